@@ -1,0 +1,61 @@
+"""Exact, fast and explainable k-nearest-neighbour classification and regression.
+
+Public names load on first use, so that ``nearkin --help`` does not wait for Numba and
+scikit-learn.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from nearkin.auto import AutoKNeighborsClassifier, AutoKNeighborsRegressor
+    from nearkin.estimators import (
+        KNeighborsClassifier,
+        KNeighborsRegressor,
+        KNeighborsTransformer,
+        NearestNeighbors,
+        RadiusNeighborsClassifier,
+        RadiusNeighborsRegressor,
+    )
+    from nearkin.storage import load, save
+    from nearkin.tuning import GridSearchCV, train_validation_test_split
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "AutoKNeighborsClassifier",
+    "AutoKNeighborsRegressor",
+    "GridSearchCV",
+    "KNeighborsClassifier",
+    "KNeighborsRegressor",
+    "KNeighborsTransformer",
+    "NearestNeighbors",
+    "RadiusNeighborsClassifier",
+    "RadiusNeighborsRegressor",
+    "load",
+    "save",
+    "train_validation_test_split",
+]
+
+_HOMES = {
+    "AutoKNeighborsClassifier": "auto",
+    "AutoKNeighborsRegressor": "auto",
+    "GridSearchCV": "tuning",
+    "load": "storage",
+    "save": "storage",
+    "train_validation_test_split": "tuning",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("dask", "plot"):
+        return import_module(f"nearkin.{name}")
+    if name in __all__:
+        value = getattr(import_module(f"nearkin.{_HOMES.get(name, 'estimators')}"), name)
+        globals()[name] = value
+        return value
+    raise AttributeError(f"module 'nearkin' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

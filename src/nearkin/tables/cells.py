@@ -1,0 +1,293 @@
+"""What a column of text holds, and its values.
+
+`detect` looks at a whole column once and returns a `Format`. `parse` then reads any column in that
+format cell by cell: a cell's value never depends on the cells around it, so a row gives the same
+answer alone, in a batch or in the training data. A cell that does not fit raises `CellError`.
+
+Markers such as ``?`` and ``NA`` are missing values among numbers, booleans and dates. In a text
+column only an empty cell is missing, because ``NA`` may be Namibia.
+"""
+
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+import polars as pl
+
+from nearkin.tables.dates import DATETIME, read_dates
+from nearkin.tables.numbers import read_numbers
+
+Kind = Literal["number", "boolean", "date", "text"]
+
+MISSING_MARKERS = [
+    *("?", "？", "-", "--", "–", "—", "/", ".", "\\n", "missing", "缺失"),
+    *("na", "n/a", "n.a.", "<na>", "nan", "-nan", "nat", "null", "none"),
+    *("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"),
+]
+_BOOLEAN_PAIRS = (("true", "false"), ("yes", "no"), ("是", "否"))
+_BOOLEANS = {
+    word: word == yes
+    for yes, no in (*_BOOLEAN_PAIRS, ("t", "f"), ("y", "n"), ("1", "0"))
+    for word in (yes, no)
+}
+_LARGEST_EXACT_INTEGER = 2**53
+_GLANCE = 200  # cells; enough to see that a column of names is not worth reading as dates
+
+
+@dataclass(frozen=True)
+class Format:
+    """How to read a column. `dataclasses.asdict` gives JSON, and ``Format(**that)`` the reverse.
+
+    ``decimal`` and ``day_first`` are None where no cell showed them.
+    """
+
+    kind: Kind
+    decimal: str | None = None
+    day_first: bool | None = None
+
+
+class CellError(ValueError):
+    """A cell cannot be read as the rest of its column is. ``row`` counts from 0."""
+
+    def __init__(self, column: str, row: int, value: str, problem: str) -> None:
+        super().__init__(column, row, value, problem)
+        self.column, self.row, self.value, self.problem = column, row, value, problem
+
+    def __str__(self) -> str:
+        return f"Row {self.row}, column {self.column!r}: {self.value[:60]!r} {self.problem}."
+
+
+class AmbiguousCellError(CellError):
+    """A cell has two readings, and nothing in its column tells which is meant."""
+
+
+def detect(column: pl.Series) -> Format:
+    """Decide what a column holds, from all of its cells. The column may have any dtype.
+
+    Codes such as ``007``, and whole numbers too long for a float, are text. A column of numbers or
+    dates with a stray word in it raises `CellError`: as text it would quietly lose its meaning.
+    """
+    if column.dtype == pl.Boolean:
+        return Format("boolean")
+    if column.dtype.is_numeric() or column.dtype in (pl.Duration, pl.Time):
+        return Format("number")
+    if column.dtype in (pl.Date, pl.Datetime):
+        return Format("date")
+
+    cells = _without_markers(as_text(column))
+    present = cells.drop_nulls()
+    if present.is_empty() or _are_codes(present):
+        return Format("text")
+    if _are_booleans(present):
+        return Format("boolean")
+    for kind in ("number", "date"):
+        if _readable(present.head(_GLANCE), kind).mean() >= 0.5 and _holds(cells, kind):  # type: ignore[operator]
+            return spelling(cells, kind)
+    return Format("text")
+
+
+def spelling(column: pl.Series, kind: Kind) -> Format:
+    """Return the format of a column of a known kind: the spelling that reads more cells."""
+    if column.dtype != pl.String or kind not in ("number", "date"):
+        return Format(kind)
+    cells = column.str.strip_chars()
+    if kind == "number" and _show_decimal_points(cells):
+        return Format(kind, decimal=".")
+    # Only cells with one of these marks can tell the spellings apart.
+    cells = cells.filter(cells.str.contains("[.,．，]" if kind == "number" else r"^\d\d?[-/]\d"))
+    first, second = _spellings(kind)
+    lead = _read(cells, second).null_count() - _read(cells, first).null_count() if len(cells) else 0
+    return Format(kind) if lead == 0 else first if lead > 0 else second
+
+
+def parse(column: pl.Series, format: Format) -> pl.Series:
+    """Read a column of any dtype as Float64, Boolean, Datetime (us, no zone) or String.
+
+    Missing cells are null. Where the format leaves the spelling open, ``1.234`` has a decimal
+    point, and ``1,234`` and ``01/02/2024`` raise `AmbiguousCellError`.
+    """
+    if format.kind == "text":
+        return as_text(column)
+    values = _already_typed(column, format)
+    if values is None:
+        values = _parse_text(_without_markers(as_text(column)), format)
+    if format.kind == "number":
+        _refuse(column, values.is_infinite(), "is not a finite number")
+        return values.fill_nan(None)
+    return values
+
+
+def as_text(column: pl.Series) -> pl.Series:
+    """Return cells as typed, less outer spaces; other dtypes as a CSV file would spell them.
+
+    So the category 3 is ``"3"`` whether it came as text, an integer or Excel's 3.0.
+    """
+    if column.dtype.is_float():
+        return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    if column.dtype == pl.Datetime:
+        stamps = _already_typed(column, Format("date")).dt.to_string("%Y-%m-%d %H:%M:%S%.f")  # type: ignore[union-attr]
+        return stamps.str.strip_suffix(" 00:00:00")
+    if column.dtype == pl.Duration:
+        return column.dt.to_string("iso")
+    cells = column.cast(pl.String).str.strip_chars()
+    if cells.str.len_bytes().sum() != cells.str.len_chars().sum():
+        # An accent is one character or two, and a space may be no-break, yet they look the same.
+        cells = cells.str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
+    return _blank(cells, cells == "")
+
+
+def match_known(column: pl.Series, known: Iterable[str]) -> pl.Series:
+    """Return `as_text`, with each unknown value replaced by the one known value that it respells.
+
+    A spreadsheet turns ``007`` into 7, ``1.10`` into 1.1 and ``true`` into ``TRUE``; they are
+    still the categories that the model was fitted on.
+    """
+    cells = as_text(column)
+    known = list(known)
+    unknown = cells.filter(~cells.is_in(known)).unique()
+    if unknown.is_empty():
+        return cells
+    by_key: dict[object, list[str]] = {}
+    for value in known:
+        by_key.setdefault(loose_key(value), []).append(value)
+    matches = {value: by_key.get(loose_key(value), []) for value in unknown}
+    return cells.replace({value: found[0] for value, found in matches.items() if len(found) == 1})
+
+
+def loose_key(text: str) -> object:
+    """Return what stays of a name or a category when case, width and number format are ignored."""
+    folded = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    try:
+        number = float(folded)
+    except ValueError:
+        return folded
+    return number if abs(number) < _LARGEST_EXACT_INTEGER and "_" not in folded else folded
+
+
+def _already_typed(column: pl.Series, format: Format) -> pl.Series | None:
+    """Return the values where a cast gives them, which is the common case and the fast one."""
+    dtype = column.dtype
+    if format.kind == "number":
+        if dtype == pl.Duration:
+            return column.dt.total_microseconds() / 1e6
+        if dtype == pl.Time:
+            return column.to_physical() / 1e9
+        if dtype.is_numeric() or dtype == pl.Boolean:
+            return column.cast(pl.Float64)
+        if dtype == pl.String and format.decimal != ",":
+            values = column.cast(pl.Float64, strict=False)
+            return values if values.null_count() == column.null_count() else None
+    if format.kind == "date" and dtype in (pl.Date, pl.Datetime):
+        return column.cast(DATETIME)  # a zoned time becomes UTC
+    return column if format.kind == "boolean" and dtype == pl.Boolean else None
+
+
+def _parse_text(cells: pl.Series, format: Format) -> pl.Series:
+    values = _read(cells, format)
+    if format.kind != "boolean" and format == Format(format.kind):
+        other = _read(cells, _spellings(format.kind)[1])
+        differs = values != other
+        if format.kind == "number":
+            differs &= cells.str.contains("[,，]")
+        _refuse(cells, differs, _TWO_READINGS[format.kind], AmbiguousCellError)
+        values = values.fill_null(other)
+    _refuse(cells, values.is_null() & cells.is_not_null(), f"is not {_describe(format)}")
+    return values
+
+
+_TWO_READINGS = {
+    "number": "may have a decimal comma or a thousands separator",
+    "date": "may have the day or the month first",
+}
+
+
+def _describe(format: Format) -> str:
+    if format.kind == "boolean":
+        return "true or false"
+    if format.decimal:
+        return f"a number with a decimal {'point' if format.decimal == '.' else 'comma'}"
+    if format.day_first is not None:
+        return f"a date with the {'day' if format.day_first else 'month'} first"
+    return f"a {format.kind}"
+
+
+def _spellings(kind: Kind) -> tuple[Format, Format]:
+    if kind == "number":
+        return Format(kind, decimal="."), Format(kind, decimal=",")
+    return Format(kind, day_first=False), Format(kind, day_first=True)
+
+
+def _read(cells: pl.Series, format: Format) -> pl.Series:
+    """Return the values, with null for each cell that does not fit the format."""
+    if format.kind == "boolean":
+        return cells.str.to_lowercase().replace_strict(
+            _BOOLEANS, default=None, return_dtype=pl.Boolean
+        )
+    if format.kind == "date":
+        return read_dates(cells, bool(format.day_first))
+    if format.decimal == ",":
+        return read_numbers(cells, ",")
+    values = cells.cast(pl.Float64, strict=False)
+    rest = (values.is_null() & cells.is_not_null()).arg_true()
+    return values.scatter(rest, read_numbers(cells.gather(rest), ".")) if len(rest) else values
+
+
+def _readable(cells: pl.Series, kind: Kind) -> pl.Series:
+    first, second = _spellings(kind)
+    readable = _read(cells, first).is_not_null()
+    if readable.sum() == cells.count():
+        return readable
+    return readable | _read(cells, second).is_not_null()
+
+
+def _holds(cells: pl.Series, kind: Kind) -> bool:
+    """Tell whether every cell is of this kind, and refuse a column where nearly every cell is."""
+    readable = _readable(cells, kind)
+    stray = cells.is_not_null() & ~readable
+    if not stray.any():
+        return True
+    # A few whole numbers beside a word (2, 3, 4, "5 or more") are categories.
+    distinct = cells.filter(readable).unique()
+    measured = len(distinct) > (2 if distinct.str.contains(r"\D").any() else 12)
+    if measured and stray.sum() <= max(1, cells.count() // 20):
+        _refuse(cells, stray, f"is not a {kind}, unlike the rest of the column")
+    return False
+
+
+def _show_decimal_points(cells: pl.Series) -> bool:
+    """A shortcut for the usual column: a first few cells with a point, and no comma anywhere."""
+    shown = cells.head(_GLANCE).str.contains(r"^-?\d+\.(\d\d?|\d{4,})$").any()
+    return shown and not cells.str.contains(",", literal=True).any()
+
+
+def _are_codes(cells: pl.Series) -> bool:
+    if not cells.str.contains(r"^(0\d+|[+-]?\d{16,})$").any():
+        return False
+    if cells.str.contains(r"^\d*[.,]\d+$").any():
+        return False
+    inexact = cells.cast(pl.Float64, strict=False).abs() >= _LARGEST_EXACT_INTEGER
+    return cells.str.contains(r"^0\d+$").any() or inexact.any()
+
+
+def _are_booleans(cells: pl.Series) -> bool:
+    if cells[0].lower() not in _BOOLEANS:
+        return False
+    words = set(cells.unique().str.to_lowercase())
+    return any(words <= set(pair) for pair in _BOOLEAN_PAIRS)
+
+
+def _without_markers(cells: pl.Series) -> pl.Series:
+    return _blank(cells, cells.str.to_lowercase().is_in(MISSING_MARKERS))
+
+
+def _blank(cells: pl.Series, where: pl.Series) -> pl.Series:
+    return cells.set(where.fill_null(False), None) if where.any() else cells
+
+
+def _refuse(
+    column: pl.Series, where: pl.Series, problem: str, error: type[CellError] = CellError
+) -> None:
+    if where.any():
+        row = where.arg_true()[0]
+        raise error(column.name, row, str(column[row]), problem)

@@ -1,0 +1,137 @@
+"""The k-nearest-neighbour classifier and regressor."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from nearkin.estimators.base import KNeighborsMixin
+from nearkin.estimators.learner import Classifier, Detail, Learner, Regressor, VotedBatch
+from nearkin.estimators.parameters import check_parameters
+from nearkin.search import Matrix
+from nearkin.voting import Rule, Weights, count_votes, poll
+
+
+class KNeighborsLearner(KNeighborsMixin, Learner):
+    weights: Weights
+    ties: str
+
+    def voting_rule(self) -> Rule:
+        """The current k and weighting, which may have been changed since ``fit``."""
+        check_parameters(self, "n_neighbors", "weights", "ties")
+        return Rule(int(self.n_neighbors), self.weights)
+
+    def _vote(self, queries: Matrix | None, detail: Detail) -> Iterator[VotedBatch]:
+        rules = [self.voting_rule()]
+        n_columns = sum(b.table.n_columns if detail == "tallies" else 1 for b in self.ballots_)
+        for near in poll(self.searcher_, queries, rules, self.ties, self.n_jobs, 8 * n_columns):
+            votes = [
+                count_votes(near, ballots, rules, self.ties, detail, self.n_jobs)
+                for ballots in self.ballots_
+            ]
+            yield near.queries, votes
+
+
+class KNeighborsClassifier(Classifier, KNeighborsLearner):
+    """Classify by the vote of the k nearest training rows.
+
+    Parameters
+    ----------
+    n_neighbors : int, default=5
+        The number of places in the vote. Like ``weights`` and ``ties``, it can be changed on a
+        fitted model.
+    weights : {"uniform", "distance", "triangular", "gaussian"} or callable, default="uniform"
+        The weight of each place: 1, 1/d, 1 - d/h or exp(-(d/h)^2 / 2), where h is the distance at
+        place k + 1. A callable maps (n_queries, k) distances to weights of the same shape.
+    algorithm : {"auto", "brute", "kd_tree", "ball_tree"}, default="auto"
+        How to search. It never changes an answer.
+    leaf_size : int, default=30
+        The most rows in a tree's leaf.
+    p : float, default=2
+        The power of the Minkowski metric: any number above 0, or infinity.
+    metric : str or callable, default="minkowski"
+    metric_params : dict, default=None
+        For example ``{"w": column_weights}`` for the Minkowski metric.
+    n_jobs : int, default=None
+        The number of threads. None uses the cores that the process may use.
+    ties : {"share", "first"}, default="share"
+        Under ``"share"``, rows tied for the last places split them, and a level vote goes to the
+        class whose voters are nearest, so row order does not matter. Under ``"first"``, the lower
+        row number and then the first class win, as in the textbook.
+    class_weight : dict, list of dicts or "balanced", default=None
+        Multiplies the votes of each class's rows.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,), or a list of them for several outputs
+    algorithm_ : str
+        The algorithm in use.
+    effective_metric_, effective_metric_params_, n_features_in_, feature_names_in_, n_samples_fit_
+        As in scikit-learn.
+
+    Examples
+    --------
+    >>> model = KNeighborsClassifier(n_neighbors=3).fit([[1], [3], [4]], ["red", "blue", "blue"])
+    >>> model.predict([[0]]).tolist()
+    ['blue']
+    >>> model.set_params(weights="distance").predict([[0]]).tolist()
+    ['red']
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int = 5,
+        *,
+        weights: Weights = "uniform",
+        algorithm: str = "auto",
+        leaf_size: int = 30,
+        p: float = 2,
+        metric: str | Callable[..., float] = "minkowski",
+        metric_params: dict[str, Any] | None = None,
+        n_jobs: int | None = None,
+        ties: str = "share",
+        class_weight: Any = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.weights = weights
+        self.algorithm = algorithm
+        self.leaf_size = leaf_size
+        self.p = p
+        self.metric = metric
+        self.metric_params = metric_params
+        self.n_jobs = n_jobs
+        self.ties = ties
+        self.class_weight = class_weight
+
+
+class KNeighborsRegressor(Regressor, KNeighborsLearner):
+    """Predict the vote-weighted mean of the k nearest training rows' targets.
+
+    The parameters are those of `KNeighborsClassifier`, without ``class_weight``.
+
+    Examples
+    --------
+    >>> KNeighborsRegressor(n_neighbors=2).fit([[0], [1], [9]], [10, 20, 90]).predict([[0.4]])
+    array([15.])
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int = 5,
+        *,
+        weights: Weights = "uniform",
+        algorithm: str = "auto",
+        leaf_size: int = 30,
+        p: float = 2,
+        metric: str | Callable[..., float] = "minkowski",
+        metric_params: dict[str, Any] | None = None,
+        n_jobs: int | None = None,
+        ties: str = "share",
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.weights = weights
+        self.algorithm = algorithm
+        self.leaf_size = leaf_size
+        self.p = p
+        self.metric = metric
+        self.metric_params = metric_params
+        self.n_jobs = n_jobs
+        self.ties = ties

@@ -1,0 +1,66 @@
+"""Checks of constructor parameters, each with the sentence that says what is allowed."""
+
+from collections.abc import Callable, Mapping
+from numbers import Integral, Real
+from typing import Any
+
+from nearkin.search.choice import ALGORITHMS
+from nearkin.voting import TIE_RULES, WEIGHTINGS
+
+
+class InvalidParameterError(ValueError, TypeError):
+    """A parameter has a wrong type or value. As in scikit-learn, either ``except`` catches it."""
+
+
+def _is_whole(value: Any) -> bool:
+    return type(value) is int or (isinstance(value, Integral) and not isinstance(value, bool))
+
+
+def _one_of(*options: str) -> Callable[[Any], bool]:
+    return lambda value: isinstance(value, str) and value in options
+
+
+_is_weighting = _one_of(*WEIGHTINGS)
+_POSITIVE_WHOLE = (lambda value: _is_whole(value) and value >= 1, "a whole number of at least 1")
+
+_ALLOWED: dict[str, tuple[Callable[[Any], bool], str]] = {
+    "n_neighbors": _POSITIVE_WHOLE,
+    "leaf_size": _POSITIVE_WHOLE,
+    "radius": (lambda value: isinstance(value, Real) and float(value) >= 0, "a number from 0 up"),
+    "p": (
+        lambda value: value is None or (isinstance(value, Real) and float(value) > 0),
+        "a number greater than 0",
+    ),
+    "algorithm": (_one_of(*ALGORITHMS), f"one of {ALGORITHMS}"),
+    "ties": (_one_of(*TIE_RULES), f"one of {TIE_RULES}"),
+    "weights": (
+        lambda value: _is_weighting(value) or value is None or callable(value),
+        f"one of {tuple(WEIGHTINGS)} or a callable",
+    ),
+    "metric": (lambda value: isinstance(value, str) or callable(value), "a name or a callable"),
+    "metric_params": (lambda value: value is None or isinstance(value, Mapping), "a dict or None"),
+    "n_jobs": (
+        lambda value: value is None or (_is_whole(value) and value != 0),
+        "None or a whole number other than 0",
+    ),
+    "class_weight": (
+        lambda value: value is None or isinstance(value, dict | list) or _one_of("balanced")(value),
+        "None, 'balanced', a dict, or a list of dicts for several outputs",
+    ),
+}
+
+
+def check_parameter(owner: object, name: str, value: Any) -> None:
+    is_allowed, allowed = _ALLOWED[name]
+    if not is_allowed(value):
+        raise InvalidParameterError(
+            f"The {name!r} parameter of {type(owner).__name__} must be {allowed}. "
+            f"Got {value!r} instead."
+        )
+
+
+def check_parameters(owner: object, *names: str) -> None:
+    """Check the named parameters, or all that ``owner`` has."""
+    for name in names or _ALLOWED:
+        if hasattr(owner, name):
+            check_parameter(owner, name, getattr(owner, name))

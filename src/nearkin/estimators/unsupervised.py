@@ -1,0 +1,44 @@
+"""Neighbour search without targets."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+from nearkin.estimators.base import KNeighborsMixin
+
+
+class NearestNeighbors(KNeighborsMixin):
+    """Find the exact nearest training rows.
+
+    The parameters are those of `KNeighborsClassifier` that concern the search.
+
+    Examples
+    --------
+    >>> NearestNeighbors(n_neighbors=2).fit([[0], [3], [7]]).kneighbors([[6]])
+    (array([[1., 3.]]), array([[2, 1]]))
+    """
+
+    def __init__(
+        self,
+        *,
+        n_neighbors: int = 5,
+        radius: float = 1.0,
+        algorithm: str = "auto",
+        leaf_size: int = 30,
+        metric: str | Callable[..., float] = "minkowski",
+        p: float = 2,
+        metric_params: dict[str, Any] | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.radius = radius
+        self.algorithm = algorithm
+        self.leaf_size = leaf_size
+        self.metric = metric
+        self.p = p
+        self.metric_params = metric_params
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Keep a copy of the rows of X, of shape (n_samples, n_features). ``y`` is ignored."""
+        self._fit_searcher(self._start_fit(X))
+        return self

@@ -1,0 +1,80 @@
+"""How kernels are compiled and cached."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+from numba.core.registry import cpu_target
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Without the runtime (`_nrt`) nothing can be allocated, and passing an array costs no atomic
+# reference counting. `fastmath` would break the definition of the distances.
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+
+TRIPLE, CPU_NAME, _FEATURE_LIST = cpu_target.target_context.codegen().magic_tuple()
+CPU_FEATURES = frozenset(name[1:] for name in _FEATURE_LIST.split(",") if name.startswith("+"))
+
+
+def _fingerprint() -> str:
+    """Digest of all that compiled code depends on: Numba's cache watches only one file."""
+    digest = hashlib.sha256(repr((CPU_NAME, _FEATURE_LIST, numba.config.BOUNDSCHECK)).encode())
+    for source in sorted(Path(__file__).parent.glob("*.py")):
+        digest.update(source.read_bytes())
+    return digest.hexdigest()[:12]
+
+
+_FINGERPRINT = _fingerprint()
+
+
+def _cached(compiler: Callable[..., Any], function: Any, variant: str = "") -> Any:
+    function.__qualname__ = f"{function.__name__}{variant}_{_FINGERPRINT}"  # names the cache file
+    try:
+        return compiler(cache=True, **_OPTIONS)(function)
+    except RuntimeError:  # no folder is writable
+        return compiler(**_OPTIONS)(function)
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, on its first use."""
+    return cast(Function, _cached(lambda **options: numba.njit(nogil=True, **options), function))
+
+
+def routine(function: Function) -> Function:
+    """Make a function callable from kernels."""
+    return cast(Function, register_jitable(**_OPTIONS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """Make a function callable from kernels, at no cost per call."""
+    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+
+
+def callback(function: Callable[..., None], signature: Any, variant: str) -> Any:
+    """Compile one variant of a function now; kernels call it by its ``address``."""
+    return _cached(lambda **options: numba.cfunc(signature, **options), function, f"_{variant}")
+
+
+class _CompileListener(event.Listener):
+    def __init__(self, notify: Callable[[], None]) -> None:
+        self._notify: Callable[[], None] | None = notify
+
+    def on_start(self, _: event.Event) -> None:
+        notify, self._notify = self._notify, None
+        if notify:
+            notify()
+
+    def on_end(self, _: event.Event) -> None:
+        pass
+
+
+@contextmanager
+def on_compile(notify: Callable[[], None]) -> Iterator[None]:
+    """Call ``notify`` once if, inside the block, a kernel is not in the cache and is compiled."""
+    with event.install_listener("numba:compile", _CompileListener(notify)):
+        yield

@@ -1,0 +1,61 @@
+"""Exact measuring: the only way by which a dense row becomes a neighbour."""
+
+import numpy as np
+
+from nearkin.kernels.distance import Formula, distance, read_point
+from nearkin.kernels.found import Found, finish, offer
+from nearkin.kernels.jit import kernel
+from nearkin.kernels.rows import Rows
+
+
+@kernel
+def measure_range(
+    formula: Formula,
+    rows: Rows,
+    start: int,
+    stop: int,
+    queries: Rows,
+    chosen: np.ndarray,
+    found: Found,
+    points: np.ndarray,
+) -> None:
+    """Offer rows ``start:stop`` to the chosen queries, and finish them after the last row.
+
+    ``points`` is scratch space of shape (len(chosen) + 1, n_features).
+    """
+    point = points[len(chosen)]
+    for i in range(len(chosen)):
+        read_point(formula, queries, chosen[i], points[i])
+    for row in range(start, stop):
+        read_point(formula, rows, row, point)
+        for i in range(len(chosen)):
+            offer(found, chosen[i], distance(formula, points[i], point), row)
+    if stop == len(rows.raw):
+        for query in chosen:
+            finish(found, query)
+
+
+@kernel
+def measure_candidates(
+    formula: Formula,
+    rows: Rows,
+    candidates: np.ndarray,
+    counts: np.ndarray,
+    queries: Rows,
+    chosen: np.ndarray,
+    found: Found,
+    points: np.ndarray,
+) -> None:
+    """Answer query ``chosen[i]`` from the rows ``candidates[i, :counts[i]]``.
+
+    A negative count skips the query. ``points`` is scratch space of shape (2, n_features).
+    """
+    query_point, point = points[0], points[1]
+    for i in range(len(chosen)):
+        if counts[i] < 0:
+            continue
+        read_point(formula, queries, chosen[i], query_point)
+        for row in candidates[i, : counts[i]]:
+            read_point(formula, rows, row, point)
+            offer(found, chosen[i], distance(formula, query_point, point), row)
+        finish(found, chosen[i])

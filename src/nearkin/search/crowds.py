@@ -1,0 +1,76 @@
+"""Crowds: large groups of equal rows.
+
+No bound can tell equal rows apart, so a search would have to measure and list them all. Instead a
+crowd is indexed once, under its first row, and votes with one pooled ballot.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nearkin.kernels.crowds import hash_rows, mark_frequent
+from nearkin.kernels.rows import as_rows
+from nearkin.search.index import Matrix
+from nearkin.search.threads import spread
+
+SMALLEST_CROWD = 24
+#: Among fewer rows than this, listing equal rows is cheaper than looking for them.
+_FEWEST_ROWS = 512
+_VALUES_PER_PIECE = 1 << 20
+
+
+class Crowds(NamedTuple):
+    """Crowd c has the rows ``members[starts[c]:starts[c + 1]]``, in rising order."""
+
+    starts: np.ndarray
+    members: np.ndarray
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return np.diff(self.starts)
+
+
+def no_crowds() -> Crowds:
+    return Crowds(np.zeros(1, np.int64), np.empty(0, np.int64))
+
+
+def find_crowds(rows: Matrix, eligible: np.ndarray | None, n_jobs: int | None) -> Crowds:
+    """The crowds among the eligible rows (a mask, or None for all)."""
+    if rows.shape[0] < _FEWEST_ROWS or not isinstance(rows, np.ndarray):
+        return no_crowds()
+    hashes = _hash(rows, n_jobs)
+    frequent = np.empty(len(hashes), np.bool_)
+    buckets = np.zeros(1 << (len(hashes) // 4).bit_length(), np.uint8)
+    mark_frequent(hashes, SMALLEST_CROWD, buckets, frequent)
+    suspects = np.flatnonzero(frequent if eligible is None else frequent & eligible)
+    if len(suspects) == 0:
+        return no_crowds()
+
+    suspects = suspects[np.argsort(hashes[suspects], kind="stable")]
+    is_first = np.r_[True, np.diff(hashes[suspects]) != 0]
+    groups = np.cumsum(is_first) - 1
+    equal = _equal_rows(rows, suspects, suspects[is_first][groups])  # hashes can collide
+    sizes = np.bincount(groups[equal], minlength=groups[-1] + 1)
+    large = sizes >= SMALLEST_CROWD
+    return Crowds(np.r_[0, np.cumsum(sizes[large])], suspects[equal & large[groups]])
+
+
+def _hash(rows: np.ndarray, n_jobs: int | None) -> np.ndarray:
+    n_rows, n_features = rows.shape
+    hashes, view = np.empty(n_rows, np.uint64), as_rows(rows)
+    spread(
+        lambda start, stop: hash_rows(view, start, stop, hashes, np.empty(n_features)),
+        n_rows,
+        5 + 0.2 * n_features,
+        n_jobs,
+    )
+    return hashes
+
+
+def _equal_rows(rows: np.ndarray, some: np.ndarray, others: np.ndarray) -> np.ndarray:
+    step = max(_VALUES_PER_PIECE // rows.shape[1], 1)
+    equal = np.empty(len(some), np.bool_)
+    for start in range(0, len(some), step):
+        piece = slice(start, start + step)
+        equal[piece] = (rows.take(some[piece], 0) == rows.take(others[piece], 0)).all(axis=1)
+    return equal

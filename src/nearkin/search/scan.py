@@ -1,0 +1,79 @@
+"""Searches that measure every row: for small jobs, and where no bound can rule rows out."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from nearkin.kernels.distance import MAHALANOBIS, Formula
+from nearkin.kernels.found import Found, finish_all, offer_block
+from nearkin.kernels.measure import measure_range
+from nearkin.kernels.rows import as_rows
+from nearkin.search.threads import LONGEST_STEP, checkpoint, spread
+
+#: Queries that share one pass over the rows, while their points fit in the cache.
+_QUERIES_PER_PASS = 32
+_CACHED_VALUES = 1 << 15
+
+
+def nanoseconds_per_pair(formula: Formula, n_features: int) -> float:
+    """Roughly what one exact distance costs."""
+    if formula.kind == MAHALANOBIS:
+        return 5 + 0.6 * n_features**2
+    if formula.p in (1, 2, np.inf):
+        return 2 + 0.6 * n_features
+    return 20 + (1.5 if formula.p.is_integer() else 15) * n_features
+
+
+class ExactScan:
+    name = "brute"
+
+    def __init__(self, rows: np.ndarray, formula: Formula) -> None:
+        self._rows, self._formula = as_rows(rows), formula
+        self._n_rows, self._n_features = rows.shape
+        self._pair_cost = nanoseconds_per_pair(formula, self._n_features)
+
+    def search(self, queries: np.ndarray, found: Found, n_jobs: int | None) -> None:
+        self.search_some(queries, np.arange(len(queries)), found, n_jobs)
+
+    def search_some(
+        self, queries: np.ndarray, chosen: np.ndarray, found: Found, n_jobs: int | None
+    ) -> None:
+        """Answer only the chosen queries."""
+        query_rows = as_rows(queries)
+        per_pass = max(min(_QUERIES_PER_PASS, _CACHED_VALUES // self._n_features), 1)
+
+        def scan(start: int, stop: int) -> None:
+            points = np.empty((min(per_pass, stop - start) + 1, self._n_features))
+            step = max(int(LONGEST_STEP / (self._pair_cost * len(points))), 1)
+            for first in range(start, stop, per_pass):
+                some = chosen[first : min(first + per_pass, stop)]
+                for row in range(0, self._n_rows, step):
+                    checkpoint()
+                    end = min(row + step, self._n_rows)
+                    measure_range(
+                        self._formula, self._rows, row, end, query_rows, some, found, points
+                    )
+
+        spread(scan, len(chosen), self._pair_cost * self._n_rows, n_jobs)
+
+
+class CallableScan:
+    """Calls a Python function on every pair. Nothing is assumed of it, so no tree can prune."""
+
+    name = "brute"
+
+    def __init__(
+        self, rows: np.ndarray, function: Callable[[np.ndarray, np.ndarray], float]
+    ) -> None:
+        self._rows, self._function = rows, function
+
+    def search(self, queries: np.ndarray, found: Found, n_jobs: int | None) -> None:
+        for i, query in enumerate(queries):
+            checkpoint()
+            point = query.astype(np.float64)
+            measured = (self._function(point, row.astype(np.float64)) for row in self._rows)
+            distances = np.fromiter(measured, np.float64, len(self._rows))
+            if not (distances >= 0).all():
+                raise ValueError("The metric returned a negative distance or NaN.")
+            offer_block(found, i, distances[None], 0)
+        finish_all(found, 0, len(queries))

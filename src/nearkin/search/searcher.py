@@ -1,0 +1,246 @@
+"""The way into search for everything above it."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from nearkin.kernels.crowds import list_members
+from nearkin.kernels.found import empty_found
+from nearkin.search.choice import build_index
+from nearkin.search.crowds import find_crowds
+from nearkin.search.index import Index, Matrix
+from nearkin.search.metrics import Metric
+from nearkin.search.neighborhoods import Neighborhoods
+from nearkin.search.store import check_values, laid_out_like, own_copy
+
+IndexBuilder = Callable[[Matrix, Metric, str, int, int | None], Index]
+
+#: What one batch of queries and their neighbours may take. Two batches can be alive at once.
+_BATCH_BYTES = 48 << 20
+#: A neighbour's distance and voter, and the copies made while renumbering them.
+_BYTES_PER_ENTRY = 32
+_FIRST_RADIUS_CAPACITY = 64
+
+
+class Searcher:
+    """Training rows and an index over them.
+
+    In every search, ``queries=None`` means each training row, left out by its row number. Batches
+    come in no fixed order: each says which queries it answers.
+
+    Parameters
+    ----------
+    eligible : boolean array of shape (n_rows,), optional
+        The rows that may be neighbours. The others keep their row numbers.
+    """
+
+    def __init__(
+        self,
+        rows: Matrix,
+        metric: Metric,
+        algorithm: str = "auto",
+        leaf_size: int = 30,
+        n_jobs: int | None = None,
+        eligible: np.ndarray | None = None,
+        builder: IndexBuilder = build_index,
+    ) -> None:
+        self.rows = own_copy(rows, metric.allows_nan, n_jobs)
+        self.metric = metric
+        self.n_rows: int = rows.shape[0]
+        self.n_eligible = self.n_rows if eligible is None else int(eligible.sum())
+        self.crowds = find_crowds(self.rows, eligible, n_jobs)
+        self._algorithm, self._leaf_size, self._builder = algorithm, leaf_size, builder
+        self._number_points(eligible)
+        self._index: Index | None = None
+        self.index(n_jobs)
+
+    def _number_points(self, eligible: np.ndarray | None) -> None:
+        """The index holds *points*: the eligible rows, less all but the first of each crowd."""
+        self._n_points = self.n_rows
+        self._row_of_point = self._voter_of_row = None
+        starts, members = self.crowds
+        if self.n_eligible == self.n_rows and len(members) == 0:
+            return
+        is_point = np.ones(self.n_rows, np.bool_) if eligible is None else eligible.copy()
+        is_point[members] = False
+        is_point[members[starts[:-1]]] = True
+        self._row_of_point = np.flatnonzero(is_point)
+        self._n_points = len(self._row_of_point)
+        self._voter_of_row = np.arange(self.n_rows)
+        crowd_voters = self.n_rows + np.arange(len(starts) - 1)
+        self._voter_of_row[members] = np.repeat(crowd_voters, self.crowds.sizes)
+
+    def index(self, n_jobs: int | None = None) -> Index:
+        if self._index is None:
+            points = self.rows if self._row_of_point is None else self.rows[self._row_of_point]
+            self._index = self._builder(
+                points, self.metric, self._algorithm, self._leaf_size, n_jobs
+            )
+        return self._index
+
+    def __getstate__(self) -> dict[str, Any]:
+        # An index is laid out for one CPU, and quick to build again.
+        return {**self.__dict__, "_index": None}
+
+    def count_queries(self, queries: Matrix | None) -> int:
+        return self.n_rows if queries is None else queries.shape[0]
+
+    def count_candidates(self, queries: Matrix | None) -> int:
+        """The largest k that can be asked for."""
+        return self.n_eligible - (queries is None)
+
+    def check_k(self, queries: Matrix | None, k: int) -> None:
+        if k <= self.count_candidates(queries):
+            return
+        inequality = "<" if queries is None else "<="
+        weightless = " (rows of weight 0 do not count)" if self.n_eligible < self.n_rows else ""
+        raise ValueError(
+            f"Expected n_neighbors {inequality} n_samples_fit, but n_neighbors = {k}, "
+            f"n_samples_fit = {self.n_eligible}, n_samples = {self.count_queries(queries)}"
+            f"{weightless}. Choose a smaller k."
+        )
+
+    def kneighbors(
+        self, queries: Matrix | None, k: int, n_jobs: int | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Distances and row numbers, each of shape (n_queries, k)."""
+        self.check_k(queries, k)
+        shape = (self.count_queries(queries), k)
+        distances, rows = np.empty(shape), np.empty(shape, np.int64)
+        for near in self.nearest(queries, k, False, n_jobs):
+            if near.voters.shape == shape:
+                return near.distances, near.voters
+            distances[near.queries], rows[near.queries] = near.distances[:, :k], near.voters[:, :k]
+        return distances, rows
+
+    def nearest(
+        self,
+        queries: Matrix | None,
+        k: int,
+        with_ties: bool,
+        n_jobs: int | None = None,
+        bytes_per_query: int = 0,
+    ) -> Iterator[Neighborhoods]:
+        """Batches that cover at least the first k places of each query.
+
+        With ties, every row tied with the k-th is there too, and crowds stay whole. Without, the
+        voters are plain row numbers. ``bytes_per_query`` is what the caller adds to a batch.
+        """
+        self.check_k(queries, k)
+        n_places = k + (queries is None)
+        n_points = min(n_places, self._n_points)
+        capacity = min(n_points + (16 + k // 2) * with_ties, self._n_points)
+        bytes_per_query += _BYTES_PER_ENTRY * (n_places - n_points)
+        for near in self._search(
+            queries, n_points, np.inf, capacity, with_ties, n_jobs, bytes_per_query
+        ):
+            if not with_ties:
+                near = self.list_rows(near, n_places)
+            yield near if queries is not None else self._leave_out(near, with_ties)
+
+    def within(
+        self,
+        queries: Matrix | None,
+        radius: float,
+        whole_crowds: bool,
+        n_jobs: int | None = None,
+        bytes_per_query: int = 0,
+    ) -> Iterator[Neighborhoods]:
+        """Batches of all the voters at ``radius`` or nearer; plain rows unless ``whole_crowds``."""
+        capacity = min(_FIRST_RADIUS_CAPACITY, self._n_points)
+        for near in self._search(queries, 0, radius, capacity, True, n_jobs, bytes_per_query):
+            for part in [near] if whole_crowds else self._list_all_rows(near):
+                yield part if queries is not None else self._leave_out(part, whole_crowds)
+
+    def list_rows(self, near: Neighborhoods, n_places: int) -> Neighborhoods:
+        """Replace crowds by their members, as far as the first ``n_places``."""
+        if len(self.crowds.members) == 0:
+            return near
+        found = empty_found(len(near.counts), n_places, n_places)
+        list_members(near.distances, near.voters, near.counts, self.n_rows, *self.crowds, found)
+        return Neighborhoods(near.queries, found.distances, found.rows, found.counts)
+
+    def _list_all_rows(self, near: Neighborhoods) -> Iterator[Neighborhoods]:
+        if len(self.crowds.members) == 0:
+            yield near
+            return
+        sizes = np.r_[1, self.crowds.sizes][np.maximum(near.voters - self.n_rows + 1, 0)]
+        for which, capacity in _by_need((sizes * near.listed).sum(axis=1), 0):
+            yield self.list_rows(near.select(which), capacity)
+
+    def _leave_out(self, near: Neighborhoods, whole_crowds: bool) -> Neighborhoods:
+        own = near.positions()
+        if whole_crowds and self._voter_of_row is not None:
+            return near.without(own, self._voter_of_row[own])
+        return near.without(own, own)
+
+    def _search(
+        self,
+        queries: Matrix | None,
+        k: int,
+        radius: float,
+        capacity: int,
+        whole_reach: bool,
+        n_jobs: int | None,
+        bytes_per_query: int,
+    ) -> Iterator[Neighborhoods]:
+        """Search batch by batch, and again with more room where a query's reach did not fit."""
+        if queries is None:
+            queries = self.rows
+        else:
+            check_values(queries, self.metric.allows_nan)
+        n_queries = queries.shape[0]
+        bytes_per_query += self._bytes_to_lay_out(queries)
+
+        def search(which: slice | np.ndarray, capacity: int) -> Neighborhoods:
+            batch = laid_out_like(self.rows, queries[which])
+            found = empty_found(batch.shape[0], capacity, k, radius)
+            self.index(n_jobs).search(batch, found, n_jobs)
+            if k and found.distances[:, k - 1].max() == np.inf:
+                self._refuse_overflow()
+            voters = found.rows
+            if self._row_of_point is not None and self._voter_of_row is not None:
+                voters = self._voter_of_row[self._row_of_point[voters]]
+            return Neighborhoods(which, found.distances, voters, found.counts)
+
+        step = _batch_size(capacity, bytes_per_query)
+        for start in range(0, n_queries, step):
+            near = search(slice(start, min(start + step, n_queries)), capacity)
+            if not whole_reach:
+                np.minimum(near.counts, capacity, out=near.counts)
+            if not whole_reach or near.counts.max() <= capacity:
+                yield near
+                continue
+            fits = near.counts <= capacity
+            cramped, needs = near.positions()[~fits], near.counts[~fits]
+            if fits.any():
+                yield (near := near.select(fits))
+            for which, room in _by_need(needs, bytes_per_query):
+                yield search(cramped[which], room)
+
+    def _bytes_to_lay_out(self, queries: Matrix) -> int:
+        """What `laid_out_like` may take for one query."""
+        if not isinstance(queries, np.ndarray) and not isinstance(self.rows, np.ndarray):
+            return 32 * queries.nnz // queries.shape[0]
+        return 8 * queries.shape[1]
+
+    def _refuse_overflow(self) -> None:
+        if self.metric.formula is not None and not self.metric.allows_nan:
+            raise ValueError(
+                "A distance is too large for float64 (above 1.8e308). Rescale the data, or use a "
+                "larger p if it is close to 0."
+            )
+
+
+def _batch_size(capacity: int, bytes_per_query: int) -> int:
+    return max(_BATCH_BYTES // (_BYTES_PER_ENTRY * capacity + bytes_per_query), 1)
+
+
+def _by_need(needs: np.ndarray, bytes_per_query: int) -> Iterator[tuple[np.ndarray, int]]:
+    """Cut queries into batches, each with the capacity that its neediest query asks for."""
+    order = np.argsort(-needs, kind="stable")
+    while len(order):
+        capacity = max(int(needs[order[0]]), 1)
+        which, order = np.split(order, [_batch_size(capacity, bytes_per_query)])
+        yield np.sort(which), capacity

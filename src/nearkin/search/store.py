@@ -1,0 +1,104 @@
+"""Checking a matrix's values, and keeping them in the narrowest type that holds them exactly."""
+
+import numpy as np
+from scipy import sparse
+
+from nearkin.kernels.rows import STORAGE_TYPES
+from nearkin.search.index import Matrix
+from nearkin.search.threads import spread
+
+#: Values per piece of a copy: few enough to be checked while they are in the cache.
+_PIECE = 1 << 17
+
+
+def own_copy(matrix: Matrix, allow_nan: bool, n_jobs: int | None) -> Matrix:
+    """A checked copy that nothing else refers to."""
+    if sparse.issparse(matrix):
+        check_values(matrix, allow_nan)
+        return canonical_sparse(matrix)
+    sample = matrix[:: max(len(matrix) // 64, 1)]
+    for dtype in STORAGE_TYPES[:-1]:
+        if _copy_exactly(sample, dtype, 1) is None:
+            continue
+        if (copy := _copy_exactly(matrix, dtype, n_jobs)) is not None:
+            return copy
+    if (copy := _copy_exactly(matrix, np.dtype(np.float64), n_jobs)) is not None:
+        return copy
+    check_values(matrix, allow_nan)
+    return np.array(matrix, matrix.dtype if matrix.dtype == np.float32 else np.float64, order="C")
+
+
+def _copy_exactly(matrix: np.ndarray, dtype: np.dtype, n_jobs: int | None) -> np.ndarray | None:
+    """The matrix as ``dtype``, or None if a value would change or is not finite."""
+    copy = np.empty(matrix.shape, dtype)
+    exact = True
+
+    def copy_piece(start: int, stop: int) -> None:
+        nonlocal exact
+        if not exact:
+            return
+        source, target = matrix[start:stop], copy[start:stop]
+        with np.errstate(invalid="ignore", over="ignore", under="ignore"):
+            target[...] = source
+        if (source.dtype != dtype and not np.array_equal(source, target)) or (
+            dtype.kind == "f" and not np.isfinite(target).all()
+        ):
+            exact = False
+
+    n_features = matrix.shape[1]
+    spread(copy_piece, len(matrix), n_features, n_jobs, largest=max(_PIECE // n_features, 1))
+    return copy if exact else None
+
+
+def canonical_sparse(matrix: Matrix) -> sparse.csr_array:
+    """A float64 CSR copy with sorted columns, each stored once, and no stored zeros."""
+    copy = sparse.csr_array(matrix, dtype=np.float64, copy=True)
+    copy.sum_duplicates()
+    copy.eliminate_zeros()
+    return copy
+
+
+def laid_out_like(rows: Matrix, queries: Matrix) -> Matrix:
+    """A batch of queries in the form that an index over ``rows`` takes."""
+    if not isinstance(rows, np.ndarray):
+        return canonical_sparse(queries)
+    if not isinstance(queries, np.ndarray):
+        queries = queries.toarray()
+    dtype = queries.dtype if queries.dtype in STORAGE_TYPES else np.dtype(np.float64)
+    return np.require(queries, dtype, ["C", "A"])
+
+
+def check_values(matrix: Matrix, allow_nan: bool) -> None:
+    """Refuse NaN and infinity, naming the first such cell."""
+    values = matrix if isinstance(matrix, np.ndarray) else matrix.data
+    if values.dtype.kind != "f" or values.size == 0:
+        return
+    step = max(_PIECE * len(values) // values.size, 1)
+    for start in range(0, len(values), step):
+        piece = values[start : start + step]
+        if np.isfinite(piece).all():
+            continue
+        refused = np.argwhere(np.isinf(piece) if allow_nan else ~np.isfinite(piece))
+        if len(refused) == 0:
+            continue
+        row, column = start + refused[0][0], refused[0][-1]
+        if not isinstance(matrix, np.ndarray):
+            row, column = np.searchsorted(matrix.indptr, row, "right") - 1, matrix.indices[row]
+        raise BadValueError(np.isnan(piece[tuple(refused[0])]), int(row), int(column))
+
+
+class BadValueError(ValueError):
+    """A cell of X that no distance can be computed from."""
+
+    def __init__(self, is_nan: bool, row: int, column: int | str) -> None:
+        super().__init__(is_nan, row, column)
+
+    def __str__(self) -> str:
+        is_nan, row, column = self.args
+        remedy = (
+            "Fill in the missing values, or use metric='nan_euclidean' or an Auto estimator."
+            if is_nan
+            else "Replace it with a finite value."
+        )
+        what = "NaN" if is_nan else "infinity"
+        return f"Input X contains {what} at row {row}, column {column!r}. {remedy}"

@@ -1,0 +1,112 @@
+"""Spreading serial kernels over the cores.
+
+Threads last for one call, so there is no pool to break at a fork. Work is cut into short pieces,
+so Ctrl-C is answered between two of them.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError
+from typing import TypeVar
+
+import joblib
+from joblib.parallel import get_active_backend
+
+Task = TypeVar("Task")
+
+#: Less work than this, in nanoseconds, does not repay starting a thread.
+_WORTH_A_THREAD = 1e6
+#: The nanoseconds that one kernel call should take at most.
+LONGEST_STEP = 5e7
+
+_this_thread = threading.local()
+
+
+def count_threads(n_jobs: int | None) -> int:
+    """The threads that ``n_jobs`` stands for, here and now."""
+    if getattr(_this_thread, "stopped", None) is not None:
+        return 1  # the enclosing `run_all` has the cores already
+    if n_jobs is None:
+        backend, n_jobs = get_active_backend()  # as set by `joblib.parallel_config`
+        if n_jobs is None:
+            limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+            if limit.isdigit() and int(limit) > 0:
+                return min(int(limit), joblib.cpu_count())
+            return 1 if backend.nesting_level else joblib.cpu_count()
+    return n_jobs if n_jobs > 0 else max(joblib.cpu_count() + 1 + n_jobs, 1)
+
+
+def checkpoint() -> None:
+    """Give up here if another task of the enclosing `run_all` has failed or was interrupted."""
+    stopped = getattr(_this_thread, "stopped", None)
+    if stopped is not None and stopped.is_set():
+        raise CancelledError
+
+
+def run_all(work: Callable[[Task], object], tasks: Sequence[Task], n_threads: int) -> None:
+    """Call ``work`` on each task. The first error stops the rest and is raised here."""
+    if min(n_threads, len(tasks)) <= 1:
+        for task in tasks:
+            checkpoint()
+            work(task)
+        return
+
+    queue, stopped = iter(list(tasks)), threading.Event()
+    errors: list[BaseException] = []
+
+    def drain() -> None:
+        _this_thread.stopped = stopped
+        try:
+            for task in queue:
+                checkpoint()
+                work(task)
+        except BaseException as error:
+            errors.append(error)
+            stopped.set()
+        finally:
+            _this_thread.stopped = None
+
+    helpers = [threading.Thread(target=drain) for _ in range(min(n_threads, len(tasks)) - 1)]
+    try:
+        for helper in helpers:
+            helper.start()
+        drain()
+        for helper in helpers:
+            while helper.is_alive():
+                helper.join(0.1)  # on Windows, Ctrl-C cannot break an endless wait
+    finally:
+        stopped.set()
+    if errors:
+        raise errors[0]
+
+
+def spread(
+    work: Callable[[int, int], object],
+    n_items: int,
+    nanoseconds_each: float,
+    n_jobs: int | None,
+    *,
+    largest: int | None = None,
+    multiple: int = 1,
+) -> None:
+    """Call ``work(start, stop)`` on ranges that cover ``n_items``, on threads if that pays.
+
+    A range takes about `LONGEST_STEP` at most, unless ``largest`` gives its limit in items; then
+    ``work`` must call `checkpoint` that often itself.
+    """
+    if largest is None:
+        largest = int(LONGEST_STEP / nanoseconds_each)
+    n_threads = count_threads(n_jobs) if n_items * nanoseconds_each >= _WORTH_A_THREAD else 1
+    if n_threads == 1 and 0 < n_items <= largest:
+        checkpoint()
+        work(0, n_items)
+        return
+    # A few ranges per thread even out their unequal costs.
+    size = min(largest, -(-n_items // (4 * n_threads)) if n_threads > 1 else n_items)
+    size = (
+        max(size // multiple, 1) * multiple if size >= multiple else max(min(multiple, largest), 1)
+    )
+    run_all(
+        lambda start: work(start, min(start + size, n_items)), range(0, n_items, size), n_threads
+    )

@@ -1,1 +1,31 @@
-"""Files to typed frames and back."""
+"""Files to typed frames and back.
+
+Reading has three steps, and no step guesses from a sample what a later row could contradict.
+
+1. `delimited` and `workbook` cut a file into *records*: a line number and a list of text fields.
+2. `layout` finds the header among the first records. `table` checks every record against it and
+   yields `Rows`, whole or in batches, with each cell as typed. Parquet joins here, already typed.
+3. `values` turns the columns that hold numbers or dates into values. A column's kind comes from all
+   of its cells (`cells`), or from the model when there is one. Its spelling, the decimal mark and
+   the order of day and month, belongs to the file and is settled before the first batch is read.
+
+`writing` is the way back. A fault in a file is a `TableError` that names the line and the column.
+"""
+
+from nearkin.tables.options import ReadOptions, TableError
+from nearkin.tables.table import Rows, Table, open_table
+from nearkin.tables.values import Spelling, TypedBatches, type_columns
+from nearkin.tables.writing import check_output, write_table
+
+__all__ = [
+    "ReadOptions",
+    "Rows",
+    "Spelling",
+    "Table",
+    "TableError",
+    "TypedBatches",
+    "check_output",
+    "open_table",
+    "type_columns",
+    "write_table",
+]

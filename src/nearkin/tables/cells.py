@@ -31,6 +31,10 @@ _BOOLEANS = {
     for yes, no in (*_BOOLEAN_PAIRS, ("t", "f"), ("y", "n"), ("1", "0"))
     for word in (yes, no)
 }
+_TWO_READINGS = {
+    "number": "may have a decimal mark or a thousands separator",
+    "date": "may have the day or the month first",
+}
 _LARGEST_EXACT_INTEGER = 2**53
 _GLANCE = 200  # cells; enough to see that a column of names is not worth reading as dates
 
@@ -165,6 +169,17 @@ def loose_key(text: str) -> object:
     return number if abs(number) < _LARGEST_EXACT_INTEGER and "_" not in folded else folded
 
 
+def are_values(column: pl.Series) -> pl.Series:
+    """Tell for each cell of text whether it is a number, a date or missing, in any spelling."""
+    cells = _without_markers(as_text(column))
+    return cells.is_null() | _readable(cells, "number") | _readable(cells, "date")
+
+
+def refuse_two_readings(column: pl.Series, where: pl.Series, kind: Kind) -> None:
+    """Raise `AmbiguousCellError` for the first cell marked in ``where``, if there is one."""
+    _refuse(column, where, _TWO_READINGS[kind], AmbiguousCellError)
+
+
 def _already_typed(column: pl.Series, format: Format) -> pl.Series | None:
     """Return the values where a cast gives them, which is the common case and the fast one."""
     dtype = column.dtype
@@ -190,16 +205,10 @@ def _parse_text(cells: pl.Series, format: Format) -> pl.Series:
         differs = values != other
         if format.kind == "number":
             differs &= cells.str.contains("[,，]")
-        _refuse(cells, differs, _TWO_READINGS[format.kind], AmbiguousCellError)
+        refuse_two_readings(cells, differs, format.kind)
         values = values.fill_null(other)
     _refuse(cells, values.is_null() & cells.is_not_null(), f"is not {_describe(format)}")
     return values
-
-
-_TWO_READINGS = {
-    "number": "may have a decimal comma or a thousands separator",
-    "date": "may have the day or the month first",
-}
 
 
 def _describe(format: Format) -> str:
@@ -249,7 +258,7 @@ def _holds(cells: pl.Series, kind: Kind) -> bool:
         return True
     # A few whole numbers beside a word (2, 3, 4, "5 or more") are categories.
     distinct = cells.filter(readable).unique()
-    measured = len(distinct) > (2 if distinct.str.contains(r"\D").any() else 12)
+    measured = len(distinct) > (1 if distinct.str.contains(r"\d\D+\d").any() else 12)
     if measured and stray.sum() <= max(1, cells.count() // 20):
         _refuse(cells, stray, f"is not a {kind}, unlike the rest of the column")
     return False

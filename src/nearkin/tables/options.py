@@ -1,0 +1,20 @@
+"""What a user can say about a file, and the error that asks them to."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Whatever is None is worked out from the file. A space as separator means any whitespace."""
+
+    encoding: str | None = None
+    separator: str | None = None
+    sheet: str | None = None
+    skip_lines: int | None = None
+    header: bool | None = None
+    decimal: str | None = None
+    day_first: bool | None = None
+
+
+class TableError(ValueError):
+    """A file cannot be read or written. The message is for the person who made the file."""

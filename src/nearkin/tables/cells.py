@@ -8,6 +8,7 @@ Markers such as ``?`` and ``NA`` are missing values among numbers, booleans and 
 column only an empty cell is missing, because ``NA`` may be Namibia.
 """
 
+import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -36,6 +37,7 @@ _TWO_READINGS = {
     "date": "may have the day or the month first",
 }
 _LARGEST_EXACT_INTEGER = 2**53
+_CLEAR_POINT = re.compile(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,}))")
 _GLANCE = 200  # cells; enough to see that a column of names is not worth reading as dates
 
 
@@ -78,6 +80,8 @@ def detect(column: pl.Series) -> Format:
         return Format("number")
     if column.dtype in (pl.Date, pl.Datetime):
         return Format("date")
+    if column.dtype == pl.String and _are_plain_decimals(column):
+        return Format("number", decimal=".")
 
     cells = _without_markers(as_text(column))
     present = cells.drop_nulls()
@@ -95,9 +99,9 @@ def spelling(column: pl.Series, kind: Kind) -> Format:
     """Return the format of a column of a known kind: the spelling that reads more cells."""
     if column.dtype != pl.String or kind not in ("number", "date"):
         return Format(kind)
-    cells = column.str.strip_chars()
-    if kind == "number" and _show_decimal_points(cells):
+    if kind == "number" and _are_plain_decimals(column):
         return Format(kind, decimal=".")
+    cells = column.str.strip_chars()
     # Only cells with one of these marks can tell the spellings apart.
     cells = cells.filter(cells.str.contains("[.,．，]" if kind == "number" else r"^\d\d?[-/]\d"))
     first, second = _spellings(kind)
@@ -264,10 +268,10 @@ def _holds(cells: pl.Series, kind: Kind) -> bool:
     return False
 
 
-def _show_decimal_points(cells: pl.Series) -> bool:
-    """A shortcut for the usual column: a first few cells with a point, and no comma anywhere."""
-    shown = cells.head(_GLANCE).str.contains(r"^-?\d+\.(\d\d?|\d{4,})$").any()
-    return shown and not cells.str.contains(",", literal=True).any()
+def _are_plain_decimals(cells: pl.Series) -> bool:
+    """A shortcut for the usual column: every cell casts, and an early one must have a point."""
+    shown = any(_CLEAR_POINT.fullmatch(cell or "") for cell in cells.head(_GLANCE).to_list())
+    return shown and cells.cast(pl.Float64, strict=False).null_count() == cells.null_count()
 
 
 def _are_codes(cells: pl.Series) -> bool:

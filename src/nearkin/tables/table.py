@@ -154,9 +154,8 @@ class _RecordTable(Table):
         if isinstance(source, DelimitedFile):
             self.separator, self.line_word = source.separator, "line"
             if not options.encoding and source.encoding in _ENCODING_NAMES:
-                self.notes.append(
-                    f"Read {name} as {_ENCODING_NAMES[source.encoding]} text; --encoding names another."
-                )
+                encoding = _ENCODING_NAMES[source.encoding]
+                self.notes.append(f"Read the text as {encoding}; --encoding names another.")
         elif source.others and options.sheet is None:
             self.notes.append(f"Read sheet {source.title!r}; --sheet chooses another.")
 
@@ -187,11 +186,16 @@ class _RecordTable(Table):
             records = records.filter(pl.col("line") >= self._layout.first_line)
             if records.height:
                 self._check_lengths(records)
-                cells = records.select(
-                    pl.col("fields").list.get(i, null_on_oob=True).alias(name)
-                    for i, name in enumerate(self.columns)
-                ).select(pl.all().str.strip_chars().replace("", None))
-                yield Rows(cells, records["line"])
+                yield Rows(self._as_columns(records["fields"]), records["line"])
+
+    def _as_columns(self, fields: pl.Series) -> pl.DataFrame:
+        width = len(self.columns)
+        if (fields.list.len() != width).any():
+            fields = fields.list.gather(list(range(width)), null_on_oob=True)
+        flat = fields.explode().str.strip_chars()
+        flat = flat.scatter((flat == "").arg_true(), None)
+        starts = pl.int_range(0, len(flat), width, dtype=pl.UInt32, eager=True)
+        return pl.DataFrame({name: flat.gather(starts + i) for i, name in enumerate(self.columns)})
 
     def _check_lengths(self, records: pl.DataFrame) -> None:
         """Refuse a row that is too long or too short: its cells may be under the wrong names."""

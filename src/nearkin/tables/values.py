@@ -1,7 +1,7 @@
 """From cells to values, in the spelling of the file that they came from."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -157,9 +157,9 @@ def _convert(column: pl.Series, format: Format, spelling: Spelling) -> pl.Series
     if format.kind == "number" and column.dtype.is_integer():
         return column
     if format.kind == "number" and column.dtype == pl.String:
-        whole = column.cast(pl.Int64, strict=False)
-        if whole.null_count() == column.null_count():
-            return whole
+        with suppress(pl.exceptions.InvalidOperationError):
+            column.head(100).cast(pl.Int64)  # fails sooner for the usual decimal column
+            return column.cast(pl.Int64)
         # Semicolons are the mark of places where 1.234 is a thousand and more.
         if format.decimal is None and spelling.separator == ";":
             cells.refuse_two_readings(column, column.str.contains(_COULD_BE_THOUSANDS), "number")

@@ -1,9 +1,9 @@
 """Which index serves a metric, an algorithm's name and a kind of matrix."""
 
+from nearkin.search.blocks import CallableScan
 from nearkin.search.dense import dense_index
 from nearkin.search.index import Index, Matrix
 from nearkin.search.metrics import Metric
-from nearkin.search.scan import CallableScan
 
 ALGORITHMS = ("auto", "brute", "kd_tree", "ball_tree")
 

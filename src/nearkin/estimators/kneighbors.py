@@ -19,15 +19,15 @@ class KNeighborsLearner(KNeighborsMixin, Learner):
         check_parameters(self, "n_neighbors", "weights", "ties")
         return Rule(int(self.n_neighbors), self.weights)
 
-    def _vote(self, queries: Matrix | None, detail: Detail) -> Iterator[VotedBatch]:
+    def vote(self, queries: Matrix | None, detail: Detail) -> Iterator[VotedBatch]:
         rules = [self.voting_rule()]
-        n_columns = sum(b.table.n_columns if detail == "tallies" else 1 for b in self.ballots_)
+        n_columns = sum(1 if detail == "winners" else b.table.n_columns for b in self.ballots_)
         for near in poll(self.searcher_, queries, rules, self.ties, self.n_jobs, 8 * n_columns):
             votes = [
                 count_votes(near, ballots, rules, self.ties, detail, self.n_jobs)
                 for ballots in self.ballots_
             ]
-            yield near.queries, votes
+            yield near, votes
 
 
 class KNeighborsClassifier(Classifier, KNeighborsLearner):

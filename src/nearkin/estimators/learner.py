@@ -10,12 +10,12 @@ from sklearn.utils import Tags
 from nearkin.estimators import targets
 from nearkin.estimators.base import NeighborsBase
 from nearkin.estimators.inputs import naming_columns
-from nearkin.search import Matrix
+from nearkin.search import Matrix, Neighborhoods
 from nearkin.voting import Ballots, Votes, class_ballots, value_ballots
 
-Detail = Literal["winners", "tallies"]
-#: Which queries a batch answers, and the votes under each of ``ballots_``.
-VotedBatch = tuple[slice | np.ndarray, list[Votes]]
+Detail = Literal["winners", "tallies", "shares"]
+#: The voters near a batch of queries, and the votes under each of ``ballots_``.
+VotedBatch = tuple[Neighborhoods, list[Votes]]
 
 
 class Learner(MultiOutputMixin, NeighborsBase):
@@ -68,7 +68,8 @@ class Learner(MultiOutputMixin, NeighborsBase):
     def _make_ballots(self) -> list[Ballots]:
         raise NotImplementedError
 
-    def _vote(self, queries: Matrix | None, detail: Detail) -> Iterator[VotedBatch]:
+    def vote(self, queries: Matrix | None, detail: Detail) -> Iterator[VotedBatch]:
+        """Search and vote, batch by batch, for queries that `check_queries` has passed."""
         raise NotImplementedError
 
     def _collect(self, X: Any, detail: Detail) -> list[np.ndarray]:
@@ -82,9 +83,9 @@ class Learner(MultiOutputMixin, NeighborsBase):
             for ballots in self.ballots_
         ]
         with naming_columns(self):
-            for which, votes in self._vote(queries, detail):
+            for near, votes in self.vote(queries, detail):
                 for result, output in zip(results, votes, strict=True):
-                    result[which] = getattr(output, detail)[0]
+                    result[near.queries] = getattr(output, detail)[0]
         return results
 
 

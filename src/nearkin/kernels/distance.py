@@ -135,7 +135,7 @@ def power(base: float, p: float) -> float:
         return base**p
     result = base
     for _ in range(int(p) - 1):
-        result *= base
+        result = result * base
     return result
 
 

@@ -8,8 +8,9 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
-from numba.core.registry import cpu_target
 from numba.extending import register_jitable
+
+from nearkin.kernels import cpu
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -17,13 +18,10 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # reference counting. `fastmath` would break the definition of the distances.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
 
-TRIPLE, CPU_NAME, _FEATURE_LIST = cpu_target.target_context.codegen().magic_tuple()
-CPU_FEATURES = frozenset(name[1:] for name in _FEATURE_LIST.split(",") if name.startswith("+"))
-
 
 def _fingerprint() -> str:
     """Digest of all that compiled code depends on: Numba's cache watches only one file."""
-    digest = hashlib.sha256(repr((CPU_NAME, _FEATURE_LIST, numba.config.BOUNDSCHECK)).encode())
+    digest = hashlib.sha256(repr((cpu.NAME, cpu.FEATURE_LIST, numba.config.BOUNDSCHECK)).encode())
     for source in sorted(Path(__file__).parent.glob("*.py")):
         digest.update(source.read_bytes())
     return digest.hexdigest()[:12]
@@ -53,6 +51,12 @@ def routine(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """Make a function callable from kernels, at no cost per call."""
     return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+
+
+def reassociated(function: Function) -> Function:
+    """Like `routine`, but sums may run in any order, and so in vectors. For filters only."""
+    flags = {"reassoc", "nsz", "nnan"}
+    return cast(Function, register_jitable(fastmath=flags, **_OPTIONS)(function))
 
 
 def callback(function: Callable[..., None], signature: Any, variant: str) -> Any:

@@ -5,7 +5,7 @@ import numpy as np
 from nearkin.kernels.distance import Formula, distance, read_point
 from nearkin.kernels.found import Found, finish, offer
 from nearkin.kernels.jit import kernel
-from nearkin.kernels.rows import Rows
+from nearkin.kernels.rows import Rows, prefetch_row
 
 
 @kernel
@@ -55,7 +55,11 @@ def measure_candidates(
         if counts[i] < 0:
             continue
         read_point(formula, queries, chosen[i], query_point)
-        for row in candidates[i, : counts[i]]:
+        following = min(i + 1, len(chosen) - 1)
+        for place in range(counts[i]):
+            if place < counts[following]:
+                prefetch_row(rows, candidates[following, place])
+            row = candidates[i, place]
             read_point(formula, rows, row, point)
             offer(found, chosen[i], distance(formula, query_point, point), row)
         finish(found, chosen[i])

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.kernels.jit import inlined, routine
+from nearkin.kernels.vectors import prefetch
 
 #: From narrowest to widest.
 STORAGE_TYPES = tuple(map(np.dtype, ("uint8", "int8", "int16", "float32", "float64")))
@@ -41,6 +42,14 @@ def read_row(rows: Rows, row: int, point: np.ndarray) -> None:
         copy(raw.view(np.int8), point)
     else:
         copy(raw, point)
+
+
+@inlined
+def prefetch_row(rows: Rows, row: int) -> None:
+    """Ask for the start of a row that will be read soon; the CPU foresees the rest."""
+    n_bytes = rows.raw.shape[1]
+    for offset in range(0, min(n_bytes + 56, 1024), 64):
+        prefetch(np.intp(rows.raw.ctypes.data) + row * n_bytes + min(offset, n_bytes - 1))
 
 
 @inlined

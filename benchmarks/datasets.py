@@ -1,0 +1,55 @@
+"""The benchmarks' data. It comes from two Debian packages, and stays out of the repository.
+
+``make bench-data`` unpacks them into ``build/data``; ``NEARKIN_DATA`` names another folder.
+Fashion-MNIST is by Zalando Research (MIT licence). The tables are from the UCI Machine Learning
+Repository, as collected in the R package mlbench by Friedrich Leisch and Evgenia Dimitriadou.
+"""
+
+import gzip
+import os
+import warnings
+from pathlib import Path
+
+import numpy as np
+
+FOLDER = Path(os.environ.get("NEARKIN_DATA", Path(__file__).parent.parent / "build" / "data"))
+
+
+def _find(name):
+    path = next(FOLDER.rglob(name), None)
+    if path is None:
+        raise SystemExit(f"{name} is not under {FOLDER}: run `make bench-data` first.")
+    return path
+
+
+def mlbench(name):
+    """A table of mlbench, as a pandas frame."""
+    import rdata
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # the files do not say that their text is ASCII
+        frame = rdata.read_rda(_find(f"{name}.rda"))[name]
+    return frame.rename(columns=str).reset_index(drop=True)
+
+
+def fashion_mnist():
+    """X_train, y_train, X_test, y_test, with a row of 784 bytes per image."""
+
+    def read(name, header_bytes):
+        data = gzip.decompress(_find(f"{name}-ubyte.gz").read_bytes())
+        return np.frombuffer(data, np.uint8, offset=header_bytes)
+
+    return (
+        read("train-images-idx3", 16).reshape(-1, 784),
+        read("train-labels-idx1", 8),
+        read("t10k-images-idx3", 16).reshape(-1, 784),
+        read("t10k-labels-idx1", 8),
+    )
+
+
+def split_table(name, label, n_train):
+    """X_train, y_train, X_test, y_test of a numeric table, in the order of its rows."""
+    frame = mlbench(name)
+    X = np.ascontiguousarray(frame.drop(columns=label), np.float64)
+    y = frame[label].cat.codes.to_numpy()
+    return X[:n_train], y[:n_train], X[n_train:], y[n_train:]

@@ -1,0 +1,28 @@
+"""The shapes and instructions that suit the CPU that Numba compiles for."""
+
+from numba.core.registry import cpu_target
+
+TRIPLE, NAME, FEATURE_LIST = cpu_target.target_context.codegen().magic_tuple()
+FEATURES = frozenset(name[1:] for name in FEATURE_LIST.split(",") if name.startswith("+"))
+
+IS_X86 = TRIPLE.startswith("x86_64")
+REGISTER_BYTES = 64 if "avx512bw" in FEATURES else 32 if "avx2" in FEATURES else 16
+_N_REGISTERS = 16 if IS_X86 and REGISTER_BYTES < 64 else 32
+
+#: A tile is a panel of rows, two registers of 32-bit lanes, against a group of queries: as many as
+#: leave a few registers free beside the sums.
+PANEL_ROWS = REGISTER_BYTES // 2
+GROUP_QUERIES = 12 if _N_REGISTERS == 32 else 6
+
+#: The instruction that multiplies bytes and adds them in fours, if there is one.
+if "avx512vnni" in FEATURES or (REGISTER_BYTES == 32 and "avxvnni" in FEATURES):
+    BYTE_PRODUCT = "vpdpbusd"
+elif REGISTER_BYTES > 16:
+    BYTE_PRODUCT = "pmaddubsw"
+else:
+    BYTE_PRODUCT = "sdot" if "dotprod" in FEATURES else ""
+
+#: The x86 instructions take the row's bytes unsigned, so these are stored with an offset.
+ROW_BYTE_OFFSET = 128 if IS_X86 else 0
+#: `pmaddubsw` saturates at 16 bits, which 2 * 255 * 63 stays under.
+LARGEST_QUERY_BYTE = 63 if BYTE_PRODUCT == "pmaddubsw" else 127

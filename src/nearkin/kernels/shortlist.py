@@ -1,0 +1,80 @@
+"""The rows that a filter cannot rule out.
+
+A filter brackets each row's *sum*, its distance to some power, between a lower and an upper bound.
+The k-th smallest upper bound so far sets a query's *limit*; a row whose lower bound is above the
+limit is not within reach. Nothing is measured exactly until the filter is done, by when the limit
+has dropped and few rows are left.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nearkin.kernels.jit import inlined, routine
+
+GAVE_UP = -1
+
+
+class Shortlist(NamedTuple):
+    uppers: np.ndarray  # (n_queries, k) heaps, largest first; infinite at the start
+    lowers: np.ndarray  # (n_queries, capacity)
+    rows: np.ndarray  # (n_queries, capacity)
+    counts: np.ndarray  # (n_queries,) or GAVE_UP, if the filter does not narrow the rows down
+    limits: np.ndarray  # (n_queries,)
+    # limit = k-th upper bound * stretch + slack, to allow for ties and rounding: see `Frame`
+    stretch: float
+    slacks: np.ndarray  # (n_queries,)
+    trusted: float  # larger sums may have overflowed or been clamped
+
+
+@inlined
+def consider(shortlist: Shortlist, query: int, lower: float, upper: float, row: int) -> None:
+    if not lower <= shortlist.limits[query]:
+        return
+    capacity = shortlist.rows.shape[1]
+    if shortlist.counts[query] == capacity:
+        _purge(shortlist.lowers, shortlist.rows, shortlist.counts, query, shortlist.limits[query])
+        if 8 * shortlist.counts[query] > 7 * capacity:
+            shortlist.counts[query], shortlist.limits[query] = GAVE_UP, -np.inf
+            return
+    count = shortlist.counts[query]
+    shortlist.lowers[query, count], shortlist.rows[query, count] = lower, row
+    shortlist.counts[query] = count + 1
+    heap = shortlist.uppers[query]
+    if len(heap) and upper < heap[0]:
+        _replace_largest(heap, upper)
+        shortlist.limits[query] = heap[0] * shortlist.stretch + shortlist.slacks[query]
+
+
+@inlined
+def conclude(shortlist: Shortlist, query: int) -> None:
+    """Drop the rows that the final limit rules out."""
+    if shortlist.counts[query] == GAVE_UP or not shortlist.limits[query] < shortlist.trusted:
+        shortlist.counts[query] = GAVE_UP
+    else:
+        _purge(shortlist.lowers, shortlist.rows, shortlist.counts, query, shortlist.limits[query])
+
+
+@routine
+def _purge(
+    lowers: np.ndarray, rows: np.ndarray, counts: np.ndarray, query: int, limit: float
+) -> None:
+    kept = 0
+    for i in range(counts[query]):
+        lower = lowers[query, i]
+        lowers[query, kept], rows[query, kept] = lower, rows[query, i]
+        kept += lower <= limit
+    counts[query] = kept
+
+
+@inlined
+def _replace_largest(heap: np.ndarray, value: float) -> None:
+    at, last = 0, len(heap) - 1
+    while 2 * at < last:
+        child = 2 * at + 1
+        child += heap[min(child + 1, last)] > heap[child]
+        if heap[child] <= value:
+            break
+        heap[at] = heap[child]
+        at = child
+    heap[at] = value

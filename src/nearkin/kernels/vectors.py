@@ -1,0 +1,173 @@
+"""Explicit vectors for kernels, where Numba's auto-vectoriser is not enough.
+
+A `Vector` is two registers of floats. It supports ``+``, ``-``, ``*``, ``**``, `abs` and `max`,
+with another vector or a number, so one function can serve both vectors and numbers.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from nearkin.kernels import cpu
+
+I8, I16, I32, I64 = (ir.IntType(bits) for bits in (8, 16, 32, 64))
+
+#: The lanes of a float64 vector. A float32 vector has `cpu.PANEL_ROWS`.
+DOUBLE_LANES = cpu.PANEL_ROWS // 2
+
+
+class Vector(types.Type):
+    def __init__(self, dtype: types.Float) -> None:
+        self.dtype, self.lanes = dtype, cpu.PANEL_ROWS * 32 // dtype.bitwidth
+        super().__init__(f"Vector({dtype})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        lane = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(lane, vector.lanes))
+
+
+def splat(builder: ir.IRBuilder, value: ir.Value, lanes: int) -> ir.Value:
+    single = builder.insert_element(ir.VectorType(value.type, lanes)(ir.Undefined), value, I32(0))
+    return builder.shuffle_vector(single, single, ir.VectorType(I32, lanes)(None))
+
+
+def call(builder: ir.IRBuilder, name: str, result: ir.Type, *arguments: ir.Value) -> ir.Value:
+    """Call the LLVM intrinsic ``llvm.<name>``."""
+    signature = ir.FunctionType(result, [argument.type for argument in arguments])
+    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}")
+    return builder.call(function, arguments)
+
+
+def lanewise(builder: ir.IRBuilder, name: str, *vectors: ir.Value) -> ir.Value:
+    """Call an LLVM intrinsic that maps float vectors to one of the same type."""
+    vector = vectors[0].type
+    return call(builder, f"{name}.v{vector.count}{vector.element.intrinsic_name}", vector, *vectors)
+
+
+def larger(builder: ir.IRBuilder, a: ir.Value, b: ir.Value) -> ir.Value:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+def _as_vector(context: Any, builder: Any, value: Any, given: Any, vector: Vector) -> ir.Value:
+    if given == vector:
+        return value
+    return splat(builder, context.cast(builder, value, given, vector.dtype), vector.lanes)
+
+
+def _define(function: Callable[..., Any], emit: Callable[..., ir.Value]) -> None:
+    """Teach Numba ``function(vector, vector or number)``."""
+
+    @type_callable(function)
+    def type_call(_: Any) -> Any:
+        return lambda a, b: a if isinstance(a, Vector) else None
+
+    @lower_builtin(function, Vector, Vector)
+    @lower_builtin(function, Vector, types.Number)
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
+        vector, given = signature.args
+        return emit(
+            builder, arguments[0], _as_vector(context, builder, arguments[1], given, vector)
+        )
+
+
+_define(operator.add, ir.IRBuilder.fadd)
+_define(operator.sub, ir.IRBuilder.fsub)
+_define(operator.mul, ir.IRBuilder.fmul)
+_define(operator.pow, lambda builder, base, p: lanewise(builder, "pow", base, p))
+_define(max, larger)
+
+
+@type_callable(abs)
+def _type_abs(_: Any) -> Any:
+    return lambda a: a if isinstance(a, Vector) else None
+
+
+@lower_builtin(abs, Vector)
+def _lower_abs(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
+    return lanewise(builder, "fabs", arguments[0])
+
+
+def _pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
+    """To a vector at ``array[row, start:]``, from those three arguments."""
+    array_type, row_type, start_type = signature.args[:3]
+    array, vector = (
+        context.make_array(array_type)(context, builder, arguments[0]),
+        Vector(array_type.dtype),
+    )
+    row = context.cast(builder, arguments[1], row_type, types.intp)
+    start = context.cast(builder, arguments[2], start_type, types.intp)
+    for index in (builder.add(start, start.type(vector.lanes - 1)), start):  # check both ends
+        pointer = cgutils.get_item_pointer(
+            context,
+            builder,
+            array_type,
+            array,
+            [row, index],
+            boundscheck=context.enable_boundscheck,
+        )
+    return builder.bitcast(pointer, context.get_value_type(vector).as_pointer())
+
+
+@intrinsic
+def load(_: Any, array: Any, row: Any, start: Any) -> Any:
+    """The vector that begins at ``array[row, start]``."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
+        return builder.load(_pointer(context, builder, signature, arguments), align=1)
+
+    return Vector(array.dtype)(array, row, start), emit
+
+
+@intrinsic
+def store(_: Any, array: Any, row: Any, start: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(arguments[3], _pointer(context, builder, signature, arguments), align=1)
+
+    return types.void(array, row, start, vector), emit
+
+
+@intrinsic
+def zero_doubles(_: Any) -> Any:
+    vector = Vector(types.float64)
+    return vector(), lambda context, *_: context.get_value_type(vector)(None)
+
+
+@intrinsic
+def lanes_not_above(_: Any, vector: Any, limit: Any) -> Any:
+    """A bit for each lane that is at most ``limit``, or NaN."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
+        limits = _as_vector(context, builder, arguments[1], limit, vector)
+        passed = builder.fcmp_unordered("<=", arguments[0], limits)
+        return builder.zext(builder.bitcast(passed, ir.IntType(vector.lanes)), I64)
+
+    return types.int64(vector, limit), emit
+
+
+@intrinsic
+def lowest_lane(_: Any, lanes: Any) -> Any:
+    """The position of the lowest bit that is set."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
+        return builder.cttz(arguments[0], cgutils.true_bit)
+
+    return types.int64(types.int64), emit
+
+
+@intrinsic
+def prefetch(_: Any, address: Any) -> Any:
+    """Start to bring the memory at an address, which need not be valid, into the cache."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pointer = builder.inttoptr(arguments[0], I8.as_pointer())
+        call(builder, "prefetch.p0", ir.VoidType(), pointer, I32(0), I32(3), I32(1))
+
+    return types.void(types.intp), emit

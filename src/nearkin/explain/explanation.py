@@ -1,0 +1,216 @@
+"""An explanation, and its forms as data."""
+
+import datetime
+import json
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Self
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import polars as pl
+from rich.console import Console, ConsoleOptions, RenderResult
+
+from nearkin.explain import display
+from nearkin.explain.records import ColumnPart, Neighbor, Outcome, Rest, Settings, Tie, Unusualness
+
+
+class _Displayed:
+    """Shows itself in a terminal, with or without Rich, and in a notebook."""
+
+    def _each(self) -> Sequence["Explanation"]:
+        raise NotImplementedError
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        return display.for_terminal(self._each(), options)
+
+    def __repr__(self) -> str:
+        return display.as_text(self)
+
+    def _repr_html_(self) -> str:
+        return display.as_html(self._each())
+
+    def to_frame(self, backend: Any = "polars") -> Any:
+        """A line per neighbour, as a ``"polars"``, ``"pandas"`` or ``"pyarrow"`` frame.
+
+        Rows too many to list are summed into a line per label, whose ``neighbor`` is null, so
+        the shares of a query always add up to 1.
+        """
+        lines = [line for each in self._each() for line in _lines(each)]
+        frame = pl.DataFrame(lines, infer_schema_length=None, strict=False)
+        if backend == "polars":
+            return frame
+        return nw.from_dict(frame.to_dict(as_series=False), backend=backend).to_native()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Explanation(_Displayed):
+    """Why a model predicts what it does for one row. Print it, or read its parts.
+
+    Attributes
+    ----------
+    row, id
+        The row's position among the queries, and its id if it has one.
+    neighbors : tuple of Neighbor
+        The voters, nearest first.
+    rest : Rest or None
+        The voters beyond those, when a tie or a radius brings in too many to list.
+    tie : Tie or None
+        The contest for the last places, if there was one.
+    outcomes : tuple of Outcome
+        One per output: the prediction, the tally and what settled it.
+    unusualness : Unusualness or None
+        None only for a row whose every cell is empty, which gets no prediction.
+    """
+
+    row: int
+    id: Any
+    target: str | None
+    settings: Settings
+    outcomes: tuple[Outcome, ...]
+    names: Sequence[str]
+    cells: np.ndarray
+    neighbors: tuple[Neighbor, ...] = ()
+    rest: Rest | None = None
+    tie: Tie | None = None
+    unusualness: Unusualness | None = None
+    parts: tuple[np.ndarray, np.ndarray] | None = None  # see `columns`
+
+    @property
+    def prediction(self) -> Any:
+        """The label or value; a tuple of them for several outputs."""
+        return _one_or_all(outcome.prediction for outcome in self.outcomes)
+
+    @property
+    def tally(self) -> Any:
+        """Each label's share of the vote, winner first; a tuple of such for several outputs."""
+        return _one_or_all(outcome.tally for outcome in self.outcomes)
+
+    @property
+    def values(self) -> dict[str, Any]:
+        """The row in the user's columns and units."""
+        return dict(zip(self.names, self.cells.tolist(), strict=True))
+
+    @property
+    def columns(self) -> list[ColumnPart]:
+        """What each column does to make the neighbours near, and to keep them apart."""
+        unknown = [None] * len(self.names)
+        parts = [unknown, unknown] if self.parts is None else [p.tolist() for p in self.parts]
+        return list(map(ColumnPart, self.names, self.cells.tolist(), *parts))
+
+    def renumber(self, row: int, first_training_row: int = 0) -> Self:
+        """A copy with another number for the row, and the training rows counted from another."""
+        neighbors = tuple(replace(n, row=n.row + first_training_row) for n in self.neighbors)
+        return replace(self, row=row, neighbors=neighbors)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything, in JSON's types. Missing and infinite numbers are None."""
+        fields = ("row", "id", "label", "distance", "share", "weight", "tied", "values")
+        return _jsonable(
+            {
+                "row": self.row,
+                "id": self.id,
+                "target": self.target,
+                "prediction": self.prediction,
+                "settings": asdict(self.settings),
+                "outcomes": [_outcome_as_dict(outcome) for outcome in self.outcomes],
+                "neighbors": [{name: getattr(n, name) for name in fields} for n in self.neighbors],
+                "rest": self.rest and _rest_as_dict(self.rest),
+                "tie": self.tie and asdict(self.tie),
+                "columns": [column._asdict() for column in self.columns],
+                "unusualness": self.unusualness and asdict(self.unusualness),
+            }
+        )
+
+    def to_json(self, indent: int | None = None) -> str:
+        return json.dumps(self.to_dict(), ensure_ascii=False, indent=indent)
+
+    def _each(self) -> Sequence["Explanation"]:
+        return [self]
+
+
+class Explanations(_Displayed, tuple[Explanation, ...]):
+    """One `Explanation` per row. Printing shows the first few."""
+
+    def __getitem__(self, index: Any) -> Any:
+        found = super().__getitem__(index)
+        return Explanations(found) if isinstance(index, slice) else found
+
+    def to_json(self, indent: int | None = None) -> str:
+        return json.dumps([each.to_dict() for each in self], ensure_ascii=False, indent=indent)
+
+    def _each(self) -> Sequence[Explanation]:
+        return self
+
+
+def _one_or_all(per_output: Iterable[Any]) -> Any:
+    items = tuple(per_output)
+    return items[0] if len(items) == 1 else items
+
+
+def _lines(explanation: Explanation) -> Iterator[dict[str, Any]]:
+    def line(neighbor: Neighbor | None, label: Any, distance: float, share: float) -> dict:
+        several = len(explanation.outcomes) > 1
+        return {
+            "query": explanation.row,
+            "query_id": explanation.id,
+            "neighbor": neighbor and neighbor.row,
+            "neighbor_id": neighbor and neighbor.id,
+            **({f"label_{j}": own for j, own in enumerate(label)} if several else {"label": label}),
+            "distance": distance,
+            "share": share,
+        }
+
+    for neighbor in explanation.neighbors:
+        cells = line(neighbor, neighbor.label, neighbor.distance, neighbor.share)
+        taken = {*cells, *neighbor.names}
+        for name, value in neighbor.values.items():
+            cells[_unused(name, taken) if name in cells else name] = value
+        yield cells
+    if rest := explanation.rest:
+        if len(rest.tallies) == 1 and isinstance(tally := rest.tallies[0], dict):
+            yield from (line(None, label, rest.nearest, share) for label, share in tally.items())
+        else:
+            means = _one_or_all(None if isinstance(own, dict) else own for own in rest.tallies)
+            yield line(None, means, rest.nearest, rest.share)
+
+
+def _unused(name: str, taken: set[str]) -> str:
+    return _unused(name + "_", taken) if name in taken else name
+
+
+def _outcome_as_dict(outcome: Outcome) -> dict[str, Any]:
+    return {
+        "prediction": outcome.prediction,
+        "tally": _pairs(outcome.tally, "share"),
+        "settled_by": outcome.settled_by,
+        "level": _pairs(outcome.level, "mean_distance"),
+    }
+
+
+def _rest_as_dict(rest: Rest) -> dict[str, Any]:
+    tallies = [_pairs(own, "share") if isinstance(own, dict) else own for own in rest.tallies]
+    return {**vars(rest), "tallies": tallies}
+
+
+def _pairs(by_label: dict[Any, float], name: str) -> list[dict[str, Any]]:
+    """JSON's keys are text, which labels need not be."""
+    return [{"label": label, name: value} for label, value in by_label.items()]
+
+
+def _jsonable(value: Any) -> Any:
+    match value:
+        case dict():
+            return {key: _jsonable(item) for key, item in value.items()}
+        case list() | tuple():
+            return [_jsonable(item) for item in value]
+        case float():
+            return float(value) if math.isfinite(value) else None
+        case None | int() | str():
+            return value
+        case np.generic():
+            return _jsonable(value.item())
+        case datetime.date():
+            return value.isoformat()
+    return str(value)

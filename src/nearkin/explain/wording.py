@@ -1,0 +1,224 @@
+"""An explanation in words: a headline, a table of the voters, and a few remarks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from nearkin.explain.records import Neighbor, Outcome, Rest, Settings, Tie, Unusualness
+from nearkin.explain.text import count, listing, number, percent, show, show_column
+
+if TYPE_CHECKING:
+    from nearkin.explain.explanation import Explanation
+
+_MOST_LINES = 25
+_LONGEST_CELL = 28
+#: A column is worth a mention from this share on.
+_NOTABLE = 0.1
+_WEIGHTINGS = {
+    "uniform": "equal votes",
+    "distance": "votes weighted by 1/distance",
+    "triangular": "votes weighted by a triangular kernel",
+    "gaussian": "votes weighted by a Gaussian kernel",
+    "custom": "votes weighted by a function",
+}
+_PROPER_NAMES = {"euclidean", "manhattan", "chebyshev", "mahalanobis", "hamming", "jaccard"}
+
+
+class TableColumn(NamedTuple):
+    heading: str
+    cells: list[str]  # the query's, then each neighbour's
+    is_numeric: bool
+
+
+def table_column(heading: str, values: Sequence[Any], digits: int = 6) -> TableColumn:
+    cells = show_column(values, digits, _LONGEST_CELL)
+    return TableColumn(show(heading, _LONGEST_CELL), cells, any(map(_is_number, values)))
+
+
+def name_row(row: int, id: Any) -> str:
+    return f"row {row}" if id is None else show(id, _LONGEST_CELL)
+
+
+def describe_metric(metric: str, p: float | None) -> str:
+    if metric == "minkowski":
+        return f"Minkowski distance with p = {p:g}"
+    return f"{metric.title() if metric in _PROPER_NAMES else metric} distance"
+
+
+def describe_rule(settings: Settings) -> str:
+    reach = f"k = {settings.k}" if settings.k else f"radius {show(settings.radius)}"
+    metric = describe_metric(settings.metric, settings.p)
+    return f"{reach}, {metric}, {_WEIGHTINGS[settings.weights]}"
+
+
+def headline(explanation: Explanation) -> str:
+    subject = f"Row {explanation.row}"
+    if explanation.id is not None:
+        subject += f" (id {show(explanation.id)})"
+    if explanation.unusualness is None:
+        return f"{subject}: no prediction, because every cell that the model uses is empty"
+    verdict = _verdict(explanation)
+    if not explanation.neighbors:
+        known = show(explanation.outcomes[0].prediction) != show(None)
+        verdict = verdict if known else "no prediction"
+        return f"{subject}: {verdict}, because no training row is within the radius"
+    if len(explanation.outcomes) == 1 and (tally := explanation.tally):
+        verdict += f", with {percent(tally[explanation.prediction])} of the vote"
+    return f"{subject}: {verdict}"
+
+
+def vote_columns(explanation: Explanation) -> list[TableColumn]:
+    """Who voted for what, and with how much."""
+    shown = explanation.neighbors[:_MOST_LINES]
+    target = explanation.target or ("Label" if explanation.outcomes[0].tally else "Target")
+    columns = [
+        table_column(target, [n.label for n in shown]),
+        table_column("Distance", [n.distance for n in shown], 4),
+        TableColumn("Share", [percent(n.share, 1) for n in shown], True),
+    ]
+    if shown[0].weight is not None:
+        columns.insert(2, table_column("Weight", [n.weight for n in shown], 3))
+    names = [name_row(n.row, n.id) + " *" * n.tied for n in shown]
+    return [
+        TableColumn("Neighbour", ["this row", *names], False),
+        *(column._replace(cells=["", *column.cells]) for column in columns),
+    ]
+
+
+def value_columns(explanation: Explanation, most: int) -> dict[int, TableColumn]:
+    """The user's columns by position, the most telling first."""
+    order = np.arange(len(explanation.names))
+    if explanation.parts is not None:
+        order = np.argsort(-np.abs(explanation.parts).max(axis=0), kind="stable")
+    rows = [explanation.cells, *(n.cells for n in explanation.neighbors[:_MOST_LINES])]
+    return {
+        j: table_column(explanation.names[j], [row.item(j) for row in rows])
+        for j in order[:most].tolist()
+    }
+
+
+def remarks(explanation: Explanation) -> Iterator[tuple[str, str]]:
+    """Topics, each with a sentence."""
+    if explanation.unusualness is None:
+        return
+    if unshown := explanation.neighbors[_MOST_LINES:]:
+        yield "Not shown", _unshown(unshown)
+    if explanation.rest:
+        yield "Also", _rest(explanation.rest)
+    if explanation.neighbors:
+        for outcome in explanation.outcomes:
+            yield from _count(explanation, outcome)
+    if explanation.tie:
+        yield "Tie *", _tie(explanation.tie)
+    yield from _columns(explanation)
+    yield _unusualness(explanation.unusualness)
+    yield "Rule", f"{describe_rule(explanation.settings)}."
+
+
+def _verdict(explanation: Explanation) -> str:
+    verdict = show(explanation.prediction)
+    if explanation.target is None:
+        return f"predicted {verdict}"
+    return f"predicted {show(explanation.target)} = {verdict}"
+
+
+def _unshown(neighbors: Sequence[Neighbor]) -> str:
+    share = percent(sum(n.share for n in neighbors))
+    return f"{count(len(neighbors), 'more neighbour')}, with {share} of the vote."
+
+
+def _rest(rest: Rest) -> str:
+    nearest, farthest = number(rest.nearest, 4), number(rest.farthest, 4)
+    where = f"distance {nearest}" if nearest == farthest else f"distances {nearest} to {farthest}"
+    sentence = (
+        f"{count(rest.n_rows, 'more row')} at {where}, with {percent(rest.share)} of the vote"
+    )
+    tallies = [_shares(t) if isinstance(t, dict) else f"mean {show(t)}" for t in rest.tallies]
+    return f"{sentence}: {'; '.join(tallies)}." if rest.share else f"{sentence}."
+
+
+def _count(explanation: Explanation, outcome: Outcome) -> Iterator[tuple[str, str]]:
+    if outcome.tally:
+        yield "Vote", f"{_shares(outcome.tally)}."
+    elif len(explanation.outcomes) == 1 and explanation.rest is None:
+        values = sorted(n.label for n in explanation.neighbors if n.share)
+        spread = f"run from {show(values[0])} to {show(values[-1])}"
+        spread = f"are all {show(values[0])}" if values[0] == values[-1] else spread
+        yield "Vote", f"The mean, by share, of values that {spread}."
+    else:
+        yield "Vote", f"The mean of the values, by share, is {show(outcome.prediction)}."
+    if outcome.level:
+        yield "Level", _level(outcome, explanation.settings.ties)
+
+
+def _level(outcome: Outcome, ties: str) -> str:
+    winner = show(outcome.prediction)
+    level = f"{listing(map(show, outcome.level))} have equal totals"
+    if outcome.settled_by == "nearness":
+        nearest, *others = _told_apart(sorted(outcome.level.values()))
+        return (
+            f"{level}; {winner} wins because its voters are nearer "
+            f"(mean distance {nearest} against {listing(others)})."
+        )
+    equally_near = ", and nearness does not decide" if ties == "share" else ""
+    return f"{level}{equally_near}; {winner} wins as the first in order."
+
+
+def _told_apart(values: list[float]) -> list[str]:
+    """With as many digits as it takes for the first two to differ."""
+    digits = next((n for n in range(3, 12) if number(values[0], n) != number(values[1], n)), 12)
+    return [number(value, digits) for value in values]
+
+
+def _tie(tie: Tie) -> str:
+    places = "place" if tie.n_places == 1 else f"{tie.n_places} places"
+    tied = f"{tie.n_rows:,} rows at distance {number(tie.distance, 4)}"
+    if tie.shared:
+        return f"{tied} share the last {places} equally."
+    return f"{tied} compete for the last {places}; the first by distance and row number won."
+
+
+def _columns(explanation: Explanation) -> Iterator[tuple[str, str]]:
+    if explanation.parts is None or explanation.unusualness is None or len(explanation.names) < 2:
+        return
+    nearness, distance = (_notable(explanation.names, part) for part in explanation.parts)
+    if nearness and not explanation.unusualness.far:
+        yield "Near in", f"{nearness} of the neighbours' lead over other rows."
+    if distance:
+        yield "Apart in", f"{distance} of the distance to them."
+
+
+def _notable(names: Sequence[str], shares: np.ndarray) -> str:
+    ranked = np.argsort(-shares, kind="stable")[:3]
+    if shares[ranked[1]] >= _NOTABLE or shares[ranked[0]] > 0.5:
+        ranked = ranked[shares[ranked] >= _NOTABLE]
+    ranked = ranked[shares[ranked] > 0]
+    named, sizes = listing(show(names[j]) for j in ranked), listing(map(percent, shares[ranked]))
+    return named and f"{named}: {sizes}"
+
+
+def _unusualness(row: Unusualness) -> tuple[str, str]:
+    if row.strays:
+        verb = "is" if len(row.strays) == 1 else "are"
+        return "Far", (
+            f"{listing(map(show, row.strays))} {verb} far outside the training rows' range. "
+            "Check the row before you trust the prediction."
+        )
+    nearest = f"The nearest training row is {number(row.nearest, 4)} away"
+    if row.far:
+        return "Far", f"{nearest}, far more than is usual. The prediction is a guess."
+    if row.nearest == 0:
+        return "Ordinary", "A training row is at distance 0."
+    topic = "Unusual" if row.isolation > 0.95 else "Ordinary"
+    return topic, f"{nearest}; {percent(row.isolation)} of training rows have a nearer one."
+
+
+def _shares(tally: dict[Any, float]) -> str:
+    return listing((f"{show(label)} ({percent(share)})" for label, share in tally.items()), 8)
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)

@@ -1,0 +1,54 @@
+# Each target makes the environment that it needs, in .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+# The version that the tests of device="cuda" run on, on its CPU device.
+TORCH := torch==2.13.0
+
+.PHONY: demo test lint bench bench-data clean
+
+demo: .venv/with-core
+	$(BIN)/python examples/first_steps.py
+	mkdir -p build
+	$(BIN)/nearkin fit src/nearkin/data/iris.csv --target species \
+		--out build/iris.nearkin --report build/iris.html
+
+test: .venv/with-test
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(PYTEST_FLAGS)
+
+lint: .venv/with-lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/with-bench bench-data
+	$(BIN)/python -m benchmarks
+
+# Needs Debian's or Ubuntu's apt, but installs nothing.
+bench-data: build/data/unpacked
+
+build/data/unpacked:
+	mkdir -p $(@D)
+	cd $(@D) && apt-get download dataset-fashion-mnist r-cran-mlbench
+	cd $(@D) && for package in *.deb; do dpkg -x $$package . && rm $$package; done
+	touch $@
+
+.venv/with-core: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/with-test: .venv/with-core
+	$(BIN)/pip install --quiet --editable '.[test,dask]'
+	touch $@
+
+.venv/with-torch: .venv/with-core
+	$(BIN)/pip install --quiet $(TORCH)
+	touch $@
+
+.venv/with-lint .venv/with-bench: .venv/with-%: .venv/with-core
+	$(BIN)/pip install --quiet --editable '.[$*]'
+	touch $@
+
+clean:
+	rm -rf .venv build dist

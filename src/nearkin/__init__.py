@@ -10,12 +10,19 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from nearkin.auto import AutoKNeighborsClassifier, AutoKNeighborsRegressor
     from nearkin.estimators import (
+        VALID_METRICS,
+        VALID_METRICS_SPARSE,
+        BallTree,
+        KDTree,
         KNeighborsClassifier,
         KNeighborsRegressor,
         KNeighborsTransformer,
         NearestNeighbors,
         RadiusNeighborsClassifier,
         RadiusNeighborsRegressor,
+        RadiusNeighborsTransformer,
+        kneighbors_graph,
+        radius_neighbors_graph,
     )
     from nearkin.storage import load, save
     from nearkin.tuning import GridSearchCV, train_validation_test_split
@@ -23,16 +30,23 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "VALID_METRICS",
+    "VALID_METRICS_SPARSE",
     "AutoKNeighborsClassifier",
     "AutoKNeighborsRegressor",
+    "BallTree",
     "GridSearchCV",
+    "KDTree",
     "KNeighborsClassifier",
     "KNeighborsRegressor",
     "KNeighborsTransformer",
     "NearestNeighbors",
     "RadiusNeighborsClassifier",
     "RadiusNeighborsRegressor",
+    "RadiusNeighborsTransformer",
+    "kneighbors_graph",
     "load",
+    "radius_neighbors_graph",
     "save",
     "train_validation_test_split",
 ]

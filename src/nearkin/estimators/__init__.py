@@ -1,10 +1,34 @@
 """scikit-learn's neighbour estimators: validation and delegation, with no algorithms.
 
-``base`` fits a `Searcher` and asks it for neighbours. ``learner`` adds the ballots and the vote,
-for classes or for values. The public classes only declare their parameters.
+``base`` fits a `Searcher` and asks it for neighbours, by number or by radius. ``learner`` adds the
+ballots and the vote, for classes or for values. ``inputs``, ``targets`` and ``parameters`` check
+what users pass. The public classes do little more than declare their parameters.
 """
 
+from nearkin.estimators.graphs import (
+    KNeighborsTransformer,
+    RadiusNeighborsTransformer,
+    kneighbors_graph,
+    radius_neighbors_graph,
+)
 from nearkin.estimators.kneighbors import KNeighborsClassifier, KNeighborsRegressor
+from nearkin.estimators.radius import RadiusNeighborsClassifier, RadiusNeighborsRegressor
+from nearkin.estimators.trees import BallTree, KDTree
 from nearkin.estimators.unsupervised import NearestNeighbors
+from nearkin.search.metrics import VALID_METRICS, VALID_METRICS_SPARSE
 
-__all__ = ["KNeighborsClassifier", "KNeighborsRegressor", "NearestNeighbors"]
+__all__ = [
+    "VALID_METRICS",
+    "VALID_METRICS_SPARSE",
+    "BallTree",
+    "KDTree",
+    "KNeighborsClassifier",
+    "KNeighborsRegressor",
+    "KNeighborsTransformer",
+    "NearestNeighbors",
+    "RadiusNeighborsClassifier",
+    "RadiusNeighborsRegressor",
+    "RadiusNeighborsTransformer",
+    "kneighbors_graph",
+    "radius_neighbors_graph",
+]

@@ -8,18 +8,30 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
+from sklearn.utils import get_tags
 from sklearn.utils.validation import validate_data
 
 from nearkin.search import Matrix
 from nearkin.search.store import BadValueError
 
 _EXACT_INTEGERS = 2**53
+#: Sparse formats that add or drop zeros as they see fit.
+_PADDED_FORMATS = ("bsr", "dia", "dok")
 
 
 def check_matrix(estimator: BaseEstimator, X: Any, *, fitting: bool) -> Matrix:
     """Convert X without copying where possible. The search checks its values for NaN."""
     if not fitting and _is_ready(estimator, X):
         return X
+    if (
+        sparse.issparse(X)
+        and X.format in _PADDED_FORMATS
+        and get_tags(estimator).input_tags.pairwise
+    ):
+        raise TypeError(
+            f"A {X.format!r} matrix of distances is not supported due to its handling of explicit "
+            "zeros: a distance of 0 cannot be told from none. Use CSR, CSC, COO or LIL."
+        )
     matrix = validate_data(
         estimator, X, reset=fitting, accept_sparse="csr", ensure_all_finite=False
     )
@@ -28,7 +40,10 @@ def check_matrix(estimator: BaseEstimator, X: Any, *, fitting: bool) -> Matrix:
             raise ValueError("X holds dates or durations. Convert them to numbers first.")
         matrix = matrix.astype(np.float64)
     _refuse_inexact_integers(estimator, X, matrix)
-    return sparse.csr_array(matrix) if sparse.issparse(matrix) else matrix
+    if sparse.issparse(matrix):
+        matrix = sparse.csr_array(matrix)
+        matrix.check_format()  # SciPy builds from any indices, and the kernels trust them
+    return matrix
 
 
 def _is_ready(estimator: BaseEstimator, X: Any) -> bool:
@@ -47,10 +62,9 @@ def _refuse_inexact_integers(estimator: BaseEstimator, X: Any, matrix: Any) -> N
     is_array = isinstance(X, np.ndarray) or sparse.issparse(X)
     if matrix.dtype.itemsize < 8 or (is_array and X.dtype.kind == "f"):
         return
-    if not (matrix.max() >= _EXACT_INTEGERS or matrix.min() <= -_EXACT_INTEGERS):
-        # NaN hides the extremes, and only then are they looked for the slow way.
-        if sparse.issparse(matrix) or not np.isnan(matrix.max()):
-            return
+    values = matrix.data if sparse.issparse(matrix) else matrix
+    if values.size == 0 or -_EXACT_INTEGERS < values.min() <= values.max() < _EXACT_INTEGERS:
+        return  # never with NaN, which hides the extremes
     with np.errstate(invalid="ignore"):
         large = (matrix >= _EXACT_INTEGERS) + (matrix <= -_EXACT_INTEGERS)
     for column in np.unique(large.nonzero()[1]).tolist():

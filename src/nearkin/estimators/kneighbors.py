@@ -4,30 +4,22 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from nearkin.estimators.base import KNeighborsMixin
-from nearkin.estimators.learner import Classifier, Detail, Learner, Regressor, VotedBatch
+from nearkin.estimators.learner import Classifier, Learner, Polled, Regressor
 from nearkin.estimators.parameters import check_parameters
 from nearkin.search import Matrix
-from nearkin.voting import Rule, Weights, count_votes, poll
+from nearkin.voting import Rule, Weights, poll
 
 
 class KNeighborsLearner(KNeighborsMixin, Learner):
     weights: Weights
-    ties: str
 
     def voting_rule(self) -> Rule:
-        """The current k and weighting, which may have been changed since ``fit``."""
         check_parameters(self, "n_neighbors", "weights", "ties")
         return Rule(int(self.n_neighbors), self.weights)
 
-    def vote(self, queries: Matrix | None, detail: Detail) -> Iterator[VotedBatch]:
-        rules = [self.voting_rule()]
-        n_columns = sum(1 if detail == "winners" else b.table.n_columns for b in self.ballots_)
-        for near in poll(self.searcher_, queries, rules, self.ties, self.n_jobs, 8 * n_columns):
-            votes = [
-                count_votes(near, ballots, rules, self.ties, detail, self.n_jobs)
-                for ballots in self.ballots_
-            ]
-            yield near, votes
+    def _poll(self, queries: Matrix | None, rule: Rule, bytes_per_query: int) -> Iterator[Polled]:
+        for near in poll(self.searcher_, queries, [rule], self.ties, self.n_jobs, bytes_per_query):
+            yield near, None
 
 
 class KNeighborsClassifier(Classifier, KNeighborsLearner):
@@ -48,6 +40,8 @@ class KNeighborsClassifier(Classifier, KNeighborsLearner):
     p : float, default=2
         The power of the Minkowski metric: any number above 0, or infinity.
     metric : str or callable, default="minkowski"
+        A name in `VALID_METRICS`, or a function of two rows, which runs at native speed if Numba
+        compiles it. With ``"precomputed"``, X holds distances from the training rows.
     metric_params : dict, default=None
         For example ``{"w": column_weights}`` for the Minkowski metric.
     n_jobs : int, default=None
@@ -58,6 +52,9 @@ class KNeighborsClassifier(Classifier, KNeighborsLearner):
         row number and then the first class win, as in the textbook.
     class_weight : dict, list of dicts or "balanced", default=None
         Multiplies the votes of each class's rows.
+    device : str, default="cpu"
+        "cuda" or "cuda:N" searches on a GPU through PyTorch (Euclidean and cosine, dense rows);
+        "torch:cpu" runs that same code on PyTorch's CPU device. It never changes an answer.
 
     Attributes
     ----------
@@ -89,6 +86,7 @@ class KNeighborsClassifier(Classifier, KNeighborsLearner):
         n_jobs: int | None = None,
         ties: str = "share",
         class_weight: Any = None,
+        device: str = "cpu",
     ) -> None:
         self.n_neighbors = n_neighbors
         self.weights = weights
@@ -100,6 +98,7 @@ class KNeighborsClassifier(Classifier, KNeighborsLearner):
         self.n_jobs = n_jobs
         self.ties = ties
         self.class_weight = class_weight
+        self.device = device
 
 
 class KNeighborsRegressor(Regressor, KNeighborsLearner):
@@ -125,6 +124,7 @@ class KNeighborsRegressor(Regressor, KNeighborsLearner):
         metric_params: dict[str, Any] | None = None,
         n_jobs: int | None = None,
         ties: str = "share",
+        device: str = "cpu",
     ) -> None:
         self.n_neighbors = n_neighbors
         self.weights = weights
@@ -135,3 +135,4 @@ class KNeighborsRegressor(Regressor, KNeighborsLearner):
         self.metric_params = metric_params
         self.n_jobs = n_jobs
         self.ties = ties
+        self.device = device

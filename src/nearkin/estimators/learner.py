@@ -1,21 +1,27 @@
 """Learning from neighbours: what classifiers and regressors share, however they find them."""
 
+import copy
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
 from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
 
 from nearkin.estimators import targets
-from nearkin.estimators.base import NeighborsBase
+from nearkin.estimators.base import NeighborsBase, can_grow
 from nearkin.estimators.inputs import naming_columns
+from nearkin.explain import Explanations, MatrixView, explain, row_ids
 from nearkin.search import Matrix, Neighborhoods
-from nearkin.voting import Ballots, Votes, class_ballots, value_ballots
+from nearkin.voting import Ballots, Rule, Votes, class_ballots, count_votes, value_ballots
 
 Detail = Literal["winners", "tallies", "shares"]
 #: The voters near a batch of queries, and the votes under each of ``ballots_``.
 VotedBatch = tuple[Neighborhoods, list[Votes]]
+#: The voters near a batch of queries, and their places' weights if these are already known.
+Polled = tuple[Neighborhoods, np.ndarray | None]
 
 
 class Learner(MultiOutputMixin, NeighborsBase):
@@ -27,12 +33,15 @@ class Learner(MultiOutputMixin, NeighborsBase):
         The values, or each label's position in ``classes_``.
     sample_weight_, row_weights_ : ndarray of shape (n_samples_fit,) or None
         The weights as given, and multiplied by the class weights.
+    row_ids_ : ndarray of shape (n_samples_fit,) or None
+        A pandas frame's index, by which `explain` names the rows.
     ballots_ : list of Ballots
         One per output of a classifier; one in all for a regressor.
     """
 
     targets_: np.ndarray
     outputs_2d_: bool
+    ties: str
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Keep a copy of the training rows and their targets.
@@ -44,32 +53,106 @@ class Learner(MultiOutputMixin, NeighborsBase):
         sample_weight : array-like of shape (n_samples,), default=None
             Multiplies each row's vote. A row of weight 0 is never a neighbour.
         """
+        rows = self._start_fit(X)
+        self._read_targets(y, sample_weight, rows.shape[0])
+        self.row_ids_ = row_ids(X)
+        self._fit_searcher(rows, self._settle_weights(more_may_come=False))
+        self.ballots_ = self._make_ballots()
+        return self
+
+    def _partial_fit(self, X: Any, y: Any, sample_weight: Any, classes: Any = None) -> Self:
+        grown = copy.copy(self)  # a batch that is refused leaves the model as it was
+        rows = grown._start_batch(X)
+        grown._read_targets(y, sample_weight, rows.shape[0])
+        grown.row_ids_ = row_ids(X)
+        if self.__sklearn_is_fitted__():
+            grown._put_after(self)
+        grown._declare(classes)
+        grown._add_to_searcher(rows, grown._settle_weights(more_may_come=True))
+        grown.__dict__.pop("ballots_", None)
+        self.__dict__ = grown.__dict__
+        return self
+
+    @cached_property
+    def ballots_(self) -> list[Ballots]:
+        """Made by ``fit``, but after ``partial_fit`` only once there is a vote."""
+        return self._make_ballots()
+
+    def _read_targets(self, y: Any, sample_weight: Any, n_rows: int) -> None:
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
-        rows = self._start_fit(X)
-        self._fit_targets(y, rows.shape[0])
-        self.sample_weight_ = targets.check_sample_weight(sample_weight, rows.shape[0])
-        self.row_weights_ = self._weigh_rows()
+        self._fit_targets(y, n_rows)
+        self.sample_weight_ = targets.check_sample_weight(sample_weight, n_rows)
+
+    def _put_after(self, earlier: Self) -> None:
+        """Put the targets and weights of an earlier model before these."""
+        (n_before, n_outputs), n_new = earlier.targets_.shape, len(self.targets_)
+        if self.targets_.shape[1] != n_outputs:
+            raise ValueError(
+                f"y has {self.targets_.shape[1]} outputs, but the model has {n_outputs}."
+            )
+        self.outputs_2d_ = earlier.outputs_2d_
+        self._join_targets(earlier)
+        if earlier.row_ids_ is not None or self.row_ids_ is not None:
+            self.row_ids_ = targets.join_labels(
+                np.arange(n_before) if earlier.row_ids_ is None else earlier.row_ids_,
+                np.arange(n_new) + n_before if self.row_ids_ is None else self.row_ids_,
+            )
+        before, new = earlier.sample_weight_, self.sample_weight_
+        if before is not None or new is not None:
+            before = np.ones(n_before) if before is None else before
+            self.sample_weight_ = np.concatenate([before, np.ones(n_new) if new is None else new])
+
+    def _settle_weights(self, more_may_come: bool) -> np.ndarray | None:
+        """Set ``row_weights_``, and return the mask of rows that can be neighbours, if not all."""
+        self.row_weights_ = self._weigh_rows(more_may_come)
         eligible = None if self.row_weights_ is None else self.row_weights_ > 0
         if eligible is not None and not eligible.any():
             raise ValueError("Every row has a weight of zero: at least one must be above zero.")
-        self._fit_searcher(rows, eligible)
-        self.ballots_ = self._make_ballots()
-        return self
+        return eligible
 
     def _fit_targets(self, y: Any, n_rows: int) -> None:
         raise NotImplementedError
 
-    def _weigh_rows(self) -> np.ndarray | None:
+    def _join_targets(self, earlier: Self) -> None:
+        self.targets_ = np.concatenate([earlier.targets_, self.targets_])
+
+    def _declare(self, classes: Any) -> None:
+        """Make room for classes that have no rows yet."""
+
+    def _weigh_rows(self, more_may_come: bool) -> np.ndarray | None:
         return self.sample_weight_
 
     def _make_ballots(self) -> list[Ballots]:
         raise NotImplementedError
 
+    def explain(self, X: Any = None) -> Explanations:
+        """For each query, the training rows that voted and their shares of the vote.
+
+        ``X=None`` explains each training row as the rest would predict it.
+        """
+        queries = self.check_queries(X)
+        with naming_columns(self):
+            return explain(self, queries, MatrixView(self, queries, row_ids(X)))
+
+    def voting_rule(self) -> Rule:
+        """The current settings of the vote, which may have been changed since ``fit``."""
+        raise NotImplementedError
+
     def vote(self, queries: Matrix | None, detail: Detail) -> Iterator[VotedBatch]:
         """Search and vote, batch by batch, for queries that `check_queries` has passed."""
+        rules = [self.voting_rule()]
+        n_columns = sum(1 if detail == "winners" else b.table.n_columns for b in self.ballots_)
+        for near, given in self._poll(queries, rules[0], 8 * n_columns):
+            votes = [
+                count_votes(near, ballots, rules, self.ties, detail, self.n_jobs, given)
+                for ballots in self.ballots_
+            ]
+            yield near, votes
+
+    def _poll(self, queries: Matrix | None, rule: Rule, bytes_per_query: int) -> Iterator[Polled]:
         raise NotImplementedError
 
     def _collect(self, X: Any, detail: Detail) -> list[np.ndarray]:
@@ -94,9 +177,21 @@ class Classifier(ClassifierMixin, Learner):
 
     def predict(self, X: Any) -> np.ndarray:
         """The winning class of each query. ``X=None`` predicts each training row from the rest."""
-        winners = self._collect(X, "winners")
-        labels = [classes[won] for classes, won in zip(self.output_classes_, winners, strict=True)]
+        labels = [self._name(i, won) for i, won in enumerate(self._collect(X, "winners"))]
         return np.column_stack(labels) if self.outputs_2d_ else labels[0]
+
+    def _name(self, output: int, winners: np.ndarray) -> np.ndarray:
+        return self.output_classes_[output][winners]
+
+    @available_if(can_grow)
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Add training rows, with the answers that one ``fit`` on all of them would give.
+
+        A batch may bring new classes. ``classes`` (a list of them for several outputs) names any
+        that should have a column in `predict_proba` before their first row comes. The metric and
+        the algorithm stay those of the first batch.
+        """
+        return self._partial_fit(X, y, sample_weight, classes)
 
     def predict_proba(self, X: Any) -> Any:
         """Each class's share of the vote, of shape (n_queries, n_classes); a list for several y."""
@@ -129,20 +224,46 @@ class Classifier(ClassifierMixin, Learner):
         self.classes_: Any = classes if self.outputs_2d_ else classes[0]
         self.targets_ = np.column_stack([numbers.astype(np.int32) for _, numbers in numbered])
 
-    def _weigh_rows(self) -> np.ndarray | None:
+    def _join_targets(self, earlier: Self) -> None:
+        renumbered = self._add_classes(earlier.output_classes_)
+        before = [new[old] for new, old in zip(renumbered, earlier.targets_.T, strict=True)]
+        self.targets_ = np.concatenate([np.column_stack(before), self.targets_])
+
+    def _declare(self, classes: Any) -> None:
+        if classes is None:
+            return
+        per_output = classes if self.outputs_2d_ else [classes]
+        if len(per_output) != self.targets_.shape[1]:
+            raise ValueError(f"classes needs an item for each of {self.targets_.shape[1]} outputs.")
+        self._add_classes([targets.check_labels(list(c), len(c)) for c in per_output])
+
+    def _add_classes(self, more: list[np.ndarray]) -> list[np.ndarray]:
+        """Extend ``classes_`` and renumber ``targets_``. Return the numbers of the added labels."""
+        classes, columns, added = [], [], []
+        for own, other, column in zip(self.output_classes_, more, self.targets_.T, strict=True):
+            joined, numbers = targets.number_classes(targets.join_labels(other, own))
+            numbers = numbers.astype(np.int32)
+            classes.append(joined)
+            columns.append(numbers[len(other) :][column])
+            added.append(numbers[: len(other)])
+        self.classes_ = classes if self.outputs_2d_ else classes[0]
+        self.targets_ = np.column_stack(columns)
+        return added
+
+    def _weigh_rows(self, more_may_come: bool) -> np.ndarray | None:
         if self.class_weight is None:
             return self.sample_weight_
-        n_rows, n_outputs = self.targets_.shape
-        given = self.class_weight
-        per_output = given if isinstance(given, list) else [given] * n_outputs
-        if len(per_output) != n_outputs:
-            raise ValueError(f"class_weight has {len(per_output)} items for {n_outputs} outputs.")
-        weights = np.ones(n_rows) if self.sample_weight_ is None else self.sample_weight_
-        present = weights > 0
-        for chosen, classes, labels in zip(
-            per_output, self.output_classes_, self.targets_.T, strict=True
-        ):
-            weights = weights * targets.weights_of_classes(chosen, classes, labels[present])[labels]
+        classes, outputs = self.output_classes_, self.targets_.T
+        weights = (
+            np.ones(len(self.targets_)) if self.sample_weight_ is None else self.sample_weight_
+        )
+        counts = [
+            np.bincount(labels[weights > 0], minlength=len(known))
+            for known, labels in zip(classes, outputs, strict=True)
+        ]
+        per_class = targets.class_weights(self.class_weight, classes, counts, more_may_come)
+        for factors, labels in zip(per_class, outputs, strict=True):
+            weights = weights * factors[labels]
         return weights
 
     def _make_ballots(self) -> list[Ballots]:
@@ -162,6 +283,14 @@ class Regressor(RegressorMixin, Learner):
         """The vote-weighted mean for each query. ``X=None`` predicts each row from the rest."""
         (means,) = self._collect(X, "tallies")
         return means if self.outputs_2d_ else means[:, 0]
+
+    @available_if(can_grow)
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Add training rows, with the answers that one ``fit`` on all of them would give.
+
+        The metric and the algorithm stay those of the first batch.
+        """
+        return self._partial_fit(X, y, sample_weight)
 
     def _fit_targets(self, y: Any, n_rows: int) -> None:
         values = targets.check_targets(y, n_rows)

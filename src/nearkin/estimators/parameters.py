@@ -1,10 +1,13 @@
 """Checks of constructor parameters, each with the sentence that says what is allowed."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from numbers import Integral, Real
 from typing import Any
 
+from sklearn.metrics import DistanceMetric
+
 from nearkin.search.choice import ALGORITHMS
+from nearkin.search.device import is_device
 from nearkin.voting import TIE_RULES, WEIGHTINGS
 
 
@@ -20,6 +23,7 @@ def _one_of(*options: str) -> Callable[[Any], bool]:
     return lambda value: isinstance(value, str) and value in options
 
 
+_ABSENT = object()
 _is_weighting = _one_of(*WEIGHTINGS)
 _POSITIVE_WHOLE = (lambda value: _is_whole(value) and value >= 1, "a whole number of at least 1")
 
@@ -37,7 +41,12 @@ _ALLOWED: dict[str, tuple[Callable[[Any], bool], str]] = {
         lambda value: _is_weighting(value) or value is None or callable(value),
         f"one of {tuple(WEIGHTINGS)} or a callable",
     ),
-    "metric": (lambda value: isinstance(value, str) or callable(value), "a name or a callable"),
+    "metric": (
+        lambda value: isinstance(value, str | DistanceMetric) or callable(value),
+        "a name or a callable",
+    ),
+    "device": (is_device, "'cpu', 'cuda', 'cuda:N' or 'torch:cpu'"),
+    "mode": (_one_of("connectivity", "distance"), "'connectivity' or 'distance'"),
     "metric_params": (lambda value: value is None or isinstance(value, Mapping), "a dict or None"),
     "n_jobs": (
         lambda value: value is None or (_is_whole(value) and value != 0),
@@ -53,14 +62,15 @@ _ALLOWED: dict[str, tuple[Callable[[Any], bool], str]] = {
 def check_parameter(owner: object, name: str, value: Any) -> None:
     is_allowed, allowed = _ALLOWED[name]
     if not is_allowed(value):
+        owner_name = getattr(owner, "__name__", type(owner).__name__)  # a function has its own
         raise InvalidParameterError(
-            f"The {name!r} parameter of {type(owner).__name__} must be {allowed}. "
-            f"Got {value!r} instead."
+            f"The {name!r} parameter of {owner_name} must be {allowed}. Got {value!r} instead."
         )
 
 
-def check_parameters(owner: object, *names: str) -> None:
+def check_parameters(owner: object, *names: str, may_be_none: Container[str] = ()) -> None:
     """Check the named parameters, or all that ``owner`` has."""
     for name in names or _ALLOWED:
-        if hasattr(owner, name):
-            check_parameter(owner, name, getattr(owner, name))
+        value = getattr(owner, name, _ABSENT)
+        if value is not _ABSENT and not (value is None and name in may_be_none):
+            check_parameter(owner, name, value)

@@ -54,6 +54,12 @@ def number_classes(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return classes, np.fromiter(map(numbers.__getitem__, labels), np.int64, len(labels))
 
 
+def join_labels(*arrays: np.ndarray) -> np.ndarray:
+    """One array of all these labels, in which no number has become text."""
+    kinds = {array.dtype.kind for array in arrays}
+    return np.concatenate(arrays, dtype=None if len(kinds) == 1 or kinds <= set("biuf") else object)
+
+
 def check_targets(y: Any, n_rows: int) -> np.ndarray:
     """A float64 copy of a regressor's y."""
     targets = check_array(
@@ -82,19 +88,35 @@ def check_sample_weight(sample_weight: Any, n_rows: int) -> np.ndarray | None:
     return weights
 
 
-def weights_of_classes(
-    class_weight: dict[Any, float] | str, classes: np.ndarray, labels: np.ndarray
+def class_weights(
+    class_weight: Any,
+    output_classes: list[np.ndarray],
+    counts: list[np.ndarray],
+    more_may_come: bool = False,
+) -> list[np.ndarray]:
+    """For each output, the weight of each class. ``counts`` are their rows that have any weight."""
+    n_outputs = len(output_classes)
+    per_output = class_weight if isinstance(class_weight, list) else [class_weight] * n_outputs
+    if len(per_output) != n_outputs:
+        raise ValueError(f"class_weight has {len(per_output)} items for {n_outputs} outputs.")
+    outputs = zip(per_output, output_classes, counts, strict=True)
+    return [_weights_of_classes(*output, more_may_come) for output in outputs]
+
+
+def _weights_of_classes(
+    class_weight: dict[Any, float] | str,
+    classes: np.ndarray,
+    counts: np.ndarray,
+    more_may_come: bool,
 ) -> np.ndarray:
-    """The weight of each class of one output. ``labels`` are the class numbers of the rows."""
     if class_weight == "balanced":
-        counts = np.bincount(labels, minlength=len(classes))
-        return len(labels) / (np.count_nonzero(counts) * np.maximum(counts, 1))
+        return counts.sum() / (max(np.count_nonzero(counts), 1) * np.maximum(counts, 1))
     if not isinstance(class_weight, dict):
         raise ValueError(f"class_weight must be 'balanced' or a dict, got {class_weight!r}.")
     known = classes.tolist()
     unknown = [label for label in class_weight if label not in known]
     # A class may be absent from a fold; but with other classes unnamed it looks like a slip.
-    if unknown and len(class_weight) - len(unknown) < len(known):
+    if unknown and len(class_weight) - len(unknown) < len(known) and not more_may_come:
         raise ValueError(f"class_weight names {unknown}, but the classes are {known}.")
     weights = np.array([class_weight.get(label, 1.0) for label in known], dtype=np.float64)
     _refuse_bad_weights(weights, "class_weight")

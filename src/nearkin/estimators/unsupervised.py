@@ -3,19 +3,24 @@
 from collections.abc import Callable
 from typing import Any, Self
 
-from nearkin.estimators.base import KNeighborsMixin
+from sklearn.utils.metaestimators import available_if
+
+from nearkin.estimators.base import KNeighborsMixin, RadiusNeighborsMixin, can_grow
 
 
-class NearestNeighbors(KNeighborsMixin):
+class NearestNeighbors(KNeighborsMixin, RadiusNeighborsMixin):
     """Find the exact nearest training rows.
 
-    The parameters are those of `KNeighborsClassifier` that concern the search.
+    The parameters are those of `KNeighborsClassifier` that concern the search, and ``radius``,
+    the default for `radius_neighbors`.
 
     Examples
     --------
     >>> NearestNeighbors(n_neighbors=2).fit([[0], [3], [7]]).kneighbors([[6]])
     (array([[1., 3.]]), array([[2, 1]]))
     """
+
+    _may_be_none = ("n_neighbors", "radius")
 
     def __init__(
         self,
@@ -28,6 +33,7 @@ class NearestNeighbors(KNeighborsMixin):
         p: float = 2,
         metric_params: dict[str, Any] | None = None,
         n_jobs: int | None = None,
+        device: str = "cpu",
     ) -> None:
         self.n_neighbors = n_neighbors
         self.radius = radius
@@ -37,8 +43,15 @@ class NearestNeighbors(KNeighborsMixin):
         self.p = p
         self.metric_params = metric_params
         self.n_jobs = n_jobs
+        self.device = device
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Keep a copy of the rows of X, of shape (n_samples, n_features). ``y`` is ignored."""
         self._fit_searcher(self._start_fit(X))
+        return self
+
+    @available_if(can_grow)
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
+        """Add rows, numbered after the present ones. The answers are those of one ``fit``."""
+        self._add_to_searcher(self._start_batch(X))
         return self

@@ -1,30 +1,94 @@
-"""Searches whose distances are measured elsewhere."""
+"""Brute force for metrics that are measured elsewhere, a block of pairs at a time."""
 
-from collections.abc import Callable
+import inspect
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
+from nearkin.kernels.custom import is_compiled, measure_compiled
 from nearkin.kernels.found import Found, finish_all, offer_block
-from nearkin.search.threads import checkpoint
+from nearkin.search.index import Matrix
+from nearkin.search.threads import checkpoint, spread
+
+_QUERIES_PER_BLOCK = 64
+_VALUES_PER_BLOCK = 1 << 15
+_MOST_ROWS_PER_BLOCK = 2048
 
 
-class CallableScan:
-    """Calls a Python function on every pair. Nothing is assumed of it, so no tree can prune."""
+class BlockFunction(NamedTuple):
+    """``measure(queries, rows)`` gives all their distances, from float64 copies of them."""
+
+    measure: Callable[[Matrix, Matrix], np.ndarray]
+    frees_gil: bool
+    takes_sparse: bool = False
+
+
+def from_callable(function: Callable[..., float], params: Mapping[str, Any]) -> BlockFunction:
+    """For a function of two rows. If Numba compiles it, the loop around it is compiled too."""
+    if not is_compiled(function):
+        return BlockFunction(partial(_call_on_pairs, partial(function, **params)), False, True)
+    call = inspect.signature(function).bind(None, None, **params)
+    call.apply_defaults()
+    return BlockFunction(partial(_call_compiled, function, call.args[2:]), True)
+
+
+def from_scipy(name: str, params: Mapping[str, Any], on_booleans: bool) -> BlockFunction:
+    return BlockFunction(partial(_call_scipy, name, dict(params), on_booleans), True)
+
+
+class BlockScan:
+    """Measures every pair. Nothing is assumed of the metric, so no row can be ruled out."""
 
     name = "brute"
 
-    def __init__(
-        self, rows: np.ndarray, function: Callable[[np.ndarray, np.ndarray], float]
-    ) -> None:
+    def __init__(self, rows: Matrix, function: BlockFunction) -> None:
         self._rows, self._function = rows, function
+        self._width = rows.shape[1] if isinstance(rows, np.ndarray) else 1
 
-    def search(self, queries: np.ndarray, found: Found, n_jobs: int | None) -> None:
-        for i, query in enumerate(queries):
-            checkpoint()
-            point = query.astype(np.float64)
-            measured = (self._function(point, row.astype(np.float64)) for row in self._rows)
-            distances = np.fromiter(measured, np.float64, len(self._rows))
-            if not (distances >= 0).all():
-                raise ValueError("The metric returned a negative distance or NaN.")
-            offer_block(found, i, distances[None], 0)
-        finish_all(found, 0, len(queries))
+    def search(self, queries: Matrix, found: Found, n_jobs: int | None) -> None:
+        n_rows = self._rows.shape[0]
+        step = min(max(_VALUES_PER_BLOCK // self._width, 1), _MOST_ROWS_PER_BLOCK)
+
+        def scan(start: int, stop: int) -> None:
+            points = queries[start:stop].astype(np.float64)
+            for first in range(0, n_rows, step):
+                checkpoint()
+                rows = self._rows[first : first + step].astype(np.float64)
+                block = np.require(self._function.measure(points, rows), np.float64, ["C", "W"])
+                if not block.min() >= 0:
+                    raise ValueError("The metric returned a negative distance or NaN.")
+                offer_block(found, start, block, first)
+            finish_all(found, start, stop)
+
+        n_jobs = n_jobs if self._function.frees_gil else 1
+        cost = n_rows * (5 + self._width)
+        spread(scan, queries.shape[0], cost, n_jobs, largest=_QUERIES_PER_BLOCK)
+
+
+def _call_on_pairs(function: Callable[..., float], queries: Matrix, rows: Matrix) -> np.ndarray:
+    if sparse.issparse(rows):  # a sparse row is passed as a matrix of one row
+        queries, rows = sparse.csr_matrix(queries), sparse.csr_matrix(rows)
+    others = list(rows)
+    return np.array([[function(query, row) for row in others] for query in queries], np.float64)
+
+
+def _call_compiled(
+    function: Callable[..., float], arguments: tuple[Any, ...], queries: Matrix, rows: Matrix
+) -> np.ndarray:
+    return measure_compiled(function, arguments, queries, rows)  # by name, when it is pickled
+
+
+def _call_scipy(
+    name: str, params: dict[str, Any], on_booleans: bool, queries: Matrix, rows: Matrix
+) -> np.ndarray:
+    from scipy.spatial.distance import cdist  # slow to import, and seldom needed
+
+    if on_booleans:
+        queries, rows = queries != 0, rows != 0
+    block = cdist(queries, rows, name, **params)
+    if np.isnan(block.max()):  # SciPy divides 0 by 0 for two rows of zeros, which are equal
+        block[np.ix_(~queries.any(axis=1), ~rows.any(axis=1))] = 0
+    return block

@@ -1,9 +1,13 @@
 """Which index serves a metric, an algorithm's name and a kind of matrix."""
 
-from nearkin.search.blocks import CallableScan
+import numpy as np
+
+from nearkin.search.blocks import BlockScan
 from nearkin.search.dense import dense_index
 from nearkin.search.index import Index, Matrix
-from nearkin.search.metrics import Metric
+from nearkin.search.metrics import VALID_METRICS, Metric
+from nearkin.search.mismatch import MISMATCH_KINDS, mismatch_index
+from nearkin.search.sparse import SPARSE_KINDS, SparseIndex
 
 ALGORITHMS = ("auto", "brute", "kd_tree", "ball_tree")
 
@@ -11,6 +15,34 @@ ALGORITHMS = ("auto", "brute", "kd_tree", "ball_tree")
 def build_index(
     rows: Matrix, metric: Metric, algorithm: str, leaf_size: int, n_jobs: int | None
 ) -> Index:
-    if metric.formula is None:
-        return CallableScan(rows, metric.function)
-    return dense_index(rows, metric.formula, algorithm, leaf_size, n_jobs)
+    is_sparse = not isinstance(rows, np.ndarray)
+    if metric.function is not None and (metric.function.takes_sparse or not is_sparse):
+        return BlockScan(rows, metric.function)
+    formula = metric.formula
+    if formula is None or (is_sparse and formula.kind not in SPARSE_KINDS):
+        raise ValueError(
+            f"Metric {metric.label!r} not valid for sparse input. Pass a dense array, or use a "
+            "Minkowski metric, 'cosine', 'jaccard' or a plain Python function."
+        )
+    if is_sparse:
+        return SparseIndex(rows, formula, n_jobs)
+    builder = mismatch_index if formula.kind in MISMATCH_KINDS else dense_index
+    return builder(rows, formula, algorithm, leaf_size, n_jobs)
+
+
+def check_algorithm(metric: Metric, algorithm: str) -> None:
+    """Refuse a tree, asked for by name, that the metric does not allow."""
+    if algorithm in ("auto", "brute"):
+        return
+    if metric.formula is not None and metric.formula.p < 1:
+        raise ValueError(
+            f'algorithm="{algorithm}" does not support 0 < p < 1 for the Minkowski metric. To '
+            'resolve this problem either set p >= 1 or algorithm="brute". "auto" works too.'
+        )
+    name = metric.name if isinstance(metric.name, str) else "pyfunc"
+    if name not in VALID_METRICS[algorithm]:
+        allowed = ["auto", *(other for other in VALID_METRICS if name in VALID_METRICS[other])]
+        raise ValueError(
+            f"Metric {metric.label!r} not valid for algorithm={algorithm!r}, which has no bound "
+            f"for it. Choose an algorithm from {allowed}."
+        )

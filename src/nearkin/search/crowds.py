@@ -10,6 +10,7 @@ import numpy as np
 
 from nearkin.kernels.crowds import hash_rows, mark_frequent
 from nearkin.kernels.rows import as_rows
+from nearkin.kernels.sparse import hash_sparse_rows
 from nearkin.search.index import Matrix
 from nearkin.search.threads import spread
 
@@ -29,6 +30,15 @@ class Crowds(NamedTuple):
     def sizes(self) -> np.ndarray:
         return np.diff(self.starts)
 
+    def continued(self, first_row: int, later: "Crowds") -> "Crowds":
+        """The crowds before ``first_row``, and then ``later``, whose rows count from there."""
+        n_kept = np.count_nonzero(self.members[self.starts[:-1]] < first_row)
+        end = self.starts[n_kept]
+        return Crowds(
+            np.concatenate([self.starts[:n_kept], end + later.starts]),
+            np.concatenate([self.members[:end], first_row + later.members]),
+        )
+
 
 def no_crowds() -> Crowds:
     return Crowds(np.zeros(1, np.int64), np.empty(0, np.int64))
@@ -36,7 +46,7 @@ def no_crowds() -> Crowds:
 
 def find_crowds(rows: Matrix, eligible: np.ndarray | None, n_jobs: int | None) -> Crowds:
     """The crowds among the eligible rows (a mask, or None for all)."""
-    if rows.shape[0] < _FEWEST_ROWS or not isinstance(rows, np.ndarray):
+    if rows.shape[0] < _FEWEST_ROWS:
         return no_crowds()
     hashes = _hash(rows, n_jobs)
     frequent = np.empty(len(hashes), np.bool_)
@@ -55,9 +65,13 @@ def find_crowds(rows: Matrix, eligible: np.ndarray | None, n_jobs: int | None) -
     return Crowds(np.r_[0, np.cumsum(sizes[large])], suspects[equal & large[groups]])
 
 
-def _hash(rows: np.ndarray, n_jobs: int | None) -> np.ndarray:
+def _hash(rows: Matrix, n_jobs: int | None) -> np.ndarray:
     n_rows, n_features = rows.shape
-    hashes, view = np.empty(n_rows, np.uint64), as_rows(rows)
+    hashes = np.empty(n_rows, np.uint64)
+    if not isinstance(rows, np.ndarray):
+        hash_sparse_rows(rows.indptr, rows.indices, rows.data.view(np.uint64), hashes)
+        return hashes
+    view = as_rows(rows)
     spread(
         lambda start, stop: hash_rows(view, start, stop, hashes, np.empty(n_features)),
         n_rows,
@@ -67,10 +81,14 @@ def _hash(rows: np.ndarray, n_jobs: int | None) -> np.ndarray:
     return hashes
 
 
-def _equal_rows(rows: np.ndarray, some: np.ndarray, others: np.ndarray) -> np.ndarray:
-    step = max(_VALUES_PER_PIECE // rows.shape[1], 1)
+def _equal_rows(rows: Matrix, some: np.ndarray, others: np.ndarray) -> np.ndarray:
+    width = rows.shape[1] if isinstance(rows, np.ndarray) else np.diff(rows.indptr)[some].max() + 1
+    step = max(_VALUES_PER_PIECE // width, 1)
     equal = np.empty(len(some), np.bool_)
     for start in range(0, len(some), step):
         piece = slice(start, start + step)
-        equal[piece] = (rows.take(some[piece], 0) == rows.take(others[piece], 0)).all(axis=1)
+        if isinstance(rows, np.ndarray):
+            equal[piece] = (rows.take(some[piece], 0) == rows.take(others[piece], 0)).all(axis=1)
+        else:
+            equal[piece] = np.diff((rows[some[piece]] != rows[others[piece]]).indptr) == 0
     return equal

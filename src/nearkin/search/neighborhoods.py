@@ -1,5 +1,6 @@
 """What a search hands to the vote."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -48,3 +49,37 @@ class Neighborhoods(NamedTuple):
         voters = np.take_along_axis(self.voters, sources, axis=1)
         voters[in_crowd, at[in_crowd] + 1] = ~own_rows[in_crowd]
         return Neighborhoods(self.queries, distances, voters, self.counts + growth)
+
+    def narrowed(self, radii: np.ndarray) -> "Neighborhoods":
+        """Only the voters within each query's own radius. ``radii`` covers all batches."""
+        inside = self.listed & (self.distances <= radii[self.queries, None])
+        return self._replace(counts=inside.sum(axis=1))
+
+
+class NeighborLists(NamedTuple):
+    """Query q has the neighbours ``rows[starts[q]:starts[q + 1]]``, at those ``distances``."""
+
+    distances: np.ndarray
+    rows: np.ndarray
+    starts: np.ndarray
+
+
+def as_lists(batches: Iterable[Neighborhoods], n_queries: int, by_distance: bool) -> NeighborLists:
+    """Join batches of plain rows, in the order of the queries and then by distance or by row."""
+    pieces, counts = [], np.zeros(n_queries, np.int64)
+    for near in batches:
+        distances, rows, listed = near.distances, near.voters, near.listed
+        if not by_distance:
+            order = np.argsort(np.where(listed, rows, np.iinfo(np.int64).max), axis=1)
+            distances, rows = (np.take_along_axis(a, order, axis=1) for a in (distances, rows))
+        counts[near.queries] = near.counts
+        pieces.append((near.queries, distances[listed], rows[listed]))
+
+    starts = np.r_[0, np.cumsum(counts)]
+    lists = NeighborLists(np.empty(starts[-1]), np.empty(starts[-1], np.int64), starts)
+    while pieces:
+        queries, distances, rows = pieces.pop()
+        shifts = starts[1:][queries] - np.cumsum(counts[queries])
+        places = np.arange(len(rows)) + np.repeat(shifts, counts[queries])
+        lists.distances[places], lists.rows[places] = distances, rows
+    return lists

@@ -1,17 +1,20 @@
 """The way into search for everything above it."""
 
+import copy
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from nearkin.kernels.crowds import list_members
 from nearkin.kernels.found import empty_found
 from nearkin.search.choice import build_index
-from nearkin.search.crowds import find_crowds
+from nearkin.search.crowds import find_crowds, no_crowds
+from nearkin.search.growing import IndexedPart, JoinedIndex, count_kept, stack
 from nearkin.search.index import Index, Matrix
 from nearkin.search.metrics import Metric
 from nearkin.search.neighborhoods import Neighborhoods
+from nearkin.search.precomputed import GivenDistances, check_distances, own_distances
 from nearkin.search.store import check_values, laid_out_like, own_copy
 
 IndexBuilder = Callable[[Matrix, Metric, str, int, int | None], Index]
@@ -45,15 +48,63 @@ class Searcher:
         eligible: np.ndarray | None = None,
         builder: IndexBuilder = build_index,
     ) -> None:
-        self.rows = own_copy(rows, metric.allows_nan, n_jobs)
         self.metric = metric
-        self.n_rows: int = rows.shape[0]
-        self.n_eligible = self.n_rows if eligible is None else int(eligible.sum())
-        self.crowds = find_crowds(self.rows, eligible, n_jobs)
         self._algorithm, self._leaf_size, self._builder = algorithm, leaf_size, builder
-        self._number_points(eligible)
-        self._index: Index | None = None
+        self.crowds = no_crowds()
+        if metric.is_precomputed:
+            self._hold([own_distances(rows)], [], eligible, n_jobs)
+        else:
+            self._hold([own_copy(rows, metric.allows_nan, n_jobs)], [], eligible, n_jobs)
         self.index(n_jobs)
+
+    def extended(
+        self, rows: Matrix, eligible: np.ndarray | None = None, n_jobs: int | None = None
+    ) -> Self:
+        """A searcher with these rows too, which shares most of this one's index.
+
+        ``eligible`` covers the old rows and the new. What is missing of the index is built by the
+        next search.
+        """
+        check_values(rows, self.metric.allows_nan)
+        new = own_copy(laid_out_like(self._parts[0], rows), self.metric.allows_nan, n_jobs)
+        n_kept = count_kept(self._parts, new.shape[0]) if self._agrees_with(eligible) else 0
+        parts = [*self._parts[:n_kept], stack([*self._parts[n_kept:], new])]
+        grown = copy.copy(self)
+        grown._hold(parts, self._indexed[:n_kept], eligible, n_jobs)
+        return grown
+
+    def _agrees_with(self, eligible: np.ndarray | None) -> bool:
+        """Whether the present rows stay as eligible as they are."""
+        if eligible is None:
+            return self.n_eligible == self.n_rows
+        before = True if self._eligible is None else self._eligible
+        return bool((eligible[: self.n_rows] == before).all())
+
+    def _hold(
+        self,
+        parts: list[Matrix],
+        indexed: list[IndexedPart | None],
+        eligible: np.ndarray | None,
+        n_jobs: int | None,
+    ) -> None:
+        """Take on the parts, of which only the last is new, and the indexes of the first few."""
+        self._parts, self._indexed, self._eligible = parts, indexed, eligible
+        self._whole: Matrix | None = None
+        self._index: Index | None = None
+        self.n_rows: int = sum(part.shape[0] for part in parts)
+        self.n_eligible = self.n_rows if eligible is None else int(np.count_nonzero(eligible))
+        if not self.metric.is_precomputed:
+            first = self.n_rows - parts[-1].shape[0]
+            crowds = find_crowds(parts[-1], None if eligible is None else eligible[first:], n_jobs)
+            self.crowds = self.crowds.continued(first, crowds)
+        self._number_points(eligible)
+
+    @property
+    def rows(self) -> Matrix:
+        """All the training rows."""
+        if self._whole is None:
+            self._whole = stack(self._parts)
+        return self._whole
 
     def _number_points(self, eligible: np.ndarray | None) -> None:
         """The index holds *points*: the eligible rows, less all but the first of each crowd."""
@@ -73,15 +124,34 @@ class Searcher:
 
     def index(self, n_jobs: int | None = None) -> Index:
         if self._index is None:
-            points = self.rows if self._row_of_point is None else self.rows[self._row_of_point]
-            self._index = self._builder(
-                points, self.metric, self._algorithm, self._leaf_size, n_jobs
-            )
+            self._index = self._build(n_jobs)
         return self._index
+
+    def _build(self, n_jobs: int | None) -> Index:
+        if self.metric.is_precomputed:
+            return GivenDistances(self._row_of_point)
+        indexed = list(self._indexed)
+        indexed += [self._index_part(i, n_jobs) for i in range(len(indexed), len(self._parts))]
+        self._indexed = indexed
+        in_use = [part for part in indexed if part is not None]
+        return in_use[0].searchable if len(in_use) == 1 else JoinedIndex(in_use)
+
+    def _index_part(self, number: int, n_jobs: int | None) -> IndexedPart | None:
+        """None for a part that has no points."""
+        points = self._parts[number]
+        first = first_row = sum(part.shape[0] for part in self._parts[:number])
+        if self._row_of_point is not None:
+            first, stop = self._row_of_point.searchsorted([first_row, first_row + points.shape[0]])
+            if first == stop:
+                return None
+            if stop - first < points.shape[0]:
+                points = points[self._row_of_point[first:stop] - first_row]
+        index = self._builder(points, self.metric, self._algorithm, self._leaf_size, n_jobs)
+        return IndexedPart(index, first, points.shape[0])
 
     def __getstate__(self) -> dict[str, Any]:
         # An index is laid out for one CPU, and quick to build again.
-        return {**self.__dict__, "_index": None}
+        return {**self.__dict__, "_index": None, "_indexed": [], "_whole": None}
 
     def count_queries(self, queries: Matrix | None) -> int:
         return self.n_rows if queries is None else queries.shape[0]
@@ -188,13 +258,17 @@ class Searcher:
         """Search batch by batch, and again with more room where a query's reach did not fit."""
         if queries is None:
             queries = self.rows
+        elif self.metric.is_precomputed:
+            check_distances(queries)
         else:
             check_values(queries, self.metric.allows_nan)
         n_queries = queries.shape[0]
         bytes_per_query += self._bytes_to_lay_out(queries)
 
         def search(which: slice | np.ndarray, capacity: int) -> Neighborhoods:
-            batch = laid_out_like(self.rows, queries[which])
+            batch = queries[which]
+            if not self.metric.is_precomputed:
+                batch = laid_out_like(self._parts[0], batch)
             found = empty_found(batch.shape[0], capacity, k, radius)
             self.index(n_jobs).search(batch, found, n_jobs)
             if k and found.distances[:, k - 1].max() == np.inf:
@@ -217,13 +291,17 @@ class Searcher:
             if fits.any():
                 yield (near := near.select(fits))
             for which, room in _by_need(needs, bytes_per_query):
-                yield search(cramped[which], room)
+                near = search(cramped[which], room)
+                np.minimum(near.counts, room, out=near.counts)  # an exact fit may ask for more
+                yield near
 
     def _bytes_to_lay_out(self, queries: Matrix) -> int:
         """What `laid_out_like` may take for one query."""
-        if not isinstance(queries, np.ndarray) and not isinstance(self.rows, np.ndarray):
-            return 32 * queries.nnz // queries.shape[0]
-        return 8 * queries.shape[1]
+        if isinstance(self._parts[0], np.ndarray) and not self.metric.is_precomputed:
+            return 8 * queries.shape[1]
+        return (
+            32 * queries.size // queries.shape[0]
+        )  # the size of a sparse matrix is what it stores
 
     def _refuse_overflow(self) -> None:
         if self.metric.formula is not None and not self.metric.allows_nan:

@@ -1,0 +1,100 @@
+"""Hamming and Jaccard search on rows packed 64 columns to a word.
+
+A value is a small whole-number code, and *plane* b of a row holds bit b of each of its codes. Two
+rows differ in the columns where any plane differs. Counting has no rounding error, so a row's
+floor is its distance.
+"""
+
+import numpy as np
+
+from nearkin.kernels.distance import JACCARD, TIE_TOLERANCE, Formula, distance, read_point
+from nearkin.kernels.floors import keep_lowest
+from nearkin.kernels.found import Found, finish, offer
+from nearkin.kernels.jit import inlined, kernel, routine
+from nearkin.kernels.rows import Rows
+
+#: Rows counted at a time, so that their running counts stay in the nearest cache.
+STRIP = 512
+
+_PAIRS, _NIBBLES, _BYTES, _ONES = (np.uint64(2**64 // n) for n in (3, 5, 17, 255))
+
+
+@kernel
+def search_bits(
+    formula: Formula,
+    rows: Rows,
+    planes: np.ndarray,
+    queries: Rows,
+    query_planes: np.ndarray,
+    start: int,
+    stop: int,
+    found: Found,
+    lowest: Found,
+    floors: np.ndarray,
+    strips: np.ndarray,
+    points: np.ndarray,
+) -> None:
+    """Answer queries ``start:stop``.
+
+    ``planes`` has shape (n_words, n_planes, n_rows). ``query_planes`` has (n_queries, n_words,
+    n_planes + 1): its last plane marks the values that have no code. The rest is scratch space:
+    ``lowest`` for `keep_lowest`, ``floors`` (n_rows,), ``strips`` (3, STRIP), ``points`` (2,
+    n_features).
+    """
+    query_point, point = points[0], points[1]
+    for query in range(start, stop):
+        for first in range(0, len(floors), STRIP):
+            strip = floors[first : first + STRIP]
+            _count(formula, planes, first, query_planes[query], len(point), strips, strip)
+        reach = found.radius
+        if found.k:
+            keep_lowest(floors, lowest)
+            reach = lowest.distances[0, 0] * (1 + TIE_TOLERANCE)
+        read_point(formula, queries, query, query_point)
+        for row in range(len(floors)):
+            if floors[row] <= reach:
+                read_point(formula, rows, row, point)
+                offer(found, query, distance(formula, query_point, point), row)
+        finish(found, query)
+
+
+@routine
+def _count(
+    formula: Formula,
+    planes: np.ndarray,
+    first: int,
+    query: np.ndarray,
+    n_features: int,
+    strips: np.ndarray,
+    floors: np.ndarray,
+) -> None:
+    """The floors of the rows from ``first`` on. Every inner loop runs over rows, as vectors."""
+    n, n_planes = len(floors), planes.shape[1]
+    differing, different, counted = strips[0], strips[1], strips[2]
+    different[:] = 0
+    counted[:] = 0 if formula.kind == JACCARD else n_features
+    for word in range(len(planes)):
+        if formula.kind == JACCARD:
+            own, theirs = query[word, 0], planes[word, 0, first : first + n]
+            for i in range(n):
+                different[i] += _count_ones(own ^ theirs[i])
+                counted[i] += _count_ones(own | theirs[i])
+            continue
+        differing[:] = query[word, n_planes]
+        for plane in range(n_planes):
+            own, theirs = query[word, plane], planes[word, plane, first : first + n]
+            for i in range(n):
+                differing[i] |= own ^ theirs[i]
+        for i in range(n):
+            different[i] += _count_ones(differing[i])
+    for i in range(n):
+        floors[i] = float(different[i]) / max(float(counted[i]), 1.0)
+
+
+@inlined
+def _count_ones(word: np.uint64) -> np.uint64:
+    """LLVM knows this sideways addition, and uses the CPU's instruction if it has one."""
+    word = word - ((word >> np.uint64(1)) & _PAIRS)
+    word = (word & _NIBBLES) + ((word >> np.uint64(2)) & _NIBBLES)
+    word = (word + (word >> np.uint64(4))) & _BYTES
+    return (word * _ONES) >> np.uint64(56)

@@ -1,0 +1,49 @@
+"""From a raw table to a tuned model, and to a score that will hold on new rows.
+
+A row travels through four forms, at fit and at predict alike::
+
+    frames    whatever the user passed, as a Polars frame
+    columns   the columns in use, typed, with nulls; the others are set aside, each with a reason
+    fields    one float matrix: numbers, category codes, and a date's places in its cycles
+    spaces    the point at which a plain estimator searches, the same bits in any batch
+
+``training`` and ``problem`` put the rows in an order that the table's own does not affect.
+``learning`` proposes the spaces, ``folds`` splits the rows, ``trials`` scores every k and weighting
+with one neighbour search, and ``search`` picks the winner. ``evaluation`` repeats all that without
+the rows that it scores.
+"""
+
+from nearkin.auto.answers import EMPTY_ROW, Assessment
+from nearkin.auto.base import AutoKNeighbors
+from nearkin.auto.columns import ROLES, Column
+from nearkin.auto.curves import Curve, Tuning
+from nearkin.auto.estimators import AutoKNeighborsClassifier, AutoKNeighborsRegressor
+from nearkin.auto.evaluation import evaluate, honest_score
+from nearkin.auto.learning import SCALINGS
+from nearkin.auto.packing import pack, unpack
+from nearkin.auto.scores import ClassScore, Mistake, Score
+from nearkin.auto.search import Progress
+from nearkin.auto.task import Task, infer_task
+
+__all__ = [
+    "EMPTY_ROW",
+    "ROLES",
+    "SCALINGS",
+    "Assessment",
+    "AutoKNeighbors",
+    "AutoKNeighborsClassifier",
+    "AutoKNeighborsRegressor",
+    "ClassScore",
+    "Column",
+    "Curve",
+    "Mistake",
+    "Progress",
+    "Score",
+    "Task",
+    "Tuning",
+    "evaluate",
+    "honest_score",
+    "infer_task",
+    "pack",
+    "unpack",
+]

@@ -1,0 +1,94 @@
+"""The record of a search: how each setting did at each k, fold by fold."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """One scaling, metric and weighting. ``scores`` and ``losses`` are (n_folds, n_ks)."""
+
+    scaling: str
+    metric: str
+    p: float | None
+    weights: str
+    ks: np.ndarray
+    scores: np.ndarray
+    losses: np.ndarray
+    fold_sizes: np.ndarray
+
+    @property
+    def mean(self) -> np.ndarray:
+        """The score over all validation rows, at each k."""
+        return np.average(self.scores, axis=0, weights=self.fold_sizes)
+
+    @property
+    def std(self) -> np.ndarray:
+        """The score's spread over the folds, at each k."""
+        return self.scores.std(axis=0)
+
+    @property
+    def loss(self) -> np.ndarray:
+        return np.average(self.losses, axis=0, weights=self.fold_sizes)
+
+    @property
+    def best_k(self) -> int:
+        return int(self.ks[first_least(self.loss)])
+
+    @property
+    def label(self) -> str:
+        metric = self.metric if self.p is None else f"p={self.p:g}"
+        return f"{self.scaling}, {metric}, {self.weights}"
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "scaling": self.scaling,
+            "metric": self.metric,
+            "p": json_power(self.p),
+            "weights": self.weights,
+            "ks": self.ks.tolist(),
+            "mean": self.mean.tolist(),
+            "std": self.std.tolist(),
+            "loss": self.loss.tolist(),
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Tuning:
+    """The curves among which the winner has the least loss.
+
+    A loss sees how sure each prediction was, so it tells settings apart with fewer rows than a
+    count of right answers does. These scores took part in the choice and flatter the winner.
+    """
+
+    curves: list[Curve]
+    best_curve: Curve
+    best_k: int
+    score_name: str
+    loss_name: str
+    validation: str
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "validation": self.validation,
+            "score_name": self.score_name,
+            "loss_name": self.loss_name,
+            "best_curve": self.curves.index(self.best_curve),
+            "best_k": self.best_k,
+            "curves": [curve.to_dict() for curve in self.curves],
+        }
+
+
+def best_of(curves: list[Curve]) -> Curve:
+    return curves[first_least(np.array([curve.loss.min() for curve in curves]))]
+
+
+def first_least(losses: np.ndarray) -> int:
+    """Simpler settings come first, and rounding must not make a later one win."""
+    return int(np.argmax(losses <= losses.min() * (1 + 1e-9)))
+
+
+def json_power(p: float | None) -> float | str | None:
+    return "inf" if p == np.inf else p

@@ -1,0 +1,94 @@
+"""The classifier and the regressor that choose their own settings."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from nearkin.auto.base import AutoKNeighbors
+
+
+class AutoKNeighborsClassifier(ClassifierMixin, AutoKNeighbors):
+    """Classify the rows of a raw table by their nearest neighbours, with no settings to choose.
+
+    Id, constant and free-text columns are set aside. The space, the metric, the weighting and k
+    are chosen by validation. For each of the first five parameters, None leaves the choice open,
+    one value fixes it, and a list or range narrows it.
+
+    Parameters
+    ----------
+    n_neighbors : int or list, default=None
+        None tries up to 50, and more while the best k is at the end of the range.
+    weights : {"uniform", "distance", "triangular", "gaussian"} or list, default=None
+    p : float or list, default=None
+        The power of the Minkowski metric. None tries 1 and 2.
+    metric : str or list, default=None
+        None is ``"minkowski"``.
+    scaling : str or list, default=None
+        ``"none"``, ``"standard"``, ``"minmax"`` or ``"robust"``; or a space learned from the
+        target: ``"weighted"``, ``"whitened"`` or ``"projected"``. None tries all but the first.
+    cv : "loo", int, float or splitter, default=None
+        Leave-one-out, a number of folds, the share of rows in one validation part, or a
+        scikit-learn splitter. None is leave-one-out, or five folds if there are groups.
+    columns : dict, default=None
+        Roles by column name, in place of those that would be chosen: ``"number"``,
+        ``"boolean"``, ``"category"``, ``"date"``, ``"id"``, ``"group"`` or ``"ignore"``.
+    random_state : int, RandomState or None, default=0
+        Seeds the folds and the samples.
+    n_jobs : int, default=None
+        The number of threads. It never changes an answer.
+
+    Attributes
+    ----------
+    columns_ : list of Column
+        Each column's role, with the reason.
+    used_columns_ : list of str
+    id_column_ : str or None
+        The column that names the rows.
+    best_params_ : dict
+    tuning_ : Tuning
+        How every setting did. For a score that will hold on new rows, use `honest_score`.
+    notes_ : list of str
+        What deserves a look, such as a class with a single row.
+    estimator_ : KNeighborsClassifier
+        The plain model, fitted on ``embed(X)``.
+    training_rows_ : polars.DataFrame
+        The used columns and the id, in the user's units.
+    classes_, n_features_in_, feature_names_in_
+        As in scikit-learn.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> table = pl.DataFrame({"id": [1, 2, 3, 4], "size": ["1.5", "1.1", "7", "?"]})
+    >>> model = AutoKNeighborsClassifier().fit(table, ["small", "small", "big", "small"])
+    >>> [column.role for column in model.columns_]
+    ['id', 'number']
+    """
+
+    _classifying = True
+
+    @property
+    def classes_(self) -> np.ndarray:
+        check_is_fitted(self)
+        return self.estimator_.classes_
+
+    def predict_proba(self, X: Any) -> Any:
+        """Each class's share of the vote, of shape (n_queries, n_classes)."""
+        return self._assess_aloud(X, with_proba=True).proba
+
+
+class AutoKNeighborsRegressor(RegressorMixin, AutoKNeighbors):
+    """Predict a number for the rows of a raw table, with no settings to choose.
+
+    The parameters and attributes are those of `AutoKNeighborsClassifier`.
+
+    Examples
+    --------
+    >>> model = AutoKNeighborsRegressor().fit([[0.5], [1.5], [8.5], [9.5]], [10, 10, 90, 90])
+    >>> model.predict([[9.0]])
+    array([90.])
+    """
+
+    _classifying = False

@@ -1,0 +1,173 @@
+"""Scoring on rows that had no part in any choice."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import polars as pl
+from sklearn.base import clone, is_classifier
+from sklearn.utils.validation import check_is_fitted
+
+from nearkin.auto import folds
+from nearkin.auto.base import AutoKNeighbors
+from nearkin.auto.exam import Exam
+from nearkin.auto.folds import Split
+from nearkin.auto.frames import as_series, frame_of
+from nearkin.auto.learning import count_axes
+from nearkin.auto.options import read_options
+from nearkin.auto.problem import Problem
+from nearkin.auto.scores import Score
+from nearkin.auto.search import Progress
+from nearkin.auto.training import check_y, prepare
+from nearkin.estimators.kneighbors import KNeighborsLearner
+from nearkin.estimators.targets import number_classes
+from nearkin.tables.cells import as_text, match_known
+
+_FEWEST_ROWS = 4
+#: Up to here every row is scored, at the cost of five fits. Beyond, a test part is precise enough.
+_MOST_NESTED_ROWS = 5000
+#: One test part would hold too few of this many groups, unless five fits would take too long.
+_FEW_GROUPS, _MOST_NESTED_VALUES = 100, 2_000_000
+_TEST_SHARE, _MOST_TEST_ROWS = 0.2, 20_000
+
+
+def honest_score(
+    model: AutoKNeighbors, X: Any, y: Any, groups: Any = None, *, progress: Progress | None = None
+) -> Score:
+    """Estimate how ``model``, once fitted to this table, will do on new rows.
+
+    The whole fit is repeated without the rows to be scored: filling in, scaling, learning a space
+    and choosing the settings. Only the columns' roles, which never depend on the target, are
+    decided once. The arguments are those of ``fit``, and ``model`` itself is left as it is.
+    """
+    if not isinstance(model, AutoKNeighbors):
+        raise TypeError(f"honest_score takes an Auto estimator, not {type(model).__name__}.")
+    read_options(model)
+    columns, table, labels, _, problem = prepare(model, X, y, groups, is_classifier(model))
+    splits, method = _plan_tests(problem, model.cv)
+    roles = {column.name: column.role for column in columns if column.used}
+    table = frame_of(table.get_columns()[: len(roles)])
+    given_groups = None if problem.n_copies else problem.groups
+    clusters = np.arange(table.height) if problem.groups is None else problem.groups
+    guess = _guess(labels[problem.order], problem.classifying)
+    del problem
+
+    exam = Exam()
+    for number, (train, test) in enumerate(splits):
+        train = np.sort(train)  # a splitter may rely on the table's order
+        inner_groups = None if given_groups is None else given_groups[train]
+        trainee = _fit_part(
+            clone(model).set_params(columns=roles),
+            table[train],
+            labels[train],
+            inner_groups,
+            _within(progress, number, len(splits)),
+        )
+        # Stratified folds all have nearly the table's own baseline. Their own would be biased low.
+        exam.take(trainee, table[test], labels[test], test, train, guess)
+        del trainee
+    return exam.grade(clusters, method)
+
+
+def evaluate(model: AutoKNeighbors | KNeighborsLearner, X: Any, y: Any) -> Score:
+    """Score a fitted model on a labelled table. A label that it has never seen counts as wrong."""
+    check_is_fitted(model)
+    is_auto = isinstance(model, AutoKNeighbors)
+    plain = model.estimator_ if is_auto else model
+    if plain.targets_.shape[1] > 1:
+        raise ValueError("evaluate takes a model with one output.")
+    queries: Any = model.read(X) if is_auto else plain.check_queries(X)
+    n_rows, classifying = queries.shape[0], is_classifier(model)
+    if n_rows == 0:
+        raise ValueError("There are no rows to score.")
+    labels = check_y(y, n_rows, classifying)
+    known = plain.targets_[:, 0]
+    if classifying:
+        labels, known = _as_known(labels, plain.classes_), plain.classes_[known]
+
+    exam, rows = Exam(), np.arange(n_rows)
+    exam.take(model, queries, labels, rows, np.arange(len(known)), _guess(known, classifying))
+    score = exam.grade(rows, f"on {n_rows:,} rows")
+    if classifying:
+        score.notes.extend(_unseen_label_notes(score, plain.classes_))
+    if exam.n_far:
+        score.notes.append(f"Rows far from the training data: {exam.n_far:,}.")
+    if exam.n_familiar > n_rows / 2:
+        score.notes.append(
+            f"{exam.n_familiar:,} of the rows equal a training row. If they are the training rows, "
+            "this score says little about new ones."
+        )
+    return score
+
+
+def _plan_tests(problem: Problem, cv: Any) -> tuple[list[Split], str]:
+    n_rows, n_units = len(problem.order), folds.count_units(problem)
+    if n_rows < _FEWEST_ROWS:
+        raise ValueError(f"An honest score takes at least {_FEWEST_ROWS} rows; X has {n_rows}.")
+    if hasattr(cv, "split"):
+        validation = folds.plan_validation(problem, cv)
+        return validation.splits, f"{validation.description}, with the settings chosen anew in each"
+    together = folds.kept_together(problem)
+    has_few_groups = n_units < _FEW_GROUPS and n_rows * count_axes(problem) <= _MOST_NESTED_VALUES
+    if n_rows <= _MOST_NESTED_ROWS or has_few_groups:
+        splits = folds.k_folds(problem, folds.N_FOLDS)
+        return splits, f"{len(splits)} folds{together}, with the settings chosen anew in each"
+    train, test = folds.hold_out(problem, min(_TEST_SHARE, _MOST_TEST_ROWS / n_units))
+    test = test[:_MOST_TEST_ROWS]
+    apart = (
+        ""
+        if problem.groups is None
+        else " (with their copies)"
+        if problem.n_copies
+        else " of whole groups"
+    )
+    return [Split(train, test)], f"{len(test):,} rows{apart}, set apart before any choice"
+
+
+def _fit_part(
+    model: AutoKNeighbors, table: pl.DataFrame, y: np.ndarray, groups: Any, progress: Any
+) -> AutoKNeighbors:
+    """Fit to part of a table, which may have too few rows or groups for the validation asked for."""
+    n_units = table.height if groups is None else len(np.unique(groups))
+    if n_units == 1:
+        groups, n_units = None, table.height
+    if isinstance(model.cv, Integral):
+        model.set_params(cv=min(int(model.cv), n_units))
+    return model.fit(table, y, groups, progress=progress)
+
+
+def _within(progress: Progress | None, number: int, n_splits: int) -> Progress | None:
+    """Report an inner fit's progress as part of the whole."""
+    if progress is None:
+        return None
+    if n_splits == 1:
+        return lambda stage, done, total: progress(f"Scoring: {stage.lower()}", done, total)
+    return lambda _, done, total: progress("Scoring", number * total + done, n_splits * total)
+
+
+def _guess(y: np.ndarray, classifying: bool) -> np.ndarray:
+    """The best answer for no information, as an array of one item."""
+    if not classifying:
+        return np.array([(y / len(y)).sum()])
+    classes, numbers = number_classes(y)
+    return classes[[np.bincount(numbers).argmax()]]
+
+
+def _as_known(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Labels as the model spells them: 1 may have been "1" in training, or "007" become 7."""
+    if set(labels.tolist()) <= set(classes.tolist()):
+        return labels.astype(classes.dtype)
+    spellings = as_text(as_series(classes, "classes")).to_list()
+    known = dict(zip(spellings, classes.tolist(), strict=True))
+    matched = match_known(as_series(labels, "y"), filter(None, spellings)).to_list()
+    pairs = zip(matched, labels.tolist(), strict=True)
+    return np.fromiter((known.get(text, label) for text, label in pairs), object, len(labels))
+
+
+def _unseen_label_notes(score: Score, classes: np.ndarray) -> list[str]:
+    known = set(classes.tolist())
+    unseen = [own for own in score.per_class if own.label not in known]
+    named = ", ".join(repr(own.label) for own in unseen[:10]) + ", ..." * (len(unseen) > 10)
+    n_rows = sum(own.n_rows for own in unseen)
+    note = f"Rows with a label that the model never saw count as wrong: {n_rows:,} ({named})."
+    return [note] if unseen else []

@@ -1,0 +1,128 @@
+"""From typed columns to one float matrix, with a *field* for each thing that can be compared."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from nearkin.auto.columns import Column
+from nearkin.tables.cells import match_known
+
+#: What a field holds:
+#: number    the value, or a date in days; NaN if missing
+#: flag      0 or 1, for a boolean or a pair of categories; a half if missing or unknown
+#: code      a category's position in ``levels``; one past them if unknown
+#: gap       1 where a number or a date is missing
+#: the rest  one of the two coordinates of a date's place in a cycle; NaN if missing
+_CYCLE_DAYS = {"day": 1.0, "week": 7.0, "year": 365.2425}
+KINDS_OF_ROLE = {
+    "number": ("number", "gap"),
+    "boolean": ("flag",),
+    "category": ("flag", "code"),
+    "date": ("number", "gap", *(f"{cycle}_{axis}" for cycle in _CYCLE_DAYS for axis in "xy")),
+}
+
+_MICROSECONDS_PER_DAY = 86_400e6
+
+
+class Field(NamedTuple):
+    column: int  # among the used columns
+    kind: str
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """The fields, and by column the categories, commonest first. None is the missing category."""
+
+    fields: list[Field]
+    levels: dict[int, pl.Series]
+
+    @cached_property
+    def kinds(self) -> np.ndarray:
+        return np.array([field.kind for field in self.fields])
+
+    @cached_property
+    def code_fields(self) -> list[int]:
+        return np.flatnonzero(self.kinds == "code").tolist()
+
+    def count_levels(self, field: int) -> int:
+        return len(self.levels[self.fields[field].column])
+
+    def numbers(self, cells: np.ndarray) -> np.ndarray:
+        """The fields of the number and date columns, one for each."""
+        are_numbers = self.kinds == "number"
+        return cells if are_numbers.all() else cells[:, are_numbers]
+
+    def encode(self, table: pl.DataFrame) -> np.ndarray:
+        """The fields of a table whose first columns are the used ones, already read."""
+        columns = table.get_columns()
+        cells = np.empty((table.height, len(self.fields)), order="F")
+        for i, (column, kind) in enumerate(self.fields):
+            cells[:, i] = _field_values(columns[column], kind, self.levels.get(column))
+        return cells
+
+
+def plan_encoding(table: pl.DataFrame, columns: list[Column]) -> Encoding:
+    fields, levels = [], {}
+    for i, (column, values) in enumerate(zip(columns, table.get_columns(), strict=False)):
+        if column.role == "category":
+            levels[i] = _levels(values)
+            is_pair = len(levels[i]) == 2 and not values.has_nulls()
+            fields.append(Field(i, "flag" if is_pair else "code"))
+        elif column.role == "boolean":
+            fields.append(Field(i, "flag"))
+        else:
+            kinds = ["number", *["gap"] * values.has_nulls()]
+            kinds += _cycles(_as_numbers(values)) if column.role == "date" else []
+            fields += [Field(i, kind) for kind in kinds]
+    return Encoding(fields, levels)
+
+
+def _levels(values: pl.Series) -> pl.Series:
+    counts = values.alias("level").value_counts(name="count")
+    return counts.sort("count", "level", descending=[True, False], nulls_last=True)["level"]
+
+
+def _cycles(days: np.ndarray) -> Iterator[str]:
+    """The cycles that these dates go round at least once, and at more than one point."""
+    days = days[~np.isnan(days)]
+    for cycle, length in _CYCLE_DAYS.items():
+        if len(days) and np.ptp(days) > length and np.ptp(days % length) > 1e-6:
+            yield from (f"{cycle}_x", f"{cycle}_y")
+
+
+def _field_values(values: pl.Series, kind: str, levels: pl.Series | None) -> np.ndarray:
+    if levels is not None:
+        codes = _codes(values, levels)
+        return codes if kind == "code" else np.where(codes < 2, codes, 0.5)
+    if kind == "gap":
+        return values.is_null().to_numpy()
+    if kind == "flag":
+        return values.cast(pl.Float64).fill_null(0.5).to_numpy()
+    numbers = _as_numbers(values)
+    if kind == "number":
+        return numbers
+    # A square in place of a circle: sines differ in their last bits from one machine to the next.
+    turns = numbers / _CYCLE_DAYS[kind[:-2]] + (0.25 if kind.endswith("y") else 0)
+    return np.abs(2 * (turns % 1) - 1)
+
+
+def _as_numbers(values: pl.Series) -> np.ndarray:
+    if values.dtype == pl.Datetime:
+        return values.to_physical().cast(pl.Float64).to_numpy() / _MICROSECONDS_PER_DAY
+    return (values.cast(pl.Float64) if values.has_nulls() else values).to_numpy()
+
+
+def _codes(values: pl.Series, levels: pl.Series) -> np.ndarray:
+    positions = pl.int_range(len(levels), eager=True)
+
+    def look_up(cells: pl.Series) -> np.ndarray:
+        return cells.replace_strict(levels, positions, default=len(levels)).to_numpy()
+
+    codes = look_up(values)
+    if (codes == len(levels)).any():
+        return look_up(match_known(values, levels.drop_nulls()))
+    return codes

@@ -1,0 +1,129 @@
+"""From whatever users pass as a table to a Polars frame."""
+
+import datetime
+from collections import Counter
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import polars as pl
+from sklearn.utils.validation import check_array
+
+from nearkin.estimators.targets import _is_missing
+from nearkin.tables.cells import as_text
+
+_SCALARS = (str, bytes, Real, Decimal, np.bool_, datetime.date, datetime.time, datetime.timedelta)
+
+
+def header_of(X: Any) -> list[Any] | None:
+    """The column names of a data frame, as they are, or None for an array."""
+    if nw.dependencies.is_pandas_dataframe(X):
+        return list(X.columns)
+    frame = nw.from_native(X, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        raise TypeError("X is a lazy frame. Collect it first.")
+    return frame.columns if isinstance(frame, nw.DataFrame) else None
+
+
+def as_frame(X: Any, wanted: set[str] | None = None) -> pl.DataFrame:
+    """Convert a data frame, or only its ``wanted`` columns, or an array (columns x0, x1, ...)."""
+    header = header_of(X)
+    if header is None:
+        return _from_array(X)
+    names = [str(name) for name in header]
+    kept = [i for i, name in enumerate(names) if wanted is None or name in wanted]
+    for name, count in Counter(names[i] for i in kept).items():
+        if count > 1:
+            raise ValueError(f"X has {count} columns named {name!r}. Give each its own name.")
+    if nw.dependencies.is_pandas_dataframe(X):
+        return frame_of([_from_pandas(names[i], X.iloc[:, i]) for i in kept])
+    columns = (X if isinstance(X, pl.DataFrame) else nw.from_native(X).to_polars()).get_columns()
+    return frame_of([columns[i] for i in kept])
+
+
+def frame_of(columns: list[pl.Series]) -> pl.DataFrame:
+    """A frame whose columns keep their names, even an empty one."""
+    return pl.DataFrame({column.name: column for column in columns})
+
+
+def as_series(values: Any, name: str) -> pl.Series:
+    """Convert one column, given as a series, an array or a list."""
+    if isinstance(values, pl.Series):
+        return values
+    if nw.dependencies.is_pandas_series(values):
+        return _from_pandas(name, values)
+    array = np.array(values, dtype=object) if isinstance(values, list) else np.asarray(values)
+    if array.ndim != 1:
+        raise ValueError(f"{name} must have one value per row, but has shape {array.shape}.")
+    return _from_numpy(name, array)
+
+
+def _from_array(X: Any) -> pl.DataFrame:
+    if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US":
+        X = np.array(X, dtype=object)  # NumPy would turn the numbers beside a word into text
+    array = check_array(X, dtype=None, ensure_all_finite=False, input_name="X")
+    return frame_of([_from_numpy(f"x{i}", column) for i, column in enumerate(array.T)])
+
+
+def _from_pandas(name: str, column: Any) -> pl.Series:
+    if isinstance(column.dtype, np.dtype):
+        return _from_numpy(name, column.to_numpy())
+    if column.dtype == "category":
+        levels = _from_pandas(name, column.cat.categories.to_series())
+        codes = pl.Series(column.cat.codes.to_numpy(), dtype=pl.Int64)
+        cells = levels.gather(codes.set(codes < 0, None))
+        # Ordered grades that are spelt as numbers are better measured than matched.
+        return cells if column.cat.ordered else as_text(cells).cast(pl.Categorical)
+    return _from_numpy(name, column.to_numpy(dtype=object, na_value=None))
+
+
+def _from_numpy(name: str, values: np.ndarray) -> pl.Series:
+    kind = values.dtype.kind
+    if kind == "c":
+        raise ValueError(f"Complex data not supported: column {name!r}.")
+    if kind in "mM":
+        return pl.Series(name, values.astype(f"{kind}8[us]"))
+    if kind == "f" and values.dtype.itemsize not in (4, 8):
+        values = values.astype(np.float64)
+    if kind in "biuf":
+        return pl.Series(name, np.ascontiguousarray(values, values.dtype.newbyteorder("=")))
+    return _from_objects(name, values.tolist())
+
+
+def _from_objects(name: str, cells: list[Any]) -> pl.Series:
+    """Cells of one type keep it. A mixture becomes text, to be read as a file's column is."""
+    if set(map(type, cells)) <= {str, type(None)}:
+        return pl.Series(name, cells, dtype=pl.String)
+    for row, cell in enumerate(cells):
+        if isinstance(cell, dict | list | set | tuple | np.ndarray):
+            raise TypeError(
+                f"Row {row}, column {name!r}: each cell of the argument must be a string, a "
+                f"number, a boolean or a date, not a {type(cell).__name__}."
+            )
+    cells = [None if _is_missing(cell) else _plain(cell) for cell in cells]
+    types = set(map(type, cells)) - {type(None)}
+    if len(types) == 1 or types == {int, float}:
+        try:
+            return pl.Series(name, cells, dtype=pl.Float64 if float in types else None)
+        except (TypeError, OverflowError, pl.exceptions.PolarsError):
+            pass  # integers too long for a column, or times with and without a zone
+    return pl.Series(name, [None if cell is None else _spelt(cell) for cell in cells], pl.String)
+
+
+def _plain(cell: Any) -> Any:
+    if isinstance(cell, np.generic):
+        cell = cell.item()
+    if isinstance(cell, bytes):
+        return cell.decode(errors="backslashreplace")
+    if isinstance(cell, Decimal):
+        return float(cell)
+    return cell if isinstance(cell, _SCALARS) else str(cell)
+
+
+def _spelt(cell: Any) -> str:
+    """As `as_text` spells a column of this cell's type."""
+    if isinstance(cell, bool):
+        return str(cell).lower()
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)

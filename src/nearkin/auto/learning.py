@@ -1,0 +1,160 @@
+"""The candidate spaces, and how each is learned from some rows."""
+
+from dataclasses import replace
+from functools import cache, cached_property
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from nearkin.auto import statistics
+from nearkin.auto.fields import Encoding
+from nearkin.auto.problem import Problem
+from nearkin.auto.spaces import Axes, Lookup, Space, tame
+
+#: These use the target, so a row must never be scored in a space that was learned with it.
+LEARNED_SCALINGS = ("weighted", "whitened", "projected")
+SCALINGS = ("none", "standard", "minmax", "robust", *LEARNED_SCALINGS)
+
+#: The most values that the training rows may have once categories are spread over axes.
+_MOST_VALUES = 40_000_000
+#: Statistics come from a sample of about this many values.
+_SAMPLE_VALUES = 2_000_000
+MOST_AXES_PER_CATEGORY = 64
+#: A learned space describes a category with more levels than this by its targets instead.
+_MOST_LEVELS_TO_WEIGH = 24
+_MOST_WEIGHTED_AXES = 1024
+_MOST_MIXED_AXES = 256
+#: In standard deviations. Beyond it, values are drawn in.
+_REACH = 3.0
+_INDICATOR_SPREAD = 0.7
+_LEAST_WEIGHT = 0.02
+
+
+class SpaceLearner:
+    """Learns spaces from the given rows, which come in random order, sharing the work."""
+
+    def __init__(self, problem: Problem, rows: np.ndarray) -> None:
+        self._problem, self._rows = problem, rows
+        self._encoding: Encoding = problem.encoding
+        self._sample = rows[: max(_SAMPLE_VALUES // count_axes(problem), 1000)]
+        self._cells = problem.cells[self._sample]
+
+    def learn(self, scaling: str) -> Space:
+        if scaling not in LEARNED_SCALINGS:
+            return self._scaled(self._plain_axes, self._plain_axes.values(self._cells), scaling)
+        # BLAS sums in an order that depends on its threads.
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            return self._weighted() if scaling == "weighted" else self._mixed(scaling)
+
+    def _axes(self, kinds: np.ndarray, lookups: list[Lookup]) -> Axes:
+        numbers = np.flatnonzero(kinds)
+        return Axes(numbers, statistics.medians(self._cells[:, numbers]), lookups)
+
+    @cached_property
+    def _plain_axes(self) -> Axes:
+        """Gaps and cycles are left out: only a space that can weigh them gains by them."""
+        kinds = self._encoding.kinds
+        lookups = [self._indicators(field) for field in self._encoding.code_fields]
+        return self._axes(np.isin(kinds, ["number", "flag"]), lookups)
+
+    def _indicators(self, field: int) -> Lookup:
+        width = min(self._encoding.count_levels(field), _axes_per_category(self._problem))
+        return Lookup(field, np.eye(width + 1, width))
+
+    def _scaled(self, axes: Axes, values: np.ndarray, scaling: str) -> Space:
+        centre, spread = statistics.centre_and_spread(values, scaling)
+        kinds = self._encoding.kinds[axes.fields]
+        if scaling != "none":
+            # Two categories are as far apart as two typical numbers, however rare they are.
+            spread[kinds == "code"] = 2.0 if scaling == "minmax" else 1.0
+            spread[kinds == "flag"] = 1.0 if scaling == "minmax" else 0.5
+        reach = _REACH if scaling == "robust" else None
+        return Space(axes, centre, 1 / spread, np.ones(len(centre)), reach)
+
+    @cached_property
+    def _standardised(self) -> tuple[Space, np.ndarray]:
+        """The space that the learned ones start from, and the sample in it."""
+        lookups, honest_values = [], []
+        for field in self._encoding.code_fields:
+            lookup, values = self._describe_category(field)
+            lookups.append(lookup)
+            honest_values.append(values)
+        axes = self._axes(self._encoding.kinds != "code", lookups)
+        values = np.hstack([replace(axes, lookups=[]).values(self._cells), *honest_values])
+        centre, spread = statistics.centre_and_spread(values, "standard")
+        kinds = self._encoding.kinds[axes.fields]
+        spread[kinds == "flag"] = 0.5
+        marked = [f for f, _ in lookups if self._has_few_levels(f)]
+        spread[np.isin(axes.fields, marked)] = _INDICATOR_SPREAD
+        space = Space(axes, centre, 1 / spread, np.ones(len(centre)), _REACH)
+        return space, tame((values - centre) / spread, _REACH)
+
+    def _has_few_levels(self, field: int) -> bool:
+        most = min(_MOST_LEVELS_TO_WEIGH, _axes_per_category(self._problem))
+        return self._encoding.count_levels(field) <= most
+
+    def _describe_category(self, field: int) -> tuple[Lookup, np.ndarray]:
+        """A category's axes, and the sample's values on them, none made with its own target."""
+        n_levels = self._encoding.count_levels(field)
+        if self._has_few_levels(field):
+            lookup = self._indicators(field)
+            return lookup, lookup.table[self._cells[:, field].astype(np.intp)]
+        codes = self._problem.cells[self._rows, field].astype(np.intp)
+        targets = self._problem.target_columns(self._rows, _axes_per_category(self._problem))
+        table, held_out = statistics.level_means(codes, n_levels, targets, len(self._sample))
+        return Lookup(field, table), held_out
+
+    @cached_property
+    def _relevance(self) -> np.ndarray:
+        return statistics.mutual_information(self._standardised[1], self._strata)
+
+    @cached_property
+    def _strata(self) -> np.ndarray:
+        return np.unique(self._problem.strata[self._sample], return_inverse=True)[1]
+
+    def _most_relevant(self, n_axes: int) -> np.ndarray:
+        kept = np.zeros(len(self._relevance), np.bool_)
+        kept[np.argsort(-self._relevance, kind="stable")[:n_axes]] = True
+        return kept
+
+    def _weighted(self) -> Space:
+        space, _ = self._standardised
+        if not self._relevance.any():
+            return space
+        weights = np.maximum(np.sqrt(self._relevance / self._relevance.max()), _LEAST_WEIGHT)
+        return replace(space, weights=weights * self._most_relevant(_MOST_WEIGHTED_AXES))
+
+    def _mixed(self, scaling: str) -> Space:
+        kept, whitening = self._whitening
+        space, values = self._standardised
+        projection = whitening
+        if scaling == "projected":
+            projection = statistics.discriminants(values[:, kept], self._strata, whitening)
+        return replace(space, weights=kept.astype(np.float64), projection=projection)
+
+    @cached_property
+    def _whitening(self) -> tuple[np.ndarray, np.ndarray]:
+        _, values = self._standardised
+        kept = np.ones(values.shape[1], np.bool_)
+        if len(kept) > _MOST_MIXED_AXES:
+            kept = self._most_relevant(_MOST_MIXED_AXES)
+        return kept, statistics.within_class_whitening(values[:, kept], self._strata)
+
+
+def count_axes(problem: Problem) -> int:
+    """About how many axes a space has."""
+    encoding, most = problem.encoding, _axes_per_category(problem)
+    codes = encoding.code_fields
+    return len(encoding.fields) + sum(min(encoding.count_levels(f), most) - 1 for f in codes)
+
+
+def _axes_per_category(problem: Problem) -> int:
+    n_rows, n_fields = problem.cells.shape
+    n_categories = max(len(problem.encoding.code_fields), 1)
+    room = (_MOST_VALUES // n_rows - n_fields) // n_categories + 1
+    return int(np.clip(room, 2, MOST_AXES_PER_CATEGORY))
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()

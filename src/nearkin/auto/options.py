@@ -1,0 +1,105 @@
+"""From an Auto estimator's parameters to the settings that it may try."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nearkin.auto.columns import ROLES
+from nearkin.auto.learning import SCALINGS
+from nearkin.estimators.parameters import InvalidParameterError, check_parameter
+from nearkin.voting import WEIGHTINGS
+
+#: The scalings that are tried unasked, each with its powers. A rotated space has no axes that
+#: would give p=1 a meaning.
+_DEFAULT_POWERS = {
+    "standard": (2, 1),
+    "minmax": (2, 1),
+    "robust": (2, 1),
+    "weighted": (2, 1),
+    "whitened": (2,),
+    "projected": (2,),
+}
+
+
+class Geometry(NamedTuple):
+    """What one neighbour search needs. ``p`` is None unless the metric is Minkowski's."""
+
+    scaling: str
+    metric: str
+    p: float | None
+
+
+@dataclass(frozen=True)
+class Options:
+    geometries: list[Geometry]
+    weightings: list[str]
+    ks: list[int] | None  # None to start from a usual range, and widen it as needed
+
+
+def read_options(model: Any) -> Options:
+    """Check all parameters, and list what they allow."""
+    check_parameter(model, "n_jobs", model.n_jobs)
+    _check_cv(model)
+    _check_columns(model)
+    ks, weightings, powers, metrics, scalings = (
+        _choices(model, name) for name in ("n_neighbors", "weights", "p", "metric", "scaling")
+    )
+    if powers and metrics and "minkowski" not in metrics:
+        raise InvalidParameterError(f"p applies only to the minkowski metric, not to {metrics}.")
+    if "haversine" in metrics and scalings != ["none"]:
+        raise InvalidParameterError("The haversine metric needs scaling 'none'.")
+    geometries = [
+        Geometry(scaling, metric, p)
+        for scaling in scalings or _DEFAULT_POWERS
+        for metric in metrics or ["minkowski"]
+        for p in (
+            (powers or _DEFAULT_POWERS.get(scaling, (2, 1))) if metric == "minkowski" else [None]
+        )
+    ]
+    return Options(geometries, weightings or list(WEIGHTINGS), sorted(ks) or None)
+
+
+def _choices(model: Any, name: str) -> list[Any]:
+    """The values that a parameter allows; none if it leaves the choice open."""
+    given = getattr(model, name)
+    if given is None:
+        return []
+    values = list(given) if isinstance(given, list | tuple | range | np.ndarray) else [given]
+    values = [value.item() if isinstance(value, np.generic) else value for value in values]
+    if not values or any(value is None or callable(value) for value in values):
+        raise _invalid(model, name, "None, a name or number, or a list of them")
+    for value in values:
+        if name != "scaling":
+            check_parameter(model, name, value)
+        elif value not in SCALINGS:
+            raise _invalid(model, name, f"one or more of {SCALINGS}")
+    return list(dict.fromkeys(values))
+
+
+def _check_cv(model: Any) -> None:
+    cv = model.cv
+    if isinstance(cv, str):
+        is_allowed = cv == "loo"
+    elif isinstance(cv, Real):
+        is_allowed = int(cv) >= 2 if isinstance(cv, Integral) else 0 < float(cv) < 1
+    else:
+        is_allowed = cv is None or hasattr(cv, "split")
+    if not is_allowed:
+        allowed = "None, 'loo', 2 or more folds, a share between 0 and 1, or a splitter"
+        raise _invalid(model, "cv", allowed)
+
+
+def _check_columns(model: Any) -> None:
+    columns = {} if model.columns is None else model.columns
+    if not isinstance(columns, Mapping) or any(role not in ROLES for role in columns.values()):
+        raise _invalid(model, "columns", f"a dict from column names to roles among {ROLES}")
+
+
+def _invalid(model: Any, name: str, allowed: str) -> InvalidParameterError:
+    return InvalidParameterError(
+        f"The {name!r} parameter of {type(model).__name__} must be {allowed}. "
+        f"Got {getattr(model, name)!r} instead."
+    )

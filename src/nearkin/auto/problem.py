@@ -1,0 +1,101 @@
+"""The training data in numbers, in a form that does not depend on the order of its rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nearkin.auto.fields import Encoding
+
+_MOST_TARGET_COLUMNS = 8
+_MOST_BANDS = 10
+#: A smaller share of copied rows than this hardly moves a score.
+_FEWEST_COPIES = 0.02
+
+
+@dataclass(frozen=True)
+class Problem:
+    encoding: Encoding
+    cells: np.ndarray  # (n_rows, n_fields)
+    targets: np.ndarray  # values, or class numbers
+    classifying: bool
+    strata: np.ndarray  # the classes, or bands of the values
+    groups: np.ndarray | None  # numbers from 0; a group's rows are never split
+    order: np.ndarray  # the rows shuffled: the same rows in turn, however the table is sorted
+    n_copies: int = 0  # if there are any, the groups are each row with its copies
+
+    def target_columns(self, rows: np.ndarray, most: int) -> np.ndarray:
+        """The targets as columns that can be averaged: values, or marks of the largest classes."""
+        targets = self.targets[rows]
+        if not self.classifying:
+            return targets[:, None]
+        counts = np.bincount(targets)
+        n_columns = 1 if len(counts) <= 2 else min(most, _MOST_TARGET_COLUMNS)
+        largest = np.argsort(-counts, kind="stable")[:n_columns]
+        return (targets[:, None] == largest).astype(np.float64)
+
+
+def pose(
+    encoding: Encoding,
+    cells: np.ndarray,
+    targets: np.ndarray,
+    classifying: bool,
+    groups: np.ndarray | None,
+    random: np.random.RandomState,
+) -> Problem:
+    keys = [*cells.T, targets, *([] if groups is None else [groups])]
+    in_order, is_repeat = _sort_rows(keys)
+    order = in_order[random.permutation(len(cells))]
+    strata = targets if classifying else _bands(targets)
+    if groups is not None or not _are_copies(cells, in_order, is_repeat):
+        return Problem(encoding, cells, targets, classifying, strata, groups, order)
+    originals = np.empty(len(cells), np.int64)
+    originals[in_order] = np.cumsum(~is_repeat) - 1
+    n_copies = int(is_repeat.sum())
+    return Problem(encoding, cells, targets, classifying, strata, originals, order, n_copies)
+
+
+def _sort_rows(keys: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """The rows sorted by each key in turn, and which of those equal the one before.
+
+    Only the rows that are still level are looked at again, so most keys are never read.
+    """
+    order = np.arange(len(keys[0]))
+    level, runs = order.copy(), np.zeros(len(order), np.int64)
+    for key in keys:
+        values = np.nan_to_num(key[order[level]], nan=np.inf)
+        by_value = np.lexsort((values, runs))
+        order[level], values = order[level][by_value], values[by_value]
+        is_new = np.r_[True, (runs[1:] != runs[:-1]) | (values[1:] != values[:-1])]
+        is_level = ~(is_new & np.r_[is_new[1:], True])
+        level, runs = level[is_level], np.cumsum(is_new)[is_level]
+        if len(level) == 0:
+            break
+    is_repeat = np.zeros(len(order), np.bool_)
+    is_repeat[level[1:]] = runs[1:] == runs[:-1]
+    return order, is_repeat
+
+
+def _are_copies(cells: np.ndarray, in_order: np.ndarray, is_repeat: np.ndarray) -> bool:
+    """Whether many rows repeat, though their values are too finely measured to agree by chance.
+
+    A copy gives away its original's target. In a table of a few coarse columns, equal rows are
+    separate observations, and new rows will have their equals too.
+    """
+    distinct = in_order[~is_repeat]
+    if is_repeat.mean() < _FEWEST_COPIES or len(distinct) < 10:
+        return False
+    sample = cells[distinct[:: len(distinct) // 2000 + 1]]
+    counts = [np.unique(column, return_counts=True)[1] for column in sample.T]
+    agreement = np.array([(c * (c - 1)).sum() + 1 for c in counts]) / len(sample) ** 2
+    chance_repeats = np.prod(agreement) * len(distinct) ** 2 / 2
+    return bool(agreement.min() < 0.06 and chance_repeats < 0.01 * is_repeat.sum())
+
+
+def _bands(values: np.ndarray) -> np.ndarray:
+    """Cut a regression's target into classes of about equal size."""
+    n_bands = int(np.clip(len(values) // 20, 2, _MOST_BANDS))
+    ordered = np.sort(values)
+    edges = ordered[np.arange(1, n_bands) * len(values) // n_bands]
+    # An edge at the lowest value, as where most targets are 0, would have nothing below it.
+    above_lowest = ordered[min(np.searchsorted(ordered, ordered[0], "right"), len(values) - 1)]
+    return np.searchsorted(np.unique(np.maximum(edges, above_lowest)), values, "right")

@@ -1,0 +1,182 @@
+"""A score with its interval, its baseline and the predictions behind it."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nearkin.auto.intervals import root_mean_interval, share_interval
+from nearkin.estimators.targets import number_classes
+
+_MOST_CONFUSED_CLASSES = 200
+
+
+class ClassScore(NamedTuple):
+    label: Any
+    n_rows: int
+    recall: float  # the share of this class's rows that were found
+    interval: tuple[float, float]  # of the recall
+    precision: float | None  # the share of its predictions that were right, if there were any
+
+
+class Mistake(NamedTuple):
+    """A bad prediction, with the nearest training rows of the model that made it."""
+
+    row: int
+    actual: Any
+    predicted: Any
+    confidence: float | None
+    neighbors: np.ndarray
+    distances: np.ndarray
+
+
+class Predictions(NamedTuple):
+    """What a model said about rows that it had not seen."""
+
+    rows: np.ndarray
+    actual: np.ndarray
+    predicted: np.ndarray
+    confidence: np.ndarray | None  # the winner's share of the vote
+    guessed: np.ndarray  # the baseline's answers
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    """How well a model does on rows that had no part in making it. ``print`` gives the gist.
+
+    Attributes
+    ----------
+    name, value, interval
+        ``"accuracy"`` or ``"RMSE"``, with its 95% interval.
+    baseline, baseline_name
+        The same measure for always answering the training rows' commonest class, or their mean.
+    method : str
+        Which rows were scored.
+    others : dict
+        Balanced accuracy; or R² and the mean absolute error.
+    per_class : list of ClassScore
+    labels, confusion
+        Counts of actual (rows) against predicted (columns) labels; None beyond 200 classes.
+    rows, actual, predicted, confidence : ndarray
+        The predictions; ``rows`` are positions in the table.
+    mistakes : list of Mistake
+        The surest wrong answers or the largest errors, worst first.
+    """
+
+    task: str
+    name: str
+    value: float
+    interval: tuple[float, float]
+    baseline: float
+    baseline_name: str
+    others: dict[str, float]
+    rows: np.ndarray = field(repr=False)
+    actual: np.ndarray = field(repr=False)
+    predicted: np.ndarray = field(repr=False)
+    confidence: np.ndarray | None = field(repr=False)
+    per_class: list[ClassScore] = field(default_factory=list, repr=False)
+    labels: list[Any] = field(default_factory=list, repr=False)
+    confusion: np.ndarray | None = field(default=None, repr=False)
+    mistakes: list[Mistake] = field(default_factory=list, repr=False)
+    method: str = ""
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.rows)
+
+    def __str__(self) -> str:
+        style = ".1%" if self.task == "classification" else ".4g"
+        low, high = self.interval
+        return (
+            f"{self.name} {self.value:{style}} (95% interval {low:{style}} to {high:{style}}), "
+            f"against {self.baseline:{style}} for {self.baseline_name}; {self.method}"
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """The figures, without the predictions, ready for `json.dumps`."""
+        per_class = [
+            {**score._asdict(), "label": _json(score.label), "interval": list(score.interval)}
+            for score in self.per_class
+        ]
+        return {
+            "task": self.task,
+            "name": self.name,
+            "value": _json(self.value),
+            "interval": [_json(end) for end in self.interval],
+            "baseline": _json(self.baseline),
+            "baseline_name": self.baseline_name,
+            "n_rows": self.n_rows,
+            "method": self.method,
+            "others": {name: _json(value) for name, value in self.others.items()},
+            "per_class": per_class,
+            "labels": [_json(label) for label in self.labels],
+            "confusion": None if self.confusion is None else self.confusion.tolist(),
+            "notes": self.notes,
+        }
+
+
+def score_classes(held_out: Predictions, clusters: np.ndarray) -> Score:
+    rows, actual, predicted, confidence, guessed = held_out
+    classes, numbers = number_classes(np.concatenate([actual, predicted, guessed]))
+    labels = classes.tolist()
+    truth, answers, guesses = numbers.reshape(3, -1)
+    hits = truth == answers
+
+    n_predicted = np.bincount(answers, minlength=len(labels))
+    members = np.split(np.argsort(truth), np.cumsum(np.bincount(truth, minlength=len(labels))))
+    per_class = [
+        ClassScore(
+            label,
+            len(own),
+            float(hits[own].mean()),
+            share_interval(hits[own], clusters[own]),
+            float(hits[own].sum() / n_answers) if n_answers else None,
+        )
+        for label, own, n_answers in zip(labels, members, n_predicted, strict=False)
+        if len(own)
+    ]
+    confusion = None
+    if len(labels) <= _MOST_CONFUSED_CLASSES:
+        pairs = np.bincount(truth * len(labels) + answers, minlength=len(labels) ** 2)
+        confusion = pairs.reshape(len(labels), -1)
+    return Score(
+        "classification",
+        "accuracy",
+        float(hits.mean()),
+        share_interval(hits, clusters),
+        float((truth == guesses).mean()),
+        f"always answering {str(labels[guesses[0]])!r}",
+        {"balanced accuracy": float(np.mean([score.recall for score in per_class]))},
+        *(rows, actual, predicted, confidence),
+        per_class,
+        labels,
+        confusion,
+    )
+
+
+def score_values(held_out: Predictions, clusters: np.ndarray) -> Score:
+    rows, actual, predicted, _, guessed = held_out
+    unit = float(np.ldexp(0.5, np.frexp(np.abs(np.r_[actual, predicted, guessed]).max())[1]))
+    squares = (predicted / unit - actual / unit) ** 2  # in a unit that keeps them in range
+    low, high = root_mean_interval(squares, clusters)
+    variance = (actual / unit).var()
+    return Score(
+        "regression",
+        "RMSE",
+        unit * float(np.sqrt(squares.mean())),
+        (unit * low, unit * high),
+        unit * float(np.sqrt(((guessed / unit - actual / unit) ** 2).mean())),
+        "always answering the mean",
+        {
+            **({"R²": float(1 - squares.mean() / variance)} if variance else {}),
+            "MAE": unit * float(np.sqrt(squares).mean()),
+        },
+        *(rows, actual, predicted, None),
+    )
+
+
+def _json(value: Any) -> Any:
+    if isinstance(value, float) and not np.isfinite(value):
+        return None
+    return value if isinstance(value, str | int | float) else str(value)

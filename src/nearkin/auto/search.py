@@ -1,0 +1,166 @@
+"""Choosing the space, the metric, the weighting and k.
+
+Every geometry is tried under all rules at once. While the best k is at the end of its range, the
+range is widened. On a large table only a sample of rows is scored, at first among a sample of
+voters; the best geometries then meet all rows, because the best k grows with their number.
+"""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+
+from nearkin.auto.curves import Curve, Tuning, best_of
+from nearkin.auto.folds import N_FOLDS, Split, Validation
+from nearkin.auto.learning import LEARNED_SCALINGS, SpaceLearner, count_axes
+from nearkin.auto.options import Geometry, Options
+from nearkin.auto.problem import Problem
+from nearkin.auto.spaces import Space
+from nearkin.auto.trials import Trial, as_curves, plain_model, run_trial
+from nearkin.voting import Rule
+
+#: Called with the stage's name, the steps done and the steps in all.
+Progress: TypeAlias = Callable[[str, int, int], object]
+
+_FIRST_LARGEST_K = 50
+_WIDEST_K = 1600
+_N_FINALISTS = 2
+_MOST_QUERIES, _FEWEST_QUERIES = 6000, 1000
+_MOST_VOTERS, _FEWEST_VOTERS = 20_000, 3000
+#: Differences between coordinates that one geometry may take: first, and against all rows.
+_FIRST_WORK, _FINAL_WORK = 4e9, 6e10
+
+
+def tune(
+    problem: Problem,
+    validation: Validation,
+    options: Options,
+    n_jobs: int | None,
+    progress: Progress,
+) -> tuple[Tuning, Space]:
+    """The record of the search, and the winning space, learned from all rows."""
+    n_rows, n_axes = len(problem.order), count_axes(problem)
+    most_k = max(options.ks or [0])
+    n_voters = int(np.clip(np.sqrt(_FIRST_WORK / n_axes) * 2, _FEWEST_VOTERS, _MOST_VOTERS))
+    n_voters = max(n_voters, 2 * most_k)
+    search = _Search(problem, options, n_jobs, progress)
+
+    geometries = options.geometries
+    is_large = n_rows > n_voters
+    if is_large and len(geometries) > _N_FINALISTS:
+        trials = _plan_trials(problem, validation, n_voters, _FIRST_WORK / n_axes)
+        heats = search.run(geometries, trials, "Comparing spaces on a sample")
+        geometries = sorted(heats, key=lambda g: best_of(heats[g]).loss.min())[:_N_FINALISTS]
+    work = _FINAL_WORK if is_large else _FIRST_WORK
+    trials = _plan_trials(problem, validation, n_rows, work / n_axes)
+    results = search.run(geometries, trials, "Choosing the settings")
+
+    n_queries = sum(len(trial.queries) for trial in trials)
+    is_sample = n_queries < sum(len(split.test) for split in validation.splits)
+    curves = [curve for curves in results.values() for curve in curves]
+    best = best_of(curves)
+    tuning = Tuning(
+        curves,
+        best,
+        best.best_k,
+        "accuracy" if problem.classifying else "R²",
+        "Brier score" if problem.classifying else "mean squared error",
+        validation.description + (f", on a sample of {n_queries:,} rows" if is_sample else ""),
+    )
+    return tuning, search.whole.learn(best.scaling)
+
+
+def _plan_trials(
+    problem: Problem, validation: Validation, n_voters: int, n_pairs: float
+) -> list[Trial]:
+    """A trial per split, cut down to about this many voters and pairs of rows."""
+    n_rows = len(problem.order)
+    n_queries = int(np.clip(n_pairs / min(n_voters, n_rows), _FEWEST_QUERIES, _MOST_QUERIES))
+    splits = validation.splits
+    if validation.leave_one_out and n_queries * N_FOLDS <= n_rows:
+        # So few rows are scored that one space can be learned without them all.
+        splits = [Split(problem.order[n_queries:], problem.order[:n_queries])]
+    trials = []
+    for train, test in splits:
+        n_own = max(n_queries // len(splits), 1)
+        queries = test[:n_own]
+        voters = np.r_[queries, train, test[n_own:]] if validation.leave_one_out else train
+        voters = voters[: max(n_voters, n_own + 1)]
+        trials.append(Trial(train, voters, queries, validation.leave_one_out))
+    return trials
+
+
+class _Search:
+    def __init__(
+        self, problem: Problem, options: Options, n_jobs: int | None, progress: Progress
+    ) -> None:
+        self._problem, self._options = problem, options
+        self._n_jobs, self._progress = n_jobs, progress
+        self.whole = SpaceLearner(problem, problem.order)
+
+    def run(
+        self, geometries: list[Geometry], trials: list[Trial], stage: str
+    ) -> dict[Geometry, list[Curve]]:
+        limit = min(trial.largest_k for trial in trials)
+        spaces = self._learn_spaces({geometry.scaling for geometry in geometries}, trials)
+        ks = self._given_ks(limit) or _ladder(min(_FIRST_LARGEST_K, limit))
+        results = {}
+        for done, geometry in enumerate(geometries):
+            self._progress(stage, done, len(geometries))
+            results[geometry] = self._score(geometry, ks, trials, spaces[geometry.scaling])
+        while self._options.ks is None:
+            best = best_of([curve for curves in results.values() for curve in curves])
+            if best.best_k < 0.85 * best.ks[-1] or best.ks[-1] >= min(limit, _WIDEST_K):
+                break
+            geometry = Geometry(best.scaling, best.metric, best.p)
+            ks = _ladder(min(4 * best.ks[-1], limit, _WIDEST_K))
+            results[geometry] = self._score(geometry, ks, trials, spaces[geometry.scaling])
+        self._progress(stage, len(geometries), len(geometries))
+        return results
+
+    def _given_ks(self, limit: int) -> list[int]:
+        given = self._options.ks or []
+        if given and given[0] > limit:
+            raise ValueError(
+                f"n_neighbors = {given[0]} is too large: validation leaves only {limit} rows to "
+                "vote. Choose a smaller k."
+            )
+        return [k for k in given if k <= limit]
+
+    def _learn_spaces(self, scalings: set[str], trials: list[Trial]) -> dict[str, list[Space]]:
+        """For each scaling, the space of each trial."""
+        learned = scalings & set(LEARNED_SCALINGS)
+        spaces = {s: [self.whole.learn(s)] * len(trials) for s in scalings - learned}
+        for trial in trials if learned else []:
+            learner = SpaceLearner(self._problem, trial.teachers)
+            for scaling in learned:
+                spaces.setdefault(scaling, []).append(learner.learn(scaling))
+        return spaces
+
+    def _score(
+        self, geometry: Geometry, ks: list[int], trials: list[Trial], spaces: list[Space]
+    ) -> list[Curve]:
+        problem = self._problem
+        rules = [Rule(k, weights) for k in ks for weights in self._options.weightings]
+        folds = []
+        for trial, space in zip(trials, spaces, strict=True):
+            model = plain_model(problem.classifying, geometry, self._n_jobs)
+            voters = space.embed(problem.cells, self._n_jobs, trial.voters)
+            model.fit(voters, problem.targets[trial.voters])
+            del voters
+            queries = space.embed(problem.cells, self._n_jobs, trial.queries)
+            actual = problem.targets[trial.queries]
+            folds.append(run_trial(model, queries, actual, rules, trial.leave_one_out))
+        if len(folds) == 1:  # cut it up, to show how much the scores vary
+            hits, losses = folds[0]
+            n_parts = min(N_FOLDS, hits.shape[1])
+            folds = [(hits[:, i::n_parts], losses[:, i::n_parts]) for i in range(n_parts)]
+        return as_curves(problem, geometry, rules, folds)
+
+
+def _ladder(largest: int) -> list[int]:
+    """Every k up to 12, and then steps of a sixth: nearer ks than that hardly differ."""
+    ks = [1]
+    while ks[-1] < largest:
+        ks.append(min(ks[-1] + max(ks[-1] // 6, 1), int(largest)))
+    return ks

@@ -1,0 +1,129 @@
+"""A space: the map from a row's fields to the point at which it is searched for.
+
+A row gets the same bits whatever rows come with it, on any machine. Each step is an addition, a
+multiplication or a square root, element by element and in a fixed order. A matrix product from
+BLAS would not do: its sums follow the shape of the batch, so equal rows would drift apart.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from nearkin.search.threads import spread
+
+#: Values per piece of work: few enough to stay in the cache.
+_PIECE = 1 << 15
+#: Coordinates stop here, so that a wild value makes its row far away instead of infinite.
+_FARTHEST = 1e100
+
+
+class Lookup(NamedTuple):
+    """A category field's coordinates: a row for each code. The last is for all codes beyond."""
+
+    field: int
+    table: np.ndarray
+
+
+@dataclass(frozen=True)
+class Axes:
+    """The fields in use. Each of ``numbers`` is one axis; then come those of the ``lookups``."""
+
+    numbers: np.ndarray
+    fill: np.ndarray  # what stands in for a missing value in each of ``numbers``
+    lookups: list[Lookup]
+
+    @property
+    def fields(self) -> np.ndarray:
+        """The field behind each axis."""
+        repeats = [np.full(table.shape[1], field) for field, table in self.lookups]
+        return np.concatenate([self.numbers, *repeats])
+
+    def values(self, cells: np.ndarray) -> np.ndarray:
+        numbers = cells[:, self.numbers]
+        parts = [np.where(np.isnan(numbers), self.fill, numbers)]
+        for field, table in self.lookups:
+            parts.append(table[np.minimum(cells[:, field], len(table) - 1).astype(np.intp)])
+        return np.hstack(parts) if self.lookups else parts[0]
+
+
+@dataclass(frozen=True)
+class Space:
+    """``tame((axes - centre) * scale) * weights``, then ``@ projection`` if there is one.
+
+    An axis of weight 0 is dropped. Taming draws in values that are more than ``reach`` out.
+    """
+
+    axes: Axes
+    centre: np.ndarray
+    scale: np.ndarray
+    weights: np.ndarray
+    reach: float | None = None
+    projection: np.ndarray | None = None
+
+    @property
+    def n_dimensions(self) -> int:
+        if self.projection is None:
+            return int(np.count_nonzero(self.weights))
+        return self.projection.shape[1]
+
+    def embed(
+        self, cells: np.ndarray, n_jobs: int | None = None, rows: np.ndarray | None = None
+    ) -> np.ndarray:
+        """The points of these rows, or of all, as an array of shape (n_rows, n_dimensions)."""
+        points = np.empty((len(cells if rows is None else rows), self.n_dimensions))
+
+        def embed_piece(start: int, stop: int) -> None:
+            piece = cells[start:stop] if rows is None else cells[rows[start:stop]]
+            points[start:stop] = self._project(self.weighted(piece))
+
+        projecting = 0 if self.projection is None else self.projection.size
+        largest = max(_PIECE // self.n_dimensions, 64)
+        spread(embed_piece, len(points), 5 * len(self.scale) + projecting, n_jobs, largest=largest)
+        return points
+
+    def weighted(self, cells: np.ndarray) -> np.ndarray:
+        """The rows just before the projection."""
+        kept = slice(None) if self.weights.all() else self.weights != 0
+        with np.errstate(over="ignore"):
+            scaled = (self.axes.values(cells)[:, kept] - self.centre[kept]) * self.scale[kept]
+        return tame(np.clip(scaled, -_FARTHEST, _FARTHEST), self.reach) * self.weights[kept]
+
+    def split_distances(self, cells: np.ndarray, others: np.ndarray, p: float) -> np.ndarray:
+        """Each field's share of distance**p between pairs of rows, shaped like ``cells``.
+
+        A share is the field's difference times the derivative of distance**p with respect to it.
+        By Euler's theorem on homogeneous functions these add up to the whole, in a projected space
+        too. There a share is negative if that difference offsets the others.
+        """
+        steps = self.weighted(cells) - self.weighted(others)
+        gaps = self._project(steps)
+        widest = np.abs(gaps).max(axis=1, keepdims=True)
+        slopes = np.sign(gaps) * _power(np.abs(gaps) / np.where(widest > 0, widest, 1), p - 1)
+        parts = steps * (slopes if self.projection is None else slopes @ self.projection.T)
+        shares = np.zeros(cells.shape)
+        np.add.at(shares.T, self.axes.fields[self.weights != 0], parts.T)
+        totals = shares.sum(axis=1, keepdims=True)
+        return shares / np.where(totals > 0, totals, 1)
+
+    def _project(self, rows: np.ndarray) -> np.ndarray:
+        if self.projection is None:
+            return rows
+        points = np.zeros((self.projection.shape[1], len(rows)))
+        term = np.empty_like(points)
+        for values, loadings in zip(np.ascontiguousarray(rows.T), self.projection, strict=True):
+            points += np.multiply(loadings[:, None], values, out=term)
+        return points.T
+
+
+def tame(values: np.ndarray, reach: float | None) -> np.ndarray:
+    """Let values grow only as a square root beyond ``reach``, in place. The slope has no jump."""
+    if reach is not None:
+        outside = np.abs(values) > reach
+        far = values[outside]
+        values[outside] = np.copysign(reach + np.sqrt(2 * (np.abs(far) - reach) + 1) - 1, far)
+    return values
+
+
+def _power(bases: np.ndarray, exponent: float) -> np.ndarray:
+    return np.power(bases, exponent, out=np.zeros_like(bases), where=bases > 0)

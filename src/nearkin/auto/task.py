@@ -1,0 +1,45 @@
+"""Whether a target holds classes or quantities."""
+
+from typing import Any, Literal, NamedTuple
+
+import polars as pl
+
+from nearkin.auto.frames import as_series
+from nearkin.tables.cells import as_text, detect, parse
+
+#: Up to this many whole numbers are taken for classes, if each has a few rows.
+_MOST_NUMBERED_CLASSES = 20
+_ROWS_PER_CLASS = 3
+
+
+class Task(NamedTuple):
+    kind: Literal["classification", "regression"]
+    reason: str
+
+
+def infer_task(y: Any) -> Task:
+    """Tell the task from the target, which may be text as it was typed.
+
+    Examples
+    --------
+    >>> infer_task(["1", "2", "2", "1"]).kind, infer_task([1.5, 2.25, 7.0]).kind
+    ('classification', 'regression')
+    """
+    cells = as_series(y, "y")
+    is_declared = cells.dtype in (pl.Categorical, pl.Enum)
+    if is_declared or (format := detect(cells)).kind != "number":
+        return Task("classification", f"the target has {_count(as_text(cells)):,} different labels")
+    values = parse(cells, format).drop_nulls()
+    n_distinct = _count(values)
+    if n_distinct <= 2:
+        return Task("classification", f"the target has only {n_distinct} different values")
+    if _count(as_text(cells).filter(parse(cells, format).is_not_null())) > n_distinct <= 5:
+        return Task("classification", "the target has labels that differ only as text")
+    are_whole = bool((values % 1 == 0).all())
+    if are_whole and n_distinct <= min(_MOST_NUMBERED_CLASSES, len(values) / _ROWS_PER_CLASS):
+        return Task("classification", f"the target has only {n_distinct} different whole numbers")
+    return Task("regression", f"the target has {n_distinct:,} different numbers")
+
+
+def _count(cells: pl.Series) -> int:
+    return cells.drop_nulls().n_unique()

@@ -1,0 +1,139 @@
+"""From the arguments of ``fit`` to a `Problem`, with what the user should know about them."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import column_or_1d
+
+from nearkin.auto.columns import Column, decide_columns, id_column, is_named_as_id, read_columns
+from nearkin.auto.fields import plan_encoding
+from nearkin.auto.frames import as_frame, as_series
+from nearkin.auto.problem import Problem, pose
+from nearkin.estimators import targets
+from nearkin.tables.cells import CellError, as_text
+
+_MOST_NAMED = 10
+
+
+class Training(NamedTuple):
+    columns: list[Column]
+    table: pl.DataFrame  # the used columns and then the id, read
+    y: np.ndarray
+    classes: np.ndarray | None
+    problem: Problem
+
+
+def prepare(model: Any, X: Any, y: Any, groups: Any, classifying: bool) -> Training:
+    if y is None:
+        name = type(model).__name__
+        raise ValueError(f"{name} requires y to be passed, but the target y is None.")
+    frame = as_frame(X)
+    if frame.height < 2:
+        raise ValueError(f"Choosing settings takes 2 rows or more; X has {frame.height} sample(s).")
+    y = check_y(y, frame.height, classifying)
+    overrides = _overrides(model.columns, groups, frame.columns)
+    columns = decide_columns(frame, overrides)
+    table = read_columns(frame, kept_columns(columns))
+
+    used = [column for column in columns if column.used]
+    encoding = plan_encoding(table, used)
+    classes, numbers = targets.number_classes(y) if classifying else (None, y)
+    problem = pose(
+        encoding,
+        encoding.encode(table),
+        numbers,
+        classifying,
+        _number_groups(frame, columns, groups),
+        check_random_state(model.random_state),
+    )
+    return Training(columns, table, y, classes, problem)
+
+
+def kept_columns(columns: list[Column]) -> list[Column]:
+    """The columns whose cells a model keeps: those in use, and then the one that names the rows."""
+    name = id_column(columns)
+    return [c for c in columns if c.used] + [c for c in columns if c.name == name]
+
+
+def check_y(y: Any, n_rows: int, classifying: bool) -> np.ndarray:
+    """One label or value per row."""
+    given = targets.as_labels(y)
+    if given.ndim == 2 and given.shape[1] > 1:
+        raise ValueError(f"y has {given.shape[1]} columns, but an Auto model predicts only one.")
+    if classifying:
+        return targets.check_labels(given, n_rows)
+    return column_or_1d(targets.check_targets(y, n_rows), warn=True)
+
+
+def _overrides(columns: Any, groups: Any, names: list[str]) -> dict[str, str]:
+    """Roles by name. A whole number that is no column's name is a position."""
+    roles = {**(columns or {}), **({groups: "group"} if isinstance(groups, str) else {})}
+
+    def name_of(key: Any) -> str:
+        is_position = isinstance(key, int) and str(key) not in names and 0 <= key < len(names)
+        return names[key] if is_position else str(key)
+
+    return {name_of(key): role for key, role in roles.items()}
+
+
+def _number_groups(frame: pl.DataFrame, columns: list[Column], groups: Any) -> np.ndarray | None:
+    given = [frame[column.name] for column in columns if column.role == "group"]
+    if groups is not None and not isinstance(groups, str):
+        given.append(as_series(groups, "groups"))
+    if not given:
+        return None
+    if len(given) > 1:
+        names = " and ".join(repr(cells.name) for cells in given)
+        raise ValueError(f"The groups are given more than once, by {names}. Keep one.")
+    cells = as_text(given[0])
+    if len(cells) != frame.height:
+        raise ValueError(f"groups has {len(cells)} values, but X has {frame.height} rows.")
+    if cells.has_nulls():
+        row = cells.is_null().arg_true()[0]
+        raise CellError(cells.name or "groups", row, "", "is empty, but every row needs a group")
+    numbers = cells.rank("dense").to_numpy().astype(np.int64) - 1
+    if not numbers.any():
+        raise ValueError("All rows are in one group, so none can be set apart for validation.")
+    return numbers
+
+
+def take_notes(training: Training) -> list[str]:
+    """Sentences about whatever in the data may surprise the user."""
+    problem = training.problem
+    notes = [] if training.classes is None else _class_notes(training.classes, problem.targets)
+    if problem.n_copies:
+        notes.append(
+            f"{problem.n_copies:,} rows are exact copies of others. They all vote, but validation "
+            "keeps each with its original, which would otherwise give away the answer."
+        )
+    if problem.groups is None:
+        notes += _repeated_id_notes(training)
+    return notes
+
+
+def _class_notes(classes: np.ndarray, numbers: np.ndarray) -> list[str]:
+    if len(classes) == 1:
+        return [f"There is only one class, {classes.tolist()[0]!r}, so it is always predicted."]
+    counts = np.bincount(numbers)
+    rare = np.flatnonzero(counts <= 2)
+    named = ", ".join(
+        f"{label!r} ({count} row{'s' * (count > 1)})"
+        for label, count in zip(
+            classes[rare[:_MOST_NAMED]].tolist(), counts[rare].tolist(), strict=False
+        )
+    )
+    more = f" and {len(rare) - _MOST_NAMED:,} more" if len(rare) > _MOST_NAMED else ""
+    which = "class" if len(rare) == 1 else "classes"
+    return [f"Too few rows to learn or to score well: {which} {named}{more}."] if len(rare) else []
+
+
+def _repeated_id_notes(training: Training) -> list[str]:
+    table = training.table
+    return [
+        f"Several rows share each {name!r}. If they belong together, as one person's do, make that "
+        "column the group: otherwise the score will not hold for new ones."
+        for name in table.columns
+        if is_named_as_id(name) and table[name].n_unique() <= 0.75 * table[name].count()
+    ]

@@ -1,0 +1,92 @@
+"""Putting a real scorer to answers that are already known, one left-out row at a time."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, is_classifier
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.metaestimators import available_if
+
+from nearkin.tuning.dataset import Dataset
+from nearkin.tuning.scoreboard import Log
+from nearkin.tuning.scorers import Scorer, as_number
+from nearkin.voting import Votes
+
+_MOST_REMEMBERED = 1 << 16
+
+
+class RowScorer:
+    """Calls a scorer from ``make_scorer`` once for each distinct pair of truth and answer."""
+
+    def __init__(self, scorer: Scorer, model: Any, data: Dataset) -> None:
+        self._scorer, self._model, self._data = scorer, model, data
+        self._known: dict[bytes, float | Exception] = {}
+        # With metadata of its own, no row is like another.
+        distinct = bool(data.score_params[scorer.name])
+        self._truth = np.arange(data.n_rows)[:, None] if distinct else model.targets_
+        probe = _Replay(model, None)
+        with suppress(Exception):
+            scorer(probe, data.take(np.arange(1)))
+        self.reads_tallies = probe.asked_for_probabilities or not is_classifier(model)
+
+    def score(
+        self, rows: np.ndarray, votes: list[Votes], candidates: Sequence[int], log: Log
+    ) -> np.ndarray:
+        """The scores, of shape (n_candidates, n_rows)."""
+        scores = np.empty((len(candidates), len(rows)))
+        for rule, candidate in enumerate(candidates):
+            answers = [v.tallies[rule] if self.reads_tallies else v.winners[rule] for v in votes]
+            cases = np.ascontiguousarray(np.column_stack([self._truth[rows], *answers]))
+            keys = cases.view(f"V{cases.shape[1] * cases.itemsize}").ravel()
+            distinct, firsts, case_of_row = np.unique(keys, return_index=True, return_inverse=True)
+            outcomes = [
+                self._outcome(key.tobytes(), rows[i], [answer[i : i + 1] for answer in answers])
+                for key, i in zip(distinct, firsts, strict=True)
+            ]
+            for outcome, n_rows in zip(outcomes, np.bincount(case_of_row), strict=True):
+                if isinstance(outcome, Exception):
+                    log.fail("score", [candidate], outcome, int(n_rows))
+            values = [log.error_score if isinstance(o, Exception) else o for o in outcomes]
+            scores[rule] = np.array(values)[case_of_row]
+        return scores
+
+    def _outcome(self, key: bytes, row: int, answers: list[np.ndarray]) -> float | Exception:
+        if key not in self._known:
+            if len(self._known) >= _MOST_REMEMBERED:
+                self._known.clear()
+            try:
+                (score,) = self._scorer(
+                    _Replay(self._model, answers), self._data.take(np.array([row]))
+                ).values()
+                self._known[key] = as_number(score)
+            except Exception as error:
+                self._known[key] = error.with_traceback(None)
+        return self._known[key]
+
+
+class _Replay(BaseEstimator):
+    """Looks to a scorer like the model, and gives the answers that it was handed."""
+
+    def __init__(self, model: Any, answers: Any) -> None:
+        self.model, self.answers = model, answers
+        self.asked_for_probabilities = False
+
+    @property
+    def classes_(self) -> Any:
+        return self.model.classes_
+
+    def predict(self, X: Any) -> np.ndarray:
+        if not is_classifier(self.model):
+            return self.answers[0] if self.model.outputs_2d_ else self.answers[0][:, 0]
+        labels = [c[won] for c, won in zip(self.model.output_classes_, self.answers, strict=True)]
+        return np.column_stack(labels) if self.model.outputs_2d_ else labels[0]
+
+    @available_if(lambda self: is_classifier(self.model))
+    def predict_proba(self, X: Any) -> Any:
+        self.asked_for_probabilities = True
+        return self.answers if self.model.outputs_2d_ else self.answers[0]
+
+    def __sklearn_tags__(self) -> Tags:
+        return get_tags(self.model)

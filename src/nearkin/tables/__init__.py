@@ -13,11 +13,14 @@ Reading has three steps, and no step guesses from a sample what a later row coul
 """
 
 from nearkin.tables.options import ReadOptions, TableError
-from nearkin.tables.table import Rows, Table, open_table
-from nearkin.tables.values import Spelling, TypedBatches, type_columns
+from nearkin.tables.origin import Origin
+from nearkin.tables.rows import Rows
+from nearkin.tables.table import Table, open_table
+from nearkin.tables.values import Spelling, TypedBatches, located, type_columns
 from nearkin.tables.writing import check_output, write_table
 
 __all__ = [
+    "Origin",
     "ReadOptions",
     "Rows",
     "Spelling",
@@ -25,6 +28,7 @@ __all__ = [
     "TableError",
     "TypedBatches",
     "check_output",
+    "located",
     "open_table",
     "type_columns",
     "write_table",

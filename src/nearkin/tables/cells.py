@@ -10,7 +10,7 @@ column only an empty cell is missing, because ``NA`` may be Namibia.
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -143,6 +143,15 @@ def as_text(column: pl.Series) -> pl.Series:
         # An accent is one character or two, and a space may be no-break, yet they look the same.
         cells = cells.str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
     return _blank(cells, cells == "")
+
+
+def as_labels(column: pl.Series, classes: Collection[str] = ()) -> pl.Series:
+    """Return `as_text`. Among classes that are all whole numbers, ``?`` and ``NA`` are missing."""
+    labels = as_text(column)
+    known = pl.Series(classes, dtype=pl.String) if classes else _without_markers(labels.unique())
+    if known.count() > 1 and known.str.contains(r"^-?(0|[1-9]\d*)(\.0)?$").all():
+        return _without_markers(labels)
+    return labels
 
 
 def match_known(column: pl.Series, known: Iterable[str]) -> pl.Series:

@@ -6,7 +6,6 @@ import shutil
 import sys
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,6 +16,7 @@ from nearkin.tables.cells import loose_key
 from nearkin.tables.delimited import DelimitedFile
 from nearkin.tables.layout import Record, find_layout
 from nearkin.tables.options import ReadOptions, TableError
+from nearkin.tables.rows import Rows
 from nearkin.tables.workbook import Sheet
 
 MAX_COLUMNS = 50_000
@@ -26,24 +26,6 @@ _PARQUET_BATCH_CELLS = 1 << 20
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ENCODING_NAMES = {"utf_16": "UTF-16", "gb18030": "GBK", "cp1252": "Windows-1252"}
 _INDEX_NAME = r"|Unnamed: 0(\.\d+)?|__index_level_\d+__"
-
-
-@dataclass(frozen=True)
-class Rows:
-    """Cells, and the line of the file on which each row starts."""
-
-    cells: pl.DataFrame
-    lines: pl.Series
-
-    def __len__(self) -> int:
-        return len(self.lines)
-
-    def filter(self, keep: pl.Series) -> "Rows":
-        return self if keep.all() else Rows(self.cells.filter(keep), self.lines.filter(keep))
-
-    def is_empty(self) -> pl.Series:
-        """Tell for each row whether all of its cells are empty."""
-        return self.cells.select(pl.all_horizontal(pl.all().is_null())).to_series()
 
 
 class Table:
@@ -63,6 +45,12 @@ class Table:
 
     def batches(self) -> Iterator[Rows]:
         """Yield all rows in order, a bounded number at a time. Empty cells are null."""
+        n_before = 0
+        for cells, lines in self._batches():
+            yield Rows(cells, lines, pl.int_range(1, len(lines) + 1, eager=True) + n_before)
+            n_before += len(lines)
+
+    def _batches(self) -> Iterator[tuple[pl.DataFrame, pl.Series]]:
         raise NotImplementedError
 
     def read(self) -> Rows:
@@ -70,9 +58,7 @@ class Table:
         parts = [rows.filter(~rows.is_empty()) for rows in self.batches()]
         if not any(parts):
             raise self.no_rows()
-        rows = Rows(
-            pl.concat(part.cells for part in parts), pl.concat(part.lines for part in parts)
-        )
+        rows = Rows.join(parts)
         return rows.filter(rows.lines != rows.lines[-1]) if self.ends_in_totals(rows) else rows
 
     def ends_in_totals(self, rows: Rows) -> bool:
@@ -181,12 +167,12 @@ class _RecordTable(Table):
             raise TableError(f"{self.name} is empty.")
         return head
 
-    def batches(self) -> Iterator[Rows]:
+    def _batches(self) -> Iterator[tuple[pl.DataFrame, pl.Series]]:
         for records in self._source.records():
             records = records.filter(pl.col("line") >= self._layout.first_line)
             if records.height:
                 self._check_lengths(records)
-                yield Rows(self._as_columns(records["fields"]), records["line"])
+                yield self._as_columns(records["fields"]), records["line"]
 
     def _as_columns(self, fields: pl.Series) -> pl.DataFrame:
         width = len(self.columns)
@@ -239,7 +225,7 @@ class _ParquetTable(Table):
             raise TableError(f"{name} has no column of numbers, dates or text.")
         self.rename([name.strip() for name in self._stored])
 
-    def batches(self) -> Iterator[Rows]:
+    def _batches(self) -> Iterator[tuple[pl.DataFrame, pl.Series]]:
         size = max(1000, _PARQUET_BATCH_CELLS // len(self.columns))
         for start in range(0, self._height, size):
             with self._as_table_errors():
@@ -247,7 +233,7 @@ class _ParquetTable(Table):
                     self._scan.slice(start, size).select(pl.nth(*self._stored.values())).collect()
                 )
             cells.columns = self.columns
-            yield Rows(cells, pl.int_range(start + 1, start + 1 + cells.height, eager=True))
+            yield cells, pl.int_range(start + 1, start + 1 + cells.height, eager=True)
 
     @contextmanager
     def _as_table_errors(self) -> Iterator[None]:
@@ -304,11 +290,10 @@ def listed(names: Sequence[str], most: int = 8) -> str:
     return _joined([repr(name) for name in names[:most]], len(names))
 
 
-def numbered(word: str, numbers: Sequence[int] | pl.Series, most: int = 5) -> str:
+def numbered(word: str, numbers: Sequence[int] | pl.Series, total: int = 0) -> str:
     """Return ``line 3`` or ``lines 3, 5 and 8``, cut short when there are many."""
-    return (
-        f"{word}{'s' * (len(numbers) > 1)} {_joined(list(map(str, numbers[:most])), len(numbers))}"
-    )
+    total = total or len(numbers)
+    return f"{word}{'s' * (total > 1)} {_joined(list(map(str, numbers[:5])), total)}"
 
 
 def _joined(shown: list[str], total: int) -> str:

@@ -10,7 +10,8 @@ import polars as pl
 from nearkin.tables import cells
 from nearkin.tables.cells import AmbiguousCellError, CellError, Format, Kind
 from nearkin.tables.options import TableError
-from nearkin.tables.table import Rows, Table
+from nearkin.tables.rows import Rows
+from nearkin.tables.table import Table
 
 T = TypeVar("T")
 
@@ -33,14 +34,15 @@ def type_columns(
 
     Every other column stays as typed, since it may hold labels, ids or categories.
     """
-    with located(table, rows):
+    with located(table, rows, "Correct the cell, or name the column with --category or --ignore."):
         shown = {
             column.name: cells.spelling(column, kinds[column.name])
             if column.name in kinds
             else cells.detect(column)
             for column in rows.cells
         }
-        formats, spelling = _settle(table, shown, Spelling())
+    formats, spelling = _settle(table, shown, Spelling())
+    with located(table, rows):
         typed = [_convert(column, formats[column.name], spelling) for column in rows.cells]
     return pl.DataFrame(typed), spelling
 
@@ -66,7 +68,8 @@ class TypedBatches:
                     shown[name] = cells.spelling(rows.cells[name], format.kind)
             filled = ~rows.is_empty()
             if filled.any():
-                self._count, last = seen + filled.arg_true()[-1] + 1, rows.filter(filled)
+                last = rows.filter(filled)
+                self._count = last.numbers[-1]
             seen += len(rows)
         if last is not None and table.ends_in_totals(last):
             self._count -= 1
@@ -81,35 +84,40 @@ class TypedBatches:
         return self._count
 
     def __iter__(self) -> Iterator[Rows]:
-        left = self._count
-        for batch in self._table.batches():
-            rows = Rows(batch.cells.head(left), batch.lines.head(left))
-            with located(self._table, rows):
-                typed = [
-                    _convert(rows.cells[name], format, self._spelling)
-                    for name, format in self._formats.items()
-                ]
-            yield Rows(rows.cells.with_columns(typed), rows.lines)
-            if not (left := left - len(rows)):
+        return (rows.with_cells(self.values(rows)) for rows in self.as_typed())
+
+    def as_typed(self) -> Iterator[Rows]:
+        """Yield the batches with each cell as it is in the file."""
+        for rows in self._table.batches():
+            yield rows.filter(rows.numbers <= self._count)
+            if rows.numbers[-1] >= self._count:
                 return
+
+    def values(self, rows: Rows) -> pl.DataFrame:
+        """Return the cells of some of these rows, with numbers and dates as values."""
+        with located(self._table, rows):
+            return rows.cells.with_columns(
+                _convert(rows.cells[name], format, self._spelling)
+                for name, format in self._formats.items()
+            )
 
 
 @contextmanager
-def located(table: Table, rows: Rows) -> Iterator[None]:
+def located(table: Table, rows: Rows, remedy: str = "") -> Iterator[None]:
     """Turn a `CellError` about these rows into a `TableError` that names the file's line."""
     try:
         yield
     except CellError as error:
-        remedy = ""
         if isinstance(error, AmbiguousCellError):
-            remedy = (
-                " Say which with --day-first or --month-first."
-                if "month" in error.problem
-                else " Say which with --decimal comma or --decimal point."
+            is_date = "month" in error.problem
+            options = (
+                "--day-first or --month-first" if is_date else "--decimal comma or --decimal point"
             )
+            remedy = f"Say which with {options}."
+        cell = repr(error.value[:60]) if error.value else "the cell"
         raise TableError(
             f"{table.place(rows.lines[error.row])}, column {error.column!r}: "
-            f"{error.value[:60]!r} {error.problem}.{remedy}"
+            f"{cell} {error.problem}. {remedy}".rstrip()
         ) from error
 
 

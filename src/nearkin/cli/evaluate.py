@@ -1,0 +1,66 @@
+"""``nearkin evaluate``: a saved model's score on a table that has the answers."""
+
+from argparse import Namespace
+
+from nearkin import auto
+from nearkin.cli import summary, terminal
+from nearkin.cli.paths import check_is_no_table, check_outputs
+from nearkin.cli.reading import open_data, short_name, with_answers
+from nearkin.cli.saved import SavedModel
+from nearkin.tables import Rows, Table, TableError, located
+from nearkin.tables.cells import as_labels
+
+
+def run(args: Namespace) -> None:
+    check_outputs([args.model, args.data], [args.report])
+    check_is_no_table(args.report, "--report", ".html")
+    with terminal.progress("Reading") as advance:
+        model = SavedModel(args)
+        with open_data(args, model.origin.columns) as table:
+            rows = _labelled_rows(model, table, args.target)
+        terminal.note(*table.notes)
+        advance("Scoring", 0, None)
+        with located(table, rows):
+            X = model.queries(rows.cells)
+            score = auto.evaluate(model.estimator, X, rows.cells[model.target])
+        if args.report:
+            advance("Writing the report", 0, None)
+            from nearkin.report import write_report
+
+            write_report(
+                args.report,
+                model.estimator,
+                score,
+                X,
+                source=short_name(table),
+                row_numbers=rows.numbers.to_numpy(),
+                training_row_numbers=model.training_row_numbers(),
+                notes=table.notes,
+                target=model.target,
+            )
+
+    notes = summary.score_notes(score)
+    if args.json:
+        terminal.print_json(
+            {"task": score.task, "target": model.target, "n_rows": len(rows)}
+            | {"score": score.to_dict(), "notes": table.notes + notes}
+            | {"data": args.data, "model": args.model, "report": args.report}
+        )
+    else:
+        summary.print_blocks(*summary.score_blocks(score), summary.saved_lines(args.report))
+    terminal.note(*notes)
+
+
+def _labelled_rows(model: SavedModel, table: Table, target: str | None) -> Rows:
+    model.match(table, None if target is None else table.column(target))
+    if model.target not in table.columns:
+        raise TableError(
+            f"{table.name} has no column {model.target!r} with the answers. If it has another "
+            "name, give that with --target."
+        )
+    batches = model.batches(table, {model.target: "number"} if model.classes is None else None)
+    rows = Rows.join(rows.filter(~rows.is_empty()) for rows in batches)
+    answers = rows.cells[model.target]
+    if model.classes is not None:
+        answers = as_labels(answers, [str(label) for label in model.classes])
+    return with_answers(table, rows, answers)

@@ -1,0 +1,62 @@
+"""``nearkin explain``: the neighbours behind one row's prediction."""
+
+from argparse import Namespace
+from dataclasses import replace
+
+from nearkin.cli import terminal
+from nearkin.cli.arguments import UsageError
+from nearkin.cli.paths import check_outputs
+from nearkin.cli.reading import open_data
+from nearkin.cli.saved import SavedModel
+from nearkin.explain.text import count
+from nearkin.tables import Rows, Table, TableError, TypedBatches, located
+from nearkin.tables.cells import as_text
+from nearkin.tables.table import numbered
+
+
+def run(args: Namespace) -> None:
+    check_outputs([args.model, args.data], [])
+    with terminal.progress("Reading"):
+        model = SavedModel(args)
+        with open_data(args, model.origin.columns) as table:
+            model.match(table)
+            batches = model.batches(table)
+            if args.id is None:
+                row = _by_number(table, batches, args.row)
+            else:
+                row = _by_id(table, batches, model.id_column, args.id)
+        with located(table, row):
+            (found,) = model.estimator.explain(model.queries(batches.values(row)))
+    terminal.note(*table.notes)
+    numbers = model.training_row_numbers()
+    neighbors = tuple(replace(each, row=int(numbers[each.row])) for each in found.neighbors)
+    found = replace(found, row=row.numbers[0], neighbors=neighbors)
+    if args.json:
+        terminal.print_json(found.to_dict())
+    else:
+        terminal.print_result(found)
+
+
+def _by_number(table: Table, batches: TypedBatches, number: int | None) -> Rows:
+    if number is None and len(batches) > 1:
+        raise UsageError(f"Say which row to explain with --row, from 1 to {len(batches)}.")
+    if number is not None and number > len(batches):
+        raise TableError(f"{table.name} has {count(len(batches), 'row')}, so no row {number}.")
+    matches = (rows.filter(rows.numbers == (number or 1)) for rows in batches.as_typed())
+    return next(filter(len, matches))
+
+
+def _by_id(table: Table, batches: TypedBatches, column: str | None, wanted: str) -> Rows:
+    if column is None or column not in table.columns:
+        lack = "The model has no id column" if column is None else f"There is no column {column!r}"
+        raise TableError(f"{lack}. Choose the row with --row.")
+    found = Rows.join(
+        rows.filter(as_text(rows.cells[column]).eq_missing(wanted.strip()))
+        for rows in batches.as_typed()
+    )
+    if not found:
+        raise TableError(f"{table.name} has no row whose {column!r} is {wanted!r}.")
+    if len(found) > 1:
+        where = numbered("row", found.numbers)
+        raise TableError(f"{column!r} is {wanted!r} in {where}. Choose one with --row.")
+    return found

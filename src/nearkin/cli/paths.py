@@ -1,0 +1,49 @@
+"""Refusing, before any work is done, an output that would destroy something or cannot be made."""
+
+import os
+import stat
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TextIO
+
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".data", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
+
+
+def check_outputs(inputs: Sequence[str], outputs: Sequence[str | None]) -> None:
+    """Standard output counts as an output, and ``-`` as an input, when they are files."""
+    read = {_identity(sys.stdin if name == "-" else name) for name in inputs} - {None}
+    if _identity(sys.stdout) in read:
+        raise ValueError("Standard output leads to a file that this command reads. Choose another.")
+    written = set()
+    for name in outputs:
+        if name is None:
+            continue
+        path = Path(name).resolve()
+        if _identity(name) in read:
+            raise ValueError(f"{name} is an input, and would be overwritten. Choose another name.")
+        if path in written:
+            raise ValueError(f"{name} is named for two outputs. Choose another name for one.")
+        if path.is_dir() or name.endswith(("/", os.sep)):
+            raise ValueError(f"{name or '.'} is a folder. Name a file in it.")
+        if not Path(name).exists() and not path.parent.is_dir():
+            raise ValueError(f"There is no folder {Path(name).parent} to write {path.name} in.")
+        if not os.access(name if Path(name).exists() else path.parent, os.W_OK):
+            raise ValueError(f"{name} cannot be written: it or its folder is read-only.")
+        written.add(path)
+
+
+def check_is_no_table(name: str | None, option: str, suffix: str) -> None:
+    """A model or a page that is named like a table is a slip, and may replace real data."""
+    if name is not None and (name == "-" or Path(name).suffix.lower() in _TABLE_SUFFIXES):
+        raise ValueError(f"{option} does not write a table. Give it a name that ends in {suffix}.")
+
+
+def _identity(file: str | TextIO) -> tuple[int, int] | None:
+    """What a regular file is, under any of its names and links."""
+    with suppress(OSError):  # it does not exist yet, or is a stream with no file behind it
+        status = Path(file).stat() if isinstance(file, str) else os.fstat(file.fileno())
+        if stat.S_ISREG(status.st_mode):
+            return status.st_dev, status.st_ino
+    return None

@@ -1,0 +1,121 @@
+"""``nearkin predict``: a row out for each row in, a batch at a time."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from nearkin.auto import EMPTY_ROW, Assessment
+from nearkin.auto.frames import as_series
+from nearkin.cli import terminal
+from nearkin.cli.arguments import UsageError
+from nearkin.cli.paths import check_outputs
+from nearkin.cli.reading import columns_named, open_data
+from nearkin.cli.saved import SavedModel, unused_name
+from nearkin.explain.text import count, show
+from nearkin.tables import Rows, Table, check_output, located, write_table
+from nearkin.tables.table import numbered
+
+FAR = "far from the training data"
+EMPTY = f"no prediction: {EMPTY_ROW}"
+
+#: Probabilities held at a time, which bounds the memory when there are many classes.
+_MOST_PROBABILITIES = 1 << 22
+
+
+def run(args: Namespace) -> None:
+    out = None if args.out == "-" else args.out
+    check_outputs([args.model, args.data], [out])
+    check_output(out or "")
+    on_screen = out is None and sys.stdout.isatty()
+    with terminal.progress("Reading", hidden=on_screen) as advance:
+        model = SavedModel(args)
+        if args.proba and model.classes is None:
+            raise UsageError(f"--proba is for classes, and {args.model!r} predicts a number.")
+        with open_data(args, model.origin.columns) as table:
+            predictions = _Predictions(model, table, args)
+            check_output(out or "", predictions.n_rows)
+            terminal.note(*table.notes)
+            frames = predictions.frames(advance)
+            write_table(map(_harmless, frames) if on_screen else frames, out)
+    if out is not None:
+        terminal.status(f"Wrote {count(predictions.n_rows, 'row')} to {out}.")
+    terminal.note(*predictions.notes())
+
+
+class _Predictions:
+    def __init__(self, model: SavedModel, table: Table, args: Namespace) -> None:
+        self._model, self._table, self._with_proba = model, table, args.proba
+        asked = set(table.columns if args.keep_all else columns_named(table, args.keep))
+        headings = table.columns
+        model.match(table)
+        #: The columns to copy, each with its heading in the file.
+        self._copied = {
+            name: heading
+            for name, heading in zip(table.columns, headings, strict=True)
+            if name == model.id_column or heading in asked
+        }
+        self._batches = model.batches(table)
+        self.n_rows = len(self._batches)
+        self._far, self._empty = _Tally(), _Tally()
+
+    def frames(self, advance: terminal.Advance) -> Iterator[pl.DataFrame]:
+        classes = self._model.classes
+        n_columns = len(classes) if classes is not None and self._with_proba else 1
+        size = max(_MOST_PROBABILITIES // n_columns, 1)
+        for batch in self._batches.as_typed():
+            for rows in batch.pieces(size):
+                advance("Predicting", rows.numbers[0] - 1, self.n_rows)
+                with located(self._table, rows):
+                    found = self._model.assess(self._batches.values(rows), self._with_proba)
+                self._far.add(rows, found.far)
+                self._empty.add(rows, found.empty)
+                yield self._frame(rows, found)
+
+    def _frame(self, rows: Rows, found: Assessment) -> pl.DataFrame:
+        answers = {"prediction": as_series(found.predictions, "prediction")}
+        if found.proba is not None and self._model.classes is not None:
+            for label, shares in zip(self._model.classes, found.proba.T, strict=True):
+                answers[unused_name(f"probability_{label}", answers)] = pl.Series(shares)
+        if found.empty.any():
+            places = np.flatnonzero(found.empty)
+            answers = {name: cells.scatter(places, None) for name, cells in answers.items()}
+        answers["warning"] = pl.Series([None, FAR, EMPTY]).gather(found.far + 2 * found.empty)
+        copied: dict[str, pl.Series] = {}
+        for name, heading in self._copied.items():
+            copied[unused_name(heading, answers.keys() | copied.keys())] = rows.cells[name]
+        return pl.DataFrame(copied | answers)
+
+    def notes(self) -> Iterator[str]:
+        word = self._table.line_word
+        if self._far.n_rows:
+            yield f"Far from the training data, so trust them less: {self._far.where(word)}."
+        if self._empty.n_rows:
+            yield f"No prediction for {self._empty.where(word)}: {EMPTY_ROW}."
+
+
+class _Tally:
+    """Counts rows, and remembers where the first few are."""
+
+    def __init__(self) -> None:
+        self.n_rows = 0
+        self._lines: list[int] = []
+
+    def add(self, rows: Rows, which: np.ndarray) -> None:
+        self.n_rows += int(which.sum())
+        self._lines += rows.lines.filter(which).head(5 - len(self._lines)).to_list()
+
+    def where(self, word: str) -> str:
+        return numbered(word, self._lines, self.n_rows)
+
+
+def _harmless(frame: pl.DataFrame) -> pl.DataFrame:
+    """Spell out the control characters, which a terminal would obey."""
+    columns: dict[str, pl.Series] = {}
+    for column in frame:
+        if column.dtype == pl.String:
+            column = column.map_elements(show, pl.String)
+        columns[unused_name(show(column.name), columns)] = column
+    return pl.DataFrame(columns)

@@ -1,0 +1,81 @@
+"""From the typed words to an exit status."""
+
+import os
+import sys
+import warnings
+from argparse import Namespace
+from collections.abc import Sequence
+from importlib import import_module
+from io import TextIOWrapper
+
+from nearkin.cli.arguments import UsageError, build_parser
+
+FAILED, MISTYPED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit status."""
+    _prepare_streams()
+    parser, args = build_parser(), Namespace(debug=False)
+    try:
+        parser.parse_args(words, args)
+        if args.command is None:
+            parser.print_help()
+        else:
+            _run(args)
+        sys.stdout.flush()
+    except UsageError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return MISTYPED
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough. Python would flush again on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return PIPE_CLOSED
+    except KeyboardInterrupt:
+        print("Stopped.", file=sys.stderr)
+        return INTERRUPTED
+    except Exception as error:
+        if args.debug:
+            raise
+        from nearkin.cli.terminal import tell
+
+        tell("Error", _sentence_for(error))
+        return FAILED
+    return 0
+
+
+def _run(args: Namespace) -> None:
+    if args.threads:
+        os.environ["POLARS_MAX_THREADS"] = str(args.threads)  # read once, at import
+    from nearkin.cli import terminal
+    from nearkin.kernels import on_compile
+
+    notice = "Compiling the search for this processor. Later runs skip this."
+    with warnings.catch_warnings(), on_compile(lambda: terminal.note(notice)):
+        warnings.showwarning = lambda message, *_: terminal.note(str(message))
+        import_module(f"nearkin.cli.{args.command}").run(args)
+
+
+def _prepare_streams() -> None:
+    """Windows gives a redirected stream the system's code page, which may have no Chinese."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, TextIOWrapper):
+            encoding = None if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
+
+
+def _sentence_for(error: Exception) -> str:
+    match error:
+        case FileNotFoundError():
+            return f"There is no file {error.filename}."
+        case PermissionError() if error.filename:
+            return f"No access to {error.filename}. If another program has it open, close it."
+        case OSError() if error.strerror:
+            return (
+                f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+            )
+        case MemoryError():
+            return "There is not enough memory for this."
+        case ValueError():
+            return str(error)
+    return f"A fault in nearkin ({type(error).__name__}: {error}). --debug shows where."

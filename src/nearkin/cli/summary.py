@@ -1,0 +1,145 @@
+"""What ``fit`` and ``evaluate`` print, as blocks of lines."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from rich.text import Text
+
+from nearkin.auto import AutoKNeighbors, ClassScore, Column, Score, Task
+from nearkin.cli.terminal import aligned, print_result
+from nearkin.explain import settings_of
+from nearkin.explain.text import count, listing, number, percent, show
+from nearkin.explain.wording import describe_rule
+
+Block = Sequence[str | Text]
+
+_MOST_LINES = 30
+_LONGEST_NAME = 32
+_SCALINGS = {
+    "none": "columns as they are",
+    "standard": "each column in standard deviations",
+    "minmax": "each column scaled to its range",
+    "robust": "each column standardised, with outliers drawn in",
+    "weighted": "columns weighted by what they tell of the target",
+    "whitened": "columns mixed so that their noise is even",
+    "projected": "columns mixed into the directions that tell most",
+}
+
+
+def print_blocks(*blocks: Block) -> None:
+    lines = [line for block in blocks if block for line in ("", *block)][1:]
+    texts = (Text(line) if isinstance(line, str) else line for line in lines)
+    print_result(Text("\n").join(texts), wrap=False)
+
+
+def task_lines(source: str, n_rows: int, target: str, task: Task) -> Block:
+    return [
+        _bold(f"Predicting {show(target)} from {count(n_rows, 'row')} of {show(source)}"),
+        f"{task.kind.capitalize()}: {task.reason}.",
+    ]
+
+
+def column_lines(columns: list[Column]) -> Block:
+    """A line per column; in a wide table, a line per use."""
+    alike: dict[Any, list[Column]] = {}
+    for column in columns:
+        alike.setdefault(column.name if len(columns) <= _MOST_LINES else column.role, []).append(
+            column
+        )
+    rows = [
+        (listing((show(c.name, _LONGEST_NAME) for c in own), 3), *_use(own))
+        for own in alike.values()
+    ]
+    return _table([("Column", "Used as", ""), *rows], "<<<")
+
+
+def _use(columns: list[Column]) -> tuple[str, str]:
+    """The use and the remarks of one column, or of several with one role."""
+    first, n_missing = columns[0], sum(column.n_missing for column in columns)
+    is_telling = not first.used or first.role == "category" or first.reason == "as you said"
+    remarks = [show(first.reason)] if is_telling and len({c.reason for c in columns}) == 1 else []
+    if first.used and n_missing:
+        remarks.append(f"{count(n_missing, 'cell')} missing")
+    use = first.role if first.used or first.role in ("id", "group") else "left out"
+    if first.role == "id":
+        remarks = [f"left out of the distance: {remark}" for remark in remarks]
+    return use, "; ".join(remarks)
+
+
+def settings_lines(model: AutoKNeighbors) -> Block:
+    scaling = model.best_params_["scaling"]
+    return _facts(
+        ("Settings", describe_rule(settings_of(model.estimator_))),
+        ("Scaling", f"{scaling} ({_SCALINGS[scaling]})"),
+        ("Chosen by", model.tuning_.validation),
+    )
+
+
+def score_blocks(score: Score) -> list[Block]:
+    def figure(value: float) -> str:
+        return percent(value, 1) if score.task == "classification" else number(value, 4)
+
+    low, high = map(figure, score.interval)
+    others = [(name[0].upper() + name[1:], value) for name, value in score.others.items()]
+    facts = _facts(
+        (
+            score.name[0].upper() + score.name[1:],
+            f"{figure(score.value)} (95% interval {low} to {high})",
+        ),
+        ("Baseline", f"{figure(score.baseline)} ({show(score.baseline_name, 60)})"),
+        *((name.removesuffix(" accuracy"), figure(value)) for name, value in others),
+        ("Tested on", score.method.removeprefix("on ")),
+    )
+    return [facts, _class_lines(score.per_class)]
+
+
+def _class_lines(classes: list[ClassScore]) -> Block:
+    if not classes:
+        return []
+    shown = sorted(classes, key=lambda own: _natural_order(str(own.label)))
+    if len(classes) > _MOST_LINES:
+        shown = sorted(classes, key=lambda own: (own.recall - 1) * own.n_rows)[: _MOST_LINES // 2]
+    rows = [
+        (
+            show(own.label, _LONGEST_NAME),
+            f"{own.n_rows:,}",
+            percent(own.recall),
+            " to ".join(map(percent, own.interval)),
+            show(None) if own.precision is None else percent(own.precision),
+        )
+        for own in shown
+    ]
+    lines = _table([("Class", "Rows", "Recall", "95% interval", "Precision"), *rows], "<>>>>")
+    more = f"These have the most mistakes; --json lists all {len(classes):,} classes."
+    return [*lines, more] if len(shown) < len(classes) else lines
+
+
+def score_notes(score: Score) -> list[str]:
+    low, high = score.interval
+    beats_it = low > score.baseline if score.task == "classification" else high < score.baseline
+    doubt = "The model is not clearly better than the baseline."
+    return score.notes if beats_it else [*score.notes, doubt]
+
+
+def saved_lines(*names: str | None) -> Block:
+    saved = [show(name) for name in names if name]
+    return _facts(("Saved", listing(saved))) if saved else []
+
+
+def _facts(*facts: tuple[str, str]) -> Block:
+    return [Text.assemble((f"{topic:<9}", "bold"), "  ", fact) for topic, fact in facts]
+
+
+def _table(rows: Sequence[Sequence[str]], sides: str) -> Block:
+    heading, *lines = aligned(rows, sides)
+    return [_bold(heading), *lines]
+
+
+def _bold(line: str) -> Text:
+    return Text.assemble((line, "bold"))
+
+
+def _natural_order(label: str) -> list[tuple[int, str]]:
+    """So that class 10 comes after class 9."""
+    return [(len(part) * part.isdigit(), part) for part in re.split(r"(\d+)", label)]

@@ -1,0 +1,96 @@
+"""What a file keeps of a plain estimator: its parameters, its rows and their targets."""
+
+from typing import Any
+
+import numpy as np
+
+from nearkin import estimators
+from nearkin.estimators.base import NeighborsBase
+from nearkin.estimators.learner import Classifier, Learner
+from nearkin.estimators.parameters import check_parameters
+from nearkin.estimators.targets import check_sample_weight
+
+KINDS = {
+    kind.__name__: kind
+    for kind in (
+        estimators.KNeighborsClassifier,
+        estimators.KNeighborsRegressor,
+        estimators.KNeighborsTransformer,
+        estimators.NearestNeighbors,
+        estimators.RadiusNeighborsClassifier,
+        estimators.RadiusNeighborsRegressor,
+        estimators.RadiusNeighborsTransformer,
+    )
+}
+
+
+def pack_plain(model: NeighborsBase) -> dict[str, Any]:
+    parameters = model.get_params(deep=False)
+    parameters.pop("device", None)  # it belongs to a machine, and changes no answer
+    for name, value in parameters.items():
+        if callable(value):
+            raise TypeError(
+                f"This model cannot be saved, because its {name} parameter is a function and a "
+                "model file holds no code. Use a built-in one by its name, or pickle the model."
+            )
+    # These have no effect until the next fit, so the fit's own values may differ from them.
+    at_fit = {
+        "metric": model.effective_metric_,
+        "metric_params": model.effective_metric_params_,
+        "p": None,
+        "class_weight": None,  # it is part of ``row_weights``
+        "outlier_label": getattr(model, "outlier_label_", None),
+    }
+    names = getattr(model, "feature_names_in_", None)
+    packed = {
+        "parameters": parameters,
+        "at_fit": {name: value for name, value in at_fit.items() if name in parameters},
+        "rows": model.searcher_.rows,
+        "feature_names": None if names is None else names.tolist(),
+        "row_ids": getattr(model, "row_ids_", None),
+    }
+    if isinstance(model, Learner):
+        packed |= {
+            "targets": model.targets_ if model.outputs_2d_ else model.targets_[:, 0],
+            "classes": getattr(model, "classes_", None),
+            "sample_weight": model.sample_weight_,
+            "row_weights": model.row_weights_,
+        }
+    return packed
+
+
+def unpack_plain(kind: type[NeighborsBase], packed: dict[str, Any]) -> NeighborsBase:
+    model = kind(**packed["parameters"] | packed["at_fit"] | {"device": "cpu"})
+    if isinstance(model, Learner):
+        _fit_learner(model, packed)
+    else:
+        model.fit(packed["rows"])
+    model.set_params(**{name: packed["parameters"][name] for name in packed["at_fit"]})
+    check_parameters(model, *packed["at_fit"].keys() - {"outlier_label"})
+
+    if (names := packed["feature_names"]) is not None:
+        model.feature_names_in_ = np.array([*map(str, names)], object).reshape(model.n_features_in_)
+    if (ids := packed["row_ids"]) is not None:
+        model.row_ids_ = ids.reshape(model.n_samples_fit_)
+    return model
+
+
+def _fit_learner(model: Learner, packed: dict[str, Any]) -> None:
+    rows, y, classes, weights = (packed[k] for k in ("rows", "targets", "classes", "row_weights"))
+    if not isinstance(model, Classifier):
+        model.fit(rows, y, weights)
+    else:
+        outputs = list(zip(classes, y.T, strict=True)) if y.ndim == 2 else [(classes, y)]
+        labels = [labels_of(*output) for output in outputs]
+        y = np.column_stack(labels) if y.ndim == 2 else labels[0]
+        if all(len(np.unique(numbers)) == len(known) for known, numbers in outputs):
+            model.fit(rows, y, weights)
+        else:  # a class was declared, and has no rows yet
+            model.partial_fit(rows, y, classes, weights)
+    model.sample_weight_ = check_sample_weight(packed["sample_weight"], len(y))
+
+
+def labels_of(classes: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    if numbers.dtype.kind != "i" or not 0 <= numbers.min() <= numbers.max() < len(classes):
+        raise ValueError("a row belongs to no class")
+    return classes[numbers]

@@ -1,0 +1,31 @@
+"""What a model remembers of the file that it was fitted on."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from nearkin.tables.values import Spelling
+
+
+@dataclass(frozen=True)
+class Origin:
+    """``columns`` includes the target. ``gaps`` are the numbers of the rows that were left out."""
+
+    columns: list[str]
+    has_header: bool
+    spelling: Spelling
+    gaps: list[int]
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> Self:
+        """The reverse of `dataclasses.asdict`."""
+        spelling = Spelling(**stored["spelling"])
+        if spelling.decimal not in (None, ".", ","):
+            raise ValueError("the decimal mark is neither a point nor a comma")
+        columns, gaps = [*map(str, stored["columns"])], [*map(int, stored["gaps"])]
+        return cls(columns, bool(stored["has_header"]), spelling, gaps)
+
+    def row_numbers(self, n_rows: int) -> np.ndarray:
+        """The numbers in the file, counted from 1, of the rows that were kept."""
+        return np.setdiff1d(np.arange(1, n_rows + len(self.gaps) + 1), np.array(self.gaps, int))

@@ -24,6 +24,15 @@ _WEIGHTINGS = {
     "gaussian": "votes weighted by a Gaussian kernel",
     "custom": "votes weighted by a function",
 }
+SCALINGS = {
+    "none": "columns as they are",
+    "standard": "each column in standard deviations",
+    "minmax": "each column scaled to its range",
+    "robust": "each column standardised, with outliers drawn in",
+    "weighted": "columns weighted by what they tell of the target",
+    "whitened": "columns mixed so that their noise is even",
+    "projected": "columns mixed into the directions that tell most",
+}
 _PROPER_NAMES = {"euclidean", "manhattan", "chebyshev", "mahalanobis", "hamming", "jaccard"}
 
 
@@ -58,16 +67,20 @@ def headline(explanation: Explanation) -> str:
     subject = f"Row {explanation.row}"
     if explanation.id is not None:
         subject += f" (id {show(explanation.id)})"
+    return f"{subject}: {verdict(explanation)}"
+
+
+def verdict(explanation: Explanation) -> str:
     if explanation.unusualness is None:
-        return f"{subject}: no prediction, because every cell that the model uses is empty"
-    verdict = _verdict(explanation)
+        return "no prediction, because every cell that the model uses is empty"
+    target = "" if explanation.target is None else f"{show(explanation.target)} = "
+    said = f"predicted {target}{show(explanation.prediction)}"
     if not explanation.neighbors:
         known = show(explanation.outcomes[0].prediction) != show(None)
-        verdict = verdict if known else "no prediction"
-        return f"{subject}: {verdict}, because no training row is within the radius"
+        return f"{said if known else 'no prediction'}, because no training row is within the radius"
     if len(explanation.outcomes) == 1 and (tally := explanation.tally):
-        verdict += f", with {percent(tally[explanation.prediction])} of the vote"
-    return f"{subject}: {verdict}"
+        return f"{said}, with {percent(tally[explanation.prediction])} of the vote"
+    return said
 
 
 def vote_columns(explanation: Explanation) -> list[TableColumn]:
@@ -116,13 +129,6 @@ def remarks(explanation: Explanation) -> Iterator[tuple[str, str]]:
     yield from _columns(explanation)
     yield _unusualness(explanation.unusualness)
     yield "Rule", f"{describe_rule(explanation.settings)}."
-
-
-def _verdict(explanation: Explanation) -> str:
-    verdict = show(explanation.prediction)
-    if explanation.target is None:
-        return f"predicted {verdict}"
-    return f"predicted {show(explanation.target)} = {verdict}"
 
 
 def _unshown(neighbors: Sequence[Neighbor]) -> str:

@@ -1,0 +1,87 @@
+"""Predictions against the truth."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
+from matplotlib.ticker import PercentFormatter
+
+from nearkin.estimators.targets import check_targets
+from nearkin.explain.text import number, percent, show
+from nearkin.plot import canvas
+from nearkin.plot.cells import label_cells
+from nearkin.plot.key import COLORS, MUTED
+from nearkin.plot.labels import number_together, one_column
+from nearkin.plot.marks import MOST_ROWS, size_for
+
+_MOST_CLASSES = 40
+_LONGEST_LABEL = 20
+
+
+def confusion_matrix(actual: Any, predicted: Any, *, ax: Axes | None = None) -> Axes:
+    """Count the rows of each class by what was predicted for them. Colour is the class's share.
+
+    Of more than 40 classes, those in the most mistakes are shown, and the others are pooled.
+    """
+    actual = one_column(actual, "actual")
+    predicted = one_column(predicted, "predicted", len(actual))
+    labels, (actual, predicted) = number_together(actual, predicted)
+    names, counts = count_pairs(labels, actual, predicted, _MOST_CLASSES)
+    side = np.clip(3.2 + 0.2 * len(names), 4.4, 10)
+    ax = canvas.axes(ax, (side + 1, side))
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    image = ax.imshow(np.ma.masked_equal(shares, 0), cmap=_blues(), vmin=0, vmax=1)
+    canvas.color_bar(ax, image, "share of the actual class", format=PercentFormatter(1))
+    label_cells(image, names, names, lambda *cell: f"{counts[cell] or ''}")
+    n_right = int(np.sum(actual == predicted))
+    title = f"{n_right:,} of {len(actual):,} predicted right ({percent(n_right / len(actual), 1)})"
+    canvas.caption(ax, title, ("predicted", "actual"))
+    return ax
+
+
+def count_pairs(
+    labels: list[Any], actual: np.ndarray, predicted: np.ndarray, most: int
+) -> tuple[list[str], np.ndarray]:
+    """The names of ``most`` classes at most, and the confusion matrix among them."""
+    names = [show(label, _LONGEST_LABEL) for label in labels]
+    if len(labels) > most:
+        wrong = actual != predicted
+        mistakes = np.bincount(np.r_[actual[wrong], predicted[wrong]], minlength=len(labels))
+        kept = np.sort(np.argsort(-mistakes, kind="stable")[: most - 1])
+        places = np.full(len(labels), most - 1)
+        places[kept] = np.arange(most - 1)
+        actual, predicted = places[actual], places[predicted]
+        names = [*(names[c] for c in kept), f"{len(labels) - len(kept):,} others"]
+    n = len(names)
+    return names, np.bincount(actual * n + predicted, minlength=n * n).reshape(n, n)
+
+
+def predicted_vs_actual(actual: Any, predicted: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw a regression's predictions against the true values; many rows as their density."""
+    actual = one_column(actual, "actual")
+    predicted = one_column(predicted, "predicted", len(actual))
+    actual, predicted = (check_targets(values, len(values)) for values in (actual, predicted))
+    ax = canvas.axes(ax, (5.8, 5.2))
+    low, high = min(actual.min(), predicted.min()), max(actual.max(), predicted.max())
+    margin = 0.04 * (high - low) or max(abs(low) / 2, 0.5)
+    limits = (low - margin, high + margin)
+    if len(actual) <= MOST_ROWS:
+        ax.scatter(actual, predicted, size_for(len(actual)), COLORS[0], alpha=0.55, linewidths=0)
+    else:
+        style: dict[str, Any] = {"cmap": _blues(), "bins": "log", "mincnt": 1, "linewidths": 0.1}
+        density = ax.hexbin(actual, predicted, gridsize=70, extent=(*limits, *limits), **style)
+        canvas.color_bar(ax, density, "rows")
+    ax.plot(limits, limits, color=MUTED, linestyle="--", linewidth=1)
+    ax.set(xlim=limits, ylim=limits, aspect="equal")
+    errors = predicted - actual
+    typical = np.hypot.reduce(errors, initial=0) / np.sqrt(len(errors))
+    title = f"RMSE {number(typical, 4)} on {len(errors):,} rows"
+    canvas.caption(ax, title, ("actual", "predicted"), ["On the dashed line, they are equal."])
+    return ax
+
+
+def _blues() -> ListedColormap:
+    """Its palest is still told from an empty cell."""
+    return ListedColormap(colormaps["Blues"](np.linspace(0.12, 1, 256)))

@@ -1,0 +1,61 @@
+"""Which colour and marker each class has, and which rows are drawn when there are too many."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nearkin.explain.text import show
+
+#: From the colour-blind-safe sets of Okabe and Ito, and of Paul Tol.
+COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#332288", "#999933")
+#: One more than the colours, so that no pair comes twice. A cross would read as "wrong".
+MARKERS = ("o", "s", "^", "D", "v", "P", "*", "<", ">")
+INK, MUTED, FAINT = "#1a1a1a", "#666666", "#c8c8c8"
+#: For quantities.
+COLOR_MAP = "viridis"
+
+_MOST_LOOKS = 32
+_LONGEST_LABEL = 24
+#: However rare a class is, a sample keeps this many of its rows.
+_FEWEST_PER_CLASS = 20
+
+
+class Look(NamedTuple):
+    label: str
+    color: str
+    marker: str
+
+
+class Key:
+    """The looks of some classes. Where there are too many to tell apart, the rarest share one."""
+
+    def __init__(self, labels: list[Any], numbers: np.ndarray) -> None:
+        """``numbers`` holds each row's position among the ``labels``."""
+        counts = np.bincount(numbers, minlength=len(labels))
+        n_own = len(labels) if len(labels) <= _MOST_LOOKS else _MOST_LOOKS - 1
+        own = np.sort(np.argsort(-counts, kind="stable")[:n_own])
+        self.looks = [look(i, show(labels[c], _LONGEST_LABEL)) for i, c in enumerate(own)]
+        if n_own < len(labels):
+            self.looks.append(Look(f"{len(labels) - n_own:,} other classes", FAINT, "o"))
+        #: For each class, the position of its look.
+        self.of_class = np.full(len(labels), n_own)
+        self.of_class[own] = np.arange(n_own)
+
+
+def look(position: int, label: str) -> Look:
+    return Look(label, COLORS[position % len(COLORS)], MARKERS[position % len(MARKERS)])
+
+
+def sample(n_rows: int, most: int, groups: np.ndarray | None = None) -> np.ndarray:
+    """About ``most`` rows, always the same. Their order is random, so no group hides another."""
+    order = np.random.default_rng(0).permutation(n_rows)
+    kept = np.arange(n_rows) < most
+    if groups is not None and n_rows > most:
+        shuffled = groups[order]
+        for group in np.flatnonzero(np.bincount(shuffled)):
+            kept[np.flatnonzero(shuffled == group)[:_FEWEST_PER_CLASS]] = True
+    return order[kept]
+
+
+def sample_note(n_shown: int, n_rows: int, noun: str = "rows") -> str:
+    return f"Showing {n_shown:,} of {n_rows:,} {noun}." if n_shown < n_rows else ""

@@ -1,0 +1,24 @@
+"""Labels as users pass them to a plot."""
+
+from typing import Any
+
+import numpy as np
+
+from nearkin.estimators.targets import as_labels, check_labels, join_labels, number_classes
+from nearkin.explain.views import plain_values
+
+
+def one_column(values: Any, name: str, n_rows: int | None = None) -> np.ndarray:
+    column = as_labels(values)
+    column = column[:, 0] if column.shape[1:] == (1,) else column
+    if column.ndim != 1 or len(column) == 0:
+        raise ValueError(f"{name} must have one value per row, but has shape {column.shape}.")
+    if n_rows is not None and len(column) != n_rows:
+        raise ValueError(f"{name} has {len(column):,} values for {n_rows:,} rows.")
+    return column
+
+
+def number_together(*columns: np.ndarray) -> tuple[list[Any], list[np.ndarray]]:
+    """All the labels in order, and each column as positions among them."""
+    classes, numbers = number_classes(join_labels(*(check_labels(c, len(c)) for c in columns)))
+    return plain_values(classes), np.split(numbers, np.cumsum(list(map(len, columns)))[:-1])

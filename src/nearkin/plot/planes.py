@@ -1,0 +1,178 @@
+"""Flattening a model's rows to the two dimensions of a picture, and back."""
+
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any, Protocol
+
+import numpy as np
+import polars as pl
+from sklearn.utils.extmath import randomized_svd
+
+from nearkin.explain.text import listing, percent, show
+from nearkin.plot.fitted import Fitted
+from nearkin.plot.key import sample
+
+#: Medians and directions come from this many rows.
+_SAMPLE_SIZE = 2000
+_LONGEST_NAME = 40
+
+
+class Plane(Protocol):
+    """*Spots* are places in the picture, of shape (n, 2)."""
+
+    axis_names: tuple[str, str]
+    #: Whether the model has no other dimension, so that the picture shows distances truly.
+    is_whole: bool
+
+    def place(self, table: pl.DataFrame) -> np.ndarray: ...
+
+    def place_training(self, rows: np.ndarray) -> np.ndarray: ...
+
+    def lift(self, spots: np.ndarray) -> np.ndarray:
+        """The model's points at these spots."""
+
+    def flattening_note(self) -> str:
+        """What `place` leaves out."""
+
+    def lifting_note(self) -> str:
+        """What `lift` assumes."""
+
+
+class ColumnPlane:
+    """Two of the user's columns. The others are held at a given row's values, or typical ones."""
+
+    def __init__(self, fitted: Fitted, columns: Sequence[Any], at: pl.DataFrame | None) -> None:
+        typical = fitted.training(sample(fitted.n_rows, _SAMPLE_SIZE))[fitted.names]
+        self._fitted, self._names = fitted, choose_columns(typical, columns)
+        self._is_typical = at is None
+        self._held = _typical_row(typical) if at is None else at[fitted.names]
+        self.axis_names = axis_names(self._names)
+        self.is_whole = len(fitted.names) == 2
+
+    def place(self, table: pl.DataFrame) -> np.ndarray:
+        return spots_of(table, self._names)
+
+    def place_training(self, rows: np.ndarray) -> np.ndarray:
+        return self.place(self._fitted.training(rows))
+
+    def lift(self, spots: np.ndarray) -> np.ndarray:
+        table = self._held[np.zeros(len(spots), np.int64)]
+        return self._fitted.points(table.with_columns(map(pl.Series, self._names, spots.T)))
+
+    def flattening_note(self) -> str:
+        n_columns = len(self._fitted.names)
+        return "" if self.is_whole else f"Distances use all {n_columns:,} columns, not just these."
+
+    def lifting_note(self) -> str:
+        held = [
+            f"{show(name, _LONGEST_NAME)} = {show(value, _LONGEST_NAME)}"
+            for name, value in self._held.row(0, named=True).items()
+            if name not in self._names
+        ]
+        if not held:
+            return ""
+        how = "Held at typical values" if self._is_typical else "Held fixed"
+        return f"{how}: {listing(held, 4)}. Rows are drawn whatever their values there."
+
+
+class PrincipalPlane:
+    """The two directions of the model's own space in which the training rows vary most."""
+
+    is_whole = False
+
+    def __init__(self, fitted: Fitted) -> None:
+        self._fitted = fitted
+        points = fitted.training_points(sample(fitted.n_rows, _SAMPLE_SIZE))
+        self._centre = np.nan_to_num(np.ma.masked_invalid(points).mean(axis=0).filled(0))
+        offsets = self._offsets(points)
+        offsets /= np.abs(offsets).max() or 1  # so that no square overflows
+        _, sizes, self._directions = randomized_svd(offsets, min(2, *points.shape), random_state=0)
+        self.is_line = len(sizes) == 1
+        shares = [percent(share) for share in sizes**2 / ((offsets**2).sum() or 1)]
+        self.axis_names = (
+            f"first direction ({shares[0]} of the variance)",
+            "at random" if self.is_line else f"second direction ({shares[1]})",
+        )
+
+    def place(self, table: pl.DataFrame) -> np.ndarray:
+        return self._project(self._fitted.points(table))
+
+    def place_training(self, rows: np.ndarray) -> np.ndarray:
+        return self._project(self._fitted.training_points(rows))
+
+    def lift(self, spots: np.ndarray) -> np.ndarray:
+        return self._centre + spots[:, : len(self._directions)] @ self._directions
+
+    def flattening_note(self) -> str:
+        if self.is_line:
+            return "The model's space is a line; rows are spread out vertically at random."
+        return "Projected on the two main directions of the space in which the model searches."
+
+    def lifting_note(self) -> str:
+        is_flat = len(self._centre) <= 2
+        return self.flattening_note() + " Other directions are held at the mean." * (not is_flat)
+
+    def _offsets(self, points: np.ndarray) -> np.ndarray:
+        return np.nan_to_num(points - self._centre)
+
+    def _project(self, points: np.ndarray) -> np.ndarray:
+        spots = self._offsets(points) @ self._directions.T
+        if self.is_line:
+            return np.c_[spots, np.random.default_rng(len(spots)).random(len(spots))]
+        return spots
+
+
+def plane_for(fitted: Fitted, columns: Sequence[Any] | None, at: pl.DataFrame | None) -> Plane:
+    """The chosen columns; or the only two; or else a projection."""
+    if columns is None:
+        first = fitted.training(np.arange(1))[fitted.names]
+        if first.width != 2 or not all(map(_is_drawable, first.dtypes)):
+            return PrincipalPlane(fitted)
+    return ColumnPlane(fitted, (0, 1) if columns is None else columns, at)
+
+
+def choose_columns(table: pl.DataFrame, columns: Sequence[Any]) -> list[str]:
+    """The names of two numeric columns, given by name or by position."""
+    if isinstance(columns, str) or np.ndim(columns) != 1 or len(columns) != 2:
+        raise ValueError(f"columns must name two columns, got {columns!r}.")
+    drawable = [name for name, dtype in table.schema.items() if _is_drawable(dtype)]
+    names = []
+    for column in columns:
+        is_position = isinstance(column, Integral) and -table.width <= int(column) < table.width
+        names.append(table.columns[column] if is_position else str(column))
+        if names[-1] not in drawable:
+            fault = "is not numeric" if names[-1] in table.columns else "is not among the columns"
+            choices = listing(map(repr, drawable), 12) or "none"
+            raise ValueError(f"Column {column!r} {fault}. Those that can be drawn: {choices}.")
+    if names[0] == names[1]:
+        raise ValueError(f"columns names {names[0]!r} twice.")
+    return names
+
+
+def axis_names(names: list[str]) -> tuple[str, str]:
+    return show(names[0], _LONGEST_NAME), show(names[1], _LONGEST_NAME)
+
+
+def spots_of(table: pl.DataFrame, names: list[str]) -> np.ndarray:
+    """NaN where a cell is missing."""
+    return np.column_stack([table[name].cast(pl.Float64).to_numpy() for name in names])
+
+
+def _is_drawable(dtype: pl.DataType) -> bool:
+    return dtype.is_numeric() or dtype == pl.Boolean
+
+
+def _typical_row(table: pl.DataFrame) -> pl.DataFrame:
+    """The middle value of each numeric column, and the commonest of any other."""
+
+    def typical(cells: pl.Series) -> pl.Series:
+        present = (
+            cells.fill_nan(None).drop_nulls() if cells.dtype.is_float() else cells.drop_nulls()
+        )
+        if present.is_empty():
+            return cells[:1]
+        if cells.dtype.is_numeric() or cells.dtype.is_temporal():
+            return present.sort().slice((len(present) - 1) // 2, 1)
+        return present.mode().sort()[:1]
+
+    return pl.DataFrame({cells.name: typical(cells) for cells in table.get_columns()})

@@ -1,0 +1,204 @@
+"""The results of a grid search or of an automatic fit, as curves of a score against a setting."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from nearkin.auto import AutoKNeighbors
+from nearkin.explain.text import listing, show
+
+#: Beyond this, folds are so small (one row, under leave-one-out) that their spread says nothing.
+_MOST_FOLDS = 30
+_SHORT_NAMES = {"n_neighbors": "k"}
+#: These values speak for themselves.
+_UNNAMED = ("weights", "metric", "scaling")
+
+
+class Candidate(NamedTuple):
+    settings: dict[str, Any]
+    mean: float
+    spread: float
+    merit: float  # what the search chose by; higher is better
+
+
+class Line(NamedTuple):
+    label: str
+    xs: list[Any]
+    means: np.ndarray
+    spreads: np.ndarray
+    merit: float
+
+
+@dataclass(frozen=True)
+class Results:
+    """``lines`` come in the order of the grid."""
+
+    lines: list[Line]
+    winning_line: int
+    winning_x: Any
+    x_name: str
+    score_name: str
+    spread_name: str  # empty if there was only one split
+    note: str
+
+    @property
+    def winner(self) -> Line:
+        return self.lines[self.winning_line]
+
+    @property
+    def winning_score(self) -> float:
+        return float(self.winner.means[self.winner.xs.index(self.winning_x)])
+
+    def best_lines(self, most: int) -> list[Line]:
+        ranked = sorted(self.lines, key=lambda line: (line is not self.winner, -line.merit))
+        return [line for line in self.lines if any(line is kept for kept in ranked[:most])]
+
+
+class _Search(NamedTuple):
+    candidates: list[Candidate]
+    best: int
+    score_name: str
+    spread_name: str
+    note: str
+
+
+def read_search(
+    search: Any,
+    x: str = "n_neighbors",
+    by: str | Sequence[str] | None = None,
+    score: str | None = None,
+) -> Results:
+    """A line for each value of the settings ``by``, with all others but ``x`` at their best.
+
+    An Auto model has too many for that by default: it gets a line for each weighting, with the
+    other settings as in its winner.
+    """
+    is_auto = isinstance(search, AutoKNeighbors)
+    if not is_auto and not hasattr(search, "refit"):
+        raise TypeError(f"Expected a grid search or an Auto model, not {type(search).__name__}.")
+    check_is_fitted(search)
+    whole = by is not None or x != "n_neighbors"
+    read = _read_auto(search, score, whole) if is_auto else _read_grid(search, score)
+    candidates, best, score_name, spread_name, note = read
+    known = list(dict.fromkeys(name for each in candidates for name in each.settings))
+    x = _find(x, known)
+    varied = [n for n in known if n != x and len({_text(c.settings, n) for c in candidates}) > 1]
+    if by is None:
+        by = ["weights"] if is_auto and not whole else varied
+    by = [_find(name, known) for name in ([by] if isinstance(by, str) else by)]
+    if x not in candidates[best].settings:
+        raise ValueError(f"The best candidate does not set {x!r}.")
+    if others := [name for name in varied if name not in by]:
+        note += f" Each line has its best {listing(map(_short, others))}."
+
+    lines, winning_line = _lines(candidates, best, x, by, others)
+    winning_x = candidates[best].settings[x]
+    return Results(lines, winning_line, winning_x, _short(x), score_name, spread_name, note.strip())
+
+
+def _lines(
+    candidates: list[Candidate], best: int, x: str, by: list[str], others: list[str]
+) -> tuple[list[Line], int]:
+    def texts(candidate: Candidate, names: list[str]) -> tuple[str, ...]:
+        return tuple(_text(candidate.settings, name) for name in names)
+
+    def standing(run: list[Candidate]) -> tuple[bool, float]:
+        return any(each is candidates[best] for each in run), max(each.merit for each in run)
+
+    runs: dict[Any, dict[Any, list[Candidate]]] = defaultdict(lambda: defaultdict(list))
+    for each in candidates:
+        if x in each.settings:
+            runs[texts(each, by)][texts(each, others)].append(each)
+    lines = []
+    for label, rivals in runs.items():
+        run = max(rivals.values(), key=standing)
+        if all(isinstance(each.settings[x], Real) for each in run):
+            run.sort(key=lambda each: each.settings[x])
+        means, spreads = np.array([(each.mean, each.spread) for each in run]).T
+        xs = [each.settings[x] for each in run]
+        lines.append(Line(", ".join(filter(None, label)), xs, means, spreads, standing(run)[1]))
+    return lines, list(runs).index(texts(candidates[best], by))
+
+
+def _read_grid(search: Any, score: str | None) -> _Search:
+    results, n_splits = search.cv_results_, search.n_splits_
+    scores = [key.removeprefix("mean_test_") for key in results if key.startswith("mean_test_")]
+    deciding = search.refit if search.refit in scores else None
+    score = score or deciding or scores[0]
+    if score not in scores:
+        raise ValueError(f"The search has no score {score!r}, only {listing(map(repr, scores))}.")
+    means, spreads = results[f"mean_test_{score}"], results[f"std_test_{score}"]
+    merits = np.nan_to_num(results[f"mean_test_{deciding or score}"], nan=-np.inf)
+    spread_name = f"standard deviation over {n_splits} folds" * (n_splits > 1)
+    if n_splits > _MOST_FOLDS:
+        spreads, spread_name = spreads / np.sqrt(n_splits), f"standard error of {n_splits:,} splits"
+    return _Search(
+        list(map(Candidate, results["params"], means, spreads, merits)),
+        int(getattr(search, "best_index_", merits.argmax())),
+        score if search.multimetric_ else _name_of_scoring(search),
+        spread_name,
+        f"The winner was chosen by {deciding}." if deciding not in (None, score) else "",
+    )
+
+
+def _name_of_scoring(search: Any) -> str:
+    if search.scoring is None:
+        kind = search.estimator.__sklearn_tags__().estimator_type
+        return {"classifier": "accuracy", "regressor": "R²"}.get(kind, "score")
+    return search.scoring if isinstance(search.scoring, str) else "score"
+
+
+def _read_auto(model: AutoKNeighbors, score: str | None, whole: bool) -> _Search:
+    if score not in (None, "loss"):
+        raise ValueError(f"For an Auto model, score must be None or 'loss', got {score!r}.")
+    tuning, best = model.tuning_, 0
+    candidates: list[Candidate] = []
+    for curve in tuning.curves:
+        settings = {"scaling": curve.scaling, "metric": curve.metric, "p": curve.p}
+        if not whole and not settings.items() <= model.best_params_.items():
+            continue
+        means, folds = (curve.loss, curve.losses) if score else (curve.mean, curve.scores)
+        for k, *figures in zip(curve.ks.tolist(), means, folds.std(0), -curve.loss, strict=True):
+            if curve is tuning.best_curve and k == tuning.best_k:
+                best = len(candidates)
+            own = {**settings, "weights": curve.weights, "n_neighbors": k}
+            candidates.append(Candidate(own, *figures))
+    n_folds = len(tuning.best_curve.fold_sizes)
+    return _Search(
+        candidates,
+        best,
+        tuning.loss_name if score else tuning.score_name,
+        f"standard deviation over {n_folds} folds" * (n_folds > 1),
+        f"The winner has the least {tuning.loss_name}." * (not score)
+        + " The scaling and the metric are the winner's." * (not whole),
+    )
+
+
+def _find(name: str, known: list[str]) -> str:
+    """A setting by its full name, or by the last part of it, as within a pipeline."""
+    found = [full for full in known if name in (full, _short(full), full.rpartition("__")[2])]
+    if name not in known and len(found) != 1:
+        settings = listing(map(repr, known), 12)
+        raise ValueError(f"{name!r} is not one of the search's settings: {settings}.")
+    return name if name in known else found[0]
+
+
+def _short(name: str) -> str:
+    last = name.rpartition("__")[2]
+    return _SHORT_NAMES.get(last, last)
+
+
+def _text(settings: dict[str, Any], name: str) -> str:
+    if name not in settings or (settings[name] is None and _short(name) == "p"):
+        return ""
+    value = show_setting(settings[name])
+    return value if _short(name) in _UNNAMED else f"{_short(name)} = {value}"
+
+
+def show_setting(value: Any) -> str:
+    return "None" if value is None else show(getattr(value, "__name__", value))

@@ -1,0 +1,90 @@
+"""Single rows beside their neighbours: the worst mistakes, and labels that look wrong."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from nearkin.explain.text import number, percent, show
+from nearkin.explain.wording import TableColumn, table_column
+from nearkin.plot.key import Look
+from nearkin.report.contradictions import JURY, find_contradictions, jury_of
+from nearkin.report.study import Study
+
+_MOST_COLUMNS = 6
+_MOST_SUSPECTS = 20
+
+
+class Case(NamedTuple):
+    """The table's first line is the row itself."""
+
+    name: str
+    actual: str
+    verdict: str
+    confidence: str
+    names: list[str]
+    looks: list[Look | None]
+    labels: TableColumn
+    columns: list[TableColumn]
+
+
+class Suspects(NamedTuple):
+    cases: list[Case]
+    n_found: int
+    n_checked: int
+    jury: int
+
+
+def mistakes(study: Study) -> list[Case]:
+    cases = []
+    for mistake in study.score.mistakes:
+        row = np.array([mistake.row])
+        subject = study.scored_names(row)[0], study.scored(row), mistake.actual
+        case = _case(study, *subject, mistake.predicted, mistake.neighbors, mistake.distances)
+        sure = mistake.confidence
+        cases.append(case._replace(confidence="" if sure is None else percent(sure)))
+    return cases
+
+
+def suspects(study: Study) -> Suspects:
+    fitted = study.fitted
+    found = find_contradictions(fitted)
+    rows, verdicts = found.rows[:_MOST_SUSPECTS], found.verdicts[:_MOST_SUSPECTS].tolist()
+    if study.is_classifying:
+        verdicts = [fitted.classes[verdict] for verdict in verdicts]
+    names, labels = study.training_names(rows), study.model_labels(rows).tolist()
+    distances, juries = jury_of(fitted, rows)
+    tables = (fitted.training(rows[[i]]) for i in range(len(rows)))
+    cases = [
+        _case(study, *parts)
+        for parts in zip(names, tables, labels, verdicts, juries, distances, strict=True)
+    ]
+    return Suspects(cases, len(found.rows), found.n_checked, JURY)
+
+
+def _case(
+    study: Study,
+    name: str,
+    row: pl.DataFrame,
+    actual: Any,
+    verdict: Any,
+    neighbors: np.ndarray,
+    distances: np.ndarray,
+) -> Case:
+    labels = [actual, *study.model_labels(neighbors).tolist()]
+    others = study.fitted.training(neighbors)
+    apart = table_column("Distance", distances.tolist(), 3)
+    telling = list(study.influence or study.fitted.names)[:_MOST_COLUMNS]
+    return Case(
+        name,
+        show(actual, 40),
+        show(verdict, 40) if study.is_classifying else number(verdict, 4),
+        "",
+        [name, *study.training_names(neighbors)],
+        list(map(study.look, labels)),
+        table_column(study.target or "Target", labels),
+        [
+            apart._replace(cells=["", *apart.cells]),
+            *(table_column(column, [*row[column], *others[column]]) for column in telling),
+        ],
+    )

@@ -1,0 +1,90 @@
+"""Finding the training rows whose neighbours contradict their label."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from nearkin.auto.trials import _voter_of_row
+from nearkin.plot.fitted import Fitted
+from nearkin.plot.key import sample
+from nearkin.voting import Rule, Votes, count_votes
+
+#: The jury is the same whatever the model's k: one neighbour is weak evidence, and fifty outvote
+#: any small class.
+JURY = 5
+_AGREEMENT = 0.8 - 1e-9
+#: A class needs this many rows before any of them can be expected to have support.
+_FEWEST_IN_CLASS = 3
+#: In regression: how many times the median error is too much. About four standard deviations.
+_MEDIAN_ERRORS = 6
+#: Differences between coordinates that the search may take.
+_WORK, _FEWEST_CHECKED, _MOST_CHECKED = 4e10, 1000, 200_000
+
+
+class Contradictions(NamedTuple):
+    """The clearest first."""
+
+    rows: np.ndarray
+    #: The class number that the neighbours vote for, or their mean.
+    verdicts: np.ndarray
+    n_checked: int
+
+
+def find_contradictions(fitted: Fitted) -> Contradictions:
+    """Hold a vote on each training row without it; on a sample, if there are very many."""
+    searcher = fitted.core.searcher_
+    if searcher.n_eligible <= JURY:
+        return Contradictions(np.empty(0, np.int64), np.empty(0), 0)
+    most = np.clip(_WORK / np.prod(searcher.rows.shape), _FEWEST_CHECKED, _MOST_CHECKED)
+    rows = np.sort(sample(fitted.n_rows, int(most)))
+    if (weights := fitted.core.row_weights_) is not None:
+        rows = rows[weights[rows] > 0]
+    highest, reach = np.empty((2, len(rows)))
+    winners = np.zeros(len(rows), np.int64)
+    for which, nearest, votes in _votes(fitted, rows):
+        highest[which], reach[which] = votes.tallies[0].max(axis=1), nearest
+        winners[which] = votes.winners[0] if fitted.classes else 0
+
+    own = fitted.targets[rows]
+    verdicts: np.ndarray
+    if fitted.classes:
+        could_be_backed = np.bincount(fitted.targets)[own] >= _FEWEST_IN_CLASS
+        found = (winners != own) & (highest >= _AGREEMENT) & could_be_backed
+        verdicts, clearness = winners, highest.round(6)
+    else:
+        verdicts, clearness = highest, np.abs(highest - own)
+        usual = np.median(clearness) or clearness.mean()
+        found = clearness > _MEDIAN_ERRORS * usual
+        found[found] = _lie_outside(fitted, rows[found])
+    order = np.flatnonzero(found)[np.lexsort((reach[found], -clearness[found]))]
+    return Contradictions(rows[order], verdicts[order], len(rows))
+
+
+def jury_of(fitted: Fitted, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distances and numbers of the other training rows that are nearest to these."""
+    searcher = fitted.core.searcher_
+    if len(rows) == 0:
+        return np.empty((0, JURY)), np.empty((0, JURY), np.int64)
+    distances, found = searcher.kneighbors(searcher.rows[rows], JURY + 1, fitted.core.n_jobs)
+    others = np.argsort(found == rows[:, None], axis=1, kind="stable")[:, :JURY]
+    return np.take_along_axis(distances, others, 1), np.take_along_axis(found, others, 1)
+
+
+def _votes(fitted: Fitted, rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, Votes]]:
+    """For each batch: which of the rows, their nearest distances, and their votes."""
+    searcher, (ballots,), n_jobs = fitted.core.searcher_, fitted.core.ballots_, fitted.core.n_jobs
+    room = 8 * ballots.table.n_columns
+    for near in searcher.nearest(searcher.rows[rows], JURY + 1, True, n_jobs, room):
+        own = rows[near.positions()]
+        others = near.without(own, _voter_of_row(searcher)[own])
+        votes = count_votes(others, ballots, [Rule(JURY, "uniform")], "share", n_jobs=n_jobs)
+        yield near.positions(), others.distances[:, 0], votes
+
+
+def _lie_outside(fitted: Fitted, rows: np.ndarray) -> np.ndarray:
+    """A wild value also drags the means of the innocent rows around it."""
+    values, own = fitted.targets[jury_of(fitted, rows)[1]], fitted.targets[rows]
+    low, high = np.sort(values, axis=1)[:, [1, -2]].T
+    gaps = np.maximum(low - own, own - high)
+    return gaps > np.abs(values.mean(axis=1) - own) / 2

@@ -1,0 +1,118 @@
+"""How the model was made: its columns, and the choice of its settings."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nearkin.auto import AutoKNeighbors, Curve
+from nearkin.explain import settings_of
+from nearkin.explain.text import number, percent
+from nearkin.explain.wording import SCALINGS, describe_metric, describe_rule
+from nearkin.plot.key import Look, look
+from nearkin.plot.searches import Results, read_search
+from nearkin.plot.tuning import wants_log_scale
+from nearkin.report.charts import Chart, Scale
+from nearkin.report.study import Study
+
+
+class ColumnLine(NamedTuple):
+    name: str
+    role: str
+    reason: str = ""
+    n_missing: int = 0
+    used: bool = True
+    influence: float = 0
+
+
+class Rival(NamedTuple):
+    """A space and a metric, at its best."""
+
+    space: str
+    metric: str
+    weights: str
+    k: int
+    score: str
+    loss: str
+    wins: bool
+
+
+class Search(NamedTuple):
+    score_chart: Chart
+    loss_chart: Chart
+    legend: list[Look]
+    rivals: list[Rival]
+    n_candidates: int
+    validation: str
+    spread_name: str
+
+
+def describe(study: Study) -> str:
+    rule = describe_rule(settings_of(study.fitted.core))
+    if isinstance(study.model, AutoKNeighbors):
+        return f"{rule}; {SCALINGS[study.model.best_params_['scaling']]}"
+    return rule
+
+
+def columns(study: Study) -> tuple[list[ColumnLine], list[ColumnLine]]:
+    """The columns in use, the most telling first, and those set aside."""
+    lines = [ColumnLine(name, "number") for name in study.fitted.names]
+    if isinstance(study.model, AutoKNeighbors):
+        decided = study.model.columns_
+        lines = [ColumnLine(c.name, c.role, c.reason, c.n_missing, c.used) for c in decided]
+    lines = [line._replace(influence=study.influence.get(line.name, 0)) for line in lines]
+    used = sorted((line for line in lines if line.used), key=lambda line: -line.influence)
+    return used, [line for line in lines if not line.used]
+
+
+def tuning(model: AutoKNeighbors) -> Search:
+    record, best = model.tuning_, model.tuning_.best_curve
+    scores, losses = (read_search(model, score=name) for name in (None, "loss"))
+    is_share = record.score_name == "accuracy"
+    by_geometry: dict[Any, list[Curve]] = {}
+    for curve in sorted(record.curves, key=lambda curve: (curve is not best, curve.loss.min())):
+        by_geometry.setdefault((curve.scaling, curve.metric, curve.p), []).append(curve)
+    return Search(
+        _curves(scores, "percent" if is_share else ""),
+        _curves(losses, ""),
+        [look(i, line.label) for i, line in enumerate(scores.lines)],
+        [_rival(curves[0], curves[0] is best, is_share) for curves in by_geometry.values()],
+        sum(len(curve.ks) for curve in record.curves),
+        record.validation,
+        scores.spread_name,
+    )
+
+
+def _rival(curve: Curve, wins: bool, is_share: bool) -> Rival:
+    at = curve.ks.tolist().index(curve.best_k)
+    metric = {1: "manhattan", 2: "euclidean"}.get(curve.p or 0, curve.metric)  # type: ignore[arg-type]
+    return Rival(
+        SCALINGS[curve.scaling],
+        describe_metric(metric, curve.p).replace(" distance", ""),
+        curve.weights,
+        curve.best_k,
+        percent(curve.mean[at], 1) if is_share else f"{curve.mean[at]:.3f}",
+        f"{curve.loss[at]:.4f}" if is_share else number(curve.loss[at], 4),
+        wins,
+    )
+
+
+def _curves(results: Results, style: str) -> Chart:
+    winner = results.winner
+    ks = np.array(winner.xs)
+    band = np.r_[winner.means - winner.spreads, (winner.means + winner.spreads)[::-1]]
+    band = np.clip(band, 0, 1) if style == "percent" else band
+    heights = np.concatenate([band, *(line.means for line in results.lines)])
+    chart = Chart(
+        Scale.around("k, the number of neighbours", ks, wants_log_scale(winner.xs), "whole"),
+        Scale.around(results.score_name, heights, style=style),
+        f"{results.score_name} against k",
+        dot_size=5.5,
+    )
+    chart.add_trace(np.r_[ks, ks[::-1]], band, look(results.winning_line, "").color, "band")
+    for i, line in sorted(enumerate(results.lines), key=lambda pair: pair[1] is winner):
+        xs = np.array(line.xs)
+        chart.add_trace(xs, line.means, look(i, "").color, "bold" if line is winner else "thin")
+        pairs = zip(line.xs, line.means, strict=True)
+        looks = [look(i, f"{line.label}, k = {k}: {number(mean, 4)}") for k, mean in pairs]
+        chart.add_dots(np.c_[xs, line.means], looks, (xs == results.winning_x) & (line is winner))
+    return chart

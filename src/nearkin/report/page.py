@@ -1,0 +1,82 @@
+"""Putting the page together."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+import nearkin
+from nearkin.auto import AutoKNeighbors, Score
+from nearkin.explain import text
+from nearkin.files import atomic_write
+from nearkin.report import cases, errors, making, overview
+from nearkin.report.charts import marker_paths
+from nearkin.report.study import Study
+
+_templates = Environment(
+    loader=PackageLoader("nearkin.report"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.filters |= {name: getattr(text, name) for name in ("count", "number", "percent", "show")}
+
+
+def write_report(
+    path: str | os.PathLike[str], model: Any, score: Score, X: Any = None, **details: Any
+) -> None:
+    """Write the page of `render_report`. If that fails, an older file at ``path`` stays whole."""
+    page = render_report(model, score, X, **details).encode()
+    with atomic_write(path) as file:
+        file.write(page)
+
+
+def render_report(
+    model: Any,
+    score: Score,
+    X: Any = None,
+    *,
+    source: str = "",
+    target: str | None = None,
+    row_numbers: Any = None,
+    training_row_numbers: Any = None,
+    notes: Sequence[str] = (),
+) -> str:
+    """A self-contained HTML page. It quotes some rows of the data.
+
+    Parameters
+    ----------
+    model
+        A fitted classifier or regressor, automatic or plain.
+    score : Score
+        From `honest_score` on the rows that the model was fitted on, or from `evaluate`.
+    X : optional
+        The rows that were given to `evaluate`.
+    source, target : str, optional
+        What to call the data, and the target if the model does not know its name.
+    row_numbers, training_row_numbers : array-like, optional
+        What to call each row of the scored table, and each training row, if not 1, 2, 3...
+    notes : list of str, optional
+        Sentences to show beside the model's and the score's own.
+    """
+    study = Study(model, score, X, target, row_numbers, training_row_numbers)
+    is_auto = isinstance(model, AutoKNeighbors)
+    notes = [*notes, *score.notes, *(model.notes_ if is_auto else [])]
+    return _templates.get_template("page.html").render(
+        version=nearkin.__version__,
+        source=source,
+        study=study,
+        score=score,
+        markers=marker_paths(),
+        notes=list(dict.fromkeys(notes)),
+        lead=overview.lead(study),
+        map=overview.map_of(study),
+        model=making.describe(study),
+        columns=making.columns(study),
+        tuning=making.tuning(model) if is_auto else None,
+        errors=errors.by_class(study) if study.is_classifying else errors.by_value(study),
+        mistakes=cases.mistakes(study),
+        suspects=cases.suspects(study),
+    )

@@ -177,9 +177,13 @@ class AutoKNeighbors(BaseEstimator):
             )
         return assessment
 
-    def explain(self, X: Any) -> Explanations:
-        """Trace each row's prediction to its neighbours, in the table's own columns and units."""
-        table = self.read(X)
+    def explain(self, X: Any = None) -> Explanations:
+        """Trace each row's prediction to its neighbours, in the table's own columns and units.
+
+        ``X=None`` explains each training row as the others would predict it.
+        """
+        check_is_fitted(self)
+        table = self.training_rows_ if X is None else self.read(X)
         self.estimator_.n_jobs = self.n_jobs
         encoding = self.findings_.encoding
         cells = encoding.encode(table)
@@ -194,7 +198,8 @@ class AutoKNeighbors(BaseEstimator):
             self._are_empty(table),
             self._column_shares,
         )
-        return explain(self.estimator_, self.findings_.space.embed(cells, self.n_jobs), view)
+        points = None if X is None else self.findings_.space.embed(cells, self.n_jobs)
+        return explain(self.estimator_, points, view)
 
     def read(self, X: Any) -> pl.DataFrame:
         """The used columns of X, typed as in ``training_rows_``, and the id if X has it."""
@@ -206,7 +211,7 @@ class AutoKNeighbors(BaseEstimator):
             frame = self._named_by_position(as_frame(X))
         elif missing:
             names = ", ".join(repr(name) for name in self.used_columns_ if name in missing)
-            raise ValueError(f"X lacks the column{'s' * (len(missing) > 1)} {names[:500]}.")
+            raise ValueError(f"The table lacks the column{'s' * (len(missing) > 1)} {names[:500]}.")
         else:
             frame = as_frame(X, {column.name for column in kept})
         present = set(frame.columns)

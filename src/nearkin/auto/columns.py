@@ -30,8 +30,14 @@ _ID_NAME = re.compile(
 _POSSIBLE_ID_NAME = re.compile(
     r"(?i)(^|[\W_])(index|idx|key|no|nr|num|number|row|serial|code)\.?$|^(unnamed: ?\d+|#|)$|号$"
 )
+#: Names of quantities that may well run 1, 2, 3 down a table.
+_QUANTITY_NAME = re.compile(
+    r"(?i)(^|[\W_])(year|month|week|day|hour|minute|second|time|age|dose|depth)s?($|[\W_])"
+    r"|[年月周天日]$|年份|年[龄齡]|[时時][间間]"
+)
 #: A column that is named as an id but has this few values is a code, as for a shop or a region.
 _MOST_CODES = 32
+_FEWEST_TICKS = 3
 _EXACT_INTEGERS = 2**53
 
 
@@ -69,7 +75,7 @@ def decide_columns(frame: pl.DataFrame, overrides: Mapping[str, str]) -> list[Co
     if not any(column.used for column in columns):
         reasons = "; ".join(f"{c.name!r}: {c.role}, {c.reason}" for c in columns[:5])
         raise ValueError(
-            f"No column is left to measure distances with ({reasons or 'X has none'})."
+            f"No column is left to measure distances with ({reasons or 'the table has none'})."
         )
     return columns
 
@@ -133,6 +139,8 @@ def _decide(cells: pl.Series, position: int) -> Column:
     values = _read(cells, format)
     present = values.drop_nulls() if values.has_nulls() else values
     role, reason = _role_of(present, format.kind, position)
+    if role == "constant" and min(len(present), values.null_count()) >= _FEWEST_TICKS:
+        role, reason = "category", "either one value or empty, like a tick box"
     return Column(
         cells.name, role, reason, _TEXT if role == "category" else format, values.null_count()
     )
@@ -178,7 +186,8 @@ def _role_of_numbers(present: pl.Series, position: int) -> tuple[str, str]:
     if len(ordered) == len(values):
         if _POSSIBLE_ID_NAME.search(present.name):
             return "id", "named as an id, and different in every row"
-        if _are_assigned(ordered) or (position == 0 and _count_upwards(values)):
+        are_serial = _are_assigned(ordered) or (position == 0 and _count_upwards(values))
+        if are_serial and not _QUANTITY_NAME.search(present.name):
             return "id", "serial numbers, different in every row"
     return "number", "whole numbers"
 

@@ -103,7 +103,7 @@ def evaluate(model: AutoKNeighbors | KNeighborsLearner, X: Any, y: Any) -> Score
 def _plan_tests(problem: Problem, cv: Any) -> tuple[list[Split], str]:
     n_rows, n_units = len(problem.order), folds.count_units(problem)
     if n_rows < _FEWEST_ROWS:
-        raise ValueError(f"An honest score takes at least {_FEWEST_ROWS} rows; X has {n_rows}.")
+        raise ValueError(f"An honest score takes at least {_FEWEST_ROWS} rows, not {n_rows}.")
     if hasattr(cv, "split"):
         validation = folds.plan_validation(problem, cv)
         return validation.splits, f"{validation.description}, with the settings chosen anew in each"

@@ -36,7 +36,7 @@ def as_frame(X: Any, wanted: set[str] | None = None) -> pl.DataFrame:
     kept = [i for i, name in enumerate(names) if wanted is None or name in wanted]
     for name, count in Counter(names[i] for i in kept).items():
         if count > 1:
-            raise ValueError(f"X has {count} columns named {name!r}. Give each its own name.")
+            raise ValueError(f"There are {count} columns named {name!r}. Give each its own name.")
     if nw.dependencies.is_pandas_dataframe(X):
         return frame_of([_from_pandas(names[i], X.iloc[:, i]) for i in kept])
     columns = (X if isinstance(X, pl.DataFrame) else nw.from_native(X).to_polars()).get_columns()

@@ -10,6 +10,8 @@ from nearkin.tables.cells import as_text, detect, parse
 #: Up to this many whole numbers are taken for classes, if each has a few rows.
 _MOST_NUMBERED_CLASSES = 20
 _ROWS_PER_CLASS = 3
+#: So are this many decimals, such as the versions 1.10, 1.20 and 2.10, if each has twice the rows.
+_MOST_DECIMAL_CLASSES = 6
 
 
 class Task(NamedTuple):
@@ -38,6 +40,8 @@ def infer_task(y: Any) -> Task:
     are_whole = bool((values % 1 == 0).all())
     if are_whole and n_distinct <= min(_MOST_NUMBERED_CLASSES, len(values) / _ROWS_PER_CLASS):
         return Task("classification", f"the target has only {n_distinct} different whole numbers")
+    if n_distinct <= min(_MOST_DECIMAL_CLASSES, len(values) / (2 * _ROWS_PER_CLASS)):
+        return Task("classification", f"the target has only {n_distinct} different values")
     return Task("regression", f"the target has {n_distinct:,} different numbers")
 
 

@@ -31,7 +31,7 @@ def prepare(model: Any, X: Any, y: Any, groups: Any, classifying: bool) -> Train
         raise ValueError(f"{name} requires y to be passed, but the target y is None.")
     frame = as_frame(X)
     if frame.height < 2:
-        raise ValueError(f"Choosing settings takes 2 rows or more; X has {frame.height} sample(s).")
+        raise ValueError(f"Choosing settings takes 2 rows or more; got {frame.height} sample(s).")
     y = check_y(y, frame.height, classifying)
     overrides = _overrides(model.columns, groups, frame.columns)
     columns = decide_columns(frame, overrides)
@@ -89,7 +89,7 @@ def _number_groups(frame: pl.DataFrame, columns: list[Column], groups: Any) -> n
         raise ValueError(f"The groups are given more than once, by {names}. Keep one.")
     cells = as_text(given[0])
     if len(cells) != frame.height:
-        raise ValueError(f"groups has {len(cells)} values, but X has {frame.height} rows.")
+        raise ValueError(f"groups has {len(cells)} values, but there are {frame.height} rows.")
     if cells.has_nulls():
         row = cells.is_null().arg_true()[0]
         raise CellError(cells.name or "groups", row, "", "is empty, but every row needs a group")

@@ -78,3 +78,12 @@ def test_rows_of_weight_zero_are_no_part_of_the_territory():
 def test_beside_equal_rows_any_other_row_is_far(n_rows):
     searcher = searcher_of(np.ones((n_rows, 2)))
     assert far_rows(searcher, np.array([[1.0, 1], [1, 1000]])).tolist() == [False, True]
+
+
+def test_given_an_order_the_rows_own_does_not_matter():
+    rng = np.random.default_rng(0)
+    rows, shuffle = rng.normal(size=(3000, 3)), rng.permutation(3000)
+    metric = resolve_metric("euclidean", 2, None, 3)
+    first = survey(Searcher(rows, metric), order=shuffle)
+    second = survey(Searcher(rows[shuffle], metric), order=np.arange(3000))
+    assert (first.fence, first.spacings.tolist()) == (second.fence, second.spacings.tolist())

@@ -64,6 +64,7 @@ def survey(
     values: Matrix | None = None,
     eligible: np.ndarray | None = None,
     n_jobs: int | None = None,
+    order: np.ndarray | None = None,
 ) -> Territory:
     """Measure the training rows, at the cost of searching for a thousand of them.
 
@@ -73,11 +74,15 @@ def survey(
         The columns whose ranges count, in any unit. NaN is ignored.
     eligible : boolean array of shape (n_rows,), optional
         As given to the searcher.
+    order : array of row numbers, optional
+        The eligible rows, already shuffled. The sample is then the first of them.
     """
     values = searcher.rows if values is None else values
     rows = np.arange(searcher.n_rows) if eligible is None else np.flatnonzero(eligible)
     size = _SAMPLE_SIZE if searcher.metric.function is None else _SMALL_SAMPLE_SIZE
-    sample = np.random.default_rng(0).choice(rows, min(size, len(rows)), replace=False)
+    if order is None:
+        order = np.random.default_rng(0).choice(rows, min(size, len(rows)), replace=False)
+    sample = order[:size]
     spacings, gaps = _spacings_and_gaps(searcher, sample, n_jobs)
     # In few dimensions the gaps of ordinary rows have a long tail, all of it tiny beside the
     # data's own breadth. Equal rows have no gaps at all.

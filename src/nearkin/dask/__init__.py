@@ -1,0 +1,27 @@
+"""The k-nearest-neighbour learners over Dask collections, with the one-machine answers.
+
+``fit`` turns each partition into a *shard*: a `Searcher` and its rows' ballots (``shards``), which
+stay on the worker that built them (``placement``). Queries are cut into blocks, and each block
+visits every shard. A shard answers with a *slate*: its nearest voters, with their ballots
+(``slates``). Slates merge in a tree (``queries``), and the last one goes to the same
+`count_votes` as on one machine.
+
+All of it is a plain task graph, so Dask rebuilds whatever a lost worker held.
+
+`predict` and `predict_proba` serve the opposite case: a small model and a huge collection.
+"""
+
+try:
+    import dask.array  # noqa: F401
+    import distributed  # noqa: F401
+except ImportError as error:
+    raise ImportError(
+        "nearkin.dask needs Dask, which comes with nearkin's 'dask' extra. In nearkin's folder, "
+        'run: pip install ".[dask]"'
+    ) from error
+
+from nearkin.dask.broadcast import predict, predict_proba
+from nearkin.dask.estimators import KNeighborsClassifier, KNeighborsRegressor
+from nearkin.dask.scores import Validation
+
+__all__ = ["KNeighborsClassifier", "KNeighborsRegressor", "Validation", "predict", "predict_proba"]

@@ -1,0 +1,61 @@
+"""A model that fits on one machine, applied to a collection that does not."""
+
+from typing import Any
+
+import dask.array as da
+import joblib
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.utils.validation import check_is_fitted
+
+from nearkin.dask.estimators import ShardedLearner
+from nearkin.dask.graph import Graph
+from nearkin.dask.partitions import Place, as_delayed, count_rows, partitions_of
+
+
+def predict(model: Any, X: Any) -> da.Array:
+    """``model.predict`` of each partition of X, as a lazy array partitioned like X.
+
+    The fitted model goes to each worker once. Unless it has an ``n_jobs`` of its own, each task
+    uses one thread.
+    """
+    if isinstance(model, ShardedLearner):
+        return model.predict(X)
+    check_is_fitted(model)
+    last = model[-1] if hasattr(model, "steps") else getattr(model, "best_estimator_", model)
+    several = getattr(last, "outputs_2d_", False)
+    empty = np.empty((0, last.targets_.shape[1]) if several else 0)
+    if is_classifier(model):
+        empty = empty.astype(np.result_type(*model.classes_) if several else model.classes_.dtype)
+    return _apply(model, "predict", X, empty)
+
+
+def predict_proba(model: Any, X: Any) -> da.Array | list[da.Array]:
+    """Like `predict`, for a classifier's probabilities."""
+    if not hasattr(model, "predict_proba"):
+        raise TypeError(f"{type(model).__name__} has no predict_proba.")
+    if isinstance(model, ShardedLearner):
+        return model.predict_proba(X)
+    check_is_fitted(model)
+    if not isinstance(model.classes_, list):
+        return _apply(model, "predict_proba", X, np.empty((0, len(model.classes_))))
+    ends = np.cumsum([len(classes) for classes in model.classes_]).tolist()
+    side_by_side = _apply(model, "predict_proba", X, np.empty((0, ends[-1])))
+    return [side_by_side[:, start:stop] for start, stop in zip([0, *ends], ends, strict=False)]
+
+
+def _apply(model: Any, method: str, X: Any, empty: np.ndarray) -> da.Array:
+    shared, rows = as_delayed(model, "model"), partitions_of(X)
+    calls = [
+        (_answer, shared, method, empty, place, part)
+        for place, part in zip(rows.places(), rows.parts, strict=True)
+    ]
+    return Graph().array(method, calls, rows.lengths, empty)
+
+
+def _answer(model: Any, method: str, empty: np.ndarray, place: Place, X: Any) -> np.ndarray:
+    if count_rows(X) == 0:
+        return empty
+    with place.locating_errors(), joblib.parallel_config(n_jobs=1):
+        answer = getattr(model, method)(X)
+    return np.hstack(answer) if isinstance(answer, list) else np.asarray(answer)

@@ -44,6 +44,7 @@ def _build_on_device(
             raise
         raise ImportError(
             f"device={device!r} needs PyTorch, which comes with nearkin's 'gpu' extra. In "
-            "nearkin's folder, run: pip install \".[gpu]\""
+            'nearkin\'s folder, run: pip install ".[gpu]"'
         ) from error
-    return DeviceIndex(rows, metric.formula, device.removeprefix("torch:"), leaf_size, n_jobs)
+    on_cpu = partial(build_index, rows, metric, algorithm, leaf_size)
+    return DeviceIndex(rows, metric.formula, device.removeprefix("torch:"), on_cpu, n_jobs)

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
         RadiusNeighborsTransformer,
         kneighbors_graph,
         radius_neighbors_graph,
+        sort_graph_by_row_values,
     )
     from nearkin.storage import load, save
     from nearkin.tuning import GridSearchCV, train_validation_test_split
@@ -48,6 +49,7 @@ __all__ = [
     "load",
     "radius_neighbors_graph",
     "save",
+    "sort_graph_by_row_values",
     "train_validation_test_split",
 ]
 

@@ -10,6 +10,7 @@ from nearkin.estimators.graphs import (
     RadiusNeighborsTransformer,
     kneighbors_graph,
     radius_neighbors_graph,
+    sort_graph_by_row_values,
 )
 from nearkin.estimators.kneighbors import KNeighborsClassifier, KNeighborsRegressor
 from nearkin.estimators.radius import RadiusNeighborsClassifier, RadiusNeighborsRegressor
@@ -31,4 +32,5 @@ __all__ = [
     "RadiusNeighborsTransformer",
     "kneighbors_graph",
     "radius_neighbors_graph",
+    "sort_graph_by_row_values",
 ]

@@ -1,8 +1,9 @@
 """Fitting a search, and asking it for the k nearest rows or for those within a radius."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import pairwise
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -33,6 +34,16 @@ class NeighborsBase(BaseEstimator):
     #: Parameters that may be None at ``fit``, because a search can be given them.
     _may_be_none: tuple[str, ...] = ()
 
+    @contextmanager
+    def _all_or_nothing(self) -> Iterator[None]:
+        """A fit that is refused or interrupted leaves the model as it was."""
+        before = self.__dict__.copy()
+        try:
+            yield
+        except BaseException:
+            self.__dict__ = before
+            raise
+
     def _start_fit(self, X: Any) -> Matrix:
         check_parameters(self, may_be_none=self._may_be_none)
         if isinstance(X, NeighborsBase):  # as in scikit-learn, a fitted search stands for its rows
@@ -40,8 +51,6 @@ class NeighborsBase(BaseEstimator):
             X = X.searcher_.rows
         elif hasattr(type(X), "query_radius"):  # and so does a tree
             X = np.asarray(X.data)
-        # A fit that fails must not leave the old rows beside the new columns or labels.
-        self.__dict__.pop("searcher_", None)
         return check_matrix(self, X, fitting=True)
 
     def _fit_searcher(self, X: Matrix, eligible: np.ndarray | None = None) -> None:
@@ -72,13 +81,18 @@ class NeighborsBase(BaseEstimator):
             self.searcher_ = self.searcher_.extended(X, eligible, self.n_jobs)
         self.n_samples_fit_ = self.searcher_.n_rows
 
+    def _fit_rows(self, X: Any) -> Self:
+        with self._all_or_nothing():
+            self._fit_searcher(self._start_fit(X))
+        return self
+
     def check_queries(self, X: Any) -> Matrix | None:
         """X as ``searcher_`` takes it, once the estimator is known to be fitted."""
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(
                 f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first."
             )
-        check_parameters(self, "n_jobs")
+        check_parameter(self, "n_jobs", self.n_jobs)
         return None if X is None else check_matrix(self, X, fitting=False)
 
     @property

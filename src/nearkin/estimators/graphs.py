@@ -1,12 +1,16 @@
 """Neighbour graphs, as transformers for a pipeline and as functions."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import TransformerMixin
+from sklearn.exceptions import EfficiencyWarning
 
 from nearkin.estimators.base import KNeighborsMixin, NeighborsBase, RadiusNeighborsMixin
+from nearkin.estimators.inputs import check_keeps_zeros
 from nearkin.estimators.parameters import check_parameter, check_parameters
 from nearkin.estimators.unsupervised import NearestNeighbors
 
@@ -16,8 +20,7 @@ class GraphTransformer(TransformerMixin, NeighborsBase):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Keep a copy of the rows of X, of shape (n_samples, n_features). ``y`` is ignored."""
-        self._fit_searcher(self._start_fit(X))
-        return self
+        return self._fit_rows(X)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """A name for each training row: the class's name in lower case, and the row's number."""
@@ -157,6 +160,28 @@ def radius_neighbors_graph(
     check_parameter(radius_neighbors_graph, "radius", radius)
     search, queries = _search_among(X, mode, include_self, metric, p, metric_params, n_jobs)
     return search.radius_neighbors_graph(queries, radius, mode)
+
+
+def sort_graph_by_row_values(
+    graph: Any, copy: bool = False, warn_when_not_sorted: bool = True
+) -> Any:
+    """Store each row of a sparse graph of distances nearest first, in place unless ``copy``.
+
+    scikit-learn's estimators want a precomputed graph in this order. Ours take any.
+    """
+    if not sparse.issparse(graph):
+        raise TypeError(f"graph must be a sparse matrix, got {type(graph).__name__}.")
+    check_keeps_zeros(graph)
+    if graph.format != "csr" and not copy:
+        raise ValueError("Only CSR can be sorted in place. Use copy=True to allow the conversion.")
+    graph = graph.tocsr(copy=copy)
+    order = np.lexsort((graph.data, np.repeat(np.arange(graph.shape[0]), np.diff(graph.indptr))))
+    if (np.diff(order) < 0).any():
+        if warn_when_not_sorted:
+            warnings.warn("The graph was not sorted by row values.", EfficiencyWarning, 2)
+        graph.data[:], graph.indices[:] = graph.data[order], graph.indices[order]
+        graph.has_sorted_indices = graph.has_canonical_format = False
+    return graph
 
 
 def _search_among(

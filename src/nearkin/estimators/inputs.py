@@ -15,53 +15,112 @@ from nearkin.search import Matrix
 from nearkin.search.store import BadValueError
 
 _EXACT_INTEGERS = 2**53
-#: Sparse formats that add or drop zeros as they see fit.
-_PADDED_FORMATS = ("bsr", "dia", "dok")
+#: Beside the conversion of more rows than this, scikit-learn's checks take no time.
+_FEW_ROWS = 1000
 
 
 def check_matrix(estimator: BaseEstimator, X: Any, *, fitting: bool) -> Matrix:
     """Convert X without copying where possible. The search checks its values for NaN."""
-    if not fitting and _is_ready(estimator, X):
-        return X
-    if (
-        sparse.issparse(X)
-        and X.format in _PADDED_FORMATS
-        and get_tags(estimator).input_tags.pairwise
-    ):
-        raise TypeError(
-            f"A {X.format!r} matrix of distances is not supported due to its handling of explicit "
-            "zeros: a distance of 0 cannot be told from none. Use CSR, CSC, COO or LIL."
+    matrix = None if fitting else _plain_queries(estimator, X)
+    if matrix is None:
+        matrix = _convert(estimator, X, fitting)
+    if matrix.dtype.itemsize == 8 and not (matrix is X and matrix.dtype.kind == "f"):
+        _refuse_inexact_integers(estimator, X, matrix)
+    return matrix
+
+
+def _plain_queries(estimator: BaseEstimator, X: Any) -> np.ndarray | None:
+    """Queries that are plainly in order: scikit-learn's checks take longer than a small search."""
+    names = getattr(estimator, "feature_names_in_", None)
+    if names is None:
+        is_plain = type(X) is np.ndarray or (type(X) is list and len(X) <= _FEW_ROWS)
+    else:
+        is_plain = _is_frame(X) and len(X) <= _FEW_ROWS and list(X.columns) == names.tolist()
+    if not is_plain:
+        return None
+    matrix = _as_array(X)
+    has_shape = matrix.shape[1:] == (estimator.n_features_in_,) and len(matrix) > 0
+    return matrix if has_shape and _is_numeric(matrix) else None
+
+
+def _as_array(X: Any) -> np.ndarray:
+    try:
+        return np.asarray(X)
+    except ValueError:
+        _refuse_ragged(X)
+        raise
+
+
+def _convert(estimator: BaseEstimator, X: Any, fitting: bool) -> Matrix:
+    if sparse.issparse(X) and get_tags(estimator).input_tags.pairwise:
+        check_keeps_zeros(X)
+    try:
+        matrix = validate_data(
+            estimator, X, reset=fitting, accept_sparse="csr", ensure_all_finite=False
         )
-    matrix = validate_data(
-        estimator, X, reset=fitting, accept_sparse="csr", ensure_all_finite=False
-    )
-    if matrix.dtype.kind not in "biuf" or matrix.dtype.itemsize > 8:
-        if matrix.dtype.kind in "mM":
-            raise ValueError("X holds dates or durations. Convert them to numbers first.")
-        matrix = matrix.astype(np.float64)
-    _refuse_inexact_integers(estimator, X, matrix)
+        if not _is_numeric(matrix) and matrix.dtype.kind not in "mM":
+            matrix = matrix.astype(np.float64)
+    except (TypeError, ValueError):
+        names = getattr(estimator, "feature_names_in_", None)
+        if _is_frame(X) and (names is None or list(X.columns) == names.tolist()):
+            _refuse_other_than_numbers(X)
+        _refuse_ragged(X)
+        raise
+    if matrix.dtype.kind in "mM":
+        raise ValueError("X holds dates or durations. Convert them to numbers first.")
     if sparse.issparse(matrix):
         matrix = sparse.csr_array(matrix)
         matrix.check_format()  # SciPy builds from any indices, and the kernels trust them
     return matrix
 
 
-def _is_ready(estimator: BaseEstimator, X: Any) -> bool:
-    """Whether X plainly needs no checking: scikit-learn's takes longer than a small search."""
-    return (
-        type(X) is np.ndarray
-        and X.dtype.char in "df"
-        and X.ndim == 2
-        and len(X) > 0
-        and X.shape[1] == estimator.n_features_in_
-        and not hasattr(estimator, "feature_names_in_")
-    )
+def check_keeps_zeros(graph: Any) -> None:
+    """Refuse distances in a sparse format that adds or drops zeros as it sees fit."""
+    if graph.format in ("bsr", "dia", "dok"):
+        raise TypeError(
+            f"For distances, the {graph.format!r} format is not supported due to its handling of "
+            "explicit zeros: a distance of 0 cannot be told from none. Use CSR, CSC, COO or LIL."
+        )
+
+
+def _is_numeric(matrix: Matrix) -> bool:
+    return matrix.dtype.kind in "biuf" and matrix.dtype.itemsize <= 8
+
+
+def _is_frame(X: Any) -> bool:
+    return nw.dependencies.is_pandas_dataframe(X) or nw.dependencies.is_polars_dataframe(X)
+
+
+def _refuse_ragged(X: Any) -> None:
+    if not isinstance(X, list | tuple) or not all(hasattr(row, "__len__") for row in X):
+        return
+    for number, row in enumerate(X):
+        if len(row) != len(X[0]):
+            raise ValueError(
+                f"Row {number} of X has {len(row)} values, but row 0 has {len(X[0])}."
+            ) from None
+
+
+def _refuse_other_than_numbers(frame: Any) -> None:
+    for name in frame.columns:
+        values = np.asarray(frame[name])
+        for row, value in enumerate(values if values.dtype.kind in "OUSmM" else ()):
+            if values.dtype.kind in "mM" or not _reads_as_number(value):
+                raise ValueError(
+                    f"Column {name!r} of X is not numeric: row {row} holds {str(value)!r}. Encode "
+                    "it or leave it out, or use an Auto estimator, which takes any column."
+                ) from None
+
+
+def _reads_as_number(value: Any) -> bool:
+    try:
+        np.float64(value)
+    except (TypeError, ValueError):
+        return False
+    return True
 
 
 def _refuse_inexact_integers(estimator: BaseEstimator, X: Any, matrix: Any) -> None:
-    is_array = isinstance(X, np.ndarray) or sparse.issparse(X)
-    if matrix.dtype.itemsize < 8 or (is_array and X.dtype.kind == "f"):
-        return
     values = matrix.data if sparse.issparse(matrix) else matrix
     if values.size == 0 or -_EXACT_INTEGERS < values.min() <= values.max() < _EXACT_INTEGERS:
         return  # never with NaN, which hides the extremes

@@ -53,30 +53,37 @@ class Learner(MultiOutputMixin, NeighborsBase):
         sample_weight : array-like of shape (n_samples,), default=None
             Multiplies each row's vote. A row of weight 0 is never a neighbour.
         """
-        rows = self._start_fit(X)
-        self._read_targets(y, sample_weight, rows.shape[0])
-        self.row_ids_ = row_ids(X)
-        self._fit_searcher(rows, self._settle_weights(more_may_come=False))
-        self.ballots_ = self._make_ballots()
+        with self._all_or_nothing():
+            rows = self._start_fit(X)
+            self._read_targets(y, sample_weight, rows.shape[0])
+            self.row_ids_ = row_ids(X)
+            self._fit_searcher(rows, self._settle_weights(more_may_come=False))
+            self.ballots_ = self._make_ballots()
         return self
 
     def _partial_fit(self, X: Any, y: Any, sample_weight: Any, classes: Any = None) -> Self:
-        grown = copy.copy(self)  # a batch that is refused leaves the model as it was
-        rows = grown._start_batch(X)
-        grown._read_targets(y, sample_weight, rows.shape[0])
-        grown.row_ids_ = row_ids(X)
-        if self.__sklearn_is_fitted__():
-            grown._put_after(self)
-        grown._declare(classes)
-        grown._add_to_searcher(rows, grown._settle_weights(more_may_come=True))
-        grown.__dict__.pop("ballots_", None)
-        self.__dict__ = grown.__dict__
+        earlier = copy.copy(self)
+        with self._all_or_nothing():
+            rows = self._start_batch(X)
+            self._read_targets(y, sample_weight, rows.shape[0])
+            self.row_ids_ = row_ids(X)
+            if earlier.__sklearn_is_fitted__():
+                self._put_after(earlier)
+            self._declare(classes)
+            self._add_to_searcher(rows, self._settle_weights(more_may_come=True))
+            self.__dict__.pop("ballots_", None)
         return self
 
     @cached_property
     def ballots_(self) -> list[Ballots]:
         """Made by ``fit``, but after ``partial_fit`` only once there is a vote."""
         return self._make_ballots()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        # joblib maps large arrays read-only, for which every kernel would be compiled again.
+        if any(not each.table.values.flags.writeable for each in state.get("ballots_", ())):
+            self.ballots_ = copy.deepcopy(self.ballots_)
 
     def _read_targets(self, y: Any, sample_weight: Any, n_rows: int) -> None:
         if y is None:
@@ -204,8 +211,8 @@ class Classifier(ClassifierMixin, Learner):
         labels = targets.check_labels(y, len(predicted))
         if predicted.shape != labels.shape:
             raise ValueError(f"y has shape {labels.shape}, but predictions have {predicted.shape}.")
-        kinds = {predicted.dtype.kind, labels.dtype.kind}
-        if kinds & set("US") and kinds & set("biuf"):
+        is_numeric = predicted.dtype.kind in "biuf" or labels.dtype.kind in "biuf"
+        if is_numeric and (targets.holds_text(predicted) or targets.holds_text(labels)):
             raise ValueError("Mix of label input types (string and number) in y and the classes.")
         right = (predicted == labels).reshape(len(labels), -1).all(axis=1)
         weights = targets.check_sample_weight(sample_weight, len(labels))
@@ -225,9 +232,8 @@ class Classifier(ClassifierMixin, Learner):
         self.targets_ = np.column_stack([numbers.astype(np.int32) for _, numbers in numbered])
 
     def _join_targets(self, earlier: Self) -> None:
-        renumbered = self._add_classes(earlier.output_classes_)
-        before = [new[old] for new, old in zip(renumbered, earlier.targets_.T, strict=True)]
-        self.targets_ = np.concatenate([np.column_stack(before), self.targets_])
+        numbers = self._add_classes(earlier.output_classes_)
+        self.targets_ = np.concatenate([_renumbered(earlier.targets_, numbers), self.targets_])
 
     def _declare(self, classes: Any) -> None:
         if classes is None:
@@ -239,15 +245,14 @@ class Classifier(ClassifierMixin, Learner):
 
     def _add_classes(self, more: list[np.ndarray]) -> list[np.ndarray]:
         """Extend ``classes_`` and renumber ``targets_``. Return the numbers of the added labels."""
-        classes, columns, added = [], [], []
-        for own, other, column in zip(self.output_classes_, more, self.targets_.T, strict=True):
+        classes, moved, added = [], [], []
+        for own, other in zip(self.output_classes_, more, strict=True):
             joined, numbers = targets.number_classes(targets.join_labels(other, own))
-            numbers = numbers.astype(np.int32)
             classes.append(joined)
-            columns.append(numbers[len(other) :][column])
+            moved.append(numbers[len(other) :])
             added.append(numbers[: len(other)])
         self.classes_ = classes if self.outputs_2d_ else classes[0]
-        self.targets_ = np.column_stack(columns)
+        self.targets_ = _renumbered(self.targets_, moved)
         return added
 
     def _weigh_rows(self, more_may_come: bool) -> np.ndarray | None:
@@ -263,7 +268,7 @@ class Classifier(ClassifierMixin, Learner):
         ]
         per_class = targets.class_weights(self.class_weight, classes, counts, more_may_come)
         for factors, labels in zip(per_class, outputs, strict=True):
-            weights = weights * factors[labels]
+            weights = targets.multiply_weights(weights, factors[labels])
         return weights
 
     def _make_ballots(self) -> list[Ballots]:
@@ -299,3 +304,11 @@ class Regressor(RegressorMixin, Learner):
 
     def _make_ballots(self) -> list[Ballots]:
         return [value_ballots(self.targets_, self.row_weights_, self.searcher_.crowds)]
+
+
+def _renumbered(labels: np.ndarray, numbers: list[np.ndarray]) -> np.ndarray:
+    """Labels of shape (n_rows, n_outputs), with class c of output j as ``numbers[j][c]``."""
+    if all(np.array_equal(new, np.arange(len(new))) for new in numbers):
+        return labels
+    columns = [new.astype(np.int32)[old] for new, old in zip(numbers, labels.T, strict=True)]
+    return np.column_stack(columns)

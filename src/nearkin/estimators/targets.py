@@ -29,7 +29,7 @@ def check_labels(y: Any, n_rows: int) -> np.ndarray:
             "A column-vector y was passed when a 1d array was expected. Please change the shape "
             "of y to (n_samples,), for example using ravel().",
             DataConversionWarning,
-            stacklevel=4,
+            stacklevel=5,
         )
         labels = labels[:, 0]
     if labels.dtype == object:
@@ -39,6 +39,12 @@ def check_labels(y: Any, n_rows: int) -> np.ndarray:
     if labels.dtype.kind == "c" or (labels.dtype.kind == "f" and (labels % 1).any()):
         check_classification_targets(labels)  # refuses them, in the words that users know
     return labels
+
+
+def holds_text(labels: np.ndarray) -> bool:
+    if labels.dtype != object:
+        return labels.dtype.kind in "STU"
+    return any(isinstance(label, str | bytes) for label in labels.flat)
 
 
 def number_classes(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -62,15 +68,14 @@ def join_labels(*arrays: np.ndarray) -> np.ndarray:
 
 def check_targets(y: Any, n_rows: int) -> np.ndarray:
     """A float64 copy of a regressor's y."""
-    targets = check_array(
-        y,
-        dtype=np.float64,
-        order="C",
-        copy=True,
-        ensure_2d=False,
-        ensure_all_finite=False,
-        input_name="y",
-    )
+    try:
+        targets = check_array(
+            y, dtype=np.float64, order="C", copy=True, ensure_2d=False, ensure_all_finite=False
+        )
+    except ValueError as error:
+        if not holds_text(np.asarray(y)):
+            raise
+        raise ValueError(f"y must hold numbers ({error}). Use a classifier for labels.") from None
     _check_shape(targets, n_rows)
     _refuse_missing(~np.isfinite(targets))
     return targets
@@ -101,6 +106,15 @@ def class_weights(
         raise ValueError(f"class_weight has {len(per_output)} items for {n_outputs} outputs.")
     outputs = zip(per_output, output_classes, counts, strict=True)
     return [_weights_of_classes(*output, more_may_come) for output in outputs]
+
+
+def multiply_weights(weights: np.ndarray, factors: np.ndarray) -> np.ndarray:
+    """Their product, on another scale if float64 has no room for it on this one."""
+    try:
+        with np.errstate(over="raise", under="raise"):
+            return weights * factors
+    except FloatingPointError:
+        return weights / weights.max() * (factors / factors.max())
 
 
 def _weights_of_classes(

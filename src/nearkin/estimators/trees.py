@@ -25,7 +25,7 @@ class _Tree:
             algorithm=self._algorithm,
             leaf_size=leaf_size,
             metric=metric,
-            p=metric_params.pop("p", 2),
+            p=metric_params.get("p", 2) if metric in ("minkowski", "p") else 2,
             metric_params=metric_params,
         ).fit(_without_names(X))
 

@@ -47,11 +47,11 @@ class NearestNeighbors(KNeighborsMixin, RadiusNeighborsMixin):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Keep a copy of the rows of X, of shape (n_samples, n_features). ``y`` is ignored."""
-        self._fit_searcher(self._start_fit(X))
-        return self
+        return self._fit_rows(X)
 
     @available_if(can_grow)
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Add rows, numbered after the present ones. The answers are those of one ``fit``."""
-        self._add_to_searcher(self._start_batch(X))
+        with self._all_or_nothing():
+            self._add_to_searcher(self._start_batch(X))
         return self

@@ -24,19 +24,30 @@ class BlockFunction(NamedTuple):
     measure: Callable[[Matrix, Matrix], np.ndarray]
     frees_gil: bool
     takes_sparse: bool = False
+    complaint: str = "The metric returned a negative distance or NaN."
 
 
 def from_callable(function: Callable[..., float], params: Mapping[str, Any]) -> BlockFunction:
     """For a function of two rows. If Numba compiles it, the loop around it is compiled too."""
     if not is_compiled(function):
         return BlockFunction(partial(_call_on_pairs, partial(function, **params)), False, True)
-    call = inspect.signature(function).bind(None, None, **params)
+    call = inspect.signature(function).bind(None, None, **params)  # compiled calls go by position
     call.apply_defaults()
     return BlockFunction(partial(_call_compiled, function, call.args[2:]), True)
 
 
 def from_scipy(name: str, params: Mapping[str, Any], on_booleans: bool) -> BlockFunction:
     return BlockFunction(partial(_call_scipy, name, dict(params), on_booleans), True)
+
+
+def skipping(marker: float, squared: bool) -> BlockFunction:
+    """For the variants of ``nan_euclidean``. ``marker`` means a missing value, as NaN does."""
+    return BlockFunction(partial(_skip_missing, marker, squared), True)
+
+
+def refusing(complaint: str) -> BlockFunction:
+    """For a metric under which no pair has a distance."""
+    return BlockFunction(_undefined, False, complaint=complaint)
 
 
 class BlockScan:
@@ -59,7 +70,7 @@ class BlockScan:
                 rows = self._rows[first : first + step].astype(np.float64)
                 block = np.require(self._function.measure(points, rows), np.float64, ["C", "W"])
                 if not block.min() >= 0:
-                    raise ValueError("The metric returned a negative distance or NaN.")
+                    raise ValueError(self._function.complaint)
                 offer_block(found, start, block, first)
             finish_all(found, start, stop)
 
@@ -72,7 +83,10 @@ def _call_on_pairs(function: Callable[..., float], queries: Matrix, rows: Matrix
     if sparse.issparse(rows):  # a sparse row is passed as a matrix of one row
         queries, rows = sparse.csr_matrix(queries), sparse.csr_matrix(rows)
     others = list(rows)
-    return np.array([[function(query, row) for row in others] for query in queries], np.float64)
+    block = np.array([[function(query, row) for row in others] for query in queries], np.float64)
+    if block.size != queries.shape[0] * len(others):
+        raise ValueError(f"The metric must return one number, not {block.shape[2:]} of them.")
+    return block.reshape(-1, len(others))
 
 
 def _call_compiled(
@@ -92,3 +106,18 @@ def _call_scipy(
     if np.isnan(block.max()):  # SciPy divides 0 by 0 for two rows of zeros, which are equal
         block[np.ix_(~queries.any(axis=1), ~rows.any(axis=1))] = 0
     return block
+
+
+def _skip_missing(marker: float, squared: bool, queries: Matrix, rows: Matrix) -> np.ndarray:
+    sums, present = np.zeros((2, len(queries), len(rows)))
+    queries, rows = (np.where(values == marker, np.nan, values) for values in (queries, rows))
+    for own, theirs in zip(queries.T, rows.T, strict=True):
+        gaps = own[:, None] - theirs
+        sums += np.fmax(gaps * gaps, 0)
+        present += gaps == gaps
+    squares = np.where(present, sums * (rows.shape[1] / np.maximum(present, 1)), np.inf)
+    return squares if squared else np.sqrt(squares)
+
+
+def _undefined(queries: Matrix, rows: Matrix) -> np.ndarray:
+    return np.full((len(queries), len(rows)), np.nan)

@@ -1,6 +1,7 @@
 """Which index serves a metric, an algorithm's name and a kind of matrix."""
 
 import numpy as np
+from sklearn.metrics import DistanceMetric
 
 from nearkin.search.blocks import BlockScan
 from nearkin.search.dense import dense_index
@@ -31,18 +32,15 @@ def build_index(
 
 
 def check_algorithm(metric: Metric, algorithm: str) -> None:
-    """Refuse a tree, asked for by name, that the metric does not allow."""
-    if algorithm in ("auto", "brute"):
+    """Refuse an algorithm, asked for by name, that does not serve the metric."""
+    if metric.flaw and algorithm != "brute":  # which, as in scikit-learn, waits for a query
+        raise ValueError(metric.flaw)
+    if algorithm in ("auto", "brute") or isinstance(metric.name, DistanceMetric):
         return
-    if metric.formula is not None and metric.formula.p < 1:
-        raise ValueError(
-            f'algorithm="{algorithm}" does not support 0 < p < 1 for the Minkowski metric. To '
-            'resolve this problem either set p >= 1 or algorithm="brute". "auto" works too.'
-        )
     name = metric.name if isinstance(metric.name, str) else "pyfunc"
     if name not in VALID_METRICS[algorithm]:
         allowed = ["auto", *(other for other in VALID_METRICS if name in VALID_METRICS[other])]
         raise ValueError(
-            f"Metric {metric.label!r} not valid for algorithm={algorithm!r}, which has no bound "
-            f"for it. Choose an algorithm from {allowed}."
+            f"Metric {metric.label!r} not valid for algorithm={algorithm!r}. Choose an "
+            f"algorithm from {allowed}."
         )

@@ -11,7 +11,7 @@ from sklearn.metrics import DistanceMetric
 
 from nearkin.kernels import distance
 from nearkin.kernels.distance import Formula
-from nearkin.search.blocks import BlockFunction, from_callable, from_scipy
+from nearkin.search.blocks import BlockFunction, from_callable, from_scipy, refusing, skipping
 
 _POWERS = {
     "euclidean": 2.0,
@@ -30,7 +30,6 @@ _PLAIN_KINDS = {
     "haversine": distance.HAVERSINE,
     "hamming": distance.HAMMING,
     "jaccard": distance.JACCARD,
-    "nan_euclidean": distance.NAN_EUCLIDEAN,
 }
 #: Left to SciPy.
 _ON_NUMBERS = ("braycurtis", "canberra")
@@ -46,32 +45,25 @@ _ON_BOOLEANS = {
 #: With column weights, these are left to SciPy too.
 _WEIGHTED_BY_SCIPY = ("correlation", "cosine", "hamming", "jaccard", "sqeuclidean")
 
-_ON_ANY_TREE = [
-    *_POWERS,
-    *("minkowski", "p", "sqeuclidean", "seuclidean", "mahalanobis"),
-    *("cosine", "correlation", "haversine"),
-]
-_ALL = [*_ON_ANY_TREE, *_ON_NUMBERS, *_ON_BOOLEANS, "hamming", "jaccard", "pyfunc"]
-#: The names that each algorithm accepts. For the metrics of SciPy and for callables, "ball_tree" is
-#: accepted because scikit-learn accepts it, and brute force answers.
+#: scikit-learn's `DistanceMetric` classes that have no parameters, without their "32" or "64".
+_NAME_OF_CLASS = {
+    f"{name.title()}Distance": name
+    for name in ("chebyshev", "euclidean", "hamming", "haversine", "jaccard", "manhattan")
+}
+
+_MINKOWSKI = [*_POWERS, "minkowski", "p", "sqeuclidean"]
+_ON_KD_TREE = [*_MINKOWSKI, "cosine", "correlation"]
+_ON_BALL_TREE = [*_ON_KD_TREE, "seuclidean", "mahalanobis", "haversine", "hamming", "jaccard"]
+#: "ball_tree" is accepted for these because scikit-learn accepts it, and brute force answers.
+_NOT_COMPILED = [*_ON_NUMBERS, *_ON_BOOLEANS, "pyfunc"]
+#: The names that each algorithm accepts.
 VALID_METRICS = {
-    "brute": sorted([*_ALL, "nan_euclidean", "precomputed"]),
-    "kd_tree": sorted(_ON_ANY_TREE),
-    "ball_tree": sorted(_ALL),
+    "brute": sorted([*_ON_BALL_TREE, *_NOT_COMPILED, "nan_euclidean", "precomputed"]),
+    "kd_tree": sorted(_ON_KD_TREE),
+    "ball_tree": sorted([*_ON_BALL_TREE, *_NOT_COMPILED]),
 }
 VALID_METRICS_SPARSE = {
-    "brute": sorted(
-        [
-            *_POWERS,
-            "minkowski",
-            "p",
-            "sqeuclidean",
-            "seuclidean",
-            "cosine",
-            "jaccard",
-            "precomputed",
-        ]
-    ),
+    "brute": sorted([*_MINKOWSKI, "seuclidean", "cosine", "jaccard", "precomputed"]),
     "kd_tree": [],
     "ball_tree": [],
 }
@@ -85,6 +77,7 @@ class Metric:
     params: dict[str, Any]  # and its ``effective_metric_params_``
     formula: Formula | None = None
     function: BlockFunction | None = None
+    flaw: str = ""  # why it cannot measure rows of this width, if it cannot
 
     @property
     def allows_nan(self) -> bool:
@@ -110,8 +103,12 @@ def resolve_metric(
     n_features: int,
 ) -> Metric:
     params = dict(metric_params or {})
+    if isinstance(metric, DistanceMetric):
+        return _distance_object(metric, params, n_features)
     if not isinstance(metric, str) or metric == "pyfunc":
         return _custom(metric, params)
+    if metric in ("euclidean", "l2") and params.pop("squared", False):
+        metric = "sqeuclidean"
     if metric in ("minkowski", "p"):
         return _minkowski(_choose_power(p, params), params, n_features)
     if metric in _POWERS:
@@ -126,11 +123,14 @@ def resolve_metric(
     if metric not in VALID_METRICS["brute"]:
         known = ", ".join(VALID_METRICS["brute"])
         raise ValueError(f"Unknown metric {metric!r}. Use a callable or one of: {known}.")
+    if metric == "nan_euclidean":
+        return _nan_euclidean(params)
     _refuse_unused(metric, params)
     if metric == "precomputed":
         return Metric(metric, {})
     if metric == "haversine" and n_features != 2:
-        raise ValueError("Haversine distance only valid in 2 dimensions: latitude and longitude.")
+        flaw = "Haversine distance only valid in 2 dimensions: latitude and longitude."
+        return Metric(metric, {}, function=refusing(flaw), flaw=flaw)
     return Metric(metric, {}, make_formula(_PLAIN_KINDS[metric]))
 
 
@@ -151,7 +151,7 @@ def _choose_power(p: float | None, params: dict[str, Any]) -> Any:
         warnings.warn(
             f"metric_params has p={chosen}, which is used in place of p={p}.",
             SyntaxWarning,  # the category that scikit-learn's users filter
-            stacklevel=2,
+            stacklevel=5,
         )
     return chosen
 
@@ -184,7 +184,7 @@ def _standardised(params: dict[str, Any], n_features: int) -> Metric:
 def _mahalanobis(params: dict[str, Any], n_features: int) -> Metric:
     key = "V" if params.get("VI") is None else "VI"
     given = _take_array(params, key, (n_features, n_features))
-    _refuse_unused("mahalanobis", {k: value for k, value in params.items() if value is not None})
+    _refuse_unused("mahalanobis", params)
     if given is None:
         raise ValueError(
             "The mahalanobis metric needs metric_params={'VI': inverse_covariance} or "
@@ -194,13 +194,16 @@ def _mahalanobis(params: dict[str, Any], n_features: int) -> Metric:
     scale = np.sqrt(np.abs(given.diagonal()))
     scale[scale == 0] = 1
     least = np.linalg.eigvalsh((given / 2 + given.T / 2) / scale / scale[:, None])[0]
-    if least < -1e-6:
-        raise ValueError(
-            f"metric_params[{key!r}] is not positive semi-definite, so some squared distances "
-            "would be negative. If it inverts a singular covariance, use np.linalg.pinv."
-        )
     if key == "V" and least < 1e-15 * n_features:
-        raise ValueError("metric_params['V'] is singular. Pass {'VI': np.linalg.pinv(V)}.")
+        raise ValueError(
+            "metric_params['V'] is singular, or no covariance. Pass {'VI': np.linalg.pinv(V)}."
+        )
+    if least < -1e-6:  # no bound holds, yet the pairs at hand may all have a distance
+        function = from_scipy("mahalanobis", {"VI": given}, False)._replace(
+            complaint="A squared distance is negative: metric_params['VI'] is not positive "
+            "semi-definite. If it inverts a singular covariance, use np.linalg.pinv."
+        )
+        return Metric("mahalanobis", {key: given}, function=function)
     inverse = given if key == "VI" else np.ascontiguousarray(np.linalg.inv(given))
     return Metric("mahalanobis", {key: given}, make_formula(distance.MAHALANOBIS, matrix=inverse))
 
@@ -214,10 +217,27 @@ def _left_to_scipy(metric: str, params: dict[str, Any], n_features: int) -> Metr
     return Metric(metric, passed, function=function)
 
 
+def _nan_euclidean(params: dict[str, Any]) -> Metric:
+    given = dict(params)
+    params.pop("copy", None)
+    marker, squared = params.pop("missing_values", np.nan), params.pop("squared", False)
+    _refuse_unused("nan_euclidean", params)
+    if not isinstance(marker, Real):
+        raise ValueError(f"metric_params['missing_values'] must be a number, got {marker!r}.")
+    if np.isnan(float(marker)) and not squared:
+        return Metric("nan_euclidean", given, make_formula(distance.NAN_EUCLIDEAN))
+    return Metric("nan_euclidean", given, function=skipping(float(marker), squared))
+
+
+def _distance_object(metric: Any, params: dict[str, Any], n_features: int) -> Metric:
+    class_name = type(metric).__name__
+    _refuse_unused(class_name, params)
+    if class_name[:-2] in _NAME_OF_CLASS:
+        return resolve_metric(_NAME_OF_CLASS[class_name[:-2]], None, None, n_features)
+    return Metric(metric, {}, function=BlockFunction(metric.pairwise, True, takes_sparse=True))
+
+
 def _custom(metric: Any, params: dict[str, Any]) -> Metric:
-    if isinstance(metric, DistanceMetric):
-        _refuse_unused(type(metric).__name__, params)
-        return Metric(metric, {}, function=BlockFunction(metric.pairwise, frees_gil=True))
     arguments = dict(params)
     function = arguments.pop("func", None) if isinstance(metric, str) else metric
     if not callable(function):
@@ -249,5 +269,5 @@ def _take_array(params: dict[str, Any], key: str, shape: tuple[int, ...]) -> np.
 
 
 def _refuse_unused(metric: str, params: Mapping[str, Any]) -> None:
-    if params:
-        raise ValueError(f"The {metric} metric does not take metric_params {sorted(params)}.")
+    if unused := [key for key, value in params.items() if value is not None]:
+        raise ValueError(f"The {metric} metric does not take metric_params {unused}.")

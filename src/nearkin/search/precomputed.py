@@ -26,12 +26,12 @@ def check_distances(distances: Matrix) -> None:
 
 def own_distances(distances: Matrix) -> Matrix:
     """A checked copy of the distances among the training rows."""
+    check_distances(distances)
     if distances.shape[0] != distances.shape[1]:
         raise ValueError(
             "Precomputed matrix must be square, with a row and a column for each training row. "
             f"Got shape {distances.shape}."
         )
-    check_distances(distances)
     return distances.copy()
 
 

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -153,6 +154,12 @@ class Searcher:
         # An index is laid out for one CPU, and quick to build again.
         return {**self.__dict__, "_index": None, "_indexed": [], "_whole": None}
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__ = state
+        # joblib maps large arrays read-only, for which every kernel would be compiled again.
+        self.metric = replace(self.metric, formula=copy.deepcopy(self.metric.formula))
+        self.crowds = copy.deepcopy(self.crowds)
+
     def count_queries(self, queries: Matrix | None) -> int:
         return self.n_rows if queries is None else queries.shape[0]
 
@@ -207,7 +214,9 @@ class Searcher:
         ):
             if not with_ties:
                 near = self.list_rows(near, n_places)
-            yield near if queries is not None else self._leave_out(near, with_ties)
+            if queries is None:
+                near = self.leave_out(near, near.positions(), with_ties)
+            yield near
 
     def within(
         self,
@@ -221,7 +230,9 @@ class Searcher:
         capacity = min(_FIRST_RADIUS_CAPACITY, self._n_points)
         for near in self._search(queries, 0, radius, capacity, True, n_jobs, bytes_per_query):
             for part in [near] if whole_crowds else self._list_all_rows(near):
-                yield part if queries is not None else self._leave_out(part, whole_crowds)
+                if queries is None:
+                    part = self.leave_out(part, part.positions(), whole_crowds)
+                yield part
 
     def list_rows(self, near: Neighborhoods, n_places: int) -> Neighborhoods:
         """Replace crowds by their members, as far as the first ``n_places``."""
@@ -239,8 +250,10 @@ class Searcher:
         for which, capacity in _by_need((sizes * near.listed).sum(axis=1), 0):
             yield self.list_rows(near.select(which), capacity)
 
-    def _leave_out(self, near: Neighborhoods, whole_crowds: bool) -> Neighborhoods:
-        own = near.positions()
+    def leave_out(
+        self, near: Neighborhoods, own: np.ndarray, whole_crowds: bool = True
+    ) -> Neighborhoods:
+        """Take from each query's voters the training row ``own`` that the query stands for."""
         if whole_crowds and self._voter_of_row is not None:
             return near.without(own, self._voter_of_row[own])
         return near.without(own, own)
@@ -299,9 +312,7 @@ class Searcher:
         """What `laid_out_like` may take for one query."""
         if isinstance(self._parts[0], np.ndarray) and not self.metric.is_precomputed:
             return 8 * queries.shape[1]
-        return (
-            32 * queries.size // queries.shape[0]
-        )  # the size of a sparse matrix is what it stores
+        return 32 * queries.size // queries.shape[0]  # a sparse matrix's size is what it stores
 
     def _refuse_overflow(self) -> None:
         if self.metric.formula is not None and not self.metric.allows_nan:

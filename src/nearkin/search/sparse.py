@@ -46,9 +46,7 @@ class SparseIndex:
         rescales = self._formula.kind in (distance.COSINE, distance.JACCARD)
         prepared = SparseRows(
             np.require(matrix.indptr, np.int64, ["C", "W"]),
-            np.require(
-                matrix.indices, np.int32 if matrix.shape[1] < 2**31 else np.int64, ["C", "W"]
-            ),
+            np.require(matrix.indices, np.int64, ["C", "W"]),
             matrix.data.copy() if rescales else np.require(matrix.data, np.float64, ["C", "W"]),
             np.empty(n_rows),
             np.empty(n_rows),

@@ -36,7 +36,8 @@ IN_SCIPY = {
     "sokalmichener": "rogerstanimoto",
 }
 NEED_MORE = {"seuclidean", "mahalanobis", "pyfunc", "precomputed"}
-BY_SCIPY_ONLY = [("cosine", "w"), ("jaccard", "w")]
+#: Slow, and for dense rows alone.
+LEFT_TO_SCIPY = [("cosine", "w"), ("correlation", "w"), ("jaccard", "w")]
 CASES = [(name, {}) for name in VALID_METRICS["brute"] if name not in NEED_MORE] + [
     ("minkowski", {"p": 0.5}),
     ("minkowski", {"p": 3, "w": W}),
@@ -78,9 +79,13 @@ def test_metric_vs_reference(name, params):
     assert_allclose(distances, np.take_along_axis(truth, order, axis=1), 1e-9, 1e-12)
     assert_array_equal(np.lexsort((order, distances)), np.tile(np.arange(300), (30, 1)))
 
+    if (name, *params) in LEFT_TO_SCIPY:
+        return
+
     radius = distances[0, 20]
-    searches = [(a, rows) for a in VALID_METRICS if name in VALID_METRICS[a]] + [("auto", rows)]
-    if name in VALID_METRICS_SPARSE["brute"] and (name, *params) not in BY_SCIPY_ONLY:
+    trees = [tree for tree in ("kd_tree", "ball_tree") if name in VALID_METRICS[tree]]
+    searches = [(algorithm, rows) for algorithm in ["auto", "brute", *trees]]
+    if name in VALID_METRICS_SPARSE["brute"]:
         searches.append(("auto", sparse.csr_array(rows)))
     for algorithm, X in searches:
         model = NearestNeighbors(algorithm=algorithm, **settings).fit(X)

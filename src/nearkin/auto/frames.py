@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 from sklearn.utils.validation import check_array
 
-from nearkin.estimators.targets import _is_missing
+from nearkin.estimators.targets import is_missing
 from nearkin.tables.cells import as_text
 
 _SCALARS = (str, bytes, Real, Decimal, np.bool_, datetime.date, datetime.time, datetime.timedelta)
@@ -102,7 +102,7 @@ def _from_objects(name: str, cells: list[Any]) -> pl.Series:
                 f"Row {row}, column {name!r}: each cell of the argument must be a string, a "
                 f"number, a boolean or a date, not a {type(cell).__name__}."
             )
-    cells = [None if _is_missing(cell) else _plain(cell) for cell in cells]
+    cells = [None if is_missing(cell) else _plain(cell) for cell in cells]
     types = set(map(type, cells)) - {type(None)}
     if len(types) == 1 or types == {int, float}:
         try:

@@ -33,7 +33,7 @@ def check_labels(y: Any, n_rows: int) -> np.ndarray:
         )
         labels = labels[:, 0]
     if labels.dtype == object:
-        _refuse_missing(np.frompyfunc(_is_missing, 1, 1)(labels).astype(bool))
+        _refuse_missing(np.frompyfunc(is_missing, 1, 1)(labels).astype(bool))
     elif labels.dtype.kind in "fmM":
         _refuse_missing(~np.isfinite(labels))
     if labels.dtype.kind == "c" or (labels.dtype.kind == "f" and (labels % 1).any()):
@@ -155,7 +155,7 @@ def _check_shape(y: np.ndarray, n_rows: int) -> None:
         )
 
 
-def _is_missing(label: Any) -> bool:
+def is_missing(label: Any) -> bool:
     try:
         return label is None or bool(label != label)
     except TypeError:  # pandas.NA has no truth value

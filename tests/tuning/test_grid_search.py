@@ -14,6 +14,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 from nearkin import GridSearchCV, KNeighborsClassifier, KNeighborsRegressor
+from nearkin.search.threads import count_threads
 from nearkin.tuning import EdgeWarning
 from tests.tuning.reference import assert_same_search, lattice
 
@@ -115,6 +116,22 @@ def test_refusals(options, message):
         GridSearchCV(KNeighborsRegressor(), GRID).set_params(**options).fit(*lattice())
 
 
+@pytest.mark.parametrize("error_score", [np.nan, "raise"])
+@pytest.mark.parametrize("in_y", [False, True])
+def test_a_missing_value_is_named_by_its_row_in_the_whole_data(in_y, error_score):
+    X, y = lattice()[0], np.arange(36.0)
+    (y if in_y else X)[30] = np.nan
+    with pytest.raises(ValueError, match="row 30"):
+        GridSearchCV(KNeighborsRegressor(), GRID, error_score=error_score).fit(X, y)
+
+
+def test_a_scorer_that_ignores_the_weights_is_called_out():
+    search = GridSearchCV(KNeighborsClassifier(), GRID, scoring=lambda model, X, y: 1)
+    with pytest.warns(UserWarning, match="does not support sample_weight") as caught:
+        search.fit(*lattice(), sample_weight=np.arange(1, 37))
+    assert caught[0].filename == __file__
+
+
 @pytest.mark.parametrize(
     ("grid", "liked", "said"),
     [
@@ -147,11 +164,24 @@ def test_edges(grid, liked, said, prefix):
     ] == expected
 
 
+@pytest.mark.parametrize(
+    ("n_jobs", "in_pipeline", "n_threads"),
+    [(1, False, 1), (3, False, 3), (3, True, 3), (2, True, 1)],
+)
+def test_threads_go_to_the_folds_or_else_to_the_search(n_jobs, in_pipeline, n_threads, monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    model = Pipeline([("knn", KNeighborsClassifier())]) if in_pipeline else KNeighborsClassifier()
+    search = GridSearchCV(model, {}, cv=2, n_jobs=n_jobs, scoring=lambda *_: count_threads(None))
+    assert search.fit(*lattice()).best_score_ == n_threads
+
+
+@pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("cv", [2, LeaveOneOut()])
 def test_progress_bar(cv, capsys):
-    search = GridSearchCV(KNeighborsClassifier(), GRID, cv=cv).fit(*lattice())
+    grid = [{"n_neighbors": [0, 1, 99]}, {"metric": ["?"]}]  # failures count as done
+    search = GridSearchCV(KNeighborsClassifier(), grid, cv=cv).fit(*lattice())
     assert capsys.readouterr() == ("", "")
     search.set_params(verbose=1).fit(*lattice())
     shown = capsys.readouterr().err
-    assert f"3 candidates x {search.n_splits_} splits" in shown
+    assert f"4 candidates x {search.n_splits_} splits" in shown
     assert "100%" in shown

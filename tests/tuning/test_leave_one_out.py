@@ -10,6 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from nearkin import GridSearchCV, KNeighborsClassifier, KNeighborsRegressor
+from nearkin.tuning.formulas import FORMULAS
 from nearkin.voting import WEIGHTINGS
 from tests.tuning.reference import assert_same_search, lattice
 
@@ -65,8 +66,8 @@ def test_balanced_classes_among_crowds_of_equal_rows():
 @pytest.mark.parametrize("n_outputs", [1, 2])
 def test_regression(n_outputs):
     X, y = lattice(10)[0], np.random.default_rng(0).normal(size=(10, n_outputs)).squeeze()
-    names = [f"neg_{name}_error" for name in ("mean_squared", "root_mean_squared", "mean_absolute")]
-    scoring = [*names, "neg_median_absolute_error", "r2"]
+    names = [name for name, formula in FORMULAS.items() if formula.reads == "values"]
+    scoring = [*names, "d2_absolute_error_score", "neg_max_error"]
     fit = {"sample_weight": np.arange(1, 11)}
     assert_same_search(KNeighborsRegressor(), GRID, X, y, fit, cv=LOO, scoring=scoring, refit=False)
 

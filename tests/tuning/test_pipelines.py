@@ -4,9 +4,9 @@ from sklearn import config_context
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import MinMaxScaler, StandardScaler, TargetEncoder
+from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler, TargetEncoder
 
-from nearkin import GridSearchCV, KNeighborsClassifier
+from nearkin import GridSearchCV, KNeighborsClassifier, KNeighborsTransformer
 from tests.tuning.reference import assert_same_search, lattice
 
 pytestmark = pytest.mark.filterwarnings("ignore::nearkin.tuning.EdgeWarning")
@@ -56,6 +56,27 @@ def test_the_front_is_fitted_once_per_fold_and_setting(monkeypatch, searches):
 def test_a_front_whose_fit_transform_is_not_its_transform():
     model = pipeline(TargetEncoder(cv=2, target_type="continuous", shuffle=False))
     assert_same_search(model, KS, *stretched(), exact=True, cv=2, return_train_score=True)
+
+
+@pytest.mark.parametrize("scoring", [None, "roc_auc_ovr", lambda model, X, y: model.score(X, y)])
+def test_a_front_that_works_in_place(scoring):
+    model = pipeline(StandardScaler(copy=False))
+    assert_same_search(model, KS, *stretched(), exact=True, cv=2, scoring=scoring)
+
+
+@pytest.mark.parametrize("scoring", [None, "roc_auc_ovr"])
+def test_a_graph_too_thin_for_the_largest_k_still_serves_the_others(scoring):
+    model = pipeline(KNeighborsTransformer(n_neighbors=5)).set_params(knn__metric="precomputed")
+    grid = {"knn__n_neighbors": [1, 4, 9]}
+    found = assert_same_search(model, grid, *stretched(), exact=True, cv=2, scoring=scoring)
+    assert np.isnan(found.cv_results_["mean_test_score"]).tolist() == [False, False, True]
+
+
+def test_a_front_that_refuses_some_test_rows():
+    model, (X, y) = pipeline(OneHotEncoder(sparse_output=False)), stretched()
+    X[0, 0] = 9
+    found = assert_same_search(model, KS, X, y, exact=True, cv=2, error_score=-1)
+    assert found.cv_results_["split0_test_score"].tolist() == [-1, -1]
 
 
 def test_a_front_that_resamples(searches):

@@ -12,7 +12,7 @@ from sklearn.metrics import accuracy_score, make_scorer
 from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit, TimeSeriesSplit
 
 from nearkin import GridSearchCV, KNeighborsClassifier, KNeighborsRegressor
-from nearkin.tuning import folds, remembered
+from nearkin.tuning import bulk, remembered
 from nearkin.tuning.formulas import FORMULAS
 from nearkin.tuning.scorers import Scorer
 from tests.tuning.reference import assert_same_search, lattice
@@ -59,6 +59,8 @@ def test_formulas_replace_their_scorers_exactly(classify, n_columns, weighted, m
     model = KNeighborsClassifier() if classify else KNeighborsRegressor()
     names = [name for name, formula in FORMULAS.items() if (formula.reads != "values") == classify]
     fit = {"sample_weight": rng.uniform(0.1, 3, 90)} if weighted else {}
+    if weighted:  # a weighted median is left to its scorer
+        names = [name for name in names if "median" not in name]
     asked = []
     monkeypatch.setattr(Scorer, "__call__", lambda self, *_: asked.append(self.name))
     assert_same_search(model, GRID, X, y, fit, not weighted, cv=2, scoring=names, refit=names[0])
@@ -210,17 +212,19 @@ def test_metadata_routing(to_fit):
 @pytest.mark.parametrize("cramped", [False, True])
 def test_one_search_per_fold_and_metric(scoring, cramped, searches, monkeypatch):
     if cramped:
-        monkeypatch.setattr(folds, "_ANSWER_BYTES", 1)
+        monkeypatch.setattr(bulk, "_ANSWER_BYTES", 0)
+        monkeypatch.setattr(bulk, "_BYTES_PER_NEIGHBOR", 0)
     grid = [
         {"n_neighbors": [1, 2, 3], "leaf_size": [5, 9]},
         {"n_neighbors": [1, 4], "weights": ["distance"], "p": np.arange(1, 4)},
     ]
     GridSearchCV(KNeighborsClassifier(), grid, cv=2, scoring=scoring).fit(*lattice())
     assert searches == [4] * (2 * 3)
+    assert_same_search(KNeighborsClassifier(), grid, *lattice(), cv=2, scoring=scoring)
 
 
 def test_neighbours_too_many_to_keep_are_found_again(searches, monkeypatch):
     monkeypatch.setattr(remembered, "_ENTRIES_ALWAYS_KEPT", 0)
     monkeypatch.setattr(remembered, "_ROOM_FOR_TIES", 0)
     assert_same_search(KNeighborsClassifier(), GRID, *lattice(), cv=2, scoring=weighing)
-    assert len(searches) == 2 * (2 * 4)
+    assert len(searches) == 2 * 4 + 2 * (1 + 4)

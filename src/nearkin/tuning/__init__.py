@@ -5,9 +5,9 @@ smaller k and every weighting. `sweep` is that idea alone. `GridSearchCV` builds
 
 ``plan``           sorts the candidates by the pipeline front and the search that they can share
 ``runner``         walks over the splits
-``folds``          scores candidates on one split: by ``formulas`` where there is one, and otherwise
-                   by the real scorer, on a real estimator whose search is ``remembered``
-``leave_one_out``  scores all splits from one search, by formulas or by a ``replay`` to the scorer
+``folds``          scores candidates on one split: in ``bulk`` where ``formulas`` has the score, or
+                   else by the real scorer, on a real estimator whose search is ``remembered``
+``leave_one_out``  scores all splits from one search, with ``row_scorers``
 ``scoreboard``     gathers the outcomes into ``cv_results_``
 ``advice``         says what is doubtful about the winner
 

@@ -1,12 +1,14 @@
 """What should be said about a winner before anyone relies on it."""
 
+import re
 import warnings
 from numbers import Real
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 
-from nearkin.tuning.dataset import Params
+from nearkin.tuning.dataset import Dataset, Params
 from nearkin.tuning.pipelines import find_end
 from nearkin.tuning.plan import is_shareable, token_of
 from nearkin.tuning.scoreboard import Scoreboard
@@ -14,6 +16,12 @@ from nearkin.tuning.scoreboard import Scoreboard
 
 class EdgeWarning(UserWarning):
     """The best k or p is the largest or smallest that was tried, so a better one may lie beyond."""
+
+
+def blame_the_right_row(failure: str, estimator: Any, data: Dataset) -> None:
+    """A split numbers its rows afresh, so let a fit on all rows complain about a bad cell."""
+    if re.search(r"\brow \d", failure):
+        clone(estimator).fit(data.X, data.y, **data.fit_params)
 
 
 def refuse_without_scores(board: Scoreboard, name: str, means: np.ndarray) -> None:

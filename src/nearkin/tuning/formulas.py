@@ -10,8 +10,11 @@ from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
+from sklearn.utils.multiclass import type_of_target
 
 RowWeights = np.ndarray | None
+
+_EPSILON = np.finfo(np.float64).eps
 
 
 class Formula(NamedTuple):
@@ -22,6 +25,13 @@ class Formula(NamedTuple):
     #: The score of each row taken alone, given the truth (n_rows, n_outputs) and all candidates'
     #: answers (n_candidates, n_rows, n_outputs). Here NaN is the score itself.
     score_rows: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None
+
+
+def are_plain_classes(classes: np.ndarray) -> bool:
+    """Whether scikit-learn's metrics take these labels."""
+    if classes.dtype == object:
+        return all(isinstance(label, str) for label in classes)
+    return classes.dtype.kind in "biuU" or type_of_target(classes) in ("binary", "multiclass")
 
 
 def _accuracy(truth: np.ndarray, predicted: np.ndarray, weights: RowWeights) -> float:
@@ -58,26 +68,36 @@ def _neg_log_loss(truth: np.ndarray, probabilities: np.ndarray, weights: RowWeig
         likelihoods = np.where(truth == 1, probabilities[:, 1], 1 - probabilities[:, 1])
     else:
         likelihoods = probabilities[np.arange(n_rows), truth]
-    smallest = np.finfo(np.float64).eps
-    return np.average(np.log(likelihoods.clip(smallest, 1 - smallest)), weights=weights)
+    return np.average(np.log(likelihoods.clip(_EPSILON, 1 - _EPSILON)), weights=weights)
 
 
-def _neg_error(
-    loss: np.ufunc, finish: np.ufunc, truth: np.ndarray, values: np.ndarray, weights: RowWeights
-) -> float:
-    return -finish(np.average(loss(truth - values), axis=0, weights=weights)).mean()
+def _squared(truth: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return (truth - values) ** 2
 
 
-def _neg_row_errors(
-    loss: np.ufunc, finish: np.ufunc, truth: np.ndarray, values: np.ndarray
-) -> np.ndarray:
-    return -finish(loss(truth - values)).mean(axis=2)
+def _absolute(truth: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return np.abs(truth - values)
 
 
-def _error(loss: np.ufunc, finish: np.ufunc = np.positive) -> Formula:
-    return Formula(
-        "values", partial(_neg_error, loss, finish), partial(_neg_row_errors, loss, finish)
-    )
+def _relative(truth: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return np.abs(truth - values) / np.maximum(np.abs(truth), _EPSILON)
+
+
+def _median(losses: np.ndarray, axis: int, weights: RowWeights) -> np.ndarray:
+    return np.median(losses, axis) if weights is None else np.array(np.nan)
+
+
+def _negated(
+    loss: Callable[[np.ndarray, np.ndarray], np.ndarray],
+    over_rows: Callable[..., np.ndarray] = np.average,
+    finish: np.ufunc = np.positive,
+) -> Formula:
+    """An error, taken over the rows of each output and then averaged over the outputs."""
+
+    def score(truth: np.ndarray, values: np.ndarray, weights: RowWeights) -> float:
+        return -finish(over_rows(loss(truth, values), axis=0, weights=weights)).mean()
+
+    return Formula("values", score, lambda truth, values: -finish(loss(truth, values)).mean(axis=2))
 
 
 def _r2(truth: np.ndarray, values: np.ndarray, weights: RowWeights) -> float:
@@ -105,8 +125,10 @@ FORMULAS = {
         for average in ("macro", "micro", "weighted")
     },
     "neg_log_loss": Formula("probabilities", _neg_log_loss),
-    "neg_mean_squared_error": _error(np.square),
-    "neg_root_mean_squared_error": _error(np.square, np.sqrt),
-    "neg_mean_absolute_error": _error(np.absolute),
+    "neg_mean_squared_error": _negated(_squared),
+    "neg_root_mean_squared_error": _negated(_squared, finish=np.sqrt),
+    "neg_mean_absolute_error": _negated(_absolute),
+    "neg_median_absolute_error": _negated(_absolute, _median),
+    "neg_mean_absolute_percentage_error": _negated(_relative),
     "r2": Formula("values", _r2, _undefined),
 }

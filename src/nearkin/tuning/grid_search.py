@@ -12,7 +12,7 @@ from sklearn.model_selection import ParameterGrid, check_cv
 from nearkin.tuning import advice
 from nearkin.tuning.dataset import Dataset
 from nearkin.tuning.plan import Plan, configure, make_plan
-from nearkin.tuning.runner import Runner
+from nearkin.tuning.runner import Runner, progress_bar
 from nearkin.tuning.scoreboard import Part, Scoreboard
 from nearkin.tuning.scorers import ONLY_SCORE, is_several, make_scorers, route
 
@@ -98,8 +98,8 @@ class GridSearchCV(model_selection.GridSearchCV):
 
     def _search(self, plan: Plan, candidates: list[Any], X: Any, y: Any, params: Any) -> None:
         scorers = make_scorers(self.estimator, self.scoring)
-        names = [scorer.name for scorer in scorers]
-        if is_several(self.scoring):
+        names, several = [scorer.name for scorer in scorers], is_several(self.scoring)
+        if several:
             self._check_refit_names(names)
         data, split_params = route(self, scorers, X, y, params)
         cv = check_cv(self.cv, data.y, classifier=is_classifier(self.estimator))
@@ -109,11 +109,18 @@ class GridSearchCV(model_selection.GridSearchCV):
 
         board = Scoreboard(candidates, n_splits, self.error_score)
         parts: list[Part] = ["test", "train"] if self.return_train_score else ["test"]
-        runner = Runner(data, scorers, parts, board, self.n_jobs, self.pre_dispatch)
-        runner.run(plan, cv, split_params, self.verbose > 0)
+        with progress_bar(len(candidates), n_splits, self.verbose > 0) as advance:
+            runner = Runner(data, scorers, parts, board, self.n_jobs, self.pre_dispatch, advance)
+            try:
+                runner.run(plan, cv, split_params)
+            except ValueError as error:
+                advice.blame_the_right_row(str(error), plan.families[0].estimator, data)
+                raise
+        if board.failed.all():
+            causes = board.list_causes("fit", "score")
+            advice.blame_the_right_row(causes, plan.families[0].estimator, data)
         board.report_failures()
 
-        several = is_several(self.scoring)
         if callable(self.scoring) and board.names not in ([], [ONLY_SCORE]):
             several, names = True, board.names  # it returned a dict
             self._check_refit_names(names)

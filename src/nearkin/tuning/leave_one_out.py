@@ -6,8 +6,9 @@ Leaving a row out of the search is the same as refitting without it, except that
 - a row that is alone in its class takes the class with it, so such rows are really refitted.
 """
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext, suppress
+from typing import Any
 
 import numpy as np
 from sklearn.base import clone, is_classifier
@@ -15,22 +16,13 @@ from sklearn.base import clone, is_classifier
 from nearkin.estimators.learner import Detail
 from nearkin.estimators.targets import check_sample_weight, class_weights
 from nearkin.tuning.dataset import Dataset
-from nearkin.tuning.folds import are_plain_classes
-from nearkin.tuning.formulas import Formula
 from nearkin.tuning.pipelines import is_pipeline
 from nearkin.tuning.plan import Family, Search
-from nearkin.tuning.replay import RowScorer
+from nearkin.tuning.row_scorers import make_row_scorer
 from nearkin.tuning.scoreboard import Log, Scoreboard
 from nearkin.tuning.scorers import Scorer
 from nearkin.tuning.sweeps import Swept, bytes_per_query, sweep
 from nearkin.voting import Ballots, Rule, Votes, class_ballots, count_votes, poll
-
-
-class Remainder(NamedTuple):
-    """Candidates that must be refitted without each of some rows."""
-
-    family: Family
-    rows: np.ndarray
 
 
 def can_share(family: Family, scorers: list[Scorer]) -> bool:
@@ -41,77 +33,53 @@ def can_share(family: Family, scorers: list[Scorer]) -> bool:
 
 
 def score_left_out(
-    search: Search, data: Dataset, scorers: list[Scorer], board: Scoreboard
-) -> Iterator[int | Remainder]:
-    """Enter a search's scores, yielding how many at each step, and what is left."""
-    candidates, everyone = [member.number for member in search.members], slice(0, data.n_rows)
-    log, model = board.new_log(), None
-    with log.timing("fit", candidates), log.catching("fit", candidates):
+    search: Search,
+    data: Dataset,
+    scorers: list[Scorer],
+    board: Scoreboard,
+    advance: Callable[[int], None],
+) -> list[tuple[Search, np.ndarray]]:
+    """Enter a search's scores. Return the candidates that still need refits, and for which rows."""
+    log, everyone = board.new_log(), np.arange(data.n_rows)
+    with log.attempt("fit", search.candidates) as fit:
         model = clone(search.model).fit(data.X, data.y, **data.fit_params)
-    board.add(log, everyone)
-    if model is None:
-        yield len(candidates) * data.n_rows
-        return
+    if not fit.succeeded:
+        board.add(log)
+        advance(len(search.members) * data.n_rows)
+        return []
 
     largest_k = model.searcher_.count_candidates(None)
-    members = [member for member in search.members if member.rule.k <= largest_k]
-    if too_large := search.members[len(members) :]:
-        yield _remainder(Search(search.model, too_large), np.arange(data.n_rows))
-    if not members:
-        return
-    search, pending = Search(search.model, members), np.ones(data.n_rows, np.bool_)
-    try:
-        for rows, log in _score_batches(model, search, data, scorers, board):
-            board.add(log, rows)
-            pending[rows] = False
-            yield len(members) * len(rows)
-    except Exception:
-        # Some rule fails on some row. Only the refits can say which, and score the rest.
-        if board.raises:
-            raise
-    if pending.any():
-        yield _remainder(search, np.flatnonzero(pending))
-
-
-def _remainder(search: Search, rows: np.ndarray) -> Remainder:
-    return Remainder(Family(search.model, [search]), rows)
+    n_fitting = sum(member.rule.k <= largest_k for member in search.members)
+    fitting = search._replace(members=search.members[:n_fitting])
+    too_large = search._replace(members=search.members[n_fitting:])
+    done = np.zeros(data.n_rows, np.bool_)
+    if fitting.members:
+        # If some rule fails on some row, only the refits can say which, and score the rest.
+        leave_to_refits = nullcontext() if board.raises else suppress(Exception)
+        with log.timing("score", fitting.candidates), leave_to_refits:
+            for rows in _score_batches(model, fitting, data, scorers, board, log):
+                done[rows] = True
+                advance(n_fitting * len(rows))
+    board.add(log)
+    left = (too_large, everyone), (fitting, everyone[~done])
+    return [(some, rows) for some, rows in left if some.members]
 
 
 def _score_batches(
-    model: Any, search: Search, data: Dataset, scorers: list[Scorer], board: Scoreboard
-) -> Iterator[tuple[np.ndarray, Log]]:
-    candidates = [member.number for member in search.members]
-    formulas = {scorer.name: _row_formula(scorer, model, data) for scorer in scorers}
-    replays = {s.name: RowScorer(s, model, data) for s in scorers if formulas[s.name] is None}
-    by_tallies = any(replay.reads_tallies for replay in replays.values())
-    usual = _usual_rows(model, data)
-    rules = [member.rule for member in search.members]
-    batches = _left_out_votes(model, rules, "tallies" if by_tallies else "winners")
-    while True:
-        log = board.new_log()
-        with log.timing("score", candidates):
-            if (batch := next(batches, None)) is None:
-                return
-            rows, votes = np.arange(data.n_rows)[batch[0]], batch[1]
-            if not usual[rows].all():
-                rows, votes = rows[usual[rows]], [_of_queries(v, usual[rows]) for v in votes]
-            for name, formula in formulas.items():
-                if formula is not None and formula.score_rows is not None:
-                    scores = formula.score_rows(model.targets_[rows], _predictions(model, votes))
-                else:
-                    scores = replays[name].score(rows, votes, candidates, log)
-                log.scores.append(("test", name, candidates, scores))
-        if len(rows):
-            yield rows, log
-
-
-def _row_formula(scorer: Scorer, model: Any, data: Dataset) -> Formula | None:
-    formula = scorer.formula(model, data.score_params[scorer.name])
-    if formula is None or formula.score_rows is None:
-        return None
-    if scorer.given is not None and is_classifier(model):
-        return None if model.outputs_2d_ or not are_plain_classes(model.classes_) else formula
-    return formula
+    model: Any, search: Search, data: Dataset, scorers: list[Scorer], board: Scoreboard, log: Log
+) -> Iterator[np.ndarray]:
+    """Enter scores batch by batch, yielding the rows that were done."""
+    row_scorers = {scorer.name: make_row_scorer(scorer, model, data, log) for scorer in scorers}
+    by_tallies = any(scorer.reads_tallies for scorer in row_scorers.values())
+    rules, usual = [member.rule for member in search.members], _usual_rows(model, data)
+    for which, votes in _left_out_votes(model, rules, "tallies" if by_tallies else "winners"):
+        rows = np.arange(data.n_rows)[which]
+        if not usual[rows].all():
+            rows, votes = rows[usual[rows]], [_of_queries(v, usual[rows]) for v in votes]
+        for name, scorer in row_scorers.items():
+            scores = scorer.score(rows, votes, search.candidates)
+            board.write("test", name, search.candidates, rows, scores)
+        yield rows
 
 
 def _usual_rows(model: Any, data: Dataset) -> np.ndarray:
@@ -131,42 +99,26 @@ def _of_queries(votes: Votes, which: np.ndarray) -> Votes:
     return votes._replace(winners=votes.winners[:, which], tallies=votes.tallies[:, which])
 
 
-def _predictions(model: Any, votes: list[Votes]) -> np.ndarray:
-    """Class numbers or values, of shape (n_rules, n_queries, n_outputs)."""
-    if not is_classifier(model):
-        return votes[0].tallies
-    return np.stack([output.winners for output in votes], axis=2)
-
-
 def _left_out_votes(model: Any, rules: list[Rule], detail: Detail) -> Iterator[Swept]:
-    if "balanced" not in _class_weights(model):
+    chosen = getattr(model, "class_weight", None)
+    if "balanced" not in (chosen if isinstance(chosen, list) else [chosen]):
         yield from sweep(model, None, rules, detail)
         return
+    given, ties, n_jobs = model.sample_weight_, model.ties, model.n_jobs
+    weights = np.ones(model.n_samples_fit_) if given is None else given
     # Rows of one kind leave the same class counts behind. A row of weight 0 was never counted.
-    counted = (
-        np.ones(model.n_samples_fit_) if model.sample_weight_ is None else model.sample_weight_
-    )
-    kinds = np.unique(np.c_[model.targets_, counted > 0], axis=0, return_inverse=True)[1].ravel()
-    ties, n_jobs = model.ties, model.n_jobs
+    kinds = np.unique(np.c_[model.targets_, weights > 0], axis=0, return_inverse=True)[1].ravel()
     extra_bytes = bytes_per_query(model, len(rules), detail)
     for near in poll(model.searcher_, None, rules, ties, n_jobs, extra_bytes):
         present = kinds[near.queries]
         for kind in np.unique(present):
             some = near.select(present == kind)
-            ballots = _ballots_without(model, some.positions()[0])
+            ballots = _ballots_without(model, weights, some.positions()[0])
             yield some.queries, [count_votes(some, b, rules, ties, detail, n_jobs) for b in ballots]
 
 
-def _class_weights(model: Any) -> list[Any]:
-    given = getattr(model, "class_weight", None)
-    return given if isinstance(given, list) else [given] * model.targets_.shape[1]
-
-
-def _ballots_without(model: Any, row: int) -> list[Ballots]:
+def _ballots_without(model: Any, weights: np.ndarray, row: int) -> list[Ballots]:
     """Every row's ballot, under the class weights of a fit that lacks this row."""
-    weights = (
-        np.ones(model.n_samples_fit_) if model.sample_weight_ is None else model.sample_weight_
-    )
     counted = weights > 0
     counted[row] = False
     outputs = list(zip(model.output_classes_, model.targets_.T, strict=True))

@@ -36,6 +36,10 @@ class Search(NamedTuple):
     model: Any  # unfitted, with the first member's settings
     members: list[Member]
 
+    @property
+    def candidates(self) -> list[int]:
+        return [member.number for member in self.members]
+
 
 class Family(NamedTuple):
     """Candidates that have the same front."""
@@ -45,7 +49,7 @@ class Family(NamedTuple):
 
     @property
     def candidates(self) -> list[int]:
-        return [member.number for search in self.searches for member in search.members]
+        return [number for search in self.searches for number in search.candidates]
 
 
 class Stranger(NamedTuple):
@@ -53,6 +57,9 @@ class Stranger(NamedTuple):
 
     estimator: Any
     candidates: list[int]
+
+
+Group = Family | Stranger
 
 
 @dataclass
@@ -80,11 +87,10 @@ def make_plan(estimator: Any, candidates: Sequence[Params]) -> Plan:
     families: dict[Hashable, Family] = {}
     searches: dict[Hashable, Search] = {}
     for index, params in enumerate(candidates):
-        tokens = _tokens(params, defaults)
         # Cloning takes longer than a small vote, so candidates share a configured estimator too.
         shape = frozenset(
-            (name, None if name.rpartition("__")[2] in _FREE else token)
-            for name, token in {**dict.fromkeys(params), **tokens}.items()
+            (name, None if name.rpartition("__")[2] in _FREE else token_of(value))
+            for name, value in params.items()
         )
         if shape not in configured:
             configured[shape] = configure(estimator, params)
@@ -100,7 +106,9 @@ def make_plan(estimator: Any, candidates: Sequence[Params]) -> Plan:
             plan.invalid[index] = error
             continue
 
-        fixed = {name: tokens[name] for name in tokens.keys() - {prefix + n for n in _FREE}}
+        fixed = _tokens(params, defaults)
+        for name in _FREE:
+            fixed.pop(prefix + name, None)
         if (key := frozenset(fixed.items())) not in searches:
             whole = configure(estimator, params)
             searches[key] = Search(find_end(whole)[1], [])
@@ -139,4 +147,6 @@ def token_of(value: Any) -> Hashable:
     """Plain values are compared by type and value, anything else by identity."""
     if isinstance(value, np.number | np.str_ | np.bool_):
         value = value.item()
+    if isinstance(value, tuple):
+        return tuple(map(token_of, value))
     return (type(value).__name__, value) if isinstance(value, str | int | float) else id(value)

@@ -1,7 +1,7 @@
 """Running a plan over the splits."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,16 +13,15 @@ from sklearn.model_selection import LeaveOneOut
 from sklearn.utils.parallel import Parallel, delayed
 
 from nearkin.tuning.dataset import Dataset, Params
-from nearkin.tuning.folds import score_fold
-from nearkin.tuning.leave_one_out import Remainder, can_share, score_left_out
+from nearkin.tuning.folds import Split, score_fold
+from nearkin.tuning.leave_one_out import can_share, score_left_out
 from nearkin.tuning.pipelines import is_pipeline
-from nearkin.tuning.plan import Family, Plan, Stranger
+from nearkin.tuning.plan import Family, Group, Plan, Search, Stranger
 from nearkin.tuning.scoreboard import Log, Part, Scoreboard
 from nearkin.tuning.scorers import Scorer
 
-Group = Family | Stranger
-#: A group of candidates, the number of a split, and the split's training and test rows.
-Task = tuple[Group, int, tuple[np.ndarray, np.ndarray]]
+#: A group of candidates, the number of a split, and the split.
+Task = tuple[Group, int, Split]
 
 
 @dataclass
@@ -33,101 +32,107 @@ class Runner:
     board: Scoreboard
     n_jobs: int | None
     pre_dispatch: int | str
-    #: The fewest rows that any split trains on; known after `run`.
-    smallest_fold: int = 0
+    #: Is told how many more pairs of a candidate and a split are done.
+    advance: Callable[[int], None]
 
-    def run(self, plan: Plan, cv: Any, split_params: Params, verbose: bool) -> None:
-        board = self.board
-        log = board.new_log()
+    def run(self, plan: Plan, cv: Any, split_params: Params) -> None:
+        log = self.board.new_log()
         for candidate, error in plan.invalid.items():
             log.fail("fit", [candidate], error)
-        board.add(log, slice(None))
+        self.board.add(log)
+        self.advance(len(plan.invalid) * self.board.n_splits)
 
-        groups: list[Group] = [*plan.families, *plan.strangers]
+        #: The fewest rows that any split trains on.
         self.smallest_fold = self.data.n_rows - 1
-        # Work on rows is spread over threads by the search itself, so only other people's
-        # estimators are worth handing out.
-        hand_out = effective_n_jobs(self.n_jobs) > 1 and (
-            bool(plan.strangers) or any(is_pipeline(group.estimator) for group in groups)
-        )
-        threads = nullcontext() if self.n_jobs is None else parallel_config(n_jobs=self.n_jobs)
-        with _progress(len(board.candidates), board.n_splits, verbose) as advance, threads:
-            advance(len(plan.invalid) * board.n_splits)
-            if type(cv) is LeaveOneOut and "train" not in self.parts and self.data.n_rows > 1:
-                shared = [family for family in plan.families if can_share(family, self.scorers)]
-                groups = [group for group in groups if not any(group is f for f in shared)]
-                for family in shared:
-                    self._leave_one_out(family, advance)
-            if groups:
-                tasks = self._tasks(groups, cv, split_params)
-                done = self._hand_out(tasks, plan) if hand_out else map(self._do, tasks)
-                self._enter(done, advance)
+        by_row = type(cv) is LeaveOneOut and "train" not in self.parts and self.data.n_rows > 1
+        groups: list[Group] = [*plan.strangers]
+        for family in plan.families:
+            if by_row and can_share(family, self.scorers):
+                for search in family.searches:
+                    self._leave_one_out(search)
+            else:
+                groups.append(family)
+        if groups:
+            self._cross_validate(groups, self._draw(cv, split_params))
 
-    def _leave_one_out(self, family: Family, advance: Callable[[int], None]) -> None:
+    def _leave_one_out(self, search: Search) -> None:
+        with self._threads():
+            left = score_left_out(search, self.data, self.scorers, self.board, self.advance)
         everyone = np.arange(self.data.n_rows)
-        for search in family.searches:
-            for step in score_left_out(search, self.data, self.scorers, self.board):
-                if not isinstance(step, Remainder):
-                    advance(step)
-                    continue
-                tasks = (
-                    (step.family, row, (np.delete(everyone, row), everyone[row : row + 1]))
-                    for row in step.rows
-                )
-                self._enter(map(self._do, tasks), advance)
+        self._do(
+            (Family(some.model, [some]), row, (np.delete(everyone, row), everyone[[row]]))
+            for some, rows in left
+            for row in rows
+        )
 
-    def _tasks(self, groups: list[Group], cv: Any, split_params: Params) -> Iterator[Task]:
-        """Splits are drawn one at a time, as together they can outweigh the data."""
+    def _draw(self, cv: Any, split_params: Params) -> Iterator[Split]:
+        """The splits, one at a time, as together they can outweigh the data."""
         n_seen, n_splits = 0, self.board.n_splits
-        for n_seen, (train, test) in enumerate(
-            cv.split(self.data.X, self.data.y, **split_params), 1
-        ):
-            if n_seen > n_splits:
-                continue
-            split = np.asarray(train), np.asarray(test)
-            n_train = split[0].sum() if split[0].dtype == np.bool_ else len(split[0])
-            self.smallest_fold = min(self.smallest_fold, int(n_train))
-            yield from ((group, n_seen - 1, split) for group in groups)
+        for train, test in cv.split(self.data.X, self.data.y, **split_params):
+            train, test = np.asarray(train), np.asarray(test)
+            n_train = int(train.sum()) if train.dtype == np.bool_ else len(train)
+            self.smallest_fold = min(self.smallest_fold, n_train)
+            if (n_seen := n_seen + 1) <= n_splits:
+                yield train, test
         if n_seen != n_splits:
             raise ValueError(
                 "cv.split and cv.get_n_splits return inconsistent results. "
                 f"Expected {n_splits} splits, got {n_seen}."
             )
 
-    def _do(self, task: Task) -> tuple[int, int, Log]:
-        return _do(task, self.data, self.scorers, self.parts, self.board.new_log())
+    def _cross_validate(self, groups: list[Group], splits: Iterator[Split]) -> None:
+        """A search spreads itself over threads, so only others' estimators are handed out."""
+        tasks = ((group, number, split) for number, split in enumerate(splits) for group in groups)
+        n_workers, n_tasks = effective_n_jobs(self.n_jobs), len(groups) * self.board.n_splits
+        if n_workers > 1 and any(isinstance(group, Stranger) for group in groups):
+            self._hand_out(tasks, prefer=None)
+        elif 1 < n_workers <= n_tasks and is_pipeline(groups[0].estimator):
+            self._hand_out(tasks, prefer="threads")  # starting processes outlasts most searches
+        else:
+            self._do(tasks)
 
-    def _hand_out(self, tasks: Iterable[Task], plan: Plan) -> Iterator[tuple[int, int, Log]]:
-        # Starting processes takes seconds, which is longer than most shared searches.
-        prefer = None if plan.strangers else "threads"
+    def _do(self, tasks: Iterable[Task]) -> None:
+        with self._threads():
+            for group, number, split in tasks:
+                log = self.board.new_log()
+                for n_done in score_fold(group, self.data, split, self.scorers, self.parts, log):
+                    self.advance(n_done)
+                self.board.add(log, number)
+
+    def _hand_out(self, tasks: Iterable[Task], prefer: str | None) -> None:
         parallel = Parallel(
             self.n_jobs, prefer=prefer, pre_dispatch=self.pre_dispatch, return_as="generator"
         )
-        return parallel(
-            delayed(_do)(task, self.data, self.scorers, self.parts, self.board.new_log())
+        calls = (
+            delayed(_do_elsewhere)(task, self.data, self.scorers, self.parts, self.board.new_log())
             for task in tasks
         )
+        for log, number, n_done in parallel(calls):
+            self.board.add(log, number)
+            self.advance(n_done)
 
-    def _enter(self, done: Iterable[tuple[int, int, Log]], advance: Callable[[int], None]) -> None:
-        for split, n_candidates, log in done:
-            self.board.add(log, slice(split, split + 1))
-            advance(n_candidates)
+    def _threads(self) -> AbstractContextManager[Any]:
+        """Make ``n_jobs`` the default of the estimators within."""
+        if self.n_jobs is None:
+            return nullcontext()
+        return parallel_config("threading", n_jobs=effective_n_jobs(self.n_jobs))
 
 
-def _do(
+def _do_elsewhere(
     task: Task, data: Dataset, scorers: list[Scorer], parts: Sequence[Part], log: Log
-) -> tuple[int, int, Log]:
+) -> tuple[Log, int, int]:
     group, number, split = task
-    return number, len(group.candidates), score_fold(group, data, split, scorers, parts, log)
+    return log, number, sum(score_fold(group, data, split, scorers, parts, log))
 
 
 @contextmanager
-def _progress(n_candidates: int, n_splits: int, shown: bool) -> Iterator[Callable[[int], None]]:
+def progress_bar(n_candidates: int, n_splits: int, shown: bool) -> Iterator[Callable[[int], None]]:
+    """Gives the function that advances it."""
     if not shown:
-        yield lambda n_scores: None
+        yield lambda n_done: None
         return
     columns = *Progress.get_default_columns()[:3], TimeElapsedColumn()
     with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as progress:
         title = f"{n_candidates:,} candidates x {n_splits:,} splits"
         bar = progress.add_task(title, total=n_candidates * n_splits)
-        yield lambda n_scores: progress.advance(bar, n_scores)
+        yield lambda n_done: progress.advance(bar, n_done)

@@ -15,20 +15,29 @@ from nearkin.tuning.dataset import Params
 
 Stage = Literal["fit", "score"]
 Part = Literal["test", "train"]
-Splits = slice | np.ndarray
+Candidates = Sequence[int] | np.ndarray
 
 _CAUSES_SHOWN = 5
 
 
 @dataclass
+class Attempt:
+    succeeded: bool = False
+
+
+@dataclass
 class Log:
-    """What became of some candidates on one split, or on several at once. It can be pickled."""
+    """What became of some candidates on one split, or on all at once. It can be pickled."""
 
     raises: bool
     error_score: float
-    scores: list[tuple[Part, str, Sequence[int], Any]] = field(default_factory=list)
+    scores: list[tuple[Part, str, Candidates, Any]] = field(default_factory=list)
     failures: list[tuple[Stage, Sequence[int], str, int | None]] = field(default_factory=list)
     seconds: list[tuple[Stage, Sequence[int], float]] = field(default_factory=list)
+
+    def write(self, part: Part, name: str, candidates: Candidates, scores: Any) -> None:
+        if len(candidates):
+            self.scores.append((part, name, candidates, scores))
 
     def fail(
         self, stage: Stage, candidates: Sequence[int], error: Exception, n_splits: int | None = None
@@ -39,19 +48,21 @@ class Log:
         self.failures.append((stage, candidates, f"{type(error).__name__}: {error}", n_splits))
 
     @contextmanager
-    def catching(self, stage: Stage, candidates: Sequence[int]) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            self.fail(stage, candidates, error)
+    def attempt(self, stage: Stage, candidates: Sequence[int]) -> Iterator[Attempt]:
+        """Time some work, and record an error in it as these candidates' failure."""
+        attempt = Attempt()
+        with self.timing(stage, candidates):
+            try:
+                yield attempt
+                attempt.succeeded = True
+            except Exception as error:
+                self.fail(stage, candidates, error)
 
     @contextmanager
     def timing(self, stage: Stage, candidates: Sequence[int]) -> Iterator[None]:
         start = perf_counter()
-        try:
-            yield
-        finally:
-            self.seconds.append((stage, candidates, perf_counter() - start))
+        yield
+        self.seconds.append((stage, candidates, perf_counter() - start))
 
 
 class Scoreboard:
@@ -80,21 +91,26 @@ class Scoreboard:
             self.scores[part, name] = np.full(shape, self.error_score)
         return self.scores[part, name]
 
-    def add(self, log: Log, splits: Splits) -> None:
-        """Enter a log's scores, each a row per candidate and a column per split."""
-        n_splits = len(range(self.n_splits)[splits] if isinstance(splits, slice) else splits)
+    def write(
+        self, part: Part, name: str, candidates: Candidates, splits: np.ndarray, scores: np.ndarray
+    ) -> None:
+        """Enter scores of shape (n_candidates, n_splits)."""
+        for candidate, row in zip(candidates, scores, strict=True):
+            self.table(part, name)[candidate, splits] = row
+
+    def add(self, log: Log, split: int | None = None) -> None:
+        """Enter the log of one split, or one of failures and times that covers them all."""
+        n_splits = self.n_splits if split is None else 1
         for part, name, candidates, scores in log.scores:
-            table = self.table(part, name)
-            for candidate, row in zip(candidates, scores, strict=True):
-                table[candidate, splits] = row
+            self.table(part, name)[candidates, split] = scores
         for stage, candidates, cause, n_failed in log.failures:
             self.failed[candidates] = True
             self.causes[stage][cause] += len(candidates) * (n_failed or n_splits)
-        for stage, moments in self._seconds.items():
-            each = np.zeros(len(self.candidates))
-            for _, candidates, seconds in (entry for entry in log.seconds if entry[0] == stage):
-                each[candidates] += seconds / len(candidates)
-            moments += each, each**2 / n_splits
+        seconds = {stage: np.zeros(len(self.candidates)) for stage in self._seconds}
+        for stage, candidates, shared in log.seconds:
+            seconds[stage][candidates] += shared / len(candidates)
+        for stage, each in seconds.items():
+            self._seconds[stage] += each, each**2 / n_splits
 
     def report_failures(self) -> None:
         n_fits = len(self.candidates) * self.n_splits

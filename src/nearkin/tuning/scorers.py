@@ -31,11 +31,15 @@ class Scorer(NamedTuple):
         """Whether it comes from ``make_scorer``, and so cannot look into the estimator."""
         return type(self.function) is _MADE_SCORER
 
-    def formula(self, model: Any, params: Params) -> Formula | None:
+    def formula(self, estimator: Any, params: Params) -> Formula | None:
         """The formula that gives the same score, if there is one."""
-        name = ("accuracy" if is_classifier(model) else "r2") if self.given is None else self.given
+        classifies, name = is_classifier(estimator), self.given
+        if name is None:
+            if params and is_pipeline(estimator) and get_config()["enable_metadata_routing"]:
+                return None  # its `score` shares the parameters out among the steps
+            name = "accuracy" if classifies else "r2"
         formula = FORMULAS.get(name) if isinstance(name, str) else None
-        if formula is None or (formula.reads == "values") == is_classifier(model):
+        if formula is None or (formula.reads == "values") == classifies:
             return None
         return None if params.keys() - {"sample_weight"} else formula
 
@@ -72,8 +76,9 @@ def route(
     X, y = indexable(X, y)
     if not get_config()["enable_metadata_routing"]:
         fit_params = {name: value for name, value in params.items() if name != "groups"}
-        weights = params.get("sample_weight")
-        shares = {scorer.name: _offer_weights(search, scorer, weights) for scorer in scorers}
+        shares = {}
+        for scorer in scorers:
+            shares[scorer.name] = _offer_weights(search, scorer, params.get("sample_weight"))
         return Dataset(X, y, fit_params, shares), {"groups": params.get("groups")}
 
     routed = process_routing(search, "fit", **params)
@@ -83,12 +88,6 @@ def route(
         each = process_routing(router, "score", **routed.scorer.score)
         shares = {scorer.name: dict(each[scorer.name].score) for scorer in scorers}
     return Dataset(X, y, dict(routed.estimator.fit), shares), dict(routed.splitter.split)
-
-
-def routes_further(scorer: Scorer, estimator: Any, params: Params) -> bool:
-    """Whether a pipeline's own ``score`` would share these parameters out among its steps."""
-    routing = get_config()["enable_metadata_routing"]
-    return bool(routing and params and scorer.given is None and is_pipeline(estimator))
 
 
 def _offer_weights(search: Any, scorer: Scorer, weights: Any) -> Params:
@@ -104,6 +103,6 @@ def _offer_weights(search: Any, scorer: Scorer, weights: Any) -> Params:
     warnings.warn(
         f"The scoring {scorer.function} does not support sample_weight, so it counts all rows "
         "alike, though the fit does not.",
-        stacklevel=2,
+        stacklevel=5,
     )
     return {}

@@ -1,8 +1,8 @@
-"""Putting a real scorer to answers that are already known, one left-out row at a time."""
+"""Scoring each left-out row by itself, from answers that are already known."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import BaseEstimator, is_classifier
@@ -10,6 +10,7 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 
 from nearkin.tuning.dataset import Dataset
+from nearkin.tuning.formulas import are_plain_classes
 from nearkin.tuning.scoreboard import Log
 from nearkin.tuning.scorers import Scorer, as_number
 from nearkin.voting import Votes
@@ -17,11 +18,37 @@ from nearkin.voting import Votes
 _MOST_REMEMBERED = 1 << 16
 
 
-class RowScorer:
+def make_row_scorer(
+    scorer: Scorer, model: Any, data: Dataset, log: Log
+) -> "_ByFormula | _ByReplay":
+    """Its ``score`` takes the votes on some rows, and gives an array of (n_candidates, n_rows)."""
+    formula = scorer.formula(model, data.score_params[scorer.name])
+    # A classifier's own `score` takes any labels, but scikit-learn's metrics do not.
+    may_refuse = (
+        scorer.given is not None
+        and is_classifier(model)
+        and (model.outputs_2d_ or not are_plain_classes(model.classes_))
+    )
+    if formula is None or formula.score_rows is None or may_refuse:
+        return _ByReplay(scorer, model, data, log)
+    return _ByFormula(formula.score_rows, model.targets_, reads_tallies=not is_classifier(model))
+
+
+class _ByFormula(NamedTuple):
+    formula: Callable[[np.ndarray, np.ndarray], np.ndarray]
+    truth: np.ndarray
+    reads_tallies: bool
+
+    def score(self, rows: np.ndarray, votes: list[Votes], candidates: Sequence[int]) -> np.ndarray:
+        answers = votes[0].tallies if self.reads_tallies else np.dstack([v.winners for v in votes])
+        return self.formula(self.truth[rows], answers)
+
+
+class _ByReplay:
     """Calls a scorer from ``make_scorer`` once for each distinct pair of truth and answer."""
 
-    def __init__(self, scorer: Scorer, model: Any, data: Dataset) -> None:
-        self._scorer, self._model, self._data = scorer, model, data
+    def __init__(self, scorer: Scorer, model: Any, data: Dataset, log: Log) -> None:
+        self._scorer, self._model, self._data, self._log = scorer, model, data, log
         self._known: dict[bytes, float | Exception] = {}
         # With metadata of its own, no row is like another.
         distinct = bool(data.score_params[scorer.name])
@@ -31,11 +58,8 @@ class RowScorer:
             scorer(probe, data.take(np.arange(1)))
         self.reads_tallies = probe.asked_for_probabilities or not is_classifier(model)
 
-    def score(
-        self, rows: np.ndarray, votes: list[Votes], candidates: Sequence[int], log: Log
-    ) -> np.ndarray:
-        """The scores, of shape (n_candidates, n_rows)."""
-        scores = np.empty((len(candidates), len(rows)))
+    def score(self, rows: np.ndarray, votes: list[Votes], candidates: Sequence[int]) -> np.ndarray:
+        scores, log = np.empty((len(candidates), len(rows))), self._log
         for rule, candidate in enumerate(candidates):
             answers = [v.tallies[rule] if self.reads_tallies else v.winners[rule] for v in votes]
             cases = np.ascontiguousarray(np.column_stack([self._truth[rows], *answers]))
@@ -56,10 +80,9 @@ class RowScorer:
         if key not in self._known:
             if len(self._known) >= _MOST_REMEMBERED:
                 self._known.clear()
+            replay, data = _Replay(self._model, answers), self._data.take(np.array([row]))
             try:
-                (score,) = self._scorer(
-                    _Replay(self._model, answers), self._data.take(np.array([row]))
-                ).values()
+                (score,) = self._scorer(replay, data).values()
                 self._known[key] = as_number(score)
             except Exception as error:
                 self._known[key] = error.with_traceback(None)

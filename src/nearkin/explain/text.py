@@ -14,7 +14,7 @@ _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udf
 
 def show(value: Any, longest: int | None = None) -> str:
     """A label, name or cell as one line of text, cut in the middle if it is too long."""
-    if is_missing(value):
+    if _is_missing(value):
         return MISSING
     if isinstance(value, tuple):
         text = ", ".join(map(show, value))
@@ -73,5 +73,5 @@ def listing(items: Iterable[str], most: int = 6) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
-def is_missing(value: Any) -> bool:
+def _is_missing(value: Any) -> bool:
     return value is None or (isinstance(value, float) and math.isnan(value))

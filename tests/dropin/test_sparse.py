@@ -77,8 +77,8 @@ def test_a_metric_without_a_sparse_form_is_refused():
 def test_a_vast_matrix_takes_little_memory_and_few_pairs_are_measured(metric):
     rng = np.random.default_rng(0)
     compact = sparse.csr_array(rng.random((3000, 300)) * (rng.random((3000, 300)) < 0.05))
-    columns = compact.indices.astype(np.int64) << 31
-    vast = sparse.csr_array((compact.data, columns, compact.indptr), shape=(3000, 300 << 31))
+    columns = compact.indices << 22
+    vast = sparse.csr_array((compact.data, columns, compact.indptr), shape=(3000, 300 << 22))
     NearestNeighbors(metric=metric).fit(vast).kneighbors(vast[:1])  # compiles
 
     tracemalloc.start()

@@ -29,6 +29,14 @@ def check_matrix(estimator: BaseEstimator, X: Any, *, fitting: bool) -> Matrix:
     return matrix
 
 
+def row_ids(X: Any) -> np.ndarray | None:
+    """A copy of a pandas frame's index, unless it only counts the rows."""
+    if not nw.dependencies.is_pandas_dataframe(X):
+        return None
+    ids = np.array(X.index)
+    return None if ids.dtype.kind == "i" and np.array_equal(ids, np.arange(len(ids))) else ids
+
+
 def _plain_queries(estimator: BaseEstimator, X: Any) -> np.ndarray | None:
     """Queries that are plainly in order: scikit-learn's checks take longer than a small search."""
     names = getattr(estimator, "feature_names_in_", None)

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
@@ -12,10 +12,12 @@ from sklearn.utils.metaestimators import available_if
 
 from nearkin.estimators import targets
 from nearkin.estimators.base import NeighborsBase, can_grow
-from nearkin.estimators.inputs import naming_columns
-from nearkin.explain import Explanations, MatrixView, explain, row_ids
+from nearkin.estimators.inputs import naming_columns, row_ids
 from nearkin.search import Matrix, Neighborhoods
 from nearkin.voting import Ballots, Rule, Votes, class_ballots, count_votes, value_ballots
+
+if TYPE_CHECKING:
+    from nearkin.explain import Explanations
 
 Detail = Literal["winners", "tallies", "shares"]
 #: The voters near a batch of queries, and the votes under each of ``ballots_``.
@@ -135,11 +137,13 @@ class Learner(MultiOutputMixin, NeighborsBase):
     def _make_ballots(self) -> list[Ballots]:
         raise NotImplementedError
 
-    def explain(self, X: Any = None) -> Explanations:
+    def explain(self, X: Any = None) -> "Explanations":
         """For each query, the training rows that voted and their shares of the vote.
 
         ``X=None`` explains each training row as the rest would predict it.
         """
+        from nearkin.explain import MatrixView, explain  # which loads Polars and Rich
+
         queries = self.check_queries(X)
         with naming_columns(self):
             return explain(self, queries, MatrixView(self, queries, row_ids(X)))

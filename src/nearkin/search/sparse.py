@@ -46,7 +46,7 @@ class SparseIndex:
         rescales = self._formula.kind in (distance.COSINE, distance.JACCARD)
         prepared = SparseRows(
             np.require(matrix.indptr, np.int64, ["C", "W"]),
-            np.require(matrix.indices, np.int64, ["C", "W"]),
+            np.require(matrix.indices, _index_type(matrix.shape[1]), ["C", "W"]),
             matrix.data.copy() if rescales else np.require(matrix.data, np.float64, ["C", "W"]),
             np.empty(n_rows),
             np.empty(n_rows),
@@ -63,16 +63,22 @@ def _longest_row(matrix: sparse.csr_array) -> int:
     return int(np.diff(matrix.indptr).max())
 
 
+def _index_type(largest: int) -> type[np.signedinteger]:
+    return np.int32 if largest < 2**31 else np.int64
+
+
 def _transpose(rows: SparseRows, n_features: int) -> Postings:
     if n_features <= len(rows.values):
         used, columns = np.arange(n_features), rows.columns
     else:  # as after hashing: a start for every column could dwarf the data
         used, columns = np.unique(rows.columns, return_inverse=True)
     shape = (len(rows.sizes), max(len(used), 1))
-    by_column = sparse.csr_array((rows.values, columns, rows.starts), shape=shape).tocsc()
+    narrow = _index_type(max(*shape, len(columns)))  # SciPy would widen all to the widest
+    parts = rows.values, columns.astype(narrow, copy=False), rows.starts.astype(narrow)
+    by_column = sparse.csr_array(parts, shape=shape).tocsc()
     return Postings(
         used.astype(np.int64),
         by_column.indptr.astype(np.int64),
-        by_column.indices.astype(np.uint32 if shape[0] < 2**32 else np.uint64),
+        by_column.indices.view(f"u{by_column.indices.itemsize}"),  # no test for a negative index
         by_column.data,
     )

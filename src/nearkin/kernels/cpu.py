@@ -26,3 +26,6 @@ else:
 ROW_BYTE_OFFSET = 128 if IS_X86 else 0
 #: `pmaddubsw` saturates at 16 bits, which 2 * 255 * 63 stays under.
 LARGEST_QUERY_BYTE = 63 if BYTE_PRODUCT == "pmaddubsw" else 127
+#: Its results are also added in 16 bits, which is twice as quick, over runs of this many words.
+#: `packing` keeps those sums in range. 0 stands for one run, in 32 bits.
+RUN_WORDS = 32 if BYTE_PRODUCT == "pmaddubsw" else 0

@@ -13,17 +13,9 @@ import numpy as np
 from nearkin.kernels.jit import inlined, routine
 from nearkin.kernels.rows import Rows, read_row
 
-(
-    MINKOWSKI,
-    SQEUCLIDEAN,
-    COSINE,
-    CORRELATION,
-    HAVERSINE,
-    HAMMING,
-    JACCARD,
-    MAHALANOBIS,
-    NAN_EUCLIDEAN,
-) = range(9)
+#: The usual kind differs from the rest in type, so that its kernels compile without them.
+MINKOWSKI = None
+SQEUCLIDEAN, COSINE, CORRELATION, HAVERSINE, HAMMING, JACCARD, MAHALANOBIS, NAN_EUCLIDEAN = range(8)
 
 #: Distances, and vote totals, that agree to this relative tolerance are tied.
 TIE_TOLERANCE = 1e-9
@@ -36,7 +28,7 @@ _PARALLEL = 1e-28
 
 
 class Formula(NamedTuple):
-    kind: int
+    kind: int | None
     p: float  # the Minkowski power; 2 for the other kinds
     weights: np.ndarray  # (n_features,) for a weighted Minkowski distance, else empty
     matrix: np.ndarray  # the inverse covariance for MAHALANOBIS, else empty
@@ -46,8 +38,15 @@ class Formula(NamedTuple):
 def read_point(formula: Formula, rows: Rows, row: int, point: np.ndarray) -> None:
     """Read a row in the form that `distance` takes."""
     read_row(rows, row, point)
-    if formula.kind == COSINE or formula.kind == CORRELATION:
-        normalise(point, formula.kind == CORRELATION)
+    _prepare(formula.kind, point)
+
+
+@routine
+def _prepare(kind: int | None, point: np.ndarray) -> None:
+    if kind is None:
+        return
+    if kind in (COSINE, CORRELATION):
+        normalise(point, kind == CORRELATION)
 
 
 @routine
@@ -72,28 +71,28 @@ def normalise(point: np.ndarray, centre: bool) -> None:
 @inlined
 def distance(formula: Formula, a: np.ndarray, b: np.ndarray) -> float:
     """The distance between two points from `read_point`."""
-    if formula.kind == MINKOWSKI and formula.p == 2 and len(formula.weights) == 0:
+    if formula.kind is MINKOWSKI and formula.p == 2 and len(formula.weights) == 0:
         squares = _squared_differences(a, b)
         if _SMALLEST_SAFE_SUM < squares < np.inf:  # `_minkowski`'s usual case, without the call
             return math.sqrt(squares)
-    return _any_distance(formula, a, b)
+    return _any_distance(formula.kind, formula, a, b)
 
 
 @routine
-def _any_distance(formula: Formula, a: np.ndarray, b: np.ndarray) -> float:
-    if formula.kind == MINKOWSKI:
+def _any_distance(kind: int | None, formula: Formula, a: np.ndarray, b: np.ndarray) -> float:
+    if kind is None:
         return _minkowski(a, b, formula.p, formula.weights)
-    if formula.kind == SQEUCLIDEAN:
+    if kind == SQEUCLIDEAN:
         return _squared_differences(a, b)
-    if formula.kind == COSINE or formula.kind == CORRELATION:
+    if kind in (COSINE, CORRELATION):
         return _cosine(a, b)
-    if formula.kind == HAVERSINE:
+    if kind == HAVERSINE:
         return _haversine(a, b)
-    if formula.kind == MAHALANOBIS:
+    if kind == MAHALANOBIS:
         return _mahalanobis(a, b, formula.matrix)
-    if formula.kind == NAN_EUCLIDEAN:
+    if kind == NAN_EUCLIDEAN:
         return _nan_euclidean(a, b)
-    return _mismatch(a, b, formula.kind == JACCARD)
+    return _mismatch(a, b, kind == JACCARD)
 
 
 @inlined

@@ -17,6 +17,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Without the runtime (`_nrt`) nothing can be allocated, and passing an array costs no atomic
 # reference counting. `fastmath` would break the definition of the distances.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+#: Up to this much bytecode, a function compiles sooner as part of its caller than on its own.
+_LONGEST_PASTED = 500
 
 
 def _fingerprint() -> str:
@@ -40,7 +42,12 @@ def _cached(compiler: Callable[..., Any], function: Any, variant: str = "") -> A
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, on its first use."""
-    return cast(Function, _cached(lambda **options: numba.njit(nogil=True, **options), function))
+    return cast(
+        Function,
+        _cached(
+            lambda **options: numba.njit(nogil=True, no_cfunc_wrapper=True, **options), function
+        ),
+    )
 
 
 def routine(function: Function) -> Function:
@@ -50,6 +57,8 @@ def routine(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """Make a function callable from kernels, at no cost per call."""
+    if len(function.__code__.co_code) < _LONGEST_PASTED:
+        return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
     return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
 
 

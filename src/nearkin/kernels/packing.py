@@ -1,6 +1,7 @@
 """Quantising points to bytes, and noting how much that may have moved them."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,19 +14,34 @@ BASE, ERROR, STEP, EXTRA = range(4)
 ROUNDING = 2.0**-19
 #: Coordinates are clamped to this, so that squared norms stay far inside float32's range.
 LARGEST_BYTE_COORDINATE = 1e12
+#: A 16-bit sum takes up to 64 products. Rounding 64 codes adds at most 4 to their norm, and by
+#: Cauchy-Schwarz two norms of 181 give at most 32,761. On the way there, the sum may wrap around.
+_LARGEST_RUN_NORM = 176.9
+
+
+class Coding(NamedTuple):
+    largest: int  # the size of a code
+    offset: int = 0  # added to each
+    run: int = 0  # if not 0, the coordinates whose products a tile adds in two 16-bit sums
 
 
 @kernel
-def quantise_each(
-    points: np.ndarray, largest_code: int, offset: int, codes: np.ndarray, notes: np.ndarray
-) -> None:
-    """For products. Each point gets its own step, so an outlier coarsens no other point."""
+def quantise_each(points: np.ndarray, coding: Coding, codes: np.ndarray, notes: np.ndarray) -> None:
+    """For products. Each point gets its own step, so an outlier coarsens no other point.
+
+    The ERROR notes come in holding any error that the points have already.
+    """
     for i in range(len(points)):
-        largest = min(_largest(points[i]), LARGEST_BYTE_COORDINATE)
-        step = float(np.float32(max(largest / largest_code, 1e-15)))
-        squared_error, squared_codes = _round_squares(points[i], largest, step, offset, codes[i])
+        point = points[i]
+        largest = min(largest_coordinate(point), LARGEST_BYTE_COORDINATE)
+        step = max(largest / coding.largest, 1e-15)
+        for start in range(0, len(point) if coding.run else 0, max(coding.run, 1)):
+            norm = _larger_half_norm(point[start : start + coding.run], largest)
+            step = max(step, norm / _LARGEST_RUN_NORM)
+        step = float(np.float32(step))
+        squared_error, squared_codes = _round_squares(point, largest, step, coding.offset, codes[i])
         squared_norm = step * step * squared_codes
-        error = math.sqrt(squared_error) * (1 + ROUNDING) + step * ROUNDING
+        error = (math.sqrt(squared_error) + notes[i, ERROR]) * (1 + ROUNDING) + step * ROUNDING
         notes[i, BASE] = squared_norm * (1 - ROUNDING) - error * error * (1 + ROUNDING)
         notes[i, ERROR], notes[i, STEP], notes[i, EXTRA] = error, step, squared_norm
 
@@ -40,13 +56,34 @@ def quantise_alike(points: np.ndarray, step: float, codes: np.ndarray, notes: np
         notes[i, EXTRA] = excess * (1 + ROUNDING)
 
 
+@kernel
+def interleave(items: np.ndarray, size: int, groups: np.ndarray) -> None:
+    """Write rows into groups of ``size``, so that item j of all a group's rows is contiguous."""
+    for group in range(len(groups)):
+        members, target = items[group * size : (group + 1) * size], groups[group]
+        for j in range(items.shape[1]):
+            for i in range(size):
+                target[np.uintp(j * size + i)] = members[i, j]
+
+
 @reassociated
-def _largest(point: np.ndarray) -> float:
+def largest_coordinate(point: np.ndarray) -> float:
     # Without their signs, floats order like their bits, and an integer maximum vectorises.
     bits, largest = point.view(np.int64), 0
     for j in range(len(point)):
         largest = max(largest, bits[j] & 0x7FFF_FFFF_FFFF_FFFF)
     return np.int64(largest).view(np.float64)
+
+
+@reassociated
+def _larger_half_norm(run: np.ndarray, largest: float) -> float:
+    """The first two coordinates of each four go to one 16-bit sum, the last two to the other."""
+    first = both = 0.0
+    for j in range(len(run)):
+        square = min(run[j] * run[j], largest * largest)
+        first += 0.0 if j & 2 else square
+        both += square
+    return math.sqrt(max(first, both - first))
 
 
 @reassociated

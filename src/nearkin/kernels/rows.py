@@ -1,8 +1,11 @@
 """Rows of any storage type behind one kernel signature, so that each kernel compiles once."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba import from_dtype, types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 from nearkin.kernels.jit import inlined, routine
 from nearkin.kernels.vectors import prefetch
@@ -31,17 +34,25 @@ def read_only(array: np.ndarray) -> np.ndarray:
 @routine
 def read_row(rows: Rows, row: int, point: np.ndarray) -> None:
     """Widen a row into the float64 array ``point``, which has one item per feature."""
-    raw = rows.raw[row]
-    if rows.storage == 4:
-        copy(raw.view(np.float64), point)
-    elif rows.storage == 3:
-        copy(raw.view(np.float32), point)
-    elif rows.storage == 2:
-        copy(raw.view(np.int16), point)
-    elif rows.storage == 1:
-        copy(raw.view(np.int8), point)
-    else:
-        copy(raw, point)
+    _widen(rows.raw[row].ctypes.data, rows.storage, point.ctypes.data, len(point))
+
+
+@intrinsic
+def _widen(_: Any, source: Any, storage: Any, target: Any, count: Any) -> Any:
+    """A copying loop for each storage type. As array views, these take seconds to compile."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        source, storage, target, count = arguments
+        doubles = builder.inttoptr(target, context.get_value_type(types.float64).as_pointer())
+        for code, dtype in enumerate(map(from_dtype, STORAGE_TYPES)):
+            with builder.if_then(builder.icmp_signed("==", storage, storage.type(code))):
+                items = builder.inttoptr(source, context.get_value_type(dtype).as_pointer())
+                with cgutils.for_range(builder, count) as loop:
+                    item = builder.load(builder.gep(items, [loop.index]))
+                    value = context.cast(builder, item, dtype, types.float64)
+                    builder.store(value, builder.gep(doubles, [loop.index]))
+
+    return types.void(types.uintp, types.intp, types.uintp, types.intp), emit
 
 
 @inlined
@@ -50,9 +61,3 @@ def prefetch_row(rows: Rows, row: int) -> None:
     n_bytes = rows.raw.shape[1]
     for offset in range(0, min(n_bytes + 56, 1024), 64):
         prefetch(np.intp(rows.raw.ctypes.data) + row * n_bytes + min(offset, n_bytes - 1))
-
-
-@inlined
-def copy(source: np.ndarray, target: np.ndarray) -> None:
-    for j in range(len(source)):
-        target[j] = source[j]

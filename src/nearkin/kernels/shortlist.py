@@ -10,13 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.kernels.jit import inlined, routine
+from nearkin.kernels.distance import power
+from nearkin.kernels.jit import inlined, kernel, routine
+from nearkin.kernels.packing import largest_coordinate
 
 GAVE_UP = -1
 
 
 class Shortlist(NamedTuple):
-    uppers: np.ndarray  # (n_queries, k) heaps, largest first; infinite at the start
+    uppers: np.ndarray  # (n_queries, k) heaps, largest first
     lowers: np.ndarray  # (n_queries, capacity)
     rows: np.ndarray  # (n_queries, capacity)
     counts: np.ndarray  # (n_queries,) or GAVE_UP, if the filter does not narrow the rows down
@@ -25,6 +27,33 @@ class Shortlist(NamedTuple):
     stretch: float
     slacks: np.ndarray  # (n_queries,)
     trusted: float  # larger sums may have overflowed or been clamped
+
+
+class Slack(NamedTuple):
+    """A query's slack is (gain (eta x)^inner + floor)^outer + underflow, at largest coordinate x."""
+
+    gain: float
+    eta: float
+    inner: float
+    floor: float
+    outer: float
+    underflow: float
+    largest_query: float  # a query with a larger coordinate is given up
+
+
+@kernel
+def open_all(shortlist: Shortlist, points: np.ndarray, slack: Slack, reach: float) -> None:
+    """Empty the lists, and set each query's first limit from a sum that no answer exceeds."""
+    for query in range(len(points)):
+        for place in range(shortlist.uppers.shape[1]):
+            shortlist.uppers[query, place] = np.inf
+        largest = largest_coordinate(points[query])
+        error = slack.gain * power(slack.eta * largest + 1e-300, slack.inner) + slack.floor
+        shortlist.slacks[query] = power(error, slack.outer) + slack.underflow
+        shortlist.limits[query] = reach * shortlist.stretch + shortlist.slacks[query]
+        shortlist.counts[query] = 0
+        if not largest <= slack.largest_query:
+            shortlist.counts[query], shortlist.limits[query] = GAVE_UP, -np.inf
 
 
 @inlined
@@ -53,6 +82,15 @@ def conclude(shortlist: Shortlist, query: int) -> None:
         shortlist.counts[query] = GAVE_UP
     else:
         _purge(shortlist.lowers, shortlist.rows, shortlist.counts, query, shortlist.limits[query])
+
+
+@kernel
+def conclude_scattered(shortlist: Shortlist, stride: int, n_rows: int) -> None:
+    """Conclude lists of positions, where position i stands for row ``i * stride % n_rows``."""
+    for query in range(len(shortlist.counts)):
+        conclude(shortlist, query)
+        for place in range(shortlist.counts[query]):
+            shortlist.rows[query, place] = shortlist.rows[query, place] * stride % n_rows
 
 
 @routine

@@ -17,6 +17,10 @@ Byte products (p = 2)
 
     EXTRA is the squared norm. As 2 R e_x <= R^2 + e_x^2 and 2 |x'.q'| <= |x'|^2 + |q'|^2, moving
     each of the four squares by ROUNDING to the safe side covers the float32 arithmetic.
+Byte products of a prefix
+    The tile sees only each point's projection on a few orthogonal axes. Projecting brings no two
+    points farther apart, so the gate holds. But T then gives no upper bound: a lane that passes is
+    *refined*, by the product of the codes of the whole points, and bracketed from that.
 Byte differences (p = 1)
     STEP * T is within e_x + e_q of the distance between the clamped points. Clamping only
     shortens a distance, and by no more than the sum of the two EXTRA notes.
@@ -25,18 +29,46 @@ Float differences
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from nearkin.kernels.cpu import GROUP_QUERIES, PANEL_ROWS
-from nearkin.kernels.jit import inlined, kernel
+from nearkin.kernels.jit import inlined, kernel, routine
 from nearkin.kernels.packing import BASE, ERROR, EXTRA, ROUNDING, STEP
-from nearkin.kernels.shortlist import GAVE_UP, Shortlist, conclude, consider
+from nearkin.kernels.shortlist import GAVE_UP, Shortlist, consider
 from nearkin.kernels.tiles import BYTE_PRODUCTS, run_tile
-from nearkin.kernels.vectors import lanes_not_above, load, lowest_lane
+from nearkin.kernels.vectors import (
+    CODE_BLOCK,
+    lanes_not_above,
+    load,
+    lowest_lane,
+    multiply_codes,
+    prefetch,
+)
 
 #: Panels are visited in blocks that stay in the L2 cache while all the queries pass over them.
 _BLOCK_BYTES = 1 << 18
+#: After this many hits, the limits and gates are brought up to date.
+_ENOUGH_HITS = 16
+MOST_HITS = _ENOUGH_HITS + GROUP_QUERIES * PANEL_ROWS
+
+
+class Packed(NamedTuple):
+    """Rows or queries, padded to whole panels or groups."""
+
+    words: np.ndarray  # a row of bytes for each panel or group
+    notes: np.ndarray  # (n_panels, 4 * PANEL_ROWS) by note, or (n_queries, 4)
+    # If the words are a prefix, the whole points: int8 for rows, int16 for queries. Else empty.
+    whole_codes: np.ndarray  # (n_points, a multiple of CODE_BLOCK)
+    whole_notes: np.ndarray  # (n_points, 4)
+
+
+class Scratch(NamedTuple):
+    sums: np.ndarray  # (GROUP_QUERIES, PANEL_ROWS) float32
+    gates: np.ndarray  # (GROUP_QUERIES, 3) float32
+    hits: np.ndarray  # (MOST_HITS, 2) the lanes that passed: a member of the group, and a row
+    hit_sums: np.ndarray  # (MOST_HITS,) float32
 
 
 @kernel
@@ -44,72 +76,82 @@ def sift(
     kind: int,
     tile: int,
     n_words: int,
-    panels: np.ndarray,
-    row_notes: np.ndarray,
-    first_position: int,
-    n_rows: int,
-    stride: int,
-    groups: np.ndarray,
-    query_notes: np.ndarray,
+    rows: Packed,
+    positions: tuple[int, int],
+    queries: Packed,
     shortlist: Shortlist,
-    sums: np.ndarray,
-    gates: np.ndarray,
-) -> None:
-    """Pass some panels, and conclude after the last row.
-
-    ``panels`` and ``groups`` have one row of bytes each. ``row_notes`` is (n_panels, 4 *
-    PANEL_ROWS), by note. Position i holds row ``i * stride % n_rows``. ``sums`` (GROUP_QUERIES,
-    PANEL_ROWS) and ``gates`` (GROUP_QUERIES, 3) are float32 scratch space.
-    """
-    n_queries = len(shortlist.counts)
-    block = max(_BLOCK_BYTES // (panels.shape[1] + 4 * row_notes.shape[1]), 1)
-    for first_panel in range(0, len(panels), block):
-        for group in range(len(groups)):
-            first_query = group * GROUP_QUERIES
+    scratch: Scratch,
+    most_refined: int,
+) -> bool:
+    """Shortlist some rows, by position; stop and return False if too many need refining."""
+    n_queries, n_panels, n_refined = len(shortlist.counts), len(rows.words), 0
+    block = max(_BLOCK_BYTES // (rows.words.shape[1] + 4 * rows.notes.shape[1]), 1)
+    for first_panel in range(0, n_panels, block):
+        last_panel = min(first_panel + block, n_panels)
+        for group in range(len(queries.words)):
+            first_query, panel = group * GROUP_QUERIES, first_panel
             n_members = min(GROUP_QUERIES, n_queries - first_query)
-            is_wanted = False
-            for i in range(n_members):
-                query = first_query + i
-                _set_gate(kind, query_notes[query], shortlist.limits[query], gates[i])
-                is_wanted |= shortlist.counts[query] != GAVE_UP
-            if not is_wanted:
-                continue
-
-            for panel in range(first_panel, min(first_panel + block, len(panels))):
-                words, query_words = panels[panel].ctypes.data, groups[group].ctypes.data
-                run_tile(tile, words, query_words, n_words, sums.ctypes.data)
-                passed = _members_with_a_lane(row_notes, panel, sums, gates, n_members)
-                while passed:
-                    i = lowest_lane(passed)
-                    passed &= passed - 1
-                    query, lanes = first_query + i, _test(row_notes, panel, sums, gates, i)
-                    while lanes:
-                        lane = lowest_lane(lanes)
-                        lanes &= lanes - 1
-                        position = first_position + panel * PANEL_ROWS + lane
-                        if position < n_rows:
-                            lower, upper = _bracket(
-                                kind, row_notes[panel], lane, query_notes[query], sums[i, lane]
-                            )
-                            consider(shortlist, query, lower, upper, position)
-                    _set_gate(kind, query_notes[query], shortlist.limits[query], gates[i])
-
-    if first_position + len(panels) * PANEL_ROWS >= n_rows:
-        for query in range(n_queries):
-            conclude(shortlist, query)
-            for place in range(shortlist.counts[query]):
-                shortlist.rows[query, place] = shortlist.rows[query, place] * stride % n_rows
+            while panel < last_panel:
+                members = 0
+                for i in range(n_members):
+                    limit = shortlist.limits[first_query + i]
+                    _set_gate(kind, queries.notes[first_query + i], limit, scratch.gates[i])
+                    members |= (shortlist.counts[first_query + i] != GAVE_UP) << i
+                if not members:
+                    break
+                panel, n_hits = _gather_hits(
+                    tile, n_words, rows, panel, last_panel, queries.words[group], members, scratch
+                )
+                for hit in range(n_hits):
+                    query, row = first_query + scratch.hits[hit, 0], scratch.hits[hit, 1]
+                    if positions[0] + row < positions[1]:
+                        lower, upper = _bracket(
+                            kind, rows, row, queries, query, scratch.hit_sums[hit]
+                        )
+                        consider(shortlist, query, lower, upper, positions[0] + row)
+                n_refined += n_hits * (len(rows.whole_notes) > 0)
+            if n_refined > most_refined:
+                return False
+    return True
 
 
-@inlined
-def _members_with_a_lane(
-    row_notes: np.ndarray, panel: int, sums: np.ndarray, gates: np.ndarray, n_members: int
-) -> int:
-    """A bit for each query of the group that any row passes. Nearly every tile ends here."""
-    passed = 0
-    for i in range(GROUP_QUERIES):
-        passed |= (_test(row_notes, panel, sums, gates, i) != 0) << i
-    return passed & ((1 << n_members) - 1)
+@routine
+def _gather_hits(
+    tile: int,
+    n_words: int,
+    rows: Packed,
+    start: int,
+    stop: int,
+    group: np.ndarray,
+    members: int,
+    scratch: Scratch,
+) -> tuple[int, int]:
+    """Run tiles until a few lanes have passed. Returns the next panel, and the number of hits."""
+    sums, gates, n_hits = scratch.sums, scratch.gates, 0
+    for panel in range(start, stop):
+        run_tile(tile, rows.words[panel].ctypes.data, group.ctypes.data, n_words, sums.ctypes.data)
+        passed = 0
+        for i in range(GROUP_QUERIES):
+            passed |= (_test(rows.notes, panel, sums, gates, i) != 0) << i
+        passed &= members
+        while passed:  # nearly every tile has ended by here
+            i = lowest_lane(passed)
+            passed &= passed - 1
+            lanes = _test(rows.notes, panel, sums, gates, i)
+            while lanes:
+                lane = lowest_lane(lanes)
+                lanes &= lanes - 1
+                row = panel * PANEL_ROWS + lane
+                scratch.hits[n_hits, 0], scratch.hits[n_hits, 1] = i, row
+                scratch.hit_sums[n_hits] = sums[i, lane]
+                n_hits += 1
+                if len(rows.whole_notes):  # arrives while the next tiles run
+                    prefetch(np.intp(rows.whole_notes[row].ctypes.data))
+                    for offset in range(0, min(rows.whole_codes.shape[1], 1024), 64):
+                        prefetch(np.intp(rows.whole_codes[row].ctypes.data) + offset)
+        if n_hits >= _ENOUGH_HITS:
+            return panel + 1, n_hits
+    return stop, n_hits
 
 
 @inlined
@@ -133,11 +175,19 @@ def _set_gate(kind: int, notes: np.ndarray, limit: float, gate: np.ndarray) -> N
 
 @inlined
 def _bracket(
-    kind: int, row_notes: np.ndarray, lane: int, query_notes: np.ndarray, tile_sum: float
+    kind: int, rows: Packed, row: int, queries: Packed, query: int, tile_sum: float
 ) -> tuple[float, float]:
-    error = np.float64(row_notes[ERROR * PANEL_ROWS + lane]) + query_notes[ERROR]
-    extra = np.float64(row_notes[EXTRA * PANEL_ROWS + lane]) + query_notes[EXTRA]
-    total = np.float64(row_notes[STEP * PANEL_ROWS + lane]) * tile_sum
+    if len(rows.whole_notes):
+        notes, query_notes, stride = rows.whole_notes[row], queries.whole_notes[query], 1
+        codes = rows.whole_codes[row].ctypes.data, queries.whole_codes[query].ctypes.data
+        total = np.float64(multiply_codes(*codes, rows.whole_codes.shape[1] // CODE_BLOCK))
+    else:
+        notes = rows.notes[row // PANEL_ROWS, row % PANEL_ROWS :]
+        query_notes, stride = queries.notes[query], PANEL_ROWS
+        total = np.float64(tile_sum)
+    error = np.float64(notes[ERROR * stride]) + query_notes[ERROR]
+    extra = np.float64(notes[EXTRA * stride]) + query_notes[EXTRA]
+    total *= notes[STEP * stride]
     if kind != BYTE_PRODUCTS:
         return total * (1 - ROUNDING) - error, total * (1 + ROUNDING) + error + extra
     square = extra - 2 * query_notes[STEP] * total

@@ -29,12 +29,15 @@ _X86_SUFFIX = ".512" if _BITS == 512 else ""
 
 #: panel, group, words in a row, and the float32 (GROUP_QUERIES, PANEL_ROWS) sums to write
 _SIGNATURE = types.void(types.intp, types.intp, types.intp, types.intp)
+#: A variable for each query and register of rows.
+_Sums = dict[tuple[int, int], ir.Value]
 
 
 class _Form(NamedTuple):
     word: ir.Type
     step: Callable[[ir.IRBuilder, ir.Value, ir.Value, ir.Value], ir.Value]  # sums, rows, query
-    has_initial_sum: bool = False  # in a word before the query's others
+    has_initial_sums: bool = False  # one for each run, in words before the query's others
+    run_words: int = 0  # if not 0, each lane is a pair of 16-bit sums for this many words
 
 
 def _register(lane: ir.Type) -> ir.VectorType:
@@ -49,12 +52,16 @@ def _add_byte_products(builder: ir.IRBuilder, sums: Any, rows: Any, query: Any) 
     if cpu.BYTE_PRODUCT == "vpdpbusd":
         operands = as_bytes if llvmlite.binding.llvm_version_info[0] >= 22 else [rows, query]
         return call(builder, f"x86.avx512.vpdpbusd.{_BITS}", sums.type, sums, *operands)
-    in_twos, in_fours = (
-        ("pmaddubs.w.512", "pmaddw.d.512") if _BITS == 512 else ("pmadd.ub.sw", "pmadd.wd")
-    )
-    twos = call(builder, f"{_X86_FAMILY}.{in_twos}", _register(I16), *as_bytes)
-    ones = splat(builder, I16(1), twos.type.count)
-    return builder.add(sums, call(builder, f"{_X86_FAMILY}.{in_fours}", sums.type, twos, ones))
+    name = "pmaddubs.w.512" if _BITS == 512 else "pmadd.ub.sw"
+    products = call(builder, f"{_X86_FAMILY}.{name}", _register(I16), *as_bytes)
+    return builder.bitcast(builder.add(builder.bitcast(sums, products.type), products), sums.type)
+
+
+def _add_pairs(builder: ir.IRBuilder, sums: Any, pairs: Any) -> ir.Value:
+    name = "pmaddw.d.512" if _BITS == 512 else "pmadd.wd"
+    halves = builder.bitcast(pairs, _register(I16))
+    ones = splat(builder, I16(1), halves.type.count)
+    return builder.add(sums, call(builder, f"{_X86_FAMILY}.{name}", sums.type, halves, ones))
 
 
 def _add_byte_differences(builder: ir.IRBuilder, sums: Any, rows: Any, query: Any) -> ir.Value:
@@ -82,50 +89,91 @@ def _add_powers(p: float) -> Callable[..., ir.Value]:
 
 def _form(kind: int, p: float) -> _Form:
     if kind == BYTE_PRODUCTS:
-        return _Form(I32, _add_byte_products, has_initial_sum=True)
+        return _Form(I32, _add_byte_products, True, cpu.RUN_WORDS)
     if kind == BYTE_DIFFERENCES:
         return _Form(I64, _add_byte_differences)
     return _Form(_F32 if kind == SINGLE_DIFFERENCES else ir.DoubleType(), _add_powers(p))
 
 
-def emit_tile(builder: ir.IRBuilder, kind: int, p: float, *arguments: ir.Value) -> None:
-    """Write a tile's instructions; the arguments are those of `_SIGNATURE`."""
-    form = _form(kind, p)
-    register = _register(form.word)
-    floats = ir.VectorType(_F32, register.count)
-    n_registers = cpu.PANEL_ROWS // register.count  # 8-byte words need two passes of two
-    panel = builder.inttoptr(arguments[0], register.as_pointer())
-    group = builder.inttoptr(arguments[1], form.word.as_pointer())
-    result = builder.inttoptr(arguments[3], floats.as_pointer())
+class _Tile:
+    """Writes a tile's instructions; the arguments are those of `_SIGNATURE`."""
 
-    def at(base: ir.Value, j: ir.Value, stride: int, offset: int) -> ir.Value:
-        return builder.gep(base, [builder.add(builder.mul(j, I64(stride)), I64(offset))])
+    def __init__(self, builder: ir.IRBuilder, form: _Form, *arguments: ir.Value) -> None:
+        self.builder, self.form, self.n_words = builder, form, arguments[2]
+        self.register = _register(form.word)
+        self.floats = ir.VectorType(_F32, self.register.count)
+        self.n_registers = cpu.PANEL_ROWS // self.register.count
+        self.panel = builder.inttoptr(arguments[0], self.register.as_pointer())
+        self.group = builder.inttoptr(arguments[1], form.word.as_pointer())
+        self.result = builder.inttoptr(arguments[3], self.floats.as_pointer())
 
-    def query_word(j: ir.Value, query: int) -> ir.Value:
-        return splat(builder, builder.load(at(group, j, cpu.GROUP_QUERIES, query)), register.count)
+    def emit(self) -> None:
+        builder = self.builder
+        for first in range(0, self.n_registers, 2):  # 8-byte words need two passes
+            sides = first, first + 1
+            if self.form.run_words:
+                sums = self._sum_runs(sides)
+            else:
+                n_runs = I64(int(self.form.has_initial_sums))
+                sums = self._sum_run(sides, I64(0), n_runs, I64(0), self.n_words)
+            for (query, side), total in sums.items():
+                as_floats = _to_float32(builder, builder.load(total), self.floats)
+                target = self._at(self.result, I64(query), self.n_registers, side)
+                builder.store(as_floats, target, align=1)
 
-    for first in range(0, n_registers, 2):
-        sums = {}
-        for query in range(cpu.GROUP_QUERIES):
-            initial = query_word(I64(0), query) if form.has_initial_sum else register(None)
-            for side in (first, first + 1):
-                sums[query, side] = cgutils.alloca_once_value(builder, initial)
+    def _sum_runs(self, sides: tuple[int, int]) -> _Sums:
+        builder, length = self.builder, I64(self.form.run_words)
+        n_runs = builder.udiv(builder.add(self.n_words, I64(self.form.run_words - 1)), length)
+        totals = self._variables(sides, lambda _: self.register(None))
 
-        with cgutils.for_range(builder, arguments[2]) as loop:
+        def add_run(run: ir.Value) -> None:
+            start = builder.mul(run, length)
+            stop = call(builder, "umin.i64", I64, builder.add(start, length), self.n_words)
+            for key, pairs in self._sum_run(sides, run, n_runs, start, stop).items():
+                total = _add_pairs(builder, builder.load(totals[key]), builder.load(pairs))
+                builder.store(total, totals[key])
+
+        add_run(I64(0))  # on its own, so that a short row's sums never leave the registers
+        with cgutils.for_range(builder, n_runs, I64(1)) as loop:
+            add_run(loop.index)
+        return totals
+
+    def _sum_run(
+        self, sides: tuple[int, int], run: ir.Value, n_runs: ir.Value, start: Any, stop: Any
+    ) -> _Sums:
+        builder = self.builder
+        if self.form.has_initial_sums:
+            sums = self._variables(sides, lambda query: self._query_word(run, query))
+        else:
+            sums = self._variables(sides, lambda _: self.register(None))
+        with cgutils.for_range(builder, stop, start) as loop:
             rows = {
-                side: builder.load(at(panel, loop.index, n_registers, side), align=1)
-                for side in (first, first + 1)
+                side: builder.load(
+                    self._at(self.panel, loop.index, self.n_registers, side), align=1
+                )
+                for side in sides
             }
-            j = builder.add(loop.index, I64(int(form.has_initial_sum)))
             for query in range(cpu.GROUP_QUERIES):
-                word = query_word(j, query)
+                word = self._query_word(builder.add(loop.index, n_runs), query)
                 for side, words in rows.items():
                     total = sums[query, side]
-                    builder.store(form.step(builder, builder.load(total), words, word), total)
+                    builder.store(self.form.step(builder, builder.load(total), words, word), total)
+        return sums
 
-        for (query, side), total in sums.items():
-            as_floats = _to_float32(builder, builder.load(total), floats)
-            builder.store(as_floats, at(result, I64(query), n_registers, side), align=1)
+    def _variables(self, sides: tuple[int, int], initial: Callable[[int], ir.Value]) -> _Sums:
+        return {
+            (query, side): cgutils.alloca_once_value(self.builder, initial(query))
+            for query in range(cpu.GROUP_QUERIES)
+            for side in sides
+        }
+
+    def _query_word(self, j: ir.Value, query: int) -> ir.Value:
+        word = self.builder.load(self._at(self.group, j, cpu.GROUP_QUERIES, query))
+        return splat(self.builder, word, self.register.count)
+
+    def _at(self, base: ir.Value, j: ir.Value, stride: int, offset: int) -> ir.Value:
+        index = self.builder.add(self.builder.mul(j, I64(stride)), I64(offset))
+        return self.builder.gep(base, [index])
 
 
 def _to_float32(builder: ir.IRBuilder, sums: ir.Value, floats: ir.VectorType) -> ir.Value:
@@ -137,7 +185,8 @@ def _to_float32(builder: ir.IRBuilder, sums: ir.Value, floats: ir.VectorType) ->
 @intrinsic(prefer_literal=True)
 def _tile_body(_: Any, kind: Any, p: Any, panel: Any, group: Any, n_words: Any, sums: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        emit_tile(builder, kind.literal_value, p.literal_value or np.inf, *arguments[2:])
+        form = _form(kind.literal_value, p.literal_value or np.inf)
+        _Tile(builder, form, *arguments[2:]).emit()
 
     return types.void(kind, p, panel, group, n_words, sums), emit
 

@@ -19,7 +19,7 @@ from nearkin.kernels.vectors import (
     load,
     lowest_lane,
     store,
-    zero_doubles,
+    zeros_like,
 )
 
 #: Queries are ordered by their home among nodes of about this many points.
@@ -194,7 +194,7 @@ def _scan_leaf(
 
 @inlined
 def _sums(tree: Tree, first: int, point: np.ndarray) -> Any:
-    totals = zero_doubles()
+    totals = zeros_like(tree.columns)
     for j in range(len(point)):
         totals = _add_term(totals, load(tree.columns, j, first) - point[j], tree.p)
     return totals

@@ -1,7 +1,8 @@
 """Explicit vectors for kernels, where Numba's auto-vectoriser is not enough.
 
 A `Vector` is two registers of floats. It supports ``+``, ``-``, ``*``, ``**``, `abs` and `max`,
-with another vector or a number, so one function can serve both vectors and numbers.
+with another vector or a number, so one function can serve both vectors and numbers. A product
+and a sum may fuse, so vectors are for filters only.
 """
 
 import operator
@@ -19,6 +20,7 @@ I8, I16, I32, I64 = (ir.IntType(bits) for bits in (8, 16, 32, 64))
 
 #: The lanes of a float64 vector. A float32 vector has `cpu.PANEL_ROWS`.
 DOUBLE_LANES = cpu.PANEL_ROWS // 2
+CODE_BLOCK = 32
 
 
 class Vector(types.Type):
@@ -78,9 +80,9 @@ def _define(function: Callable[..., Any], emit: Callable[..., ir.Value]) -> None
         )
 
 
-_define(operator.add, ir.IRBuilder.fadd)
-_define(operator.sub, ir.IRBuilder.fsub)
-_define(operator.mul, ir.IRBuilder.fmul)
+_define(operator.add, lambda builder, a, b: builder.fadd(a, b, flags=["contract"]))
+_define(operator.sub, lambda builder, a, b: builder.fsub(a, b, flags=["contract"]))
+_define(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=["contract"]))
 _define(operator.pow, lambda builder, base, p: lanewise(builder, "pow", base, p))
 _define(max, larger)
 
@@ -135,9 +137,34 @@ def store(_: Any, array: Any, row: Any, start: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def zero_doubles(_: Any) -> Any:
-    vector = Vector(types.float64)
-    return vector(), lambda context, *_: context.get_value_type(vector)(None)
+def zeros_like(_: Any, array: Any) -> Any:
+    """A vector of zeros, of the type that `load` gives for this array."""
+    vector = Vector(array.dtype)
+    return vector(array), lambda context, *_: context.get_value_type(vector)(None)
+
+
+@intrinsic
+def multiply_codes(_: Any, narrow: Any, wide: Any, n_blocks: Any) -> Any:
+    """The dot product of the int8 and the int16 at two addresses, in blocks of `CODE_BLOCK`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
+        half = ir.VectorType(I32, CODE_BLOCK // 2)
+        sums = cgutils.alloca_once_value(builder, half(None))
+        with cgutils.for_range(builder, arguments[2]) as loop:
+            factors = []
+            for address, lane in zip(arguments[:2], (I8, I16), strict=True):
+                blocks = builder.inttoptr(address, ir.VectorType(lane, CODE_BLOCK).as_pointer())
+                block = builder.load(builder.gep(blocks, [loop.index]), align=1)
+                factors.append(builder.sext(block, ir.VectorType(I32, CODE_BLOCK)))
+            products = builder.mul(*factors)
+            even, odd = (  # LLVM makes one instruction of this pattern
+                builder.shuffle_vector(products, products, half(list(range(i, CODE_BLOCK, 2))))
+                for i in (0, 1)
+            )
+            builder.store(builder.add(builder.load(sums), builder.add(even, odd)), sums)
+        return call(builder, f"vector.reduce.add.v{half.count}i32", I32, builder.load(sums))
+
+    return types.int32(types.uintp, types.uintp, types.intp), emit
 
 
 @intrinsic

@@ -23,8 +23,8 @@ class Rules(NamedTuple):
 class Outcome(NamedTuple):
     """The results. An array of size 0 is not wanted; the last two describe the first rule."""
 
-    winners: np.ndarray  # (n_rules, n_queries) -1 if nobody voted
-    tallies: np.ndarray  # (n_rules, n_queries, n_columns) zeroed; NaN if nobody voted
+    winners: np.ndarray  # (n_rules, n_queries)
+    tallies: np.ndarray  # (n_rules, n_queries, n_columns) zeroed
     place_shares: np.ndarray  # like the voters, zeroed: a row's share per unit of its own weight
     settled: np.ndarray  # (n_queries,) BY_TOTAL, BY_NEARNESS or BY_ORDER
 
@@ -44,7 +44,7 @@ def hold_votes(
     totals: np.ndarray,
     present: np.ndarray,
 ) -> None:
-    """Vote for queries ``start:stop``.
+    """Vote for those of the queries ``start:stop`` that have a voter.
 
     ``weights`` (one per ring), ``totals`` (2, n_columns, zeroed) and ``present`` are scratch space.
     """
@@ -53,8 +53,6 @@ def hold_votes(
         near = distances[query, : counts[query]]
         n_rings = gather_rings(table, near, voters[query, : counts[query]], rules.share_ties, rings)
         if n_rings == 0:
-            outcome.winners[:, query : query + 1] = -1
-            outcome.tallies[:, query : query + 1] = np.nan
             continue
         columns, unanimous_parts = _list_columns(rings, n_rings, total, present)
         given = rules.given[min(query, len(rules.given) - 1)]
@@ -94,7 +92,7 @@ def hold_votes(
                 total[column] = 0
 
 
-@inlined
+@routine
 def _list_columns(
     rings: Rings, n_rings: int, seen: np.ndarray, present: np.ndarray
 ) -> tuple[np.ndarray, int]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from nearkin.kernels.distance import Formula
+from nearkin.search.auto import AutoIndex
 from nearkin.search.brute import BruteIndex
 from nearkin.search.frame import fit_frame
 from nearkin.search.index import Index
@@ -13,7 +14,9 @@ from nearkin.search.trees import BallTree, KDTree
 def dense_index(
     rows: np.ndarray, formula: Formula, algorithm: str, leaf_size: int, n_jobs: int | None
 ) -> Index:
-    if algorithm in ("brute", "auto"):
+    if algorithm == "auto":
+        return AutoIndex(rows, formula, leaf_size)
+    if algorithm == "brute":
         return BruteIndex(rows, formula)
     frame = fit_frame(rows, formula, centred=False)
     if frame is None:

@@ -29,11 +29,12 @@ def settle(
     capacity: int,
     nanoseconds_each: float,
     most_at_once: int,
-    multiple: int = 1,
+    **cutting: int,
 ) -> np.ndarray:
     """Answer the chosen queries that a filter narrows down to ``capacity`` rows; return the rest.
 
-    ``fill`` runs the filter on some queries' points, and concludes their shortlist.
+    ``fill`` runs the filter on some queries' points, and concludes their shortlist. ``cutting`` is
+    for `spread`.
     """
     formula, row_view, query_view = frame.formula, as_rows(rows), as_rows(queries)
     capacity = min(capacity, len(rows))
@@ -59,5 +60,5 @@ def settle(
     bytes_each = 16 * capacity + 8 * found.k + 32 * frame.n_dimensions
     if len(chosen) > 1:
         most_at_once = min(most_at_once, _WORKING_BYTES // (bytes_each * count_threads(n_jobs)))
-    spread(answer, len(chosen), nanoseconds_each, n_jobs, largest=most_at_once, multiple=multiple)
+    spread(answer, len(chosen), nanoseconds_each, n_jobs, largest=most_at_once, **cutting)
     return chosen[gave_up]

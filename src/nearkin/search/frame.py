@@ -32,7 +32,7 @@ from nearkin.kernels import distance
 from nearkin.kernels.distance import TIE_TOLERANCE, Formula
 from nearkin.kernels.embedding import embed_rows
 from nearkin.kernels.rows import as_rows
-from nearkin.kernels.shortlist import GAVE_UP, Shortlist
+from nearkin.kernels.shortlist import Shortlist, Slack, open_all
 
 _EPSILON = 2.0**-52
 _SAMPLE_ROWS = 101
@@ -97,24 +97,28 @@ class Frame:
         stretch = (1 + t) ** (power - 1) * growth**power
 
         shortlist = Shortlist(
-            np.full((n_queries, k), np.inf),
+            np.empty((n_queries, k)),
             np.empty((n_queries, capacity)),
             np.empty((n_queries, capacity), np.int64),
-            np.zeros(n_queries, np.int64),
+            np.empty(n_queries, np.int64),
             np.empty(n_queries),
             stretch,
             np.empty(n_queries),
             precision.trusted**exponent,
         )
-        largest = np.abs(points).max(axis=1)
-        with np.errstate(over="ignore", under="ignore"):
-            sigma = to_norm * (2 * eta * largest + 1e-300) ** exponent + self._floor()
-            slacks = (1 + 1 / t) ** (power - 1) * ((growth + 1) * sigma) ** power
-            shortlist.slacks[:] = slacks + precision.underflow
-            reach = np.inf if k else np.float64(self._straighten(radius)) ** power
-            shortlist.limits[:] = reach * stretch + shortlist.slacks
-        unusable = ~(largest <= precision.largest_query)
-        shortlist.counts[unusable], shortlist.limits[unusable] = GAVE_UP, -np.inf
+        gain = (1 + 1 / t) ** (1 - 1 / power) * (growth + 1) * (1 + 16 * _EPSILON)
+        slack = Slack(
+            gain * to_norm,
+            2 * eta,
+            exponent,
+            gain * self._floor(),
+            power,
+            precision.underflow,
+            precision.largest_query,
+        )
+        reach = np.inf if k else self._straighten(radius)
+        # Python's floats raise on overflow, and no sum that large is trusted.
+        open_all(shortlist, points, slack, reach**power if reach < 1e300 ** (1 / power) else np.inf)
         return shortlist
 
     def _straighten(self, value: float) -> float:

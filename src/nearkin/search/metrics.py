@@ -135,7 +135,10 @@ def resolve_metric(
 
 
 def make_formula(
-    kind: int, p: float = 2.0, weights: np.ndarray | None = None, matrix: np.ndarray | None = None
+    kind: int | None,
+    p: float = 2.0,
+    weights: np.ndarray | None = None,
+    matrix: np.ndarray | None = None,
 ) -> Formula:
     return Formula(
         kind,

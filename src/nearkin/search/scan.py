@@ -1,5 +1,7 @@
 """Searches that measure every row: for small jobs, and where no bound can rule rows out."""
 
+import math
+
 import numpy as np
 
 from nearkin.kernels.distance import MAHALANOBIS, Formula
@@ -11,6 +13,8 @@ from nearkin.search.threads import LONGEST_STEP, checkpoint, spread
 #: Queries that share one pass over the rows, while their points fit in the cache.
 _QUERIES_PER_PASS = 32
 _CACHED_VALUES = 1 << 15
+#: The k that a radius search is taken to be like, in estimates of time.
+TYPICAL_WITHIN_RADIUS = 16
 
 
 def nanoseconds_per_pair(formula: Formula, n_features: int) -> float:
@@ -18,8 +22,14 @@ def nanoseconds_per_pair(formula: Formula, n_features: int) -> float:
     if formula.kind == MAHALANOBIS:
         return 5 + 0.6 * n_features**2
     if formula.p in (1, 2, np.inf):
-        return 2 + 0.6 * n_features
-    return 20 + (1.5 if formula.p.is_integer() else 15) * n_features
+        return 4 + n_features
+    return 30 + (2 if formula.p.is_integer() else 25) * n_features
+
+
+def nanoseconds_to_select(n_rows: int, k: int) -> float:
+    """Roughly what it costs to keep the k best so far of rows that come in no order."""
+    k = k or TYPICAL_WITHIN_RADIUS
+    return k * (1 + math.log(max(n_rows / k, 1))) * (48 + 9 * math.log2(k + 1))
 
 
 class ExactScan:
@@ -28,10 +38,13 @@ class ExactScan:
     def __init__(self, rows: np.ndarray, formula: Formula) -> None:
         self._rows, self._formula = as_rows(rows), formula
         self._n_rows, self._n_features = rows.shape
-        self._pair_cost = nanoseconds_per_pair(formula, self._n_features)
+        self.pair_cost = nanoseconds_per_pair(formula, self._n_features)
 
     def search(self, queries: np.ndarray, found: Found, n_jobs: int | None) -> None:
         self.search_some(queries, np.arange(len(queries)), found, n_jobs)
+
+    def nanoseconds_per_query(self, k: int) -> float:
+        return self._n_rows * self.pair_cost + nanoseconds_to_select(self._n_rows, k) / 2
 
     def search_some(
         self, queries: np.ndarray, chosen: np.ndarray, found: Found, n_jobs: int | None
@@ -42,7 +55,7 @@ class ExactScan:
 
         def scan(start: int, stop: int) -> None:
             points = np.empty((min(per_pass, stop - start) + 1, self._n_features))
-            step = max(int(LONGEST_STEP / (self._pair_cost * len(points))), 1)
+            step = max(int(LONGEST_STEP / (self.pair_cost * len(points))), 1)
             for first in range(start, stop, per_pass):
                 some = chosen[first : min(first + per_pass, stop)]
                 for row in range(0, self._n_rows, step):
@@ -52,4 +65,4 @@ class ExactScan:
                         self._formula, self._rows, row, end, query_rows, some, found, points
                     )
 
-        spread(scan, len(chosen), self._pair_cost * self._n_rows, n_jobs)
+        spread(scan, len(chosen), self.pair_cost * self._n_rows, n_jobs)

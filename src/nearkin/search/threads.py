@@ -8,6 +8,7 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
+from functools import cache
 from typing import TypeVar
 
 import joblib
@@ -32,9 +33,15 @@ def count_threads(n_jobs: int | None) -> int:
         if n_jobs is None:
             limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
             if limit.isdigit() and int(limit) > 0:
-                return min(int(limit), joblib.cpu_count())
-            return 1 if backend.nesting_level else joblib.cpu_count()
-    return n_jobs if n_jobs > 0 else max(joblib.cpu_count() + 1 + n_jobs, 1)
+                return min(int(limit), _count_cores(os.getpid()))
+            return 1 if backend.nesting_level else _count_cores(os.getpid())
+    return n_jobs if n_jobs > 0 else max(_count_cores(os.getpid()) + 1 + n_jobs, 1)
+
+
+@cache
+def _count_cores(process: int) -> int:
+    """Asked once in each process, because joblib reads several files for it."""
+    return joblib.cpu_count()
 
 
 def checkpoint() -> None:
@@ -89,11 +96,13 @@ def spread(
     *,
     largest: int | None = None,
     multiple: int = 1,
+    ranges_per_thread: int = 4,
 ) -> None:
     """Call ``work(start, stop)`` on ranges that cover ``n_items``, on threads if that pays.
 
     A range takes about `LONGEST_STEP` at most, unless ``largest`` gives its limit in items; then
-    ``work`` must call `checkpoint` that often itself.
+    ``work`` must call `checkpoint` that often itself. A few ranges per thread even out their
+    unequal costs.
     """
     if largest is None:
         largest = int(LONGEST_STEP / nanoseconds_each)
@@ -102,11 +111,12 @@ def spread(
         checkpoint()
         work(0, n_items)
         return
-    # A few ranges per thread even out their unequal costs.
-    size = min(largest, -(-n_items // (4 * n_threads)) if n_threads > 1 else n_items)
-    size = (
-        max(size // multiple, 1) * multiple if size >= multiple else max(min(multiple, largest), 1)
+    # Equal ranges, the same number for each thread.
+    n_ranges = n_threads * max(
+        -(-n_items // (max(largest, 1) * n_threads)), ranges_per_thread if n_threads > 1 else 1
     )
-    run_all(
-        lambda start: work(start, min(start + size, n_items)), range(0, n_items, size), n_threads
-    )
+    size = -(-n_items // n_ranges)
+    if largest >= multiple:
+        size = min(-(-size // multiple), largest // multiple) * multiple
+    starts = range(0, n_items, max(size, 1))
+    run_all(lambda start: work(start, min(start + size, n_items)), starts, n_threads)

@@ -1,5 +1,6 @@
 """The k-d tree and the ball tree: one partition of the points, bounded in two ways."""
 
+import math
 from functools import partial
 
 import numpy as np
@@ -12,7 +13,7 @@ from nearkin.kernels.tree_search import Stack, Tree
 from nearkin.kernels.vectors import DOUBLE_LANES
 from nearkin.search.filtering import settle
 from nearkin.search.frame import Frame, Precision
-from nearkin.search.scan import ExactScan, nanoseconds_per_pair
+from nearkin.search.scan import TYPICAL_WITHIN_RADIUS, ExactScan, nanoseconds_per_pair
 from nearkin.search.threads import LONGEST_STEP, checkpoint, count_threads, run_all, spread
 
 _PRECISION = Precision(0.0, 2.0**-50, 1e-290, 1e280, 1e270)
@@ -23,6 +24,22 @@ _PIECE = 1 << 16
 #: Fewer queries than this gain nothing from being put in order.
 _FEWEST_ORDERED = 512
 _MOST_QUERIES = 2048
+
+
+def nanoseconds_to_build(n_rows: int, frame: Frame, leaf_size: int) -> float:
+    depth = math.log2(2 + n_rows / leaf_size)
+    return 2e5 + n_rows * depth * (3 + 1.5 * frame.n_dimensions)
+
+
+def nanoseconds_per_query(
+    n_rows: int, frame: Frame, leaf_size: int, k: int, n_leaves: float
+) -> float:
+    """Roughly, for a query that scans ``n_leaves`` leaves."""
+    n, k = frame.n_dimensions, k or TYPICAL_WITHIN_RADIUS
+    term = 0.3 if frame.p in (1, 2, np.inf) else 0.5 if frame.p.is_integer() else 10
+    cache_misses = min(0.8 + math.sqrt(8e-6 * n_rows * n) / 5, 3.5)
+    leaves = n_leaves * (40 + term * n * min(leaf_size, n_rows)) * cache_misses
+    return 400 + leaves + k * (80 + 22 * math.log2(k + 1) + n)
 
 
 class KDTree:
@@ -59,12 +76,15 @@ class KDTree:
                 self._exact.search_some(queries, chosen, found, n_jobs)
                 return
 
-    def count_leaves(self, queries: np.ndarray, which: np.ndarray, k: int, radius: float) -> float:
-        """The mean number of leaves that the search scans for these queries."""
-        points = self._frame.embed(queries, which)
+    @property
+    def n_leaves(self) -> int:
+        return (len(self.tree.nodes) + 1) // 2
+
+    def count_leaves(self, points: np.ndarray, k: int, radius: float) -> float:
+        """The mean number of leaves that the search scans for these points of its frame."""
         capacity = min(8 * k + 256, len(self._rows))
         shortlist = self._frame.shortlist(points, k, radius, capacity, _PRECISION)
-        return self._fill(points, shortlist) / len(which)
+        return self._fill(points, shortlist) / len(points)
 
     def _fill(self, points: np.ndarray, shortlist: Shortlist) -> int:
         stack = Stack(

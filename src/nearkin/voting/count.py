@@ -62,6 +62,9 @@ def count_votes(
             _hold(near, ballots, [rule], ties, weights, own, n_jobs)
     else:
         _hold(near, ballots, rules, ties, None, outcome, n_jobs)
+    if not near.counts.all():
+        outcome.winners[:, near.counts == 0] = -1
+        outcome.tallies[:, near.counts == 0] = np.nan
     if ballots.unit != 1:
         np.multiply(outcome.tallies, ballots.unit, out=outcome.tallies)
     return Votes(*outcome)

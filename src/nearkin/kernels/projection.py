@@ -1,0 +1,26 @@
+"""A float32 matrix product that, unlike BLAS, starts no threads of its own."""
+
+import numpy as np
+
+from nearkin.kernels.cpu import PANEL_ROWS
+from nearkin.kernels.jit import kernel
+from nearkin.kernels.vectors import load, store, zeros_like
+
+
+@kernel
+def project(points: np.ndarray, basis: np.ndarray, result: np.ndarray) -> None:
+    """``result = points @ B``, where ``basis[s]`` is strip s of B, PANEL_ROWS columns wide."""
+    last = len(points) - 1
+    for strip in range(len(basis)):
+        axes = basis[strip]
+        for a in range(0, len(points), 4):  # four sums share each load, and hide its latency
+            b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+            sum_a = sum_b = sum_c = sum_d = zeros_like(axes)
+            for j in range(len(axes)):
+                row = load(axes, j, 0)
+                sum_a, sum_b = sum_a + row * points[a, j], sum_b + row * points[b, j]
+                sum_c, sum_d = sum_c + row * points[c, j], sum_d + row * points[d, j]
+            store(result, a, strip * PANEL_ROWS, sum_a)
+            store(result, b, strip * PANEL_ROWS, sum_b)
+            store(result, c, strip * PANEL_ROWS, sum_c)
+            store(result, d, strip * PANEL_ROWS, sum_d)

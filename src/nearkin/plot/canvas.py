@@ -29,7 +29,7 @@ def axes(ax: Axes | None, size: tuple[float, float] = (7.2, 4.8)) -> Axes:
     if ax is None:
         from matplotlib import pyplot
 
-        ax = pyplot.figure(figsize=size, layout="constrained").add_subplot()
+        ax = pyplot.figure(figsize=size, layout="compressed").add_subplot()
         ax.spines[["top", "right"]].set_visible(False)
     return ax
 
@@ -42,7 +42,7 @@ def caption(ax: Axes, title: str, axis_names: Sequence[str], notes: Iterable[str
     if lines:
         note = ax.annotate("", (0, 1), (0, 5), xycoords=ax.transAxes, textcoords="offset points")
         write(note, "\n".join(lines), fontsize=_NOTE_POINTS, color=MUTED, va="bottom")
-    heading = ax.set_title("", loc="left", pad=7 + 1.3 * _NOTE_POINTS * len(lines))
+    heading = ax.set_title("", loc="left", pad=8 + 1.3 * _NOTE_POINTS * len(lines))
     write(heading, "\n".join(_wrap(ax, title, 11)), fontsize=11)
 
 

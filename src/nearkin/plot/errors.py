@@ -12,7 +12,7 @@ from nearkin.estimators.targets import check_targets
 from nearkin.explain.text import number, percent, show
 from nearkin.plot import canvas
 from nearkin.plot.cells import label_cells
-from nearkin.plot.key import COLORS, MUTED
+from nearkin.plot.key import COLORS, FAINT, MUTED
 from nearkin.plot.labels import number_together, one_column
 from nearkin.plot.marks import MOST_ROWS, size_for
 
@@ -34,6 +34,9 @@ def confusion_matrix(actual: Any, predicted: Any, *, ax: Axes | None = None) -> 
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     image = ax.imshow(np.ma.masked_equal(shares, 0), cmap=_blues(), vmin=0, vmax=1)
     canvas.color_bar(ax, image, "share of the actual class", format=PercentFormatter(1))
+    edges = np.arange(len(names) + 1) - 0.5
+    for rule in ax.hlines, ax.vlines:
+        rule(edges, edges[0], edges[-1], FAINT, linewidth=0.4)
     label_cells(image, names, names, lambda *cell: f"{counts[cell] or ''}")
     n_right = int(np.sum(actual == predicted))
     title = f"{n_right:,} of {len(actual):,} predicted right ({percent(n_right / len(actual), 1)})"

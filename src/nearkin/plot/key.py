@@ -50,7 +50,7 @@ def sample(n_rows: int, most: int, groups: np.ndarray | None = None) -> np.ndarr
     """About ``most`` rows, always the same. Their order is random, so no group hides another."""
     order = np.random.default_rng(0).permutation(n_rows)
     kept = np.arange(n_rows) < most
-    if groups is not None and n_rows > most:
+    if groups is not None and n_rows > most > 0:
         shuffled = groups[order]
         for group in np.flatnonzero(np.bincount(shuffled)):
             kept[np.flatnonzero(shuffled == group)[:_FEWEST_PER_CLASS]] = True

@@ -13,7 +13,7 @@ from nearkin.explain import settings_of
 from nearkin.explain.wording import describe_rule
 from nearkin.plot import canvas
 from nearkin.plot.fitted import Fitted, inspect, one_row
-from nearkin.plot.key import COLORS, INK, MUTED, Key, Look, sample_note
+from nearkin.plot.key import COLORS, INK, MUTED, Key, Look, sample, sample_note
 from nearkin.plot.labels import number_together, one_column
 from nearkin.plot.lettering import write
 from nearkin.plot.marks import MOST_ROWS, Marks, are_present, missing_note, ring, size_for
@@ -99,7 +99,7 @@ def regions(
     columns: Sequence[Any] | None = None,
     at: Any = None,
     resolution: int | None = None,
-    max_rows: int = MOST_ROWS,
+    max_rows: int = 1500,
     ax: Axes | None = None,
 ) -> Axes:
     """Colour a plane by what a model predicts there, under its training rows.
@@ -117,7 +117,7 @@ def regions(
         Where to hold the other columns, if not at their middle or commonest values.
     resolution : int, optional
         The number of predictions along each side. By default, what takes a few seconds at most.
-    max_rows : int, default=5000
+    max_rows : int, default=1500
         Of more training rows than this, a sample is drawn.
     """
     fitted = inspect(model, X)
@@ -127,9 +127,10 @@ def regions(
     if resolution is not None and resolution < 2:
         raise ValueError(f"resolution must be at least 2, got {resolution}.")
     marks = Marks(fitted.classes, fitted.targets)
-    rows = marks.sample(fitted.targets, max(max_rows, MOST_ROWS))
+    rows = marks.sample(fitted.targets, max_rows)
     spots = plane.place_training(rows)
-    xs, ys = _grid(spots[are_present(spots)], resolution or _resolution(fitted))
+    every = np.r_[spots, plane.place_training(sample(fitted.n_rows, MOST_ROWS))]
+    xs, ys = _grid(every[are_present(every)], resolution or _resolution(fitted))
     answers = _answer_grid(fitted, plane, xs, ys)
 
     ax = canvas.axes(ax)
@@ -139,9 +140,6 @@ def regions(
         colors = marks.scale.to_rgba(answers, alpha=0.75)
     extent = (xs[0], xs[-1], ys[0], ys[-1])
     ax.imshow(colors, extent=extent, origin="lower", aspect="auto", interpolation="bilinear")
-    if max_rows < MOST_ROWS:
-        rows = marks.sample(fitted.targets, max_rows)
-        spots = plane.place_training(rows)
     marks.draw(ax, spots, fitted.targets[rows], edgecolors="white", linewidths=0.3)
     ax.set(xlim=extent[:2], ylim=extent[2:])
     marks.explain(ax, fitted.target, [])

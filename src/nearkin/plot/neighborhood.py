@@ -14,7 +14,7 @@ from nearkin.explain.wording import describe_rule, name_row, verdict
 from nearkin.plot import canvas
 from nearkin.plot.fitted import Fitted, inspect, one_row
 from nearkin.plot.key import INK, MUTED, Look, sample_note
-from nearkin.plot.lettering import write
+from nearkin.plot.tags import tag
 from nearkin.plot.marks import MOST_ROWS, Marks, are_present, size_for
 from nearkin.plot.planes import Plane, plane_for
 from nearkin.search import Searcher
@@ -24,7 +24,7 @@ _N_RAYS = 240
 #: How far to look for the boundary, as a multiple of the data's width; and how finely.
 _FARTHEST, _N_HALVINGS = 2.0**10, 44
 #: The view closes in on a neighbourhood that is less than this share of the data's width.
-_SMALL = 0.12
+_SMALL = 0.2
 #: Up to this ratio of the data's sides, both axes get one scale so that a circle looks round.
 _MOST_OBLONG = 5
 _MOST_NAMED = 12
@@ -116,6 +116,7 @@ def neighbors(
     ]
     title = verdict(explanation)
     canvas.caption(ax, title[0].upper() + title[1:], plane.axis_names, notes)
+    _name(ax, explanation, centre, voter_spots)
     return ax
 
 
@@ -136,21 +137,17 @@ def _join(ax: Axes, explanation: Explanation, centre: np.ndarray, spots: np.ndar
     widths = 0.3 + (heaviest - 0.3) * shares / (shares.max(initial=0) or 1)
     lines = [[centre, spot] for spot in spots]
     ax.add_collection(LineCollection(lines, colors=MUTED, linewidths=widths, zorder=3))
-    if len(spots) > _MOST_NAMED:
-        return
-    names: dict[tuple[float, float], list[str]] = {}
-    for neighbor, (x, y) in zip(explanation.neighbors, spots, strict=True):
-        names.setdefault((x, y), []).append(name_row(neighbor.row, neighbor.id))
-    scale = np.nanmax(np.abs(spots - centre), axis=0, initial=0)
-    for spot, (first, *more) in names.items():
-        angle = np.arctan2(*((spot - centre) / np.where(scale > 0, scale, 1))[::-1])
-        x, y = np.cos(angle), np.sin(angle)
-        label = ax.annotate("", spot, (7 * x, 7 * y), textcoords="offset points", zorder=6)
-        sides = {
-            "ha": "center" if abs(x) < 0.4 else "left" if x > 0 else "right",
-            "va": "center" if abs(y) < 0.4 else "bottom" if y > 0 else "top",
-        }
-        write(label, first + f" +{len(more)}" * bool(more), fontsize=8, color=INK, **sides)
+
+
+def _name(ax: Axes, explanation: Explanation, centre: np.ndarray, spots: np.ndarray) -> None:
+    """Of several neighbours on one spot, the first is named."""
+    at_spot: dict[tuple[float, ...], list[str]] = {}
+    for neighbor, spot in zip(explanation.neighbors, spots, strict=True):
+        if np.isfinite(spot).all():
+            at_spot.setdefault(tuple(spot), []).append(name_row(neighbor.row, neighbor.id))
+    if 0 < len(at_spot) <= _MOST_NAMED:
+        names = [first + f" +{len(more)}" * bool(more) for first, *more in at_spot.values()]
+        tag(ax, np.array(list(at_spot)), names, centre)
 
 
 def _rest_note(explanation: Explanation) -> str:

@@ -87,42 +87,41 @@ def read_search(
     candidates, best, score_name, spread_name, note = read
     known = list(dict.fromkeys(name for each in candidates for name in each.settings))
     x = _find(x, known)
-    varied = [n for n in known if n != x and len({_text(c.settings, n) for c in candidates}) > 1]
+    varied = [n for n in known if n != x and len({_label(c, [n]) for c in candidates}) > 1]
     if by is None:
         by = ["weights"] if is_auto and not whole else varied
     by = [_find(name, known) for name in ([by] if isinstance(by, str) else by)]
     if x not in candidates[best].settings:
         raise ValueError(f"The best candidate does not set {x!r}.")
     if others := [name for name in varied if name not in by]:
-        note += f" Each line has its best {listing(map(_short, others))}."
+        note += f" Each score is for the best {listing(map(_short, others))}."
 
-    lines, winning_line = _lines(candidates, best, x, by, others)
+    lines = _lines(candidates, candidates[best], x, by)
+    place = list(lines).index(_label(candidates[best], by))
     winning_x = candidates[best].settings[x]
-    return Results(lines, winning_line, winning_x, _short(x), score_name, spread_name, note.strip())
+    return Results(
+[*lines.values()], place, winning_x, _short(x), score_name, spread_name, note.strip())
 
 
 def _lines(
-    candidates: list[Candidate], best: int, x: str, by: list[str], others: list[str]
-) -> tuple[list[Line], int]:
-    def texts(candidate: Candidate, names: list[str]) -> tuple[str, ...]:
-        return tuple(_text(candidate.settings, name) for name in names)
+    candidates: list[Candidate], winner: Candidate, x: str, by: list[str]
+) -> dict[str, Line]:
+    def standing(candidate: Candidate) -> tuple[bool, float]:
+        return candidate is winner, candidate.merit
 
-    def standing(run: list[Candidate]) -> tuple[bool, float]:
-        return any(each is candidates[best] for each in run), max(each.merit for each in run)
-
-    runs: dict[Any, dict[Any, list[Candidate]]] = defaultdict(lambda: defaultdict(list))
+    rivals: dict[str, dict[str, list[Candidate]]] = defaultdict(lambda: defaultdict(list))
     for each in candidates:
-        if x in each.settings:
-            runs[texts(each, by)][texts(each, others)].append(each)
-    lines = []
-    for label, rivals in runs.items():
-        run = max(rivals.values(), key=standing)
+        rivals[_label(each, by)][_label(each, [x])].append(each)
+    lines = {}
+    for label, by_x in rivals.items():
+        run = [max(same, key=standing) for same in by_x.values() if x in same[0].settings]
         if all(isinstance(each.settings[x], Real) for each in run):
             run.sort(key=lambda each: each.settings[x])
-        means, spreads = np.array([(each.mean, each.spread) for each in run]).T
-        xs = [each.settings[x] for each in run]
-        lines.append(Line(", ".join(filter(None, label)), xs, means, spreads, standing(run)[1]))
-    return lines, list(runs).index(texts(candidates[best], by))
+        if run:
+            means, spreads, merits = np.array([each[1:] for each in run]).T
+            xs = [each.settings[x] for each in run]
+            lines[label] = Line(label, xs, means, spreads, merits.max())
+    return lines
 
 
 def _read_grid(search: Any, score: str | None) -> _Search:
@@ -137,8 +136,12 @@ def _read_grid(search: Any, score: str | None) -> _Search:
     spread_name = f"standard deviation over {n_splits} folds" * (n_splits > 1)
     if n_splits > _MOST_FOLDS:
         spreads, spread_name = spreads / np.sqrt(n_splits), f"standard error of {n_splits:,} splits"
+    # In a list of grids, what one of them leaves unsaid is as in the estimator.
+    given = search.estimator.get_params()
+    named = dict.fromkeys(name for params in results["params"] for name in params)
+    defaults = {name: given[name] for name in named if name in given}
     return _Search(
-        list(map(Candidate, results["params"], means, spreads, merits)),
+        list(map(Candidate, [defaults | params for params in results["params"]], means, spreads, merits)),
         int(getattr(search, "best_index_", merits.argmax())),
         score if search.multimetric_ else _name_of_scoring(search),
         spread_name,
@@ -193,12 +196,16 @@ def _short(name: str) -> str:
     return _SHORT_NAMES.get(last, last)
 
 
-def _text(settings: dict[str, Any], name: str) -> str:
-    if name not in settings or (settings[name] is None and _short(name) == "p"):
-        return ""
-    value = show_setting(settings[name])
-    return value if _short(name) in _UNNAMED else f"{_short(name)} = {value}"
+def _label(candidate: Candidate, names: list[str]) -> str:
+    settings = [(_short(n), candidate.settings[n]) for n in names if n in candidate.settings]
+    return ", ".join(
+        f"{name} = " * (name not in _UNNAMED) + show_setting(value)
+        for name, value in settings
+        if not (name == "p" and value is None)
+    )
 
 
 def show_setting(value: Any) -> str:
-    return "None" if value is None else show(getattr(value, "__name__", value))
+    if value is None:
+        return "None"
+    return value.__name__ if hasattr(value, "__name__") else show(value)

@@ -45,7 +45,7 @@ def score_curves(
         own, wins = look(i, show(line.label, _LONGEST_LABEL)), line is results.winner
         (drawn,) = ax.plot(line.xs, line.means, color=own.color, marker=own.marker, ms=4.5, mew=0)
         drawn.set(
-            markevery=len(line.xs) // 40 + 1,
+            markevery=len(line.xs) // 60 + 1,
             linewidth=1.8 if wins else 1.1,
             zorder=3 if wins else 2,
         )

@@ -91,7 +91,7 @@ def _rival(curve: Curve, wins: bool, is_share: bool) -> Rival:
         curve.weights,
         curve.best_k,
         percent(curve.mean[at], 1) if is_share else f"{curve.mean[at]:.3f}",
-        f"{curve.loss[at]:.4f}" if is_share else number(curve.loss[at], 4),
+        f"{curve.loss[at]:.4f}",
         wins,
     )
 

@@ -58,7 +58,11 @@ def lead(study: Study) -> Lead:
 
 
 def _figure(score: Score, value: float) -> str:
-    return percent(value, 1) if score.task == "classification" else number(value)
+    return percent(value, 1) if score.task == "classification" else _quantity(value)
+
+
+def _quantity(value: float) -> str:
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else number(value)
 
 
 def map_of(study: Study) -> Map | None:
@@ -112,7 +116,7 @@ def _add_rows(
     shades = _shades(np.clip((actual - low) / (high - low or 1), 0, 1))
     listed = np.isin(score.rows[shown], [mistake.row for mistake in score.mistakes])
     chart.add_dots(spots, [Look(*pair, "o") for pair in zip(tips, shades, strict=True)], listed)
-    return [], _shades(np.linspace(0, 1, 7)), [number(low), number(high)]
+    return [], _shades(np.linspace(0, 1, 7)), [_quantity(low), _quantity(high)]
 
 
 def row_tips(study: Study, shown: np.ndarray) -> list[str]:

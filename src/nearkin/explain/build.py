@@ -52,7 +52,7 @@ def explain(model: VotingModel, queries: Matrix | None, view: View) -> Explanati
     return Explanations(found[row] for row in range(len(found)))
 
 
-def settings_of(model: VotingModel) -> Settings:
+def settings_of(model: VotingModel, scaling: str | None = None) -> Settings:
     (k, weights), metric = model.voting_rule(), model.searcher_.metric
     formula = metric.formula
     return Settings(
@@ -62,6 +62,7 @@ def settings_of(model: VotingModel) -> Settings:
         ties=model.ties,
         metric="custom" if callable(metric.name) else metric.name,
         p=formula.p if formula is not None and formula.kind == MINKOWSKI else None,
+        scaling=scaling,
     )
 
 
@@ -83,7 +84,7 @@ class _Explainer:
             model.voting_rule(),
         )
         self.classes = [plain_values(each) for each in getattr(model, "output_classes_", [])]
-        self.settings = settings_of(model)
+        self.settings = settings_of(model, view.scaling)
         self.ties = self._ties_lost_to_order()
 
     def explain_batch(self, near: Neighborhoods, votes: list[Votes]) -> Iterator[Explanation]:

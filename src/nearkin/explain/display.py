@@ -97,7 +97,8 @@ def _remarks(explanation: Explanation, columns: list[TableColumn]) -> list[tuple
         n_shown = len(columns) - len(wording.vote_columns(explanation))
         n_all = len(explanation.names)
         if n_shown < n_all:
-            remarks.append(("Shown", f"{n_shown} of {n_all:,} columns, the most telling."))
+            which = "the first" if explanation.parts is None else "the most telling"
+            remarks.append(("Shown", f"{n_shown} of {n_all:,} columns, {which}."))
     return remarks
 
 

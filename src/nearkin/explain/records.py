@@ -93,3 +93,4 @@ class Settings:
     ties: str
     metric: str
     p: float | None  # the power, if the metric is Minkowski's
+    scaling: str | None = None  # the space that an automatic model chose

@@ -83,6 +83,8 @@ def survey(
     if order is None:
         order = np.random.default_rng(0).choice(rows, min(size, len(rows)), replace=False)
     sample = order[:size]
+    if searcher.metric.is_precomputed:
+        return _survey_distances(searcher, sample)
     spacings, gaps = _spacings_and_gaps(searcher, sample, n_jobs)
     # In few dimensions the gaps of ordinary rows have a long tail, all of it tiny beside the
     # data's own breadth. Equal rows have no gaps at all.
@@ -91,6 +93,20 @@ def survey(
         _quantile(_pair_distances(searcher, sample[:_SMALL_SAMPLE_SIZE]), 0.25),
     )
     return Territory(spacings, fence, *_ranges(values if eligible is None else values[rows]))
+
+
+def _survey_distances(searcher: Searcher, sample: np.ndarray) -> Territory:
+    """For a precomputed matrix, which may hold only a few distances per row, and has no ranges."""
+    spacings, gaps = [], []
+    for row in sample.tolist():
+        given = searcher.rows[row : row + 1]
+        is_dense = isinstance(given, np.ndarray)
+        others = np.delete(given, row) if is_dense else given.data[given.indices != row]
+        others = others.astype(np.float64)
+        spacings.append(np.min(others, initial=np.inf))
+        gaps.append(others[others > 0].min(initial=np.inf))
+    fence, no_ranges = _MARGIN * _quantile(np.array(gaps), _USUAL_GAPS), np.zeros(searcher.n_rows)
+    return Territory(np.sort(spacings), fence, no_ranges, no_ranges)
 
 
 def _spacings_and_gaps(

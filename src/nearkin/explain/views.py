@@ -36,6 +36,9 @@ class View(Protocol):
     def target(self) -> str | None: ...
 
     @property
+    def scaling(self) -> str | None: ...
+
+    @property
     def territory(self) -> Territory: ...
 
     def is_empty(self, query: int) -> bool: ...
@@ -61,7 +64,7 @@ def row_ids(X: Any) -> np.ndarray | None:
 class MatrixView:
     """For a plain model, which searches the user's own numbers."""
 
-    target = None
+    target = scaling = None
 
     def __init__(self, model: Any, queries: Matrix | None, ids: np.ndarray | None = None) -> None:
         self._searcher: Searcher = model.searcher_
@@ -91,6 +94,9 @@ class MatrixView:
     def compare(self, queries: np.ndarray, rows: list[np.ndarray]) -> Iterator[Comparison]:
         metric = self._searcher.metric
         for query, own_rows in zip(queries, rows, strict=True):
+            if metric.is_precomputed:  # such rows have no columns of their own
+                yield Comparison([], np.empty(0), np.empty((len(own_rows), 0)), None)
+                continue
             point, cells = self._queries[query : query + 1], self._searcher.rows[own_rows]
             columns = None
             if sparse.issparse(cells) and ignores_zero_columns(metric):
@@ -121,6 +127,7 @@ class FrameView:
     empty: np.ndarray  # which queries have no value at all
     #: From n queries and (n, m) training rows to what `distance_shares` gives, in these columns.
     column_shares: Callable[[pl.DataFrame, np.ndarray], np.ndarray | None]
+    scaling: str | None = None
 
     def is_empty(self, query: int) -> bool:
         return bool(self.empty[query])

@@ -60,7 +60,8 @@ def describe_metric(metric: str, p: float | None) -> str:
 def describe_rule(settings: Settings) -> str:
     reach = f"k = {settings.k}" if settings.k else f"radius {show(settings.radius)}"
     metric = describe_metric(settings.metric, settings.p)
-    return f"{reach}, {metric}, {_WEIGHTINGS[settings.weights]}"
+    space = "" if settings.scaling is None else f"; {SCALINGS[settings.scaling]}"
+    return f"{reach}, {metric}, {_WEIGHTINGS[settings.weights]}{space}"
 
 
 def headline(explanation: Explanation) -> str:
@@ -190,20 +191,22 @@ def _tie(tie: Tie) -> str:
 def _columns(explanation: Explanation) -> Iterator[tuple[str, str]]:
     if explanation.parts is None or explanation.unusualness is None or len(explanation.names) < 2:
         return
-    nearness, distance = (_notable(explanation.names, part) for part in explanation.parts)
-    if nearness and not explanation.unusualness.far:
-        yield "Near in", f"{nearness} of the neighbours' lead over other rows."
-    if distance:
-        yield "Apart in", f"{distance} of the distance to them."
+    names, (nearness, distance) = explanation.names, explanation.parts
+    if nearness.any() and not explanation.unusualness.far:
+        yield "Near in", f"{_notable(names, nearness)} of what makes these rows the nearest."
+    if distance.min() < -_NOTABLE:  # shares would run past 100%
+        apart, back = (_notable(names, part, sized=False) for part in (distance, -distance))
+        yield "Apart in", f"{apart}, partly offset by {back}."
+    elif distance.any():
+        yield "Apart in", f"{_notable(names, distance)} of the distance that is left."
 
 
-def _notable(names: Sequence[str], shares: np.ndarray) -> str:
+def _notable(names: Sequence[str], shares: np.ndarray, sized: bool = True) -> str:
     ranked = np.argsort(-shares, kind="stable")[:3]
-    if shares[ranked[1]] >= _NOTABLE or shares[ranked[0]] > 0.5:
+    if shares[ranked[1]] >= _NOTABLE or shares[ranked[0]] > 0.5 or not sized:
         ranked = ranked[shares[ranked] >= _NOTABLE]
     ranked = ranked[shares[ranked] > 0]
-    named, sizes = listing(show(names[j]) for j in ranked), listing(map(percent, shares[ranked]))
-    return named and f"{named}: {sizes}"
+    return listing(show(names[j]) + f" ({percent(shares[j])})" * sized for j in ranked)
 
 
 def _unusualness(row: Unusualness) -> tuple[str, str]:
@@ -215,7 +218,7 @@ def _unusualness(row: Unusualness) -> tuple[str, str]:
         )
     nearest = f"The nearest training row is {number(row.nearest, 4)} away"
     if row.far:
-        return "Far", f"{nearest}, far more than is usual. The prediction is a guess."
+        return "Far", f"{nearest}, far more than is usual. Any prediction is a guess."
     if row.nearest == 0:
         return "Ordinary", "A training row is at distance 0."
     topic = "Unusual" if row.isolation > 0.95 else "Ordinary"

@@ -12,7 +12,8 @@ from sklearn.utils.validation import check_is_fitted
 from nearkin.auto import AutoKNeighbors
 from nearkin.auto.frames import as_frame
 from nearkin.estimators.learner import Learner
-from nearkin.explain import Explanations, MatrixView, explain
+from nearkin.explain import Explanations, MatrixView, explain, settings_of
+from nearkin.explain.wording import describe_rule
 from nearkin.explain.views import dense, plain_values
 from nearkin.search import Matrix
 
@@ -25,6 +26,7 @@ class Fitted:
     """
 
     target: str | None = None
+    scaling: str | None = None
 
     def __init__(self, core: Any) -> None:
         if not isinstance(core, Learner):
@@ -45,6 +47,16 @@ class Fitted:
     def names(self) -> list[str]:
         numbered = (f"x{j}" for j in range(self.core.n_features_in_))
         return list(getattr(self.core, "feature_names_in_", numbered))
+
+    @property
+    def rule(self) -> str:
+        return describe_rule(settings_of(self.core, self.scaling))
+
+    @property
+    def has_points(self) -> bool:
+        """Whether the rows are places in a space that is small enough to draw."""
+        searcher = self.core.searcher_
+        return isinstance(searcher.rows, np.ndarray) and not searcher.metric.is_precomputed
 
     def training(self, rows: np.ndarray) -> pl.DataFrame:
         return self._table(self.core.searcher_.rows[rows])
@@ -89,6 +101,7 @@ class _Automatic(Fitted):
         check_is_fitted(model)
         super().__init__(model.estimator_)
         self._model, self.target = model, model.target_name_
+        self.scaling = model.best_params_["scaling"]
 
     @property
     def names(self) -> list[str]:
@@ -155,6 +168,8 @@ class _Piped(Fitted):
 
 def inspect(model: Any, X: Any = None) -> Fitted:
     """``X`` holds the training rows, which only a pipeline does not keep."""
+    if hasattr(model, "refit") and not hasattr(model, "best_estimator_"):
+        raise ValueError("The search is not fitted, or has no best_estimator_ as refit is False.")
     model = getattr(model, "best_estimator_", model)
     if isinstance(model, Pipeline):
         return _Piped(model, X) if len(model) > 1 else inspect(model[0])

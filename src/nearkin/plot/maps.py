@@ -9,8 +9,7 @@ from matplotlib.colors import to_rgba_array
 from scipy import ndimage
 
 from nearkin.auto.frames import as_frame
-from nearkin.explain import settings_of
-from nearkin.explain.wording import describe_rule
+from nearkin.explain.text import show
 from nearkin.plot import canvas
 from nearkin.plot.fitted import Fitted, inspect, one_row
 from nearkin.plot.key import COLORS, INK, MUTED, Key, Look, sample, sample_note
@@ -144,7 +143,8 @@ def regions(
     ax.set(xlim=extent[:2], ylim=extent[2:])
     marks.explain(ax, fitted.target, [])
     notes = [plane.lifting_note(), sample_note(len(rows), fitted.n_rows), missing_note(spots)]
-    canvas.caption(ax, describe_rule(settings_of(fitted.core)), plane.axis_names, notes)
+    title = f"Predicted {show(fitted.target or ('class' if marks.key else 'value'))}"
+    canvas.caption(ax, title, plane.axis_names, [f"{fitted.rule}.", *notes])
     return ax
 
 

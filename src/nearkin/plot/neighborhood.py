@@ -10,7 +10,7 @@ from matplotlib.patches import Polygon
 
 from nearkin.explain import Explanation
 from nearkin.explain.text import count, percent
-from nearkin.explain.wording import describe_rule, name_row, verdict
+from nearkin.explain.wording import name_row, verdict
 from nearkin.plot import canvas
 from nearkin.plot.fitted import Fitted, inspect, one_row
 from nearkin.plot.key import INK, MUTED, Look, sample_note
@@ -27,7 +27,7 @@ _FARTHEST, _N_HALVINGS = 2.0**10, 44
 _SMALL = 0.2
 #: Up to this ratio of the data's sides, both axes get one scale so that a circle looks round.
 _MOST_OBLONG = 5
-_MOST_NAMED = 12
+_MOST_NAMED = 10
 _ROWS_PER_BATCH = 1 << 15
 
 
@@ -107,7 +107,7 @@ def neighbors(
 
     marks.explain(ax, fitted.target, extras)
     notes = [
-        f"{describe_rule(explanation.settings)}.",
+        f"{fitted.rule}.",
         _rest_note(explanation),
         plane.flattening_note(),
         "Only the rows around the query are in view." if zoom else "",
@@ -145,7 +145,7 @@ def _name(ax: Axes, explanation: Explanation, centre: np.ndarray, spots: np.ndar
     for neighbor, spot in zip(explanation.neighbors, spots, strict=True):
         if np.isfinite(spot).all():
             at_spot.setdefault(tuple(spot), []).append(name_row(neighbor.row, neighbor.id))
-    if 0 < len(at_spot) <= _MOST_NAMED:
+    if at_spot and len(spots) <= _MOST_NAMED:
         names = [first + f" +{len(more)}" * bool(more) for first, *more in at_spot.values()]
         tag(ax, np.array(list(at_spot)), names, centre)
 

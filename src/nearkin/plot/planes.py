@@ -124,6 +124,8 @@ class PrincipalPlane:
 
 def plane_for(fitted: Fitted, columns: Sequence[Any] | None, at: pl.DataFrame | None) -> Plane:
     """The chosen columns; or the only two; or else a projection."""
+    if not fitted.has_points:
+        raise ValueError("A model of sparse rows or of precomputed distances cannot be drawn.")
     if columns is None:
         first = fitted.training(np.arange(1))[fitted.names]
         if first.width != 2 or not all(map(_is_drawable, first.dtypes)):

@@ -2,6 +2,7 @@
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.patheffects import withStroke
 from matplotlib.transforms import Bbox
 
 from nearkin.plot.key import INK
@@ -11,6 +12,7 @@ from nearkin.plot.lettering import write
 _OFFSET, _MARKER = 7, 4
 #: The sides to try, in eighths of a turn from the one that faces outwards.
 _TURNS = np.array([0, 1, -1, 2, -2, 3, -3, 4]) * np.pi / 4
+_HALO = withStroke(linewidth=2.2, foreground="white")
 
 
 def tag(ax: Axes, spots: np.ndarray, names: list[str], centre: np.ndarray) -> None:
@@ -25,7 +27,7 @@ def tag(ax: Axes, spots: np.ndarray, names: list[str], centre: np.ndarray) -> No
     taken = [Bbox([pixel - room, pixel + room]) for pixel in pixels]
     for (x, y), name, (across, up) in zip(spots, names, pixels[:-1] - pixels[-1], strict=True):
         label = ax.annotate("", (x, y), (0, 0), textcoords="offset points", zorder=6)
-        write(label, name, fontsize=8, color=INK, in_layout=False)
+        write(label, name, fontsize=8, color=INK, in_layout=False, path_effects=[_HALO])
         for angle in np.arctan2(up, across) + _TURNS:
             cos, sin = np.cos(angle), np.sin(angle)
             label.set(

@@ -46,13 +46,6 @@ class Search(NamedTuple):
     spread_name: str
 
 
-def describe(study: Study) -> str:
-    rule = describe_rule(settings_of(study.fitted.core))
-    if isinstance(study.model, AutoKNeighbors):
-        return f"{rule}; {SCALINGS[study.model.best_params_['scaling']]}"
-    return rule
-
-
 def columns(study: Study) -> tuple[list[ColumnLine], list[ColumnLine]]:
     """The columns in use, the most telling first, and those set aside."""
     lines = [ColumnLine(name, "number") for name in study.fitted.names]

@@ -68,8 +68,7 @@ def _quantity(value: float) -> str:
 def map_of(study: Study) -> Map | None:
     """The scored rows where the model sees them. None if its rows are no points of a space."""
     score, fitted = study.score, study.fitted
-    searcher = fitted.core.searcher_
-    if searcher.metric.is_precomputed or not isinstance(searcher.rows, np.ndarray):
+    if not fitted.has_points:
         return None
     groups = number_classes(score.actual)[1] if study.key and len(score.labels) < 100 else None
     shown = sample(score.n_rows, MOST_DOTS, groups)

@@ -73,7 +73,6 @@ def render_report(
         notes=list(dict.fromkeys(notes)),
         lead=overview.lead(study),
         map=overview.map_of(study),
-        model=making.describe(study),
         columns=making.columns(study),
         tuning=making.tuning(model) if is_auto else None,
         errors=errors.by_class(study) if study.is_classifying else errors.by_value(study),

@@ -13,8 +13,8 @@ from nearkin.auto import AutoKNeighbors
 from nearkin.auto.frames import as_frame
 from nearkin.estimators.learner import Learner
 from nearkin.explain import Explanations, MatrixView, explain, settings_of
-from nearkin.explain.wording import describe_rule
 from nearkin.explain.views import dense, plain_values
+from nearkin.explain.wording import describe_rule
 from nearkin.search import Matrix
 
 

@@ -14,9 +14,9 @@ from nearkin.explain.wording import name_row, verdict
 from nearkin.plot import canvas
 from nearkin.plot.fitted import Fitted, inspect, one_row
 from nearkin.plot.key import INK, MUTED, Look, sample_note
-from nearkin.plot.tags import tag
 from nearkin.plot.marks import MOST_ROWS, Marks, are_present, size_for
 from nearkin.plot.planes import Plane, plane_for
+from nearkin.plot.tags import tag
 from nearkin.search import Searcher
 
 #: A multiple of 8, so that the corners of a diamond and of a square are among them.

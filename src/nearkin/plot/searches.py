@@ -100,7 +100,8 @@ def read_search(
     place = list(lines).index(_label(candidates[best], by))
     winning_x = candidates[best].settings[x]
     return Results(
-[*lines.values()], place, winning_x, _short(x), score_name, spread_name, note.strip())
+        [*lines.values()], place, winning_x, _short(x), score_name, spread_name, note.strip()
+    )
 
 
 def _lines(
@@ -141,7 +142,15 @@ def _read_grid(search: Any, score: str | None) -> _Search:
     named = dict.fromkeys(name for params in results["params"] for name in params)
     defaults = {name: given[name] for name in named if name in given}
     return _Search(
-        list(map(Candidate, [defaults | params for params in results["params"]], means, spreads, merits)),
+        list(
+            map(
+                Candidate,
+                [defaults | params for params in results["params"]],
+                means,
+                spreads,
+                merits,
+            )
+        ),
         int(getattr(search, "best_index_", merits.argmax())),
         score if search.multimetric_ else _name_of_scoring(search),
         spread_name,

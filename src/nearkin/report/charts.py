@@ -14,6 +14,8 @@ from nearkin.plot.marks import outline
 _MARGIN = 0.05
 #: Values farther than this many widths from the bulk would squeeze all others into a corner.
 _FENCE = 1.5
+#: In characters.
+_PHONE_WIDTH = 36
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,13 @@ class Scale:
     def ticks(self) -> list[tuple[float, str]]:
         if self.style == "bare":
             return []
-        even = MaxNLocator(6, steps=[1, 2, 5, 10], integer=self.style == "whole", min_n_ticks=1)
+        choices = [self._ticks(n_steps) for n_steps in (6, 4, 2)]
+        fitting = (own for own in choices if sum(len(text) + 1 for _, text in own) <= _PHONE_WIDTH)
+        return next(fitting, choices[-1])
+
+    def _ticks(self, n_steps: int) -> list[tuple[float, str]]:
+        is_whole = self.style == "whole"
+        even = MaxNLocator(n_steps, steps=[1, 2, 5, 10], integer=is_whole, min_n_ticks=1)
         locator = LogLocator(subs=(1, 2, 5), numticks=9) if self.is_log else even
         values = np.asarray(locator.tick_values(self.low, self.high))
         values = values[(values >= self.low) & (values <= self.high)]

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.auto.trials import _voter_of_row
 from nearkin.plot.fitted import Fitted
 from nearkin.plot.key import sample
 from nearkin.voting import Rule, Votes, count_votes
@@ -79,8 +78,7 @@ def _votes(fitted: Fitted, rows: np.ndarray) -> Iterator[tuple[np.ndarray, Votes
     rules = [Rule(JURY, "uniform"), Rule(min(_WIDER_CIRCLE, searcher.n_eligible - 1), "distance")]
     room = 8 * len(rules) * ballots.table.n_columns
     for near in searcher.nearest(searcher.rows[rows], rules[1].k + 1, True, n_jobs, room):
-        own = rows[near.positions()]
-        others = near.without(own, _voter_of_row(searcher)[own])
+        others = searcher.leave_out(near, rows[near.positions()])
         yield near.positions(), count_votes(others, ballots, rules, "share", n_jobs=n_jobs)
 
 

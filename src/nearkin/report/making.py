@@ -5,9 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearkin.auto import AutoKNeighbors, Curve
-from nearkin.explain import settings_of
 from nearkin.explain.text import number, percent
-from nearkin.explain.wording import SCALINGS, describe_metric, describe_rule
+from nearkin.explain.wording import SCALINGS, describe_metric
 from nearkin.plot.key import Look, look
 from nearkin.plot.searches import Results, read_search
 from nearkin.plot.tuning import wants_log_scale

@@ -8,9 +8,9 @@ A row travels through four forms, at fit and at predict alike::
     spaces    the point at which a plain estimator searches, the same bits in any batch
 
 ``training`` and ``problem`` put the rows in an order that the table's own does not affect.
-``learning`` proposes the spaces, ``folds`` splits the rows, ``trials`` scores every k and weighting
-with one neighbour search, and ``search`` picks the winner. ``evaluation`` repeats all that without
-the rows that it scores.
+``learning`` proposes the spaces (from ``statistics`` and ``descent``), ``folds`` splits the rows,
+``trials`` scores every k and weighting with one neighbour search, and ``search`` picks the winner.
+``evaluation`` repeats all that without the rows that it scores. ``packing`` is for the model file.
 """
 
 from nearkin.auto.answers import EMPTY_ROW, Assessment

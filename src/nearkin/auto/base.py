@@ -17,10 +17,11 @@ from nearkin.auto.curves import Tuning, json_power
 from nearkin.auto.fields import Encoding
 from nearkin.auto.folds import plan_validation
 from nearkin.auto.frames import as_frame, frame_of, header_of
+from nearkin.auto.notes import take_notes
 from nearkin.auto.options import Geometry, read_options
 from nearkin.auto.search import Progress, tune
 from nearkin.auto.spaces import Space
-from nearkin.auto.training import kept_columns, prepare, take_notes
+from nearkin.auto.training import kept_columns, prepare
 from nearkin.auto.trials import plain_model
 from nearkin.explain import Explanations, FrameView, Territory, explain, survey
 
@@ -44,6 +45,7 @@ class Findings:
 
 class AutoKNeighbors(BaseEstimator):
     _classifying: ClassVar[bool]
+    territory_: Territory
 
     def __init__(
         self,
@@ -95,28 +97,24 @@ class AutoKNeighbors(BaseEstimator):
             problem.encoding,
             space,
             tuning,
-            take_notes(training),
+            take_notes(training, tuning),
         )
-        del training, problem
+        numbers, order = problem.encoding.numbers(problem.cells), problem.order
+        ranges = np.array([np.fmin.reduce(numbers), np.fmax.reduce(numbers)])
+        del training, problem, numbers
         # Gathering makes a copy: Polars shares memory with the arrays that a frame came from.
-        return self.restore(findings, table[np.arange(table.height)], labels)
+        table = table[np.arange(table.height)]
+        self.restore(findings, table, labels)
+        self.territory_ = survey(self.estimator_.searcher_, ranges, None, self.n_jobs, order)
+        return self
 
-    def restore(
-        self,
-        findings: Findings,
-        table: pl.DataFrame,
-        y: np.ndarray,
-        territory: Territory | None = None,
-    ) -> Self:
+    def restore(self, findings: Findings, table: pl.DataFrame, y: np.ndarray) -> Self:
         """Become the model that these findings and training rows make, with no search."""
         best = findings.tuning.best_curve
         geometry = Geometry(best.scaling, best.metric, best.p)
         estimator: Any = plain_model(self._classifying, geometry, self.n_jobs)
         estimator.set_params(n_neighbors=findings.tuning.best_k, weights=best.weights)
-        cells = findings.encoding.encode(table)
-        estimator.fit(findings.space.embed(cells, self.n_jobs), y)
-        numbers = findings.encoding.numbers(cells)
-        self.territory_ = territory or survey(estimator.searcher_, numbers, n_jobs=self.n_jobs)
+        estimator.fit(findings.space.embed(findings.encoding.encode(table), self.n_jobs), y)
 
         self.findings_, self.training_rows_, self.estimator_ = findings, table, estimator
         self.columns_, self.tuning_, self.notes_ = findings.columns, findings.tuning, findings.notes
@@ -197,6 +195,7 @@ class AutoKNeighbors(BaseEstimator):
             dict(zip(measured, encoding.numbers(cells).T, strict=True)),
             self._are_empty(table),
             self._column_shares,
+            self.best_params_["scaling"],
         )
         points = None if X is None else self.findings_.space.embed(cells, self.n_jobs)
         return explain(self.estimator_, points, view)

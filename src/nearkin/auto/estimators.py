@@ -27,10 +27,12 @@ class AutoKNeighborsClassifier(ClassifierMixin, AutoKNeighbors):
         None is ``"minkowski"``.
     scaling : str or list, default=None
         ``"none"``, ``"standard"``, ``"minmax"`` or ``"robust"``; or a space learned from the
-        target: ``"weighted"``, ``"whitened"`` or ``"projected"``. None tries all but the first.
+        target: ``"weighted"``, ``"whitened"``, ``"projected"``, ``"stretched"`` or ``"trained"``.
+        None tries all but ``"none"``.
     cv : "loo", int, float or splitter, default=None
         Leave-one-out, a number of folds, the share of rows in one validation part, or a
-        scikit-learn splitter. None is leave-one-out, or five folds if there are groups.
+        scikit-learn splitter or list of splits. None is leave-one-out, or five folds if there are
+        groups.
     columns : dict, default=None
         Roles by column name, in place of those that would be chosen: ``"number"``,
         ``"boolean"``, ``"category"``, ``"date"``, ``"id"``, ``"group"`` or ``"ignore"``.

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 from sklearn.base import clone, is_classifier
+from sklearn.model_selection import PredefinedSplit
 from sklearn.utils.validation import check_is_fitted
 
 from nearkin.auto import folds
@@ -49,7 +50,7 @@ def honest_score(
     table = frame_of(table.get_columns()[: len(roles)])
     given_groups = None if problem.n_copies else problem.groups
     clusters = np.arange(table.height) if problem.groups is None else problem.groups
-    guess = _guess(labels[problem.order], problem.classifying)
+    guess = _guess(labels, problem.classifying)
     del problem
 
     exam = Exam()
@@ -104,7 +105,7 @@ def _plan_tests(problem: Problem, cv: Any) -> tuple[list[Split], str]:
     n_rows, n_units = len(problem.order), folds.count_units(problem)
     if n_rows < _FEWEST_ROWS:
         raise ValueError(f"An honest score takes at least {_FEWEST_ROWS} rows, not {n_rows}.")
-    if hasattr(cv, "split"):
+    if folds.gives_splits(cv):
         validation = folds.plan_validation(problem, cv)
         return validation.splits, f"{validation.description}, with the settings chosen anew in each"
     together = folds.kept_together(problem)
@@ -114,26 +115,33 @@ def _plan_tests(problem: Problem, cv: Any) -> tuple[list[Split], str]:
         return splits, f"{len(splits)} folds{together}, with the settings chosen anew in each"
     train, test = folds.hold_out(problem, min(_TEST_SHARE, _MOST_TEST_ROWS / n_units))
     test = test[:_MOST_TEST_ROWS]
-    apart = (
-        ""
-        if problem.groups is None
-        else " (with their copies)"
-        if problem.n_copies
-        else " of whole groups"
-    )
+    apart = " (with their copies)" if problem.n_copies else together
     return [Split(train, test)], f"{len(test):,} rows{apart}, set apart before any choice"
 
 
 def _fit_part(
     model: AutoKNeighbors, table: pl.DataFrame, y: np.ndarray, groups: Any, progress: Any
 ) -> AutoKNeighbors:
-    """Fit to part of a table, which may have too few rows or groups for the validation asked for."""
+    """Fit to part of a table, which may be too small for the validation asked for."""
     n_units = table.height if groups is None else len(np.unique(groups))
     if n_units == 1:
         groups, n_units = None, table.height
     if isinstance(model.cv, Integral):
         model.set_params(cv=min(int(model.cv), n_units))
+    elif folds.gives_splits(model.cv) and not _can_split(model.cv, y, groups):
+        model.set_params(cv=None)
     return model.fit(table, y, groups, progress=progress)
+
+
+def _can_split(cv: Any, y: np.ndarray, groups: Any) -> bool:
+    """Given splits name rows of the whole table, and a splitter may need all of its groups."""
+    if isinstance(cv, list | tuple | PredefinedSplit):
+        return False
+    try:
+        next(cv.split(y, np.zeros(len(y)), groups))
+    except ValueError:
+        return False
+    return True
 
 
 def _within(progress: Progress | None, number: int, n_splits: int) -> Progress | None:
@@ -148,7 +156,7 @@ def _within(progress: Progress | None, number: int, n_splits: int) -> Progress |
 def _guess(y: np.ndarray, classifying: bool) -> np.ndarray:
     """The best answer for no information, as an array of one item."""
     if not classifying:
-        return np.array([(y / len(y)).sum()])
+        return np.array([(np.sort(y) / len(y)).sum()])
     classes, numbers = number_classes(y)
     return classes[[np.bincount(numbers).argmax()]]
 

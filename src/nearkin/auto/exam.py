@@ -1,5 +1,6 @@
 """Gathering the predictions of one model, or of one per fold, into a `Score`."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +10,7 @@ from nearkin.auto.answers import EMPTY_ROW, Answers, Assessment
 from nearkin.auto.base import AutoKNeighbors
 from nearkin.auto.scores import Mistake, Predictions, Score, score_classes, score_values
 from nearkin.estimators.inputs import naming_columns
+from nearkin.explain.roll import Roll, split, with_places
 
 _MOST_MISTAKES = 20
 _MOST_NEIGHBORS = 5
@@ -46,10 +48,18 @@ class Exam:
         worst = np.argsort(-badness, kind="stable")[
             : min(_MOST_MISTAKES, np.count_nonzero(badness))
         ]
-        if len(worst):
-            distances, neighbors = _nearest_rows(model, queries[worst])
-            for i, apart, near in zip(worst, distances, training_rows[neighbors], strict=True):
-                self._mistakes.append((badness[i], _mistake(part, i, near, apart)))
+        for place, near, shares in _nearest_voters(model, queries[worst]) if len(worst) else ():
+            i = worst[place]
+            mistake = Mistake(
+                int(rows[i]),
+                actual.item(i),
+                said.predictions.item(i),
+                None if said.confidence is None else float(said.confidence[i]),
+                training_rows[near.voters],
+                near.distances,
+                shares,
+            )
+            self._mistakes.append((badness[i], mistake))
 
     def grade(self, clusters: np.ndarray, method: str) -> Score:
         """``clusters`` has a number for each row of the table; see `intervals`."""
@@ -60,7 +70,7 @@ class Exam:
         ]
         held_out = Predictions(*joined)
         summarise = score_values if held_out.confidence is None else score_classes
-        self._mistakes.sort(key=lambda pair: -pair[0])
+        self._mistakes.sort(key=lambda pair: (-pair[0], pair[1].row))
         notes = [f"Rows scored with the baseline's answer, because {EMPTY_ROW}: {self.n_empty:,}."]
         return replace(
             summarise(held_out, clusters[held_out.rows]),
@@ -80,14 +90,13 @@ def _assess(model: Any, queries: Any) -> Assessment:
     return answers.assessment(*np.zeros((2, n_rows), np.bool_))
 
 
-def _nearest_rows(model: Any, queries: Any) -> tuple[np.ndarray, np.ndarray]:
+def _nearest_voters(model: Any, queries: Any) -> Iterator[tuple[int, Roll, np.ndarray]]:
+    """Each query's position, its first few voters, and their shares of the vote."""
     if isinstance(model, AutoKNeighbors):
         model, queries = model.estimator_, model.embed(queries)
-    k = min(_MOST_NEIGHBORS, model.searcher_.n_eligible)
-    return model.searcher_.kneighbors(queries, k, model.n_jobs)
-
-
-def _mistake(part: Predictions, i: int, neighbors: np.ndarray, distances: np.ndarray) -> Mistake:
-    confidence = None if part.confidence is None else float(part.confidence[i])
-    actual, predicted = part.actual.item(i), part.predicted.item(i)
-    return Mistake(int(part.rows[i]), actual, predicted, confidence, neighbors, distances)
+    ballots, k = model.ballots_[0], model.voting_rule().k
+    for near, (votes,) in model.vote(queries, "shares"):
+        for i, query in enumerate(near.positions().tolist()):
+            roll = with_places(Roll.of(near, i, votes.place_shares[i]), ballots, k, model.ties)
+            listed = split(roll, model.searcher_, ballots, k)[0].select(slice(_MOST_NEIGHBORS))
+            yield query, listed, listed.place_shares * ballots.turnout(listed.voters)

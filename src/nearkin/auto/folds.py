@@ -6,6 +6,7 @@ from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.model_selection import LeaveOneOut, check_cv
 
 from nearkin.auto.problem import Problem
 
@@ -33,11 +34,20 @@ class Validation:
     description: str
 
 
+def gives_splits(cv: Any) -> bool:
+    """Whether ``cv`` is a splitter or a list of splits. Leave-one-out needs no splits."""
+    if isinstance(cv, str | LeaveOneOut):
+        return False
+    return hasattr(cv, "split") or isinstance(cv, list | tuple)
+
+
 def plan_validation(problem: Problem, cv: Any) -> Validation:
     of_groups = kept_together(problem)
-    if hasattr(cv, "split"):
-        splits = _user_splits(problem, cv)
-        return Validation(splits, False, f"{len(splits)} splits by {type(cv).__name__}")
+    if gives_splits(cv):
+        splits = _user_splits(problem, check_cv(cv))
+        noun = "split" if len(splits) == 1 else "splits"
+        source = f"{noun} by {type(cv).__name__}" if hasattr(cv, "split") else f"given {noun}"
+        return Validation(splits, False, f"{len(splits)} {source}")
     if isinstance(cv, Real) and not isinstance(cv, Integral):
         split = hold_out(problem, float(cv))
         return Validation([split], False, f"two parts{of_groups}")
@@ -48,7 +58,7 @@ def plan_validation(problem: Problem, cv: Any) -> Validation:
         return Validation(k_folds(problem, int(cv)), False, f"{cv} folds{of_groups}")
     if problem.groups is None:
         return Validation(k_folds(problem, N_FOLDS), True, "leave-one-out")
-    splits = k_folds(problem, _MOST_GROUP_FOLDS if cv == "loo" else N_FOLDS)
+    splits = k_folds(problem, N_FOLDS if cv is None else _MOST_GROUP_FOLDS)
     return Validation(splits, False, f"{len(splits)} folds{of_groups}")
 
 
@@ -94,8 +104,10 @@ def _user_splits(problem: Problem, splitter: Any) -> list[Split]:
     if not 0 < len(given) <= _MOST_SPLITS:
         raise ValueError(f"cv must give 1 to {_MOST_SPLITS} splits. For leave-one-out, use 'loo'.")
     for train, test in given:
-        if not all(len(side) and max(side) < len(problem.order) for side in (train, test)):
+        if not all(len(side) and np.isin(side, problem.order).all() for side in (train, test)):
             raise ValueError(f"cv gave a split that does not fit {len(problem.order)} rows.")
+        if np.isin(test, train).any():
+            raise ValueError("cv gave a split that has a row on both sides.")
         if groups is not None and np.isin(groups[test], groups[train]).any():
             raise ValueError("cv splits a group. Use a splitter that takes groups, or a number.")
     turn = np.argsort(problem.order)

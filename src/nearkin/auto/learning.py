@@ -6,13 +6,13 @@ from functools import cache, cached_property
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from nearkin.auto import statistics
+from nearkin.auto import descent, statistics
 from nearkin.auto.fields import Encoding
 from nearkin.auto.problem import Problem
 from nearkin.auto.spaces import Axes, Lookup, Space, tame
 
 #: These use the target, so a row must never be scored in a space that was learned with it.
-LEARNED_SCALINGS = ("weighted", "whitened", "projected")
+LEARNED_SCALINGS = ("weighted", "whitened", "projected", "stretched", "trained")
 SCALINGS = ("none", "standard", "minmax", "robust", *LEARNED_SCALINGS)
 
 #: The most values that the training rows may have once categories are spread over axes.
@@ -26,8 +26,15 @@ _MOST_WEIGHTED_AXES = 1024
 _MOST_MIXED_AXES = 256
 #: In standard deviations. Beyond it, values are drawn in.
 _REACH = 3.0
+#: Puts two categories two deviations apart, like the two sides of a flag.
 _INDICATOR_SPREAD = 0.7
 _LEAST_WEIGHT = 0.02
+#: An axis that starts lighter than this has too little effect to be trained.
+_LEAST_FIRST_WEIGHT = 0.2
+#: More classes than this share their marks in training.
+_MOST_TRAINED_CLASSES = 64
+#: The spread along a linear model's axes, against that of all others: for values, and for classes.
+_STRETCH = (1.0, 0.5)
 
 
 class SpaceLearner:
@@ -44,7 +51,7 @@ class SpaceLearner:
             return self._scaled(self._plain_axes, self._plain_axes.values(self._cells), scaling)
         # BLAS sums in an order that depends on its threads.
         with _thread_pools().limit(limits=1, user_api="blas"):
-            return self._weighted() if scaling == "weighted" else self._mixed(scaling)
+            return getattr(self, f"_{scaling}")()
 
     def _axes(self, kinds: np.ndarray, lookups: list[Lookup]) -> Axes:
         numbers = np.flatnonzero(kinds)
@@ -117,28 +124,58 @@ class SpaceLearner:
         kept[np.argsort(-self._relevance, kind="stable")[:n_axes]] = True
         return kept
 
-    def _weighted(self) -> Space:
-        space, _ = self._standardised
+    @cached_property
+    def _weights(self) -> np.ndarray:
         if not self._relevance.any():
-            return space
-        weights = np.maximum(np.sqrt(self._relevance / self._relevance.max()), _LEAST_WEIGHT)
-        return replace(space, weights=weights * self._most_relevant(_MOST_WEIGHTED_AXES))
-
-    def _mixed(self, scaling: str) -> Space:
-        kept, whitening = self._whitening
-        space, values = self._standardised
-        projection = whitening
-        if scaling == "projected":
-            projection = statistics.discriminants(values[:, kept], self._strata, whitening)
-        return replace(space, weights=kept.astype(np.float64), projection=projection)
+            return np.ones(len(self._relevance))
+        return np.maximum(np.sqrt(self._relevance / self._relevance.max()), _LEAST_WEIGHT)
 
     @cached_property
-    def _whitening(self) -> tuple[np.ndarray, np.ndarray]:
-        _, values = self._standardised
-        kept = np.ones(values.shape[1], np.bool_)
-        if len(kept) > _MOST_MIXED_AXES:
-            kept = self._most_relevant(_MOST_MIXED_AXES)
-        return kept, statistics.within_class_whitening(values[:, kept], self._strata)
+    def _mixable(self) -> tuple[np.ndarray, np.ndarray]:
+        """Which axes a projection may mix, and the sample on them."""
+        kept = self._most_relevant(_MOST_MIXED_AXES)
+        return kept, self._standardised[1][:, kept]
+
+    @cached_property
+    def _whitening(self) -> np.ndarray:
+        return statistics.within_class_whitening(self._mixable[1], self._strata)
+
+    def _space(self, weights: np.ndarray, projection: np.ndarray | None = None) -> Space:
+        return replace(self._standardised[0], weights=weights * 1.0, projection=projection)
+
+    def _weighted(self) -> Space:
+        return self._space(self._weights * self._most_relevant(_MOST_WEIGHTED_AXES))
+
+    def _whitened(self) -> Space:
+        return self._space(self._mixable[0], self._whitening)
+
+    def _projected(self) -> Space:
+        kept, values = self._mixable
+        return self._space(kept, statistics.discriminants(values, self._strata, self._whitening))
+
+    def _stretched(self) -> Space:
+        """The weighted axes, and beside them those of a linear model: its trend, their detail."""
+        kept, values = self._mixable
+        if self._problem.classifying:
+            linear = statistics.discriminants(values, self._strata, self._whitening)
+        else:
+            linear = statistics.ridge_direction(values, self._problem.targets[self._sample])
+        weights, stretch = self._weights[kept], _STRETCH[self._problem.classifying]
+        detail, trend = (part.var(axis=0).sum() for part in (values * weights, values @ linear))
+        linear *= stretch * np.sqrt(detail / trend) if trend > 1e-20 else 0
+        space = self._space(self._weights * kept, linear / weights[:, None])
+        return replace(space, keeps_axes=True)
+
+    def _trained(self) -> Space:
+        problem, (kept, values) = self._problem, self._mixable
+        targets = problem.targets[self._sample, None]
+        if problem.classifying:
+            marks = self._strata % _MOST_TRAINED_CLASSES
+            targets = marks[:, None] == np.arange(marks.max() + 1)
+        groups = self._sample if problem.groups is None else problem.groups[self._sample]
+        weights = np.where(kept, np.maximum(self._weights, _LEAST_FIRST_WEIGHT), 0)
+        weights[kept], turn = descent.train(values, targets, groups, weights[kept])
+        return self._space(weights, turn)
 
 
 def count_axes(problem: Problem) -> int:

@@ -8,19 +8,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearkin.auto.columns import ROLES
+from nearkin.auto.folds import gives_splits
 from nearkin.auto.learning import SCALINGS
 from nearkin.estimators.parameters import InvalidParameterError, check_parameter
 from nearkin.voting import WEIGHTINGS
 
 #: The scalings that are tried unasked, each with its powers. A rotated space has no axes that
-#: would give p=1 a meaning.
+#: would give p=1 a meaning, and min-max scaling gains nothing by it.
 _DEFAULT_POWERS = {
     "standard": (2, 1),
-    "minmax": (2, 1),
+    "minmax": (2,),
     "robust": (2, 1),
     "weighted": (2, 1),
     "whitened": (2,),
     "projected": (2,),
+    "stretched": (2,),
+    "trained": (2,),
 }
 
 
@@ -49,6 +52,8 @@ def read_options(model: Any) -> Options:
     )
     if powers and metrics and "minkowski" not in metrics:
         raise InvalidParameterError(f"p applies only to the minkowski metric, not to {metrics}.")
+    if "precomputed" in metrics:
+        raise _invalid(model, "metric", "a metric between rows, not 'precomputed'")
     if "haversine" in metrics and scalings != ["none"]:
         raise InvalidParameterError("The haversine metric needs scaling 'none'.")
     geometries = [
@@ -86,9 +91,9 @@ def _check_cv(model: Any) -> None:
     elif isinstance(cv, Real):
         is_allowed = int(cv) >= 2 if isinstance(cv, Integral) else 0 < float(cv) < 1
     else:
-        is_allowed = cv is None or hasattr(cv, "split")
+        is_allowed = cv is None or hasattr(cv, "split") or gives_splits(cv)
     if not is_allowed:
-        allowed = "None, 'loo', 2 or more folds, a share between 0 and 1, or a splitter"
+        allowed = "None, 'loo', 2 or more folds, a share between 0 and 1, a splitter or a list"
         raise _invalid(model, "cv", allowed)
 
 

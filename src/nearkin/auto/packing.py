@@ -2,13 +2,14 @@
 
 The document holds ``task``, ``parameters``, ``columns`` (each with its role and format), ``fields``
 (a used column's position and a kind), ``lookups`` (the fields that have a table of coordinates),
-``reach``, ``fence``, ``tuning``, ``notes``, ``has_header`` and ``target_name``. The arrays are:
+``reach``, ``keeps_axes``, ``fence``, ``tuning`` (a curve is its scaling, metric, p, weighting and
+number of ks), ``notes``, ``has_header`` and ``target_name``. The arrays are:
 
 ``column.I``, ``column.I.missing``   the training rows' I-th kept column, and its empty cells
 ``levels.I``                         that column's categories
 ``space.*``, ``lookup.I``            the parts of a `Space`
 ``territory.*``                      the parts of a `Territory`
-``curve.I.*``                        the scores of the search
+``curves.*``                         the scores of the search, one curve after another
 
 Text is an array of bytes: a JSON list in UTF-8. A date is microseconds since 1970. The points that
 are searched are not stored: they follow from the rest, bit for bit.
@@ -29,6 +30,7 @@ from nearkin.auto.columns import ROLES, USED_ROLES, Column
 from nearkin.auto.curves import Curve, Tuning, json_power
 from nearkin.auto.estimators import AutoKNeighborsClassifier, AutoKNeighborsRegressor
 from nearkin.auto.fields import KINDS_OF_ROLE, Encoding, Field
+from nearkin.auto.folds import gives_splits
 from nearkin.auto.frames import frame_of
 from nearkin.auto.learning import MOST_AXES_PER_CATEGORY, SCALINGS
 from nearkin.auto.options import read_options
@@ -40,7 +42,6 @@ from nearkin.tables.dates import DATETIME
 from nearkin.voting import WEIGHTINGS
 
 _MODELS = {"classification": AutoKNeighborsClassifier, "regression": AutoKNeighborsRegressor}
-_CURVE_ARRAYS = ("ks", "scores", "losses", "fold_sizes")
 _NONE = type(None)
 
 
@@ -55,8 +56,9 @@ def pack(model: AutoKNeighbors) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     arrays |= {f"lookup.{field}": table for field, table in space.axes.lookups}
     arrays |= {f"levels.{i}": _pack_text(known) for i, known in findings.encoding.levels.items()}
     arrays |= {f"territory.{n}": getattr(territory, n) for n in ("spacings", "lows", "highs")}
-    for i, curve in enumerate(tuning.curves):
-        arrays |= {f"curve.{i}.{name}": getattr(curve, name) for name in _CURVE_ARRAYS}
+    for name in ("ks", "scores", "losses"):
+        arrays[f"curves.{name}"] = np.hstack([getattr(curve, name) for curve in tuning.curves])
+    arrays["curves.fold_sizes"] = tuning.best_curve.fold_sizes
     for i, cells in enumerate(model.training_rows_.get_columns()):
         arrays |= _pack_column(f"column.{i}", cells)
     document = {
@@ -68,10 +70,13 @@ def pack(model: AutoKNeighbors) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         "fields": [list(field) for field in findings.encoding.fields],
         "lookups": [field for field, _ in space.axes.lookups],
         "reach": space.reach,
+        "keeps_axes": space.keeps_axes,
         "fence": territory.fence,
         "tuning": {
             **tuning.to_dict(),
-            "curves": [[c.scaling, c.metric, json_power(c.p), c.weights] for c in tuning.curves],
+            "curves": [
+                [c.scaling, c.metric, json_power(c.p), c.weights, len(c.ks)] for c in tuning.curves
+            ],
         },
         "notes": findings.notes,
     }
@@ -87,7 +92,7 @@ def unpack(document: Any, arrays: Mapping[str, np.ndarray], y: np.ndarray) -> Au
 
 
 def _pack_parameters(model: AutoKNeighbors) -> dict[str, Any]:
-    """A splitter or a RandomState is an object, and matters only to another fit: it is dropped."""
+    """A splitter or a RandomState matters only to another fit, and is dropped."""
 
     def plain(value: Any) -> Any:
         if isinstance(value, list | tuple | range | np.ndarray):
@@ -96,6 +101,8 @@ def _pack_parameters(model: AutoKNeighbors) -> dict[str, Any]:
         return json_power(value) if isinstance(value, str | int | float) else None  # type: ignore[arg-type]
 
     parameters = {name: plain(value) for name, value in model.get_params(deep=False).items()}
+    if gives_splits(model.cv):
+        parameters["cv"] = None
     if model.columns is not None:
         parameters["columns"] = [
             [int(key) if isinstance(key, Integral) else str(key), role]
@@ -160,13 +167,13 @@ def _unpack(document: Any, shelf: _Shelf, y: np.ndarray) -> AutoKNeighbors:
         [_typed(note, str) for note in _typed(document["notes"], list)],
     )
     n_numbers = int(np.count_nonzero(encoding.kinds == "number"))
-    territory = Territory(
+    model.territory_ = Territory(
         shelf.floats("territory.spacings", None),
         _size(document["fence"], "fence"),
         shelf.floats("territory.lows", n_numbers),
         shelf.floats("territory.highs", n_numbers),
     )
-    return model.restore(findings, table, y, territory)
+    return model.restore(findings, table, y)
 
 
 def _unpack_parameters(kind: type[AutoKNeighbors], packed: Any) -> AutoKNeighbors:
@@ -230,21 +237,24 @@ def _unpack_space(document: Any, shelf: _Shelf, encoding: Encoding) -> Space:
         projection = shelf.floats("space.projection", int(np.count_nonzero(weights)), None)
         _require(0 < projection.shape[1] <= len(projection), "space.projection")
     reach = None if document["reach"] is None else _size(document["reach"], "reach")
-    return Space(axes, centre, scale, weights, reach, projection)
+    return Space(
+        axes, centre, scale, weights, reach, projection, _typed(document["keeps_axes"], bool)
+    )
 
 
 def _unpack_tuning(packed: Any, shelf: _Shelf, n_rows: int) -> Tuning:
-    curves = []
-    for i, (scaling, metric, p, weights) in enumerate(packed["curves"]):
-        name = f"curve.{i}"
-        ks, sizes = (shelf.take(f"{name}.{part}", "i", None) for part in ("ks", "fold_sizes"))
-        _require(all(len(counts) and counts.min() > 0 for counts in (ks, sizes)), name)
-        _require(scaling in SCALINGS and weights in WEIGHTINGS, name)
-        scores, losses = (
-            shelf.floats(f"{name}.{part}", len(sizes), len(ks)) for part in ("scores", "losses")
-        )
-        metric = _typed(metric, str)
-        curves.append(Curve(scaling, metric, _power(p), weights, ks, scores, losses, sizes))
+    ks, sizes = (shelf.take(f"curves.{name}", "i", None) for name in ("ks", "fold_sizes"))
+    _require(all(len(counts) and counts.min() > 0 for counts in (ks, sizes)), "curves")
+    scores, losses = (
+        shelf.floats(f"curves.{name}", len(sizes), len(ks)) for name in ("scores", "losses")
+    )
+    curves, start = [], 0
+    for scaling, metric, p, weights, length in packed["curves"]:
+        _require(scaling in SCALINGS and weights in WEIGHTINGS, "curves")
+        _require(0 < _typed(length, int) <= len(ks) - start, "curves")
+        own = slice(start, start := start + length)
+        setting = scaling, _typed(metric, str), _power(p), weights
+        curves.append(Curve(*setting, ks[own], scores[:, own], losses[:, own], sizes))
     best, k = _typed(packed["best_curve"], int), _typed(packed["best_k"], int)
     _require(0 <= best < len(curves) and k in curves[best].ks and k <= n_rows, "tuning")
     words = (_typed(packed[name], str) for name in ("score_name", "loss_name", "validation"))

@@ -1,10 +1,11 @@
-"""The training data in numbers, in a form that does not depend on the order of its rows."""
+"""The training data in numbers, in a form that does not depend on how the table is sorted."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from nearkin.auto.fields import Encoding
+from nearkin.auto.statistics import centre_and_spread
 
 _MOST_TARGET_COLUMNS = 8
 _MOST_BANDS = 10
@@ -16,7 +17,7 @@ _FEWEST_COPIES = 0.02
 class Problem:
     encoding: Encoding
     cells: np.ndarray  # (n_rows, n_fields)
-    targets: np.ndarray  # values, or class numbers
+    targets: np.ndarray  # class numbers, or the values standardised
     classifying: bool
     strata: np.ndarray  # the classes, or bands of the values
     groups: np.ndarray | None  # numbers from 0; a group's rows are never split
@@ -36,16 +37,21 @@ class Problem:
 
 def pose(
     encoding: Encoding,
+    names: list[str],
     cells: np.ndarray,
     targets: np.ndarray,
     classifying: bool,
     groups: np.ndarray | None,
     random: np.random.RandomState,
 ) -> Problem:
-    keys = [*cells.T, targets, *([] if groups is None else [groups])]
+    by_name = np.argsort([names[field.column] for field in encoding.fields], kind="stable")
+    keys = [*(cells[:, field] for field in by_name), targets, *([] if groups is None else [groups])]
     in_order, is_repeat = _sort_rows(keys)
     order = in_order[random.permutation(len(cells))]
     strata = targets if classifying else _bands(targets)
+    if not classifying:
+        centre, spread = centre_and_spread(targets[order, None], "standard")
+        targets = targets / spread - centre / spread
     if groups is not None or not _are_copies(cells, in_order, is_repeat):
         return Problem(encoding, cells, targets, classifying, strata, groups, order)
     originals = np.empty(len(cells), np.int64)

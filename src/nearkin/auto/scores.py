@@ -20,7 +20,7 @@ class ClassScore(NamedTuple):
 
 
 class Mistake(NamedTuple):
-    """A bad prediction, with the nearest training rows of the model that made it."""
+    """A bad prediction, with the nearest voters in the model that made it."""
 
     row: int
     actual: Any
@@ -28,6 +28,7 @@ class Mistake(NamedTuple):
     confidence: float | None
     neighbors: np.ndarray
     distances: np.ndarray
+    shares: np.ndarray  # of the vote
 
 
 class Predictions(NamedTuple):

@@ -16,7 +16,7 @@ from nearkin.auto.learning import LEARNED_SCALINGS, SpaceLearner, count_axes
 from nearkin.auto.options import Geometry, Options
 from nearkin.auto.problem import Problem
 from nearkin.auto.spaces import Space
-from nearkin.auto.trials import Trial, as_curves, plain_model, run_trial
+from nearkin.auto.trials import Trial, as_curves, join, plain_model, run_trial
 from nearkin.voting import Rule
 
 #: Called with the stage's name, the steps done and the steps in all.
@@ -64,7 +64,7 @@ def tune(
         best,
         best.best_k,
         "accuracy" if problem.classifying else "R²",
-        "Brier score" if problem.classifying else "mean squared error",
+        "Brier score" if problem.classifying else "relative squared error",
         validation.description + (f", on a sample of {n_queries:,} rows" if is_sample else ""),
     )
     return tuning, search.whole.learn(best.scaling)
@@ -122,8 +122,7 @@ class _Search:
         given = self._options.ks or []
         if given and given[0] > limit:
             raise ValueError(
-                f"n_neighbors = {given[0]} is too large: validation leaves only {limit} rows to "
-                "vote. Choose a smaller k."
+                f"k = {given[0]} is too large: validation leaves only {limit} rows to vote."
             )
         return [k for k in given if k <= limit]
 
@@ -142,7 +141,10 @@ class _Search:
     ) -> list[Curve]:
         problem = self._problem
         rules = [Rule(k, weights) for k in ks for weights in self._options.weightings]
-        folds = []
+        sizes = [len(trial.queries) for trial in trials]
+        if geometry.scaling not in LEARNED_SCALINGS and (joint := join(trials)):
+            trials, spaces = [joint], spaces[:1]
+        results = []
         for trial, space in zip(trials, spaces, strict=True):
             model = plain_model(problem.classifying, geometry, self._n_jobs)
             voters = space.embed(problem.cells, self._n_jobs, trial.voters)
@@ -150,12 +152,11 @@ class _Search:
             del voters
             queries = space.embed(problem.cells, self._n_jobs, trial.queries)
             actual = problem.targets[trial.queries]
-            folds.append(run_trial(model, queries, actual, rules, trial.leave_one_out))
-        if len(folds) == 1:  # cut it up, to show how much the scores vary
-            hits, losses = folds[0]
-            n_parts = min(N_FOLDS, hits.shape[1])
-            folds = [(hits[:, i::n_parts], losses[:, i::n_parts]) for i in range(n_parts)]
-        return as_curves(problem, geometry, rules, folds)
+            results.append(run_trial(model, queries, actual, rules, trial.leave_one_out))
+        hits, losses = np.concatenate(results, axis=2)
+        return as_curves(
+            geometry, rules, hits if problem.classifying else 1 - losses, losses, sizes
+        )
 
 
 def _ladder(largest: int) -> list[int]:

@@ -52,6 +52,7 @@ class Space:
     """``tame((axes - centre) * scale) * weights``, then ``@ projection`` if there is one.
 
     An axis of weight 0 is dropped. Taming draws in values that are more than ``reach`` out.
+    With ``keeps_axes``, the projection's coordinates come after the weighted axes, not instead.
     """
 
     axes: Axes
@@ -60,12 +61,13 @@ class Space:
     weights: np.ndarray
     reach: float | None = None
     projection: np.ndarray | None = None
+    keeps_axes: bool = False
 
     @property
     def n_dimensions(self) -> int:
         if self.projection is None:
             return int(np.count_nonzero(self.weights))
-        return self.projection.shape[1]
+        return self.projection.shape[1] + len(self.projection) * self.keeps_axes
 
     def embed(
         self, cells: np.ndarray, n_jobs: int | None = None, rows: np.ndarray | None = None
@@ -100,7 +102,10 @@ class Space:
         gaps = self._project(steps)
         widest = np.abs(gaps).max(axis=1, keepdims=True)
         slopes = np.sign(gaps) * _power(np.abs(gaps) / np.where(widest > 0, widest, 1), p - 1)
-        parts = steps * (slopes if self.projection is None else slopes @ self.projection.T)
+        if self.projection is not None:
+            own, projected = np.split(slopes, [-self.projection.shape[1]], axis=1)
+            slopes = projected @ self.projection.T + (own if self.keeps_axes else 0)
+        parts = steps * slopes
         shares = np.zeros(cells.shape)
         np.add.at(shares.T, self.axes.fields[self.weights != 0], parts.T)
         totals = shares.sum(axis=1, keepdims=True)
@@ -113,7 +118,7 @@ class Space:
         term = np.empty_like(points)
         for values, loadings in zip(np.ascontiguousarray(rows.T), self.projection, strict=True):
             points += np.multiply(loadings[:, None], values, out=term)
-        return points.T
+        return np.hstack([rows, points.T]) if self.keeps_axes else points.T
 
 
 def tame(values: np.ndarray, reach: float | None) -> np.ndarray:

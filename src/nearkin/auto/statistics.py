@@ -126,3 +126,15 @@ def discriminants(values: np.ndarray, classes: np.ndarray, whitening: np.ndarray
 def _class_means(values: np.ndarray, classes: np.ndarray) -> np.ndarray:
     members = sparse.csr_array((np.ones(len(classes)), (classes, np.arange(len(classes)))))
     return members @ values / np.bincount(classes)[:, None]
+
+
+def ridge_direction(values: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """The coefficients of a ridge regression, as a column. Its penalty is cross-validated."""
+    values, targets = values - values.mean(axis=0), targets - targets.mean()
+    variances, directions = np.linalg.eigh(values.T @ values)
+    products = targets @ values @ directions
+    damped = np.maximum(variances, 0) + len(values) * np.logspace(-4, 1, 8)[:, None]
+    fitted = variances / damped
+    errors = targets @ targets - ((2 - fitted) * products**2 / damped).sum(axis=1)
+    best = np.argmin(errors / (len(values) - fitted.sum(axis=1)) ** 2)  # Golub, Heath and Wahba
+    return directions @ (products / damped[best])[:, None]

@@ -1,4 +1,4 @@
-"""From the arguments of ``fit`` to a `Problem`, with what the user should know about them."""
+"""From the arguments of ``fit`` to a `Problem`."""
 
 from typing import Any, NamedTuple
 
@@ -7,14 +7,12 @@ import polars as pl
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import column_or_1d
 
-from nearkin.auto.columns import Column, decide_columns, id_column, is_named_as_id, read_columns
+from nearkin.auto.columns import Column, decide_columns, id_column, read_columns
 from nearkin.auto.fields import plan_encoding
 from nearkin.auto.frames import as_frame, as_series
 from nearkin.auto.problem import Problem, pose
 from nearkin.estimators import targets
 from nearkin.tables.cells import CellError, as_text
-
-_MOST_NAMED = 10
 
 
 class Training(NamedTuple):
@@ -42,6 +40,7 @@ def prepare(model: Any, X: Any, y: Any, groups: Any, classifying: bool) -> Train
     classes, numbers = targets.number_classes(y) if classifying else (None, y)
     problem = pose(
         encoding,
+        [column.name for column in used],
         encoding.encode(table),
         numbers,
         classifying,
@@ -97,43 +96,3 @@ def _number_groups(frame: pl.DataFrame, columns: list[Column], groups: Any) -> n
     if not numbers.any():
         raise ValueError("All rows are in one group, so none can be set apart for validation.")
     return numbers
-
-
-def take_notes(training: Training) -> list[str]:
-    """Sentences about whatever in the data may surprise the user."""
-    problem = training.problem
-    notes = [] if training.classes is None else _class_notes(training.classes, problem.targets)
-    if problem.n_copies:
-        notes.append(
-            f"{problem.n_copies:,} rows are exact copies of others. They all vote, but validation "
-            "keeps each with its original, which would otherwise give away the answer."
-        )
-    if problem.groups is None:
-        notes += _repeated_id_notes(training)
-    return notes
-
-
-def _class_notes(classes: np.ndarray, numbers: np.ndarray) -> list[str]:
-    if len(classes) == 1:
-        return [f"There is only one class, {classes.tolist()[0]!r}, so it is always predicted."]
-    counts = np.bincount(numbers)
-    rare = np.flatnonzero(counts <= 2)
-    named = ", ".join(
-        f"{label!r} ({count} row{'s' * (count > 1)})"
-        for label, count in zip(
-            classes[rare[:_MOST_NAMED]].tolist(), counts[rare].tolist(), strict=False
-        )
-    )
-    more = f" and {len(rare) - _MOST_NAMED:,} more" if len(rare) > _MOST_NAMED else ""
-    which = "class" if len(rare) == 1 else "classes"
-    return [f"Too few rows to learn or to score well: {which} {named}{more}."] if len(rare) else []
-
-
-def _repeated_id_notes(training: Training) -> list[str]:
-    table = training.table
-    return [
-        f"Several rows share each {name!r}. If they belong together, as one person's do, make that "
-        "column the group: otherwise the score will not hold for new ones."
-        for name in table.columns
-        if is_named_as_id(name) and table[name].n_unique() <= 0.75 * table[name].count()
-    ]

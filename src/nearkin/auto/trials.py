@@ -6,12 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.auto.curves import Curve
+from nearkin.auto.folds import N_FOLDS
 from nearkin.auto.options import Geometry
-from nearkin.auto.problem import Problem
 from nearkin.estimators import KNeighborsClassifier, KNeighborsRegressor
-from nearkin.search import Searcher
-from nearkin.tuning import sweep
-from nearkin.voting import Rule, Votes, count_votes
+from nearkin.tuning.sweeps import Swept, bytes_per_query, sweep
+from nearkin.voting import Rule, count_votes
 
 Plain = KNeighborsClassifier | KNeighborsRegressor
 
@@ -29,6 +28,15 @@ class Trial(NamedTuple):
         return len(self.voters) - self.leave_one_out
 
 
+def join(trials: list[Trial]) -> Trial | None:
+    """One trial for all these, given one space, if they leave rows out of the same voters."""
+    first, queries = trials[0], np.concatenate([trial.queries for trial in trials])
+    if not first.leave_one_out or not np.isin(queries, first.voters).all():
+        return None
+    voters = np.r_[queries, first.voters[~np.isin(first.voters, queries)]]
+    return Trial(first.teachers, voters, queries, True)
+
+
 def plain_model(classifying: bool, geometry: Geometry, n_jobs: int | None) -> Plain:
     kind = KNeighborsClassifier if classifying else KNeighborsRegressor
     return kind(metric=geometry.metric, p=geometry.p or 2, n_jobs=n_jobs)
@@ -36,9 +44,9 @@ def plain_model(classifying: bool, geometry: Geometry, n_jobs: int | None) -> Pl
 
 def run_trial(
     model: Plain, queries: np.ndarray, actual: np.ndarray, rules: list[Rule], leave_one_out: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """Whether each rule is right about each query, and its loss: (n_rules, n_queries) each."""
-    hits, losses = np.zeros((2, len(rules), len(actual)))
+) -> np.ndarray:
+    """Whether each rule is right about each query, and its loss: (2, n_rules, n_queries)."""
+    hits, losses = results = np.zeros((2, len(rules), len(actual)))
     batches = (
         _sweep_own_rows(model, queries, rules) if leave_one_out else sweep(model, queries, rules)
     )
@@ -50,45 +58,33 @@ def run_trial(
             votes.tallies[:] -= model.classes_ == actual[which, None]
             losses[:, which] = np.einsum("rqc,rqc->rq", votes.tallies, votes.tallies)
             losses[:, which] += ~np.isin(actual[which], model.classes_)
-    return hits, losses
+    return results
 
 
-def _sweep_own_rows(
-    model: Plain, queries: np.ndarray, rules: list[Rule]
-) -> Iterator[tuple[slice | np.ndarray, list[Votes]]]:
+def _sweep_own_rows(model: Plain, queries: np.ndarray, rules: list[Rule]) -> Iterator[Swept]:
     """`sweep` for queries that are the first training rows, each without itself."""
     searcher, (ballots,) = model.searcher_, model.ballots_
     n_places = min(max(rule.n_places for rule in rules) + 1, searcher.n_rows)
-    voter_of_row = _voter_of_row(searcher)
-    room = len(rules) * (4 + 8 * ballots.table.n_columns)
+    room = bytes_per_query(model, len(rules), "tallies")
     for near in searcher.nearest(queries, n_places, True, model.n_jobs, room):
-        own = near.positions()
-        others = near.without(own, voter_of_row[own])
+        others = searcher.leave_out(near, near.positions())
         yield near.queries, [count_votes(others, ballots, rules, "share", n_jobs=model.n_jobs)]
 
 
-def _voter_of_row(searcher: Searcher) -> np.ndarray:
-    voters, crowds = np.arange(searcher.n_rows), searcher.crowds
-    voters[crowds.members] = np.repeat(searcher.n_rows + np.arange(len(crowds.sizes)), crowds.sizes)
-    return voters
-
-
 def as_curves(
-    problem: Problem,
-    geometry: Geometry,
-    rules: list[Rule],
-    folds: list[tuple[np.ndarray, np.ndarray]],
+    geometry: Geometry, rules: list[Rule], scores: np.ndarray, losses: np.ndarray, sizes: list[int]
 ) -> list[Curve]:
-    """A curve per weighting, from each fold's hits and losses."""
-    sizes = np.array([hits.shape[1] for hits, _ in folds])
-    losses = np.array([losses.mean(axis=1) for _, losses in folds])
-    if problem.classifying:
-        scores = np.array([hits.mean(axis=1) for hits, _ in folds])
-    else:
-        scores = 1 - losses / (problem.targets[problem.order].var() or 1)
+    """A curve per weighting, from figures of shape (n_rules, n_queries) in folds of these sizes."""
+    if len(sizes) == 1:  # cut it up, to show how much the scores vary
+        sizes = [len(part) for part in np.array_split(losses[0], min(N_FOLDS, sizes[0]))]
+    counts = np.array(sizes)
+    scores, losses = (
+        (np.add.reduceat(figures, np.cumsum(counts) - counts, axis=1) / counts).T
+        for figures in (scores, losses)
+    )
     ks, weightings = np.array([k for k, _ in rules]), np.array([w for _, w in rules])
     return [
-        Curve(*geometry, str(weights), ks[own], scores[:, own], losses[:, own], sizes)
+        Curve(*geometry, str(weights), ks[own], scores[:, own], losses[:, own], counts)
         for weights in dict.fromkeys(weightings)
         for own in [weightings == weights]
     ]

@@ -32,6 +32,8 @@ SCALINGS = {
     "weighted": "columns weighted by what they tell of the target",
     "whitened": "columns mixed so that their noise is even",
     "projected": "columns mixed into the directions that tell most",
+    "stretched": "columns weighted, and stretched along the target's trend",
+    "trained": "columns weighted and mixed to make the neighbours' vote right",
 }
 _PROPER_NAMES = {"euclidean", "manhattan", "chebyshev", "mahalanobis", "hamming", "jaccard"}
 

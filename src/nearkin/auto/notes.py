@@ -1,0 +1,75 @@
+"""Sentences about whatever in the data or in the search may surprise the user."""
+
+import numpy as np
+
+from nearkin.auto.columns import is_named_as_id
+from nearkin.auto.curves import Tuning
+from nearkin.auto.training import Training
+
+_MOST_NAMED = 10
+#: With fewer rows to each value of the target, a column may match it by chance.
+_ROWS_TO_MATCH = 5
+
+
+def take_notes(training: Training, tuning: Tuning) -> list[str]:
+    problem = training.problem
+    notes = [] if training.classes is None else _on_classes(training.classes, problem.targets)
+    notes += _on_restated_target(training)
+    if problem.n_copies:
+        notes.append(
+            f"{problem.n_copies:,} rows are exact copies of others. They all vote, but validation "
+            "keeps each with its original, which would otherwise give away the answer."
+        )
+    if problem.groups is None or problem.n_copies:
+        notes += _on_repeated_ids(training)
+    ks = tuning.best_curve.ks
+    if len(ks) > 1 and tuning.best_k == ks[-1] < len(problem.order) / 2:
+        notes.append(f"The largest k tried, {ks[-1]:,}, was the best. A larger one may do better.")
+    return notes
+
+
+def _on_classes(classes: np.ndarray, numbers: np.ndarray) -> list[str]:
+    if len(classes) == 1:
+        return [f"There is only one class, {classes.tolist()[0]!r}, so it is always predicted."]
+    counts = np.bincount(numbers)
+    rare = np.flatnonzero(counts <= 2)
+    named = ", ".join(
+        f"{classes.item(c)!r} ({counts[c]} row{'s' * int(counts[c] > 1)})"
+        for c in rare[:_MOST_NAMED]
+    )
+    more = f" and {len(rare) - _MOST_NAMED:,} more" if len(rare) > _MOST_NAMED else ""
+    which = "class" if len(rare) == 1 else "classes"
+    return [f"Too few rows to learn or to score well: {which} {named}{more}."] if len(rare) else []
+
+
+def _on_restated_target(training: Training) -> list[str]:
+    """A column such as ``species_code`` beside the target ``species``."""
+    problem = training.problem
+    rows = problem.order[:1000]
+    cells, targets = problem.cells[rows], problem.targets[rows]
+    values, first, numbers = np.unique(targets, return_index=True, return_inverse=True)
+    if len(values) < 2 or len(rows) < 2 * _ROWS_TO_MATCH:
+        return []
+    if len(rows) >= _ROWS_TO_MATCH * len(values):
+        matches = (cells == cells[first[numbers]]).all(axis=0)
+        matches &= np.diff(np.sort(cells[first], axis=0), axis=0).all(axis=0)
+    elif problem.classifying:
+        return []
+    else:
+        matches = (cells == training.y[rows, None]).all(axis=0)
+    columns = dict.fromkeys(problem.encoding.fields[f].column for f in np.flatnonzero(matches))
+    return [
+        f"Column {training.table.columns[column]!r} gives the target away. If it is not known for "
+        "new rows, ignore it: otherwise the score will not hold for them."
+        for column in list(columns)[:_MOST_NAMED]
+    ]
+
+
+def _on_repeated_ids(training: Training) -> list[str]:
+    table = training.table
+    return [
+        f"Several rows share each {name!r}. If they belong together, as one person's do, make that "
+        "column the group: otherwise the score will not hold for new ones."
+        for name in table.columns
+        if is_named_as_id(name) and table[name].n_unique() <= 0.75 * table[name].count()
+    ]

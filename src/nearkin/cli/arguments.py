@@ -33,7 +33,7 @@ ROLES = {
     "date": "measure as dates",
 }
 _MOST_K, _MOST_KS, _MOST_THREADS = 1_000_000, 1000, 1024
-_DATA = "CSV, TSV, text, Excel or Parquet file; - is standard input"
+_DATA = "a CSV, TSV, text, Excel or Parquet file, or - for standard input"
 
 
 class UsageError(Exception):
@@ -42,7 +42,7 @@ class UsageError(Exception):
 
 class _Parser(ArgumentParser):
     def __init__(self, **settings: Any) -> None:
-        formatter = partial(RawDescriptionHelpFormatter, max_help_position=28)
+        formatter = partial(RawDescriptionHelpFormatter, max_help_position=31)
         super().__init__(**settings, formatter_class=formatter, allow_abbrev=False)
 
     def error(self, message: str) -> NoReturn:
@@ -53,7 +53,7 @@ class _Parser(ArgumentParser):
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         found, unknown = super().parse_known_args(args, namespace)
         if unknown and unknown[0].startswith("--"):
-            self.error(_unknown("option", unknown[0], list(self._option_string_actions)))
+            self.error(_unknown_option(unknown[0], list(self._option_string_actions)))
         if unknown:
             self.error(f"Did not expect {unknown[0]!r}. A name with spaces needs quotation marks")
         return found, []
@@ -64,9 +64,9 @@ class _Parser(ArgumentParser):
             raise ArgumentError(action, f"{value!r} is not one of {options}")
 
 
-def _unknown(what: str, word: str, known: Sequence[str]) -> str:
+def _unknown_option(word: str, known: Sequence[str]) -> str:
     close = get_close_matches(word.partition("=")[0].lower(), known, n=1, cutoff=0.7)
-    return f"There is no {what} {word!r}" + "".join(f"; the nearest is {each}" for each in close)
+    return f"There is no option {word!r}" + "".join(f"; the nearest is {each}" for each in close)
 
 
 def build_parser() -> ArgumentParser:
@@ -118,7 +118,7 @@ def _fit(command: ArgumentParser) -> None:
     )
 
     add = command.add_argument_group(
-        "columns", "Each is decided from its cells, unless named here. Separate names with commas."
+        "columns", "Each is judged by its cells, unless named here. Commas separate names."
     ).add_argument
     for role, meaning in ROLES.items():
         metavar = "COLUMN" if role == "id" else "COLUMNS"
@@ -127,9 +127,9 @@ def _fit(command: ArgumentParser) -> None:
 
     add = command.add_argument_group(
         "settings",
-        "Each is chosen by validation. One value fixes it; a list such as 1,2 narrows it.",
+        "Each is chosen by validation. A value fixes it, and a list narrows it.",
     ).add_argument
-    add("-k", "--k", type=_ks, help="the number of neighbours: 5, 3,5,7 or 1-20")
+    add("--k", "-k", type=_ks, help="the number of neighbours: 5, 3,5,7 or 1-20")
     add("--weights", type=_names(WEIGHTINGS), metavar="NAMES", help=", ".join(WEIGHTINGS))
     add("--p", type=_powers, help="Minkowski's power: 1 is Manhattan, 2 Euclidean")
     add("--metric", type=_names(METRICS), metavar="NAMES", help=", ".join(METRICS))
@@ -141,7 +141,13 @@ def _fit(command: ArgumentParser) -> None:
         metavar="HOW",
         help="loo (leave-one-out), a number of folds, or a share of rows such as 0.2",
     )
-    add("--seed", type=_whole(0, 2**32 - 1), default=0, metavar="N", help="of the shuffling")
+    add(
+        "--seed",
+        type=_whole(0, 2**32 - 1),
+        default=0,
+        metavar="N",
+        help="for the shuffling; default: 0",
+    )
 
 
 def _predict(command: ArgumentParser) -> None:

@@ -3,11 +3,14 @@
 from argparse import Namespace
 from dataclasses import replace
 
+import numpy as np
+
 from nearkin.cli import terminal
 from nearkin.cli.arguments import UsageError
 from nearkin.cli.paths import check_outputs
 from nearkin.cli.reading import open_data
 from nearkin.cli.saved import SavedModel
+from nearkin.explain import Explanation
 from nearkin.explain.text import count
 from nearkin.tables import Rows, Table, TableError, TypedBatches, located
 from nearkin.tables.cells import as_text
@@ -28,13 +31,24 @@ def run(args: Namespace) -> None:
         with located(table, row):
             (found,) = model.estimator.explain(model.queries(batches.values(row)))
     terminal.note(*table.notes)
-    numbers = model.training_row_numbers()
-    neighbors = tuple(replace(each, row=int(numbers[each.row])) for each in found.neighbors)
-    found = replace(found, row=row.numbers[0], neighbors=neighbors)
+    found = _as_in_the_files(found, row.numbers[0], model.training_row_numbers())
     if args.json:
         terminal.print_json(found.to_dict())
     else:
         terminal.print_result(found)
+
+
+def _as_in_the_files(found: Explanation, number: int, training_numbers: np.ndarray) -> Explanation:
+    """Rows get their numbers in the files, and ids are text, as the row's own was read."""
+    neighbors = tuple(
+        replace(each, row=int(training_numbers[each.row]), id=_text(each.id))
+        for each in found.neighbors
+    )
+    return replace(found, row=number, id=_text(found.id), neighbors=neighbors)
+
+
+def _text(id: object) -> str | None:
+    return None if id is None else str(id)
 
 
 def _by_number(table: Table, batches: TypedBatches, number: int | None) -> Rows:

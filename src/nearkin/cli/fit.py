@@ -10,12 +10,13 @@ from nearkin.cli import summary, terminal
 from nearkin.cli.arguments import ROLES, UsageError
 from nearkin.cli.paths import check_is_no_table, check_outputs
 from nearkin.cli.reading import columns_named, open_data, short_name, with_answers
-from nearkin.explain.text import listing
+from nearkin.explain.text import count, listing
 from nearkin.storage import write_model
 from nearkin.tables import Origin, Rows, Spelling, Table, located, type_columns
 from nearkin.tables.cells import AmbiguousCellError, Kind, as_labels, loose_key
 from nearkin.tables.table import listed
 
+_FEWEST_ROWS = 4
 _ESTIMATORS = {
     "classification": auto.AutoKNeighborsClassifier,
     "regression": auto.AutoKNeighborsRegressor,
@@ -23,6 +24,8 @@ _ESTIMATORS = {
 
 
 def run(args: Namespace) -> None:
+    if args.p and args.metric and "minkowski" not in args.metric:
+        raise UsageError("--p goes with the minkowski metric only. Leave out --p or --metric.")
     out = _default_name(args.data) if args.out is None else args.out
     check_outputs([args.data], [out, args.report])
     check_is_no_table(out, "--out", ".nearkin")
@@ -36,6 +39,7 @@ def run(args: Namespace) -> None:
         task = _find_task(args, table, rows, target)
         rows, spelling = _typed(table, rows, roles, target, task)
         terminal.note(*table.notes)
+        _check_size(args, table, len(rows))
         indexes = _saved_indexes(table, rows, {target, *roles})
         model = _estimator(args, task, roles | dict.fromkeys(indexes, "ignore"))
         y = rows.cells[target]
@@ -130,6 +134,14 @@ def _typed(
     cells, spelling = type_columns(table, rows, kinds)
     answers = cells[target] if task.kind == "regression" else as_labels(cells[target])
     return with_answers(table, rows.with_cells(cells.get_columns()), answers), spelling
+
+
+def _check_size(args: Namespace, table: Table, n_rows: int) -> None:
+    has = f"{table.name} has {count(n_rows, 'row')}"
+    if n_rows < _FEWEST_ROWS:
+        raise ValueError(f"{has}, and it takes at least {_FEWEST_ROWS} to fit and score a model.")
+    if isinstance(args.validation, int) and args.validation > n_rows:
+        raise ValueError(f"{has}, too few for {args.validation:,} folds.")
 
 
 def _saved_indexes(table: Table, rows: Rows, named: set[str]) -> list[str]:

@@ -57,6 +57,9 @@ class _Predictions:
             for name, heading in zip(table.columns, headings, strict=True)
             if name == model.id_column or heading in asked
         }
+        #: Text keeps each cell as typed. A format with types gets numbers as numbers.
+        has_types = (args.out or "").lower().endswith((".xlsx", ".parquet"))
+        self._numbers = [n for n in self._copied if has_types and model.kinds.get(n) == "number"]
         self._batches = model.batches(table)
         self.n_rows = len(self._batches)
         self._far, self._empty = _Tally(), _Tally()
@@ -68,11 +71,13 @@ class _Predictions:
         for batch in self._batches.as_typed():
             for rows in batch.pieces(size):
                 advance("Predicting", rows.numbers[0] - 1, self.n_rows)
+                values = self._batches.values(rows)
                 with located(self._table, rows):
-                    found = self._model.assess(self._batches.values(rows), self._with_proba)
+                    found = self._model.assess(values, self._with_proba)
                 self._far.add(rows, found.far)
                 self._empty.add(rows, found.empty)
-                yield self._frame(rows, found)
+                numbers = (values[name].cast(pl.Float64) for name in self._numbers)
+                yield self._frame(rows.with_cells(numbers), found)
 
     def _frame(self, rows: Rows, found: Assessment) -> pl.DataFrame:
         answers = {"prediction": as_series(found.predictions, "prediction")}

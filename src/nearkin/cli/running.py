@@ -1,5 +1,6 @@
 """From the typed words to an exit status."""
 
+import errno
 import os
 import sys
 import warnings
@@ -27,14 +28,13 @@ def main(words: Sequence[str] | None = None) -> int:
     except UsageError as error:
         print(f"Error: {error}", file=sys.stderr)
         return MISTYPED
-    except BrokenPipeError:
-        # The reader, such as `head`, has had enough. Python would flush again on its way out.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return PIPE_CLOSED
     except KeyboardInterrupt:
         print("Stopped.", file=sys.stderr)
         return INTERRUPTED
     except Exception as error:
+        if _is_closed_pipe(error):  # as after `| head`; Python would flush again on its way out
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return PIPE_CLOSED
         if args.debug:
             raise
         from nearkin.cli.terminal import tell
@@ -62,6 +62,11 @@ def _prepare_streams() -> None:
         if isinstance(stream, TextIOWrapper):
             encoding = None if stream.isatty() else "utf-8"
             stream.reconfigure(encoding=encoding, errors="backslashreplace")
+
+
+def _is_closed_pipe(error: Exception) -> bool:
+    numbers = (errno.EPIPE, errno.EINVAL) if os.name == "nt" else (errno.EPIPE,)
+    return isinstance(error, OSError) and error.errno in numbers and error.filename is None
 
 
 def _sentence_for(error: Exception) -> str:

@@ -89,7 +89,8 @@ def _unpack(packed: dict[str, Any]) -> tuple[Any, Origin | None]:
         return unpack_plain(KINDS[kind], packed), None
     if kind not in _AUTOMATIC:
         raise ValueError(f"{kind!r} is not a kind of model")
-    y, classes = packed["targets"], packed["classes"]
-    y = y if classes is None else labels_of(classes, y)
+    y = packed["targets"]
+    if _AUTOMATIC[kind] is auto.AutoKNeighborsClassifier:
+        y = labels_of(packed["classes"], y)
     model = auto.unpack(packed["findings"], packed["arrays"], y)
     return model, packed["origin"] and Origin.from_dict(packed["origin"])

@@ -7,7 +7,6 @@ import numpy as np
 from nearkin import estimators
 from nearkin.estimators.base import NeighborsBase
 from nearkin.estimators.learner import Classifier, Learner
-from nearkin.estimators.parameters import check_parameters
 from nearkin.estimators.targets import check_sample_weight
 
 KINDS = {
@@ -66,7 +65,6 @@ def unpack_plain(kind: type[NeighborsBase], packed: dict[str, Any]) -> Neighbors
     else:
         model.fit(packed["rows"])
     model.set_params(**{name: packed["parameters"][name] for name in packed["at_fit"]})
-    check_parameters(model, *packed["at_fit"].keys() - {"outlier_label"})
 
     if (names := packed["feature_names"]) is not None:
         model.feature_names_in_ = np.array([*map(str, names)], object).reshape(model.n_features_in_)

@@ -15,7 +15,6 @@ from charset_normalizer import from_bytes
 from nearkin.tables.options import ReadOptions, TableError
 
 BLOCK = 1 << 22  # characters read at a time, which bounds the memory of a batch
-RECORDS = pl.Schema({"line": pl.Int64(), "fields": pl.List(pl.String)})
 
 _ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
 _SEPARATORS = ["\t;,", "|，", " "]  # a later group is more often part of a cell
@@ -34,7 +33,7 @@ class DelimitedFile:
         self.separator = options.separator or _find_separator(head)
 
     def records(self, size: int | None = None) -> Iterator[pl.DataFrame]:
-        """Yield the records, about ``size`` characters at a time. Blank lines are left out."""
+        """Yield the records, about ``size`` characters at a time."""
         with self._open() as file:
             line = 1
             while text := self._read(file, size or BLOCK):
@@ -58,7 +57,8 @@ class DelimitedFile:
                 f"{self._name} is not {self.encoding} text throughout. "
                 "Name its encoding with --encoding, or save it again as CSV UTF-8."
             ) from None
-        return text.replace("\ufeff", "").replace("\0", "")  # fixed-width exports pad with NULs
+        # Fixed-width exports pad with NULs, and DOS ends a file with Ctrl-Z.
+        return text.replace("\ufeff", "").replace("\0", "").removesuffix("\x1a")
 
     def _split_plain(self, text: str, first: int) -> tuple[pl.DataFrame, int]:
         """Without quotes each line is a record, and Polars splits them all at once."""
@@ -68,11 +68,8 @@ class DelimitedFile:
             fields = line.str.extract_all(_WORD).list.eval(pl.element().str.strip_chars('"'))
         else:
             fields = line.str.split(self.separator)
-        records = (
-            lines.to_frame()
-            .with_columns(line=pl.int_range(first, first + len(lines)))
-            .filter(line.str.strip_chars(" \x1a" if self.separator == "\t" else " \t\x1a") != "")
-            .select("line", fields=fields)
+        records = lines.to_frame().select(
+            line=pl.int_range(first, first + len(lines)), fields=fields
         )
         return records, first + len(lines)
 
@@ -97,9 +94,8 @@ class DelimitedFile:
                     f'{self._name}, line {start}: {problem}a quotation mark (") opens a cell '
                     "and does not close it."
                 ) from None
-            if len(fields) > 1 or "".join(fields).strip(" \t\x1a"):
-                starts.append(start)
-                records.append(fields)
+            starts.append(start)
+            records.append(fields or [""])
         return _as_frame(starts, records), first + reader.line_num
 
 
@@ -108,8 +104,6 @@ def _as_frame(starts: list[int], records: list[list[str]]) -> pl.DataFrame:
     cells = pl.Series("fields", list(chain.from_iterable(records)), dtype=pl.String)
     lengths = pl.Series(list(map(len, records)), dtype=pl.UInt32)
     lines = pl.select(pl.lit(pl.Series(starts, dtype=pl.Int64)).repeat_by(lengths)).to_series()
-    if cells.is_empty():
-        return RECORDS.to_frame()
     flat = pl.DataFrame({"line": lines.explode(), "fields": cells})
     return flat.set_sorted("line").group_by("line", maintain_order=True).agg("fields")
 

@@ -25,6 +25,9 @@ _HEAD_RECORDS = 120
 _PARQUET_BATCH_CELLS = 1 << 20
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ENCODING_NAMES = {"utf_16": "UTF-16", "gb18030": "GBK", "cp1252": "Windows-1252"}
+_IS_BLANK_LINE = (pl.col("fields").list.len() <= 1) & (
+    pl.col("fields").list.first().fill_null("").str.strip_chars() == ""
+)
 _INDEX_NAME = r"|Unnamed: 0(\.\d+)?|__index_level_\d+__"
 
 
@@ -170,6 +173,8 @@ class _RecordTable(Table):
     def _batches(self) -> Iterator[tuple[pl.DataFrame, pl.Series]]:
         for records in self._source.records():
             records = records.filter(pl.col("line") >= self._layout.first_line)
+            if len(self.columns) > 1:  # in a single column, a blank line is an empty cell
+                records = records.filter(~_IS_BLANK_LINE)
             if records.height:
                 self._check_lengths(records)
                 yield self._as_columns(records["fields"]), records["line"]
@@ -272,8 +277,10 @@ def open_table(
 
 def _open_file(path: Path, name: str, options: ReadOptions, expected: Collection[str]) -> Table:
     with path.open("rb") as file:
-        signature = file.read(5)
-    if signature.startswith(b"PAR1") and not signature[4:].decode("latin-1").isprintable():
+        signature = file.read(40)
+    if signature.startswith(_WORKBOOK_SIGNATURES) and signature.endswith(b"model.json"):
+        raise TableError(f"{name} is a model, not a table.")
+    if signature.startswith(b"PAR1") and not signature[4:5].decode("latin-1").isprintable():
         return _ParquetTable(path, name, options)
     if signature.startswith(b"\x1f\x8b"):
         raise TableError(f"{name} is compressed. Unpack it first.")

@@ -11,10 +11,18 @@ from typing import BinaryIO
 import polars as pl
 
 from nearkin.files import atomic_write
+from nearkin.tables.cells import as_text
 from nearkin.tables.options import TableError
 
 _SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
 _EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CELL = 1_048_576, 16_384, 32_767
+
+_EXCEL_OPTIONS = {
+    "constant_memory": True,
+    "nan_inf_to_errors": True,
+    "remove_timezone": True,
+    "default_date_format": "yyyy-mm-dd hh:mm:ss",
+}
 
 _STARTS_FORMULA = r"^\s*[=+\-@＝＋－＠]"
 _HARMLESS = r"^([+-]\d*[.,]?\d+([eE][+-]?\d+|%)?|[=+\-@/]+)$"
@@ -50,15 +58,16 @@ def write_table(frames: Iterable[pl.DataFrame], path: str | os.PathLike[str] | N
             _write_text(frames, file, "\t" if suffix == ".tsv" else ",")
 
 
-def defuse(text: pl.Series) -> pl.Series:
+def defuse(cells: pl.Series) -> pl.Series:
     """Put an apostrophe before each cell that a spreadsheet would run as a formula."""
+    text = cells if cells.dtype == pl.String else as_text(cells)
     risky = text.str.contains(_STARTS_FORMULA) & ~text.str.contains(_HARMLESS)
     return ("'" + text).zip_with(risky.fill_null(False), text).alias(text.name)
 
 
 def _write_text(frames: Iterable[pl.DataFrame], file: BinaryIO, separator: str) -> None:
     def write(frame: pl.DataFrame) -> None:
-        safe = [defuse(column) if column.dtype == pl.String else column for column in frame]
+        safe = [column if column.dtype.is_numeric() else defuse(column) for column in frame]
         file.write(pl.DataFrame(safe).write_csv(include_header=False, separator=separator).encode())
 
     for number, frame in enumerate(frames):
@@ -72,9 +81,7 @@ def _write_excel(frames: Iterable[pl.DataFrame], file: BinaryIO) -> None:
 
     with (
         TemporaryDirectory(prefix="nearkin-", ignore_cleanup_errors=True) as folder,
-        Workbook(
-            file, {"constant_memory": True, "tmpdir": folder, "nan_inf_to_errors": True}
-        ) as book,
+        Workbook(file, {"tmpdir": folder, **_EXCEL_OPTIONS}) as book,
     ):
         sheet = book.add_worksheet()
         # Left to itself, XlsxWriter makes formulas and links of some strings.

@@ -152,6 +152,18 @@ def test_rows_without_an_answer_are_named_and_keep_their_numbers(nearkin, labels
         assert why["row"] == why["neighbors"][0]["row"] == row
 
 
+def test_a_word_typed_now_and_then_in_another_case_is_that_word(nearkin):
+    table = {"town": ["Bern", "Oslo", "Rome"] * 8, **clusters(["left", "stayed"], 12)}
+    clean = nearkin.fit(write("d.csv", **table))
+    table["town"][0], table["label"][:2] = "bern", ["LEFT", "ｌｅｆｔ"]
+    untidy = nearkin.fit(write("d.csv", **table))
+    assert (untidy["score"], untidy["tuning"]) == (clean["score"], clean["tuning"])
+    assert "In column 'town', read 'bern' as 'Bern'." in untidy["notes"]
+
+    write("d.csv", x=table["x"], label=["Aa"] * 21 + ["aa"] * 3)
+    assert nearkin.fit("d.csv")["score"]["labels"] == ["Aa", "aa"]
+
+
 def test_doubts_are_noted(nearkin):
     write("d.csv", x=np.random.default_rng(0).random(30), label=["Yes", "yes", "no"] * 10)
     notes = nearkin("fit", "d.csv", "-t", "label", *QUICK).err

@@ -28,11 +28,9 @@ def test_help_loads_nothing_slow(words):
 
 
 @pytest.mark.parametrize("command", ["fit", "predict", "evaluate", "explain"])
-def test_the_manual_has_every_option(nearkin, capsys, command, monkeypatch):
+def test_the_manual_has_every_option(nearkin, command, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
-    with pytest.raises(SystemExit):
-        nearkin.run(command, "--help")
-    said = capsys.readouterr().out
+    said = nearkin(command, "--help").out
     docs = Path(__file__).parents[2] / "docs"
     manual = "".join((docs / name).read_text("utf-8") for name in ("command-line.md", "files.md"))
     assert set(re.findall(r"--[\w-]+", said)) <= set(re.findall(r"--[\w-]+", manual))

@@ -76,6 +76,7 @@ SAVED = {
     "padded title": "Tumours,,\n,,\n" + CLEAN,
     "export details": "Exported by,Ann\nDate,2024-01-01\n" + CLEAN,
     "units": CLEAN.replace("label\n", "label\nmm,cells,\n"),
+    "dashes for units": CLEAN.replace("label\n", "label\n-,-,\n"),
     "blank rows": CLEAN.replace("良性\n", "良性\n\n  \n,,\n") + ",,\n,,\n",
     "totals": CLEAN + "Total,100,\n",
     "trailing separators": CLEAN.replace("\n", ",\n"),

@@ -19,7 +19,10 @@ from nearkin import __version__
 
 # Spelt out here, because importing them would take a second.
 WEIGHTINGS = ("uniform", "distance", "triangular", "gaussian")
-SCALINGS = ("none", "standard", "minmax", "robust", "weighted", "whitened", "projected")
+SCALINGS = (
+    *("none", "standard", "minmax", "robust"),
+    *("weighted", "whitened", "projected", "stretched", "trained"),
+)
 METRICS = (
     *("minkowski", "euclidean", "manhattan", "chebyshev", "cosine", "correlation"),
     *("hamming", "jaccard", "canberra", "braycurtis", "haversine"),

@@ -4,6 +4,8 @@ from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
 
+import polars as pl
+
 from nearkin import auto
 from nearkin.auto.columns import USED_ROLES, is_named_as_id
 from nearkin.cli import summary, terminal
@@ -13,7 +15,7 @@ from nearkin.cli.reading import columns_named, open_data, short_name, with_answe
 from nearkin.explain.text import count, listing
 from nearkin.storage import write_model
 from nearkin.tables import Origin, Rows, Spelling, Table, located, type_columns
-from nearkin.tables.cells import AmbiguousCellError, Kind, as_labels, loose_key
+from nearkin.tables.cells import AmbiguousCellError, Kind, as_labels, as_text, loose_key, slips
 from nearkin.tables.table import listed
 
 _FEWEST_ROWS = 4
@@ -64,6 +66,7 @@ def run(args: Namespace) -> None:
                 score,
                 source=short_name(table),
                 row_numbers=rows.numbers.to_numpy(),
+                training_row_numbers=rows.numbers.to_numpy(),
                 notes=table.notes,
             )
 
@@ -132,8 +135,19 @@ def _typed(
     kinds |= {name: USED_ROLES.get(role, "text") for name, role in roles.items()}
     kinds[target] = "number" if task.kind == "regression" else "text"
     cells, spelling = type_columns(table, rows, kinds)
+    words = [c for c in cells if c.dtype == pl.String and c.name not in roles]
+    cells = cells.with_columns(_without_slips(table, column) for column in words)
     answers = cells[target] if task.kind == "regression" else as_labels(cells[target])
     return with_answers(table, rows.with_cells(cells.get_columns()), answers), spelling
+
+
+def _without_slips(table: Table, column: pl.Series) -> pl.Series:
+    usual = slips(as_text(column))
+    if not usual:
+        return column
+    changes = listing(f"{slip!r} as {word!r}" for slip, word in usual.items())
+    table.notes.append(f"In column {column.name!r}, read {changes}.")
+    return as_text(column).replace(usual)
 
 
 def _check_size(args: Namespace, table: Table, n_rows: int) -> None:

@@ -31,7 +31,9 @@ def main(words: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("Stopped.", file=sys.stderr)
         return INTERRUPTED
-    except Exception as error:
+    except SystemExit as stop:  # after --help or --version
+        return int(stop.code or 0)
+    except BaseException as error:  # a panic in Polars is no `Exception`
         if _is_closed_pipe(error):  # as after `| head`; Python would flush again on its way out
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return PIPE_CLOSED
@@ -64,12 +66,12 @@ def _prepare_streams() -> None:
             stream.reconfigure(encoding=encoding, errors="backslashreplace")
 
 
-def _is_closed_pipe(error: Exception) -> bool:
+def _is_closed_pipe(error: BaseException) -> bool:
     numbers = (errno.EPIPE, errno.EINVAL) if os.name == "nt" else (errno.EPIPE,)
     return isinstance(error, OSError) and error.errno in numbers and error.filename is None
 
 
-def _sentence_for(error: Exception) -> str:
+def _sentence_for(error: BaseException) -> str:
     match error:
         case FileNotFoundError():
             return f"There is no file {error.filename}."

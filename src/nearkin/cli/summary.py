@@ -10,21 +10,12 @@ from nearkin.auto import AutoKNeighbors, ClassScore, Column, Score, Task
 from nearkin.cli.terminal import aligned, print_result
 from nearkin.explain import settings_of
 from nearkin.explain.text import count, listing, number, percent, show
-from nearkin.explain.wording import describe_rule
+from nearkin.explain.wording import SCALINGS, describe_rule
 
 Block = Sequence[str | Text]
 
 _MOST_LINES = 30
 _LONGEST_NAME = 32
-_SCALINGS = {
-    "none": "columns as they are",
-    "standard": "each column in standard deviations",
-    "minmax": "each column scaled to its range",
-    "robust": "each column standardised, with outliers drawn in",
-    "weighted": "columns weighted by what they tell of the target",
-    "whitened": "columns mixed so that their noise is even",
-    "projected": "columns mixed into the directions that tell most",
-}
 
 
 def print_blocks(*blocks: Block) -> None:
@@ -71,7 +62,7 @@ def settings_lines(model: AutoKNeighbors) -> Block:
     scaling = model.best_params_["scaling"]
     return _facts(
         ("Settings", describe_rule(settings_of(model.estimator_))),
-        ("Scaling", f"{scaling} ({_SCALINGS[scaling]})"),
+        ("Scaling", f"{scaling} ({SCALINGS[scaling]})"),
         ("Chosen by", model.tuning_.validation),
     )
 

@@ -38,6 +38,7 @@ _TWO_READINGS = {
 }
 _LARGEST_EXACT_INTEGER = 2**53
 _CLEAR_POINT = re.compile(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,}))")
+_MOST_WORDS = 10_000  # beyond this many, a column holds names or free text
 _GLANCE = 200  # cells; enough to see that a column of names is not worth reading as dates
 
 
@@ -170,6 +171,23 @@ def match_known(column: pl.Series, known: Iterable[str]) -> pl.Series:
         by_key.setdefault(loose_key(value), []).append(value)
     matches = {value: by_key.get(loose_key(value), []) for value in unknown}
     return cells.replace({value: found[0] for value, found in matches.items() if len(found) == 1})
+
+
+def slips(column: pl.Series) -> dict[str, str]:
+    """Map each word that is now and then typed in another case or width to its usual spelling.
+
+    Spellings that are both common may be meant, and so may those of short codes (``Aa``, ``aa``).
+    """
+    words = column.filter(column.str.contains(r"\p{L}{3}")).alias("word")
+    if words.n_unique() > _MOST_WORDS:
+        return {}
+    usual: dict[object, tuple[str, int]] = {}
+    found = {}
+    for word, n_rows in words.value_counts(sort=True).rows():
+        common, n_common = usual.setdefault(loose_key(word), (word, n_rows))
+        if n_rows * 5 <= n_common:
+            found[word] = common
+    return dict(sorted(found.items()))
 
 
 def loose_key(text: str) -> object:

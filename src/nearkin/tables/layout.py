@@ -98,6 +98,8 @@ def _is_header(row: list[str], below: list[list[str]]) -> bool:
 
 def _is_units(row: list[str], below: list[list[str]]) -> bool:
     """Tell a second header row, such as ``cm, cm, kg``, from data with a stray word in it."""
+    if not "".join(row).strip("-="):
+        return True
     if any(re.fullmatch(r"[-+.,/: ]*\d[-+.,/: \deE]*", cell) for cell in row):
         return False
     words = sum(_words_above_values(row, _columns(below, len(row))))

@@ -34,8 +34,7 @@ _INDEX_NAME = r"|Unnamed: 0(\.\d+)?|__index_level_\d+__"
 class Table:
     """An open table. ``notes`` collects what a user should know about how it was read.
 
-    ``unnamed`` lists the columns that were given a name here, and ``saved_index`` those that look
-    like the index of a saved data frame.
+    ``saved_index`` lists the columns that look like the index of a saved data frame.
     """
 
     separator: str | None = None
@@ -106,7 +105,6 @@ class Table:
         # Polars takes these two forms of name for patterns.
         names = [f"[{name}]" if re.fullmatch(r"\*|\^.*\$", name) else name for name in names]
         self.columns = [name or f"column_{i}" for i, name in enumerate(names, 1)]
-        self.unnamed = [new for new, old in zip(self.columns, names, strict=True) if not old]
         self.saved_index = [
             self.columns[i]
             for i, name in enumerate(names)

@@ -6,6 +6,7 @@ import re
 import shlex
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from nearkin.cli import predict
@@ -89,6 +90,8 @@ def test_a_bad_cell_is_named(nearkin, column, cell, words, message):
 
 
 def test_too_few_rows(nearkin):
+    write("d.csv", x=np.arange(30) / 4, label=[f"name{i}" for i in range(30)])
+    assert "too few of each" in nearkin.fails("fit", "d.csv", "-t", "label")
     write("d.csv", x=[1.5, 2.5], label="ab")
     assert re.search("has 2 rows.*at least 4", nearkin.fails("fit", "d.csv", "-t", "label"))
 

@@ -122,6 +122,12 @@ def test_roles_can_be_given(nearkin):
     }
 
 
+def test_parquet_s_categories_are_categories_even_if_digits(nearkin):
+    zone = pl.Series(["1", "2", "3", "4"] * 4, dtype=pl.Categorical)
+    pl.DataFrame({"zone": zone, **clusters("ab")}).write_parquet("d.parquet")
+    assert roles(nearkin.fit("d.parquet"))["zone"] == "category"
+
+
 def test_regression_reads_the_target_in_the_file_s_spelling(nearkin):
     Path("d.csv").write_text("x;label\n" + "".join(f"{i},5;{i + 1},250\n" for i in range(20)))
     fitted = nearkin.fit("d.csv", "--k", 1)

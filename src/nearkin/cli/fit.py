@@ -41,10 +41,10 @@ def run(args: Namespace) -> None:
         task = _find_task(args, table, rows, target)
         rows, spelling = _typed(table, rows, roles, target, task)
         terminal.note(*table.notes)
-        _check_size(args, table, len(rows))
+        y = rows.cells[target]
+        _check_enough(args, table, y, task)
         indexes = _saved_indexes(table, rows, {target, *roles})
         model = _estimator(args, task, roles | dict.fromkeys(indexes, "ignore"))
-        y = rows.cells[target]
         X = rows.cells.drop(target)
         with located(table, rows):
             score = auto.honest_score(model, X, y, progress=advance)
@@ -131,7 +131,11 @@ def _typed(
     table: Table, rows: Rows, roles: dict[str, str], target: str, task: auto.Task
 ) -> tuple[Rows, Spelling]:
     """The rows that have an answer, with their numbers and dates as values."""
-    kinds: dict[str, Kind] = {name: "text" for name in table.columns if is_named_as_id(name)}
+    kinds: dict[str, Kind] = {
+        name: "text"
+        for name, dtype in rows.cells.schema.items()
+        if is_named_as_id(name) or dtype in (pl.Categorical, pl.Enum)
+    }
     kinds |= {name: USED_ROLES.get(role, "text") for name, role in roles.items()}
     kinds[target] = "number" if task.kind == "regression" else "text"
     cells, spelling = type_columns(table, rows, kinds)
@@ -150,12 +154,18 @@ def _without_slips(table: Table, column: pl.Series) -> pl.Series:
     return as_text(column).replace(usual)
 
 
-def _check_size(args: Namespace, table: Table, n_rows: int) -> None:
+def _check_enough(args: Namespace, table: Table, y: pl.Series, task: auto.Task) -> None:
+    n_rows = len(y)
     has = f"{table.name} has {count(n_rows, 'row')}"
     if n_rows < _FEWEST_ROWS:
         raise ValueError(f"{has}, and it takes at least {_FEWEST_ROWS} to fit and score a model.")
     if isinstance(args.validation, int) and args.validation > n_rows:
         raise ValueError(f"{has}, too few for {args.validation:,} folds.")
+    if task.kind == "classification" and not args.task and y.n_unique() > max(0.9 * n_rows, 20):
+        raise ValueError(
+            f"{has} and {y.n_unique():,} different values of {y.name!r}, too few of each to learn "
+            "from. Choose another --target, or insist with --task classification."
+        )
 
 
 def _saved_indexes(table: Table, rows: Rows, named: set[str]) -> list[str]:

@@ -54,7 +54,7 @@ def _use(columns: list[Column]) -> tuple[str, str]:
         remarks.append(f"{count(n_missing, 'cell')} missing")
     use = first.role if first.used or first.role in ("id", "group") else "left out"
     if first.role == "id":
-        remarks = [f"left out of the distance: {remark}" for remark in remarks]
+        remarks = [f"left out: {remark}" for remark in remarks]
     return use, "; ".join(remarks)
 
 

@@ -83,6 +83,8 @@ def detect(column: pl.Series) -> Format:
         return Format("date")
     if column.dtype == pl.String and _are_plain_decimals(column):
         return Format("number", decimal=".")
+    if column.dtype == pl.String and _are_plain_integers(column):
+        return Format("number")
 
     cells = _without_markers(as_text(column))
     present = cells.drop_nulls()
@@ -102,11 +104,13 @@ def spelling(column: pl.Series, kind: Kind) -> Format:
         return Format(kind)
     if kind == "number" and _are_plain_decimals(column):
         return Format(kind, decimal=".")
-    cells = column.str.strip_chars()
     # Only cells with one of these marks can tell the spellings apart.
-    cells = cells.filter(cells.str.contains("[.,．，]" if kind == "number" else r"^\d\d?[-/]\d"))
+    telling = column.str.contains("[.,．，]" if kind == "number" else r"^\s*\d\d?[-/]\d")
+    if not telling.any():
+        return Format(kind)
+    cells = column.filter(telling).str.strip_chars()
     first, second = _spellings(kind)
-    lead = _read(cells, second).null_count() - _read(cells, first).null_count() if len(cells) else 0
+    lead = _read(cells, second).null_count() - _read(cells, first).null_count()
     return Format(kind) if lead == 0 else first if lead > 0 else second
 
 
@@ -297,8 +301,12 @@ def _holds(cells: pl.Series, kind: Kind) -> bool:
 
 def _are_plain_decimals(cells: pl.Series) -> bool:
     """A shortcut for the usual column: every cell casts, and an early one must have a point."""
-    shown = any(_CLEAR_POINT.fullmatch(cell or "") for cell in cells.head(_GLANCE).to_list())
+    shown = any(_CLEAR_POINT.fullmatch(cell or "") for cell in cells.head(20).to_list())
     return shown and cells.cast(pl.Float64, strict=False).null_count() == cells.null_count()
+
+
+def _are_plain_integers(cells: pl.Series) -> bool:
+    return cells.count() > 0 and cells.str.contains(r"^-?(0|[1-9][0-9]{0,14})$").all()
 
 
 def _are_codes(cells: pl.Series) -> bool:

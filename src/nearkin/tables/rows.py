@@ -38,7 +38,8 @@ class Rows:
             yield Rows(self.cells[which], self.lines[which], self.numbers[which])
 
     def with_cells(self, columns: Iterable[pl.Series]) -> Self:
-        return replace(self, cells=self.cells.with_columns(*columns))
+        by_name = {column.name: column for column in (*self.cells, *columns)}
+        return replace(self, cells=pl.DataFrame(by_name))
 
     def is_empty(self) -> pl.Series:
         """Tell for each row whether all of its cells are empty."""

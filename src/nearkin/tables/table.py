@@ -10,6 +10,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import polars as pl
 
 from nearkin.tables.cells import loose_key
@@ -165,7 +166,8 @@ class _RecordTable(Table):
             if len(head) == _HEAD_RECORDS:
                 break
         if not head:
-            raise TableError(f"{self.name} is empty.")
+            below = f" below line {self.options.skip_lines}" if self.options.skip_lines else ""
+            raise TableError(f"{self.name} is empty{below}.")
         return head
 
     def _batches(self) -> Iterator[tuple[pl.DataFrame, pl.Series]]:
@@ -183,8 +185,12 @@ class _RecordTable(Table):
             fields = fields.list.gather(list(range(width)), null_on_oob=True)
         flat = fields.explode().str.strip_chars()
         flat = flat.scatter((flat == "").arg_true(), None)
-        starts = pl.int_range(0, len(flat), width, dtype=pl.UInt32, eager=True)
-        return pl.DataFrame({name: flat.gather(starts + i) for i, name in enumerate(self.columns)})
+        # One gather puts the cells in column order: a call for each column is slow in a wide table.
+        by_column = flat.gather(np.arange(len(flat), dtype=np.uint32).reshape(-1, width).T.ravel())
+        height = len(fields)
+        return pl.DataFrame(
+            {name: by_column.slice(i * height, height) for i, name in enumerate(self.columns)}
+        )
 
     def _check_lengths(self, records: pl.DataFrame) -> None:
         """Refuse a row that is too long or too short: its cells may be under the wrong names."""

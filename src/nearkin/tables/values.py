@@ -1,7 +1,7 @@
 """From cells to values, in the spelling of the file that they came from."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -96,9 +96,11 @@ class TypedBatches:
     def values(self, rows: Rows) -> pl.DataFrame:
         """Return the cells of some of these rows, with numbers and dates as values."""
         with located(self._table, rows):
-            return rows.cells.with_columns(
-                _convert(rows.cells[name], format, self._spelling)
-                for name, format in self._formats.items()
+            return pl.DataFrame(
+                [
+                    _convert(column, self._formats.get(column.name, Format("text")), self._spelling)
+                    for column in rows.cells
+                ]
             )
 
 
@@ -165,9 +167,8 @@ def _convert(column: pl.Series, format: Format, spelling: Spelling) -> pl.Series
     if format.kind == "number" and column.dtype.is_integer():
         return column
     if format.kind == "number" and column.dtype == pl.String:
-        with suppress(pl.exceptions.InvalidOperationError):
-            column.head(100).cast(pl.Int64)  # fails sooner for the usual decimal column
-            return column.cast(pl.Int64)
+        if (whole := column.cast(pl.Int64, strict=False)).null_count() == column.null_count():
+            return whole
         # Semicolons are the mark of places where 1.234 is a thousand and more.
         if format.decimal is None and spelling.separator == ";":
             cells.refuse_two_readings(column, column.str.contains(_COULD_BE_THOUSANDS), "number")

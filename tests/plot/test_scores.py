@@ -35,7 +35,7 @@ def test_a_line_for_each_setting_with_the_winner_ringed(search, ax):
     k, best = search.best_params_["n_neighbors"], search.best_score_
     assert spots(scatters(ax)[0]) == [(k, best)]
     spread = result(search, "std_test_score", **search.best_params_)
-    assert band(ax, k) == pytest.approx([best - spread, best + spread])
+    assert band(ax, k) == pytest.approx([best - spread, min(best + spread, 1)])
 
 
 def test_other_settings_are_at_their_best(search, ax):

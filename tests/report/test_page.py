@@ -82,7 +82,8 @@ def test_the_winner_is_ringed_on_its_dot(visit, classified):
     tip = page.locator("#tuning .rings circle").first.evaluate(
         """ring => {
             const box = ring.getBoundingClientRect();
-            return document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2).textContent;
+            const dot = document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2);
+            return dot.textContent;
         }"""
     )
     assert tip.startswith("{weights}, k = {n_neighbors}:".format(**classified[0].best_params_))

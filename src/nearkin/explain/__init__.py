@@ -14,7 +14,7 @@ from nearkin.explain.columns import distance_shares
 from nearkin.explain.explanation import Explanation, Explanations
 from nearkin.explain.records import ColumnPart, Neighbor, Outcome, Rest, Settings, Tie, Unusualness
 from nearkin.explain.territory import Territory, survey
-from nearkin.explain.views import FrameView, MatrixView, View, row_ids
+from nearkin.explain.views import FrameView, MatrixView, View
 
 __all__ = [
     "ColumnPart",
@@ -33,7 +33,6 @@ __all__ = [
     "VotingModel",
     "distance_shares",
     "explain",
-    "row_ids",
     "settings_of",
     "survey",
 ]

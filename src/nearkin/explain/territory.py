@@ -100,9 +100,10 @@ def _survey_distances(searcher: Searcher, sample: np.ndarray) -> Territory:
     spacings, gaps = [], []
     for row in sample.tolist():
         given = searcher.rows[row : row + 1]
-        is_dense = isinstance(given, np.ndarray)
-        others = np.delete(given, row) if is_dense else given.data[given.indices != row]
-        others = others.astype(np.float64)
+        if isinstance(given, np.ndarray):
+            others = np.delete(given, row).astype(np.float64)
+        else:
+            others = given.data[given.indices != row].astype(np.float64)
         spacings.append(np.min(others, initial=np.inf))
         gaps.append(others[others > 0].min(initial=np.inf))
     fence, no_ranges = _MARGIN * _quantile(np.array(gaps), _USUAL_GAPS), np.zeros(searcher.n_rows)

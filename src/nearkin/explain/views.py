@@ -53,14 +53,6 @@ class View(Protocol):
         """Each query beside its own array of training rows."""
 
 
-def row_ids(X: Any) -> np.ndarray | None:
-    """A copy of a pandas frame's index, unless it only counts the rows."""
-    if not nw.dependencies.is_pandas_dataframe(X):
-        return None
-    ids = np.array(X.index)
-    return None if ids.dtype.kind == "i" and np.array_equal(ids, np.arange(len(ids))) else ids
-
-
 class MatrixView:
     """For a plain model, which searches the user's own numbers."""
 

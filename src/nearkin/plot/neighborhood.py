@@ -93,6 +93,8 @@ def neighbors(
     if zoom:
         half = 2.2 * np.where(half > 0, half, widths * ((half / widths).max() or _SMALL))
         in_view &= (np.abs(spots - centre) <= half).all(axis=1)
+        xlim, ylim = np.c_[centre - half, centre + half]
+        ax.set(adjustable="box", xlim=xlim, ylim=ylim)
     in_view[voters] = False
     others = np.flatnonzero(in_view)
     shown = others[marks.sample(fitted.targets[others], max_rows)]

@@ -54,6 +54,12 @@ class Results:
     def winning_score(self) -> float:
         return float(self.winner.means[self.winner.xs.index(self.winning_x)])
 
+    @property
+    def band(self) -> np.ndarray:
+        """The winning line, less and plus its spread."""
+        ends = self.winner.means + np.outer([-1, 1], self.winner.spreads)
+        return np.clip(ends, 0, 1) if "accuracy" in self.score_name else ends
+
     def best_lines(self, most: int) -> list[Line]:
         ranked = sorted(self.lines, key=lambda line: (line is not self.winner, -line.merit))
         return [line for line in self.lines if any(line is kept for kept in ranked[:most])]

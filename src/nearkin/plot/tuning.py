@@ -52,8 +52,7 @@ def score_curves(
         if len(results.lines) > 1:
             entries.append((drawn, own.label))
         if wins and results.spread_name:
-            ends = line.means - line.spreads, line.means + line.spreads
-            ax.fill_between(line.xs, *ends, color=own.color, alpha=0.14, linewidth=0)
+            ax.fill_between(line.xs, *results.band, color=own.color, alpha=0.14, linewidth=0)
     ring(ax, np.array([[results.winning_x, results.winning_score]]), 150)
 
     if wants_log_scale([k for line in lines for k in line.xs]):

@@ -91,8 +91,7 @@ def _rival(curve: Curve, wins: bool, is_share: bool) -> Rival:
 def _curves(results: Results, style: str) -> Chart:
     winner = results.winner
     ks = np.array(winner.xs)
-    band = np.r_[winner.means - winner.spreads, (winner.means + winner.spreads)[::-1]]
-    band = np.clip(band, 0, 1) if style == "percent" else band
+    band = np.r_[results.band[0], results.band[1, ::-1]]
     heights = np.concatenate([band, *(line.means for line in results.lines)])
     chart = Chart(
         Scale.around("k, the number of neighbours", ks, wants_log_scale(winner.xs), "whole"),

@@ -93,7 +93,8 @@ def test_among_many_rows_the_view_closes_in_and_omits_none(ax):
 def test_a_huge_tie_is_told_in_words(ax):
     rows = np.r_[np.zeros((5000, 2)), [[4, 4]]]
     plot.neighbors(KNeighborsClassifier().fit(rows, np.arange(5001) % 2), [1, 1], ax=ax)
-    assert "Not joined: 4,995 more rows" in words(ax)
+    for sentence in "equal totals", "share the last 5 places", "Not joined: 4,995 more rows":
+        assert sentence in words(ax)
 
 
 def test_a_radius_with_nobody_in_it_is_still_drawn(ax):

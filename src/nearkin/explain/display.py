@@ -121,7 +121,8 @@ def _html_section(explanation: Explanation) -> str:
     )
     return (
         f"<p><b>{escape(wording.headline(explanation))}</b></p>{_html_table(columns)}"
-        '<div style="display:grid;grid-template-columns:auto 1fr;gap:.2em 1em;margin:.6em 0 1.6em">'
+        '<div style="display:grid;grid-template-columns:auto 1fr;align-items:baseline;'
+        'gap:.2em 1em;margin:.6em 0 1.6em">'
         f"{remarks}</div>"
     )
 

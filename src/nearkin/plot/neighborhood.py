@@ -10,7 +10,7 @@ from matplotlib.patches import Polygon
 
 from nearkin.explain import Explanation
 from nearkin.explain.text import count, percent
-from nearkin.explain.wording import name_row, verdict
+from nearkin.explain.wording import name_row, remarks, verdict
 from nearkin.plot import canvas
 from nearkin.plot.fitted import Fitted, inspect, one_row
 from nearkin.plot.key import INK, MUTED, Look, sample_note
@@ -95,6 +95,7 @@ def neighbors(
         in_view &= (np.abs(spots - centre) <= half).all(axis=1)
         xlim, ylim = np.c_[centre - half, centre + half]
         ax.set(adjustable="box", xlim=xlim, ylim=ylim)
+        ax.locator_params(nbins=5)  # these ticks have many digits
     in_view[voters] = False
     others = np.flatnonzero(in_view)
     shown = others[marks.sample(fitted.targets[others], max_rows)]
@@ -110,6 +111,7 @@ def neighbors(
     marks.explain(ax, fitted.target, extras)
     notes = [
         f"{fitted.rule}.",
+        *(text for topic, text in remarks(explanation) if topic in ("Level", "Tie *")),
         _rest_note(explanation),
         plane.flattening_note(),
         "Only the rows around the query are in view." if zoom else "",

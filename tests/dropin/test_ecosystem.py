@@ -14,7 +14,7 @@ from sklearn.cluster import DBSCAN
 from sklearn.datasets import make_blobs, make_classification
 from sklearn.ensemble import BaggingClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.manifold import TSNE, trustworthiness
+from sklearn.manifold import TSNE, Isomap, trustworthiness
 from sklearn.model_selection import cross_val_predict, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -119,6 +119,14 @@ def test_dbscan_on_our_graph(graph):
     assert len(set(expected)) > 3
     pipeline = make_pipeline(graph, DBSCAN(0.6, metric="precomputed"))
     assert_array_equal(pipeline.fit_predict(points), expected)
+
+
+def test_isomap_and_local_outlier_factor_on_our_graph():
+    graph = nearkin.KNeighborsTransformer(n_neighbors=9).fit_transform(X)
+    isomap = Isomap(n_neighbors=9, metric="precomputed").fit(graph)
+    assert_allclose(isomap.dist_matrix_, Isomap(n_neighbors=9).fit(X).dist_matrix_)
+    factors = theirs.LocalOutlierFactor(9, metric="precomputed").fit(graph).negative_outlier_factor_
+    assert_allclose(factors, theirs.LocalOutlierFactor(9).fit(X).negative_outlier_factor_)
 
 
 @pytest.mark.parametrize("form", [np.array, sparse.csr_matrix])

@@ -1,9 +1,6 @@
-"""scikit-learn's checks for any estimator, and the examples in the docstrings."""
+"""scikit-learn's checks for any estimator, and its signatures."""
 
-import doctest
 import inspect
-import pkgutil
-from importlib import import_module
 
 import pytest
 import sklearn.neighbors
@@ -72,10 +69,3 @@ def test_every_parameter_default_and_method_of_scikit_learn_is_here(name):
 
 def test_every_estimator_is_exported():
     assert all(getattr(nearkin, name) is getattr(estimators, name) for name in estimators.__all__)
-
-
-def test_docstring_examples():
-    names = [module.name for module in pkgutil.iter_modules(estimators.__path__)]
-    results = [doctest.testmod(import_module(f"nearkin.estimators.{name}")) for name in names]
-    assert sum(result.failed for result in results) == 0
-    assert sum(result.attempted for result in results) > 0

@@ -46,7 +46,7 @@ def _plain_queries(estimator: BaseEstimator, X: Any) -> np.ndarray | None:
         is_plain = _is_frame(X) and len(X) <= _FEW_ROWS and list(X.columns) == names.tolist()
     if not is_plain:
         return None
-    matrix = _as_array(X)
+    matrix = _as_array(X) if names is None else X.to_numpy()
     has_shape = matrix.shape[1:] == (estimator.n_features_in_,) and len(matrix) > 0
     return matrix if has_shape and _is_numeric(matrix) else None
 

@@ -167,6 +167,27 @@ def test_rows_with_no_column_in_common_are_infinitely_far(weights, ties):
         model.predict([[np.nan, np.inf]])
 
 
+@given(
+    seed=st.integers(0, 2**32),
+    n_rows=st.sampled_from([4, 511, 513, 1100]),
+    missing=st.sampled_from([0, 0.3, 0.9]),
+    unit=st.sampled_from([1, 2.0**-700, 2.0**-530, 2.0**-465, 2.0**465, 2.0**511, 2.0**700]),
+)
+def test_missing_values_vs_bruteforce(seed, n_rows, missing, unit):
+    rng = np.random.default_rng(seed)
+    points = rng.integers(0, 9, (n_rows + 8, 5)) / 10  # many ties, and many near ties
+    points[rng.random(points.shape) < missing] = np.nan
+    rows, queries = points[8:], points[:8]
+    squares = (queries[:, None] - rows) ** 2
+    sums, present = np.nancumsum(squares, axis=2)[..., -1], (squares >= 0).sum(axis=2)
+    truth = np.where(present, np.sqrt(sums * (5 / np.maximum(present, 1))), np.inf) * unit
+    model = NearestNeighbors(metric="nan_euclidean").fit(rows * unit)
+    distances, found = oracle.kneighbors(truth, 4)
+    assert_array_equal(model.kneighbors(queries * unit, 4), (distances, found))
+    radii = distances[:, -1]
+    assert_array_equal(model.count_neighbors(queries * unit, radii), (radii >= truth.T).sum(axis=0))
+
+
 def scaled_gap(a, b, scale=1.0, shift=0.0):
     return scale * np.abs(a - b).max() + shift
 

@@ -7,14 +7,11 @@ floor is its distance.
 
 import numpy as np
 
-from nearkin.kernels.distance import JACCARD, TIE_TOLERANCE, Formula, distance, read_point
-from nearkin.kernels.floors import keep_lowest
-from nearkin.kernels.found import Found, finish, offer
+from nearkin.kernels.distance import JACCARD, Formula, read_point
+from nearkin.kernels.floors import STRIP, answer_from_floors
+from nearkin.kernels.found import Found
 from nearkin.kernels.jit import inlined, kernel, routine
 from nearkin.kernels.rows import Rows
-
-#: Rows counted at a time, so that their running counts stay in the nearest cache.
-STRIP = 512
 
 _PAIRS, _NIBBLES, _BYTES, _ONES = (np.uint64(2**64 // n) for n in (3, 5, 17, 255))
 
@@ -41,21 +38,12 @@ def search_bits(
     ``lowest`` for `keep_lowest`, ``floors`` (n_rows,), ``strips`` (3, STRIP), ``points`` (2,
     n_features).
     """
-    query_point, point = points[0], points[1]
     for query in range(start, stop):
         for first in range(0, len(floors), STRIP):
             strip = floors[first : first + STRIP]
-            _count(formula, planes, first, query_planes[query], len(point), strips, strip)
-        reach = found.radius
-        if found.k:
-            keep_lowest(floors, lowest)
-            reach = lowest.distances[0, 0] * (1 + TIE_TOLERANCE)
-        read_point(formula, queries, query, query_point)
-        for row in range(len(floors)):
-            if floors[row] <= reach:
-                read_point(formula, rows, row, point)
-                offer(found, query, distance(formula, query_point, point), row)
-        finish(found, query)
+            _count(formula, planes, first, query_planes[query], points.shape[1], strips, strip)
+        read_point(formula, queries, query, points[0])
+        answer_from_floors(formula, rows, floors, found, query, lowest, points)
 
 
 @routine

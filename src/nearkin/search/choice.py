@@ -3,8 +3,10 @@
 import numpy as np
 from sklearn.metrics import DistanceMetric
 
+from nearkin.kernels.distance import NAN_EUCLIDEAN
 from nearkin.search.blocks import BlockScan
 from nearkin.search.dense import dense_index
+from nearkin.search.gaps import GapScan
 from nearkin.search.index import Index, Matrix
 from nearkin.search.metrics import VALID_METRICS, Metric
 from nearkin.search.mismatch import MISMATCH_KINDS, mismatch_index
@@ -27,6 +29,8 @@ def build_index(
         )
     if is_sparse:
         return SparseIndex(rows, formula, n_jobs)
+    if formula.kind == NAN_EUCLIDEAN:
+        return GapScan(rows, formula)
     builder = mismatch_index if formula.kind in MISMATCH_KINDS else dense_index
     return builder(rows, formula, algorithm, leaf_size, n_jobs)
 

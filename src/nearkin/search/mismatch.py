@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from nearkin.kernels.bits import STRIP, search_bits
+from nearkin.kernels.bits import search_bits
 from nearkin.kernels.distance import HAMMING, JACCARD, Formula
+from nearkin.kernels.floors import STRIP
 from nearkin.kernels.found import Found, empty_found
 from nearkin.kernels.metric_tree import Balls, measure_pairs, search_balls
 from nearkin.kernels.rows import as_rows

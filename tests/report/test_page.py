@@ -142,6 +142,14 @@ def test_evaluating_names_rows_by_their_own_numbers_and_admits_a_bad_score(visit
     assert "new" in text_of(page, "#map .legend")
 
 
+def test_uneven_shares_show_why_the_few_outvoted_the_many(visit):
+    model = KNeighborsClassifier(3, weights="distance").fit(
+        [[1], [3], [4]], ["red", "blue", "blue"]
+    )
+    page = visit(render_report(model, evaluate(model, [[0]], ["blue"]), [[0]]))
+    assert [line[3] for line in rows_of(page, "#mistakes")] == ["", "63%", "21%", "16%"]
+
+
 RNG = np.random.default_rng(0)
 NOISE = RNG.normal(size=(60, 3))
 DAYS = [datetime.date(2024, 1, 1 + day % 28) for day in range(60)]
@@ -154,7 +162,7 @@ ODD_TABLES = {
     "two columns with gaps": (np.where(NOISE[:, :2] > 1, np.nan, NOISE[:, :2]), [1, 2] * 30),
     "wide": (RNG.normal(size=(30, 700)), [1, 2] * 15),
     "a constant value": (NOISE, np.full(60, 2.5)),
-    "huge values": (NOISE * 1e200, NOISE[:, 0] * 1e100),
+    "huge values": (NOISE * 1e200, NOISE[:, 0] * 1e200),
     "tiny values": (NOISE[:, :2] * 1e-200, NOISE[:, 0] * 1e-200),
     "a sentinel": (np.r_[NOISE[1:], [[-9e9] * 3]], np.r_[NOISE[1:, 0], -9e9]),
 }

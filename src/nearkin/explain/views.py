@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 from weakref import WeakKeyDictionary
 
-import narwhals.stable.v2 as nw
 import numpy as np
 import polars as pl
 from scipy import sparse

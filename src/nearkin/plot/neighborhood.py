@@ -91,11 +91,11 @@ def neighbors(
         zoom = 0 < (2 * half / widths).max() < _SMALL
     in_view = are_present(spots)
     if zoom:
-        half = 2.2 * np.where(half > 0, half, widths * ((half / widths).max() or _SMALL))
+        half = 1.7 * np.where(half > 0, half, widths * ((half / widths).max() or _SMALL))
         in_view &= (np.abs(spots - centre) <= half).all(axis=1)
         xlim, ylim = np.c_[centre - half, centre + half]
         ax.set(adjustable="box", xlim=xlim, ylim=ylim)
-        ax.locator_params(nbins=5)  # these ticks have many digits
+        ax.locator_params(nbins=6)  # these ticks have many digits
     in_view[voters] = False
     others = np.flatnonzero(in_view)
     shown = others[marks.sample(fitted.targets[others], max_rows)]

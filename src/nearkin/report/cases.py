@@ -11,8 +11,10 @@ from nearkin.plot.key import Look
 from nearkin.report.contradictions import JURY, find_contradictions, jury_of
 from nearkin.report.study import Study
 
-_MOST_COLUMNS = 6
+MOST_COLUMNS = 6
 _MOST_SUSPECTS = 20
+#: Shares of the vote that differ by less are not worth a column.
+_EVEN = 0.01
 
 
 class Case(NamedTuple):
@@ -42,6 +44,8 @@ def mistakes(study: Study) -> list[Case]:
         subject = study.scored_names(row)[0], study.scored(row), mistake.actual
         case = _case(study, *subject, mistake.predicted, mistake.neighbors, mistake.distances)
         sure = mistake.confidence
+        if np.ptp(mistake.shares) > _EVEN:  # or else the table could seem to contradict the vote
+            case.columns.insert(1, TableColumn("Share", ["", *map(percent, mistake.shares)], True))
         cases.append(case._replace(confidence="" if sure is None else percent(sure)))
     return cases
 
@@ -74,7 +78,7 @@ def _case(
     labels = [actual, *study.model_labels(neighbors).tolist()]
     others = study.fitted.training(neighbors)
     apart = table_column("Distance", distances.tolist(), 3)
-    telling = list(study.influence or study.fitted.names)[:_MOST_COLUMNS]
+    telling = list(study.influence or study.fitted.names)[:MOST_COLUMNS]
     return Case(
         name,
         show(actual, 40),

@@ -77,5 +77,6 @@ def render_report(
         tuning=making.tuning(model) if is_auto else None,
         errors=errors.by_class(study) if study.is_classifying else errors.by_value(study),
         mistakes=cases.mistakes(study),
+        most_columns=cases.MOST_COLUMNS,
         suspects=cases.suspects(study),
     )

@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 
+import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
@@ -13,6 +14,7 @@ from distributed import Event, get_task_stream, get_worker
 
 import nearkin
 import nearkin.dask
+from nearkin.dask.placement import deal
 from tests.dask.helpers import assert_same_answers, chunked, fit_both
 
 
@@ -66,6 +68,30 @@ def test_shards_stay_where_they_are_built(client, data):
     assert right == (single.predict(X) == y).sum()
     assert Counter(searches) == Counter(worker for (worker,) in [*homes.values()] * 20)
     assert held(client, "shard") == homes
+
+
+def test_shards_are_dealt_evenly_whoever_read_them(client, data):
+    X, y = data
+    first, second = client.nthreads()
+    with dask.annotate(workers=[first]):  # for all tasks but those that build the shards
+        model = nearkin.dask.KNeighborsClassifier().fit(chunked(X, [500] * 6), y)
+    homes = Counter(worker for (worker,) in held(client, "shard").values())
+    assert (model.n_shards_, homes) == (6, {first: 3, second: 3})
+
+
+@pytest.mark.parametrize(
+    ("homes", "lengths", "threads", "expected"),
+    [
+        ("abab", [5, 5, 5, 5], {"a": 1, "b": 1}, "abab"),
+        ("aab", [5, 5, 5], {"a": 1, "b": 1}, "aab"),
+        ("aaaaaa", [5] * 6, {"a": 1, "b": 1, "c": 1}, "bcbcaa"),
+        ("aaaa", [1, 1, 9, 1], {"a": 1, "b": 1}, "aaba"),
+        ("aabb", [5, 5, 5, 5], {"a": 1, "b": 3}, "babb"),
+        ("a?", [5, 5], {"a": 1, "b": 1}, "ab"),
+    ],
+)
+def test_dealing(homes, lengths, threads, expected):
+    assert "".join(deal(homes, lengths, threads)) == expected
 
 
 def test_a_shuffled_frame_keeps_its_labels(client):

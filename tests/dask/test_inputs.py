@@ -163,7 +163,7 @@ def test_fit_refusals(table):
         model.fit(X[number < 0], y[number < 0])
     with pytest.raises(ValueError, match="weight of zero"):
         model.fit(X, y, frame["weight"] * 0)
-    with pytest.raises(ValueError, match="could not convert"):
+    with pytest.raises(ValueError, match="Column 'label' of X is not numeric"):
         model.fit(frame, y)
     with pytest.raises(ValueError, match="float64 cannot hold"):
         model.fit(X.assign(stamp=frame["长"] + 17 * 10**17), y)

@@ -16,7 +16,7 @@ from sklearn.base import is_classifier
 
 from nearkin.dask.graph import Graph
 from nearkin.dask.partitions import Place, beside, check_pairing, count_rows, partitions_of
-from nearkin.dask.placement import SHARD, keep_shards_in_place
+from nearkin.dask.placement import SHARD, placing_shards
 from nearkin.dask.shards import Shard, footprint
 from nearkin.estimators import targets
 from nearkin.estimators.inputs import check_matrix
@@ -66,7 +66,6 @@ class _Classes(NamedTuple):
 
 def fit_shards(blank: Any, X: Any, y: Any, sample_weight: Any) -> TrainingSet:
     """``blank`` is an estimator that knows the parameters and the columns, but has no rows."""
-    keep_shards_in_place()
     numbers, parts, censuses = _read_parts(blank, X, y, sample_weight)
     classes, own_classes = _unite_classes(censuses, getattr(blank, "class_weight", None))
     heaviest, n_eligible = _weigh_parts(parts, own_classes)
@@ -75,12 +74,12 @@ def fit_shards(blank: Any, X: Any, y: Any, sample_weight: Any) -> TrainingSet:
 
     graph = Graph()
     places = map(Place, numbers, accumulate(lengths, initial=0))
-    shards = graph.persist(
-        [
-            graph.add(SHARD, _build_shard, blank, place, part, own, heaviest, largest)
-            for place, part, own in zip(places, parts, own_classes, strict=True)
-        ]
-    )
+    building = [
+        graph.add(SHARD, _build_shard, blank, place, part, own, heaviest, largest)
+        for place, part, own in zip(places, parts, own_classes, strict=True)
+    ]
+    with placing_shards(building, parts, lengths):
+        shards = graph.persist(building)
     del parts, graph  # so that each part is freed as soon as its shard stands
 
     graph = Graph()

@@ -48,6 +48,12 @@ def test_a_column_of_predictions(make):
     assert scored["species"].tolist() == model.predict(iris.data).tolist()
 
 
+@pytest.mark.filterwarnings("ignore:Outlier label")
+def test_a_label_that_is_no_class_stays_whole():
+    model = nearkin.RadiusNeighborsClassifier(outlier_label="unknown").fit([[0], [5]], ["a", "b"])
+    assert predict(model, chunked([[5], [99]], [0, 2])).compute().tolist() == ["b", "unknown"]
+
+
 def test_a_task_uses_one_thread(monkeypatch):
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     seen = []

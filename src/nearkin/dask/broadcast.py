@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from nearkin.dask.estimators import ShardedLearner
 from nearkin.dask.graph import Graph
 from nearkin.dask.partitions import Place, as_delayed, count_rows, partitions_of
+from nearkin.estimators.learner import Classifier
 
 
 def predict(model: Any, X: Any) -> da.Array:
@@ -25,8 +26,11 @@ def predict(model: Any, X: Any) -> da.Array:
     last = model[-1] if hasattr(model, "steps") else getattr(model, "best_estimator_", model)
     several = getattr(last, "outputs_2d_", False)
     empty = np.empty((0, last.targets_.shape[1]) if several else 0)
-    if is_classifier(model):
-        empty = empty.astype(np.result_type(*model.classes_) if several else model.classes_.dtype)
+    if isinstance(last, Classifier):  # its labels may be more than its classes
+        labels = [last._name(i, np.empty(0, int)) for i in range(len(last.output_classes_))]
+        empty = empty.astype(np.result_type(*labels))
+    elif is_classifier(model):
+        empty = empty.astype(model.classes_.dtype)
     return _apply(model, "predict", X, empty)
 
 

@@ -192,7 +192,7 @@ class Classifier(ClassifierMixin, Learner):
         return np.column_stack(labels) if self.outputs_2d_ else labels[0]
 
     def _name(self, output: int, winners: np.ndarray) -> np.ndarray:
-        return self.output_classes_[output][winners]
+        return self.output_classes_[output].take(winners)
 
     @available_if(can_grow)
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:

@@ -12,6 +12,8 @@ from nearkin.kernels.vectors import prefetch
 
 #: From narrowest to widest.
 STORAGE_TYPES = tuple(map(np.dtype, ("uint8", "int8", "int16", "float32", "float64")))
+_STORAGE_OF = {dtype: position for position, dtype in enumerate(STORAGE_TYPES)}
+_BYTE = np.dtype(np.uint8)
 
 
 class Rows(NamedTuple):
@@ -21,13 +23,13 @@ class Rows(NamedTuple):
 
 def as_rows(matrix: np.ndarray) -> Rows:
     """View a C-ordered matrix of one of the storage types as `Rows`."""
-    return Rows(read_only(matrix.view(np.uint8)), STORAGE_TYPES.index(matrix.dtype))
+    return Rows(read_only(matrix.view(_BYTE)), _STORAGE_OF[matrix.dtype])
 
 
 def read_only(array: np.ndarray) -> np.ndarray:
     """A view that Numba types alike whether or not the array can be written to."""
     view = array.view()
-    view.setflags(write=False)
+    view.setflags(False)
     return view
 
 

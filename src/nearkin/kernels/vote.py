@@ -14,8 +14,7 @@ BY_TOTAL, BY_NEARNESS, BY_ORDER = range(3)
 
 
 class Rules(NamedTuple):
-    ks: np.ndarray  # (n_rules,) 0 lets every listed row vote
-    weightings: np.ndarray  # (n_rules,)
+    codes: np.ndarray  # (n_rules, 2) k, where 0 lets every listed row vote, and the weighting
     given: np.ndarray  # (n_queries, n_places) the weights for GIVEN
     share_ties: bool
 
@@ -57,9 +56,9 @@ def hold_votes(
         columns, unanimous_parts = _list_columns(rings, n_rings, total, present)
         given = rules.given[min(query, len(rules.given) - 1)]
         k = kth = first_tied = n_voting = 0
-        for rule in range(len(rules.ks)):
-            if rule == 0 or rules.ks[rule] != rules.ks[rule - 1]:
-                previous, k = k, rules.ks[rule] or rings.places[n_rings]
+        for rule in range(len(rules.codes)):
+            previous, k = k, rules.codes[rule, 0] or rings.places[n_rings]
+            if k != previous:
                 kth = _ring_of_place(rings, k, kth if k > previous else 0)
                 first_tied, n_voting = _tied_rings(rings, n_rings, kth, rules.share_ties)
             if outcome.tallies.size == 0 and rings.parts[n_voting] <= unanimous_parts:
@@ -67,7 +66,7 @@ def hold_votes(
                 continue
 
             beyond = kth if rings.places[kth + 1] > k else min(kth + 1, n_rings - 1)
-            _weigh_places(rings, k, kth, beyond, rules.weightings[rule], given, weights)
+            _weigh_places(rings, k, kth, beyond, rules.codes[rule, 1], given, weights)
             _share_last_places(rings, k, kth, first_tied, n_voting, weights)
             turnout = 0.0
             for ring in range(n_voting):

@@ -84,7 +84,15 @@ class Frame:
         self, points: np.ndarray, k: int, radius: float, capacity: int, precision: Precision
     ) -> Shortlist:
         """An empty shortlist for these queries, with the limit that the module's text derives."""
-        n_queries, p = len(points), self.formula.p
+        shortlist, slack, reach = self.blank_shortlist(len(points), k, radius, capacity, precision)
+        open_all(shortlist, points, slack, reach)
+        return shortlist
+
+    def blank_shortlist(
+        self, n_queries: int, k: int, radius: float, capacity: int, precision: Precision
+    ) -> tuple[Shortlist, Slack, float]:
+        """What `open_all` takes beside the points. It can be opened again and again."""
+        p = self.formula.p
         exponent, power = min(p, 1.0), 1.0 if self.p == np.inf else max(self.p, 1.0)
         eta = self.eta + precision.coordinate
         summing = (self.n_dimensions + 32) * (precision.addition + _EPSILON) + 1e-12
@@ -118,8 +126,7 @@ class Frame:
         )
         reach = np.inf if k else self._straighten(radius)
         # Python's floats raise on overflow, and no sum that large is trusted.
-        open_all(shortlist, points, slack, reach**power if reach < 1e300 ** (1 / power) else np.inf)
-        return shortlist
+        return shortlist, slack, reach**power if reach < 1e300 ** (1 / power) else np.inf
 
     def _straighten(self, value: float) -> float:
         """From a distance under the metric to one in the frame."""

@@ -284,7 +284,7 @@ class Searcher:
                 batch = laid_out_like(self._parts[0], batch)
             found = empty_found(batch.shape[0], capacity, k, radius)
             self.index(n_jobs).search(batch, found, n_jobs)
-            if k and found.distances[:, k - 1].max() == np.inf:
+            if k and np.count_nonzero(np.isinf(found.distances[:, k - 1])):
                 self._refuse_overflow()
             voters = found.rows
             if self._row_of_point is not None and self._voter_of_row is not None:
@@ -296,7 +296,7 @@ class Searcher:
             near = search(slice(start, min(start + step, n_queries)), capacity)
             if not whole_reach:
                 np.minimum(near.counts, capacity, out=near.counts)
-            if not whole_reach or near.counts.max() <= capacity:
+            if not whole_reach or not np.count_nonzero(near.counts > capacity):
                 yield near
                 continue
             fits = near.counts <= capacity

@@ -64,8 +64,9 @@ def laid_out_like(rows: Matrix, queries: Matrix) -> Matrix:
         return canonical_sparse(queries)
     if not isinstance(queries, np.ndarray):
         queries = queries.toarray()
-    dtype = queries.dtype if queries.dtype in STORAGE_TYPES else np.dtype(np.float64)
-    return np.require(queries, dtype, ["C", "A"])
+    if queries.dtype not in reversed(STORAGE_TYPES):
+        return queries.astype(np.float64, order="C")
+    return queries if queries.flags.c_contiguous and queries.flags.aligned else queries.copy()
 
 
 def check_values(matrix: Matrix, allow_nan: bool) -> None:
@@ -76,7 +77,7 @@ def check_values(matrix: Matrix, allow_nan: bool) -> None:
     step = max(_PIECE * len(values) // values.size, 1)
     for start in range(0, len(values), step):
         piece = values[start : start + step]
-        if np.isfinite(piece).all():
+        if np.count_nonzero(np.isfinite(piece)) == piece.size:  # quicker than `all` for one row
             continue
         refused = np.argwhere(np.isinf(piece) if allow_nan else ~np.isfinite(piece))
         if len(refused) == 0:

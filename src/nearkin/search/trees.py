@@ -2,12 +2,15 @@
 
 import math
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from nearkin.kernels import tree_search
 from nearkin.kernels.found import Found
-from nearkin.kernels.shortlist import Shortlist
+from nearkin.kernels.measure import measure_candidates
+from nearkin.kernels.rows import as_rows
+from nearkin.kernels.shortlist import GAVE_UP, Shortlist, open_all
 from nearkin.kernels.tree_build import MAX_DEPTH, NODE, SWAP_BLOCK, grow
 from nearkin.kernels.tree_search import Stack, Tree
 from nearkin.kernels.vectors import DOUBLE_LANES
@@ -24,6 +27,7 @@ _PIECE = 1 << 16
 #: Fewer queries than this gain nothing from being put in order.
 _FEWEST_ORDERED = 512
 _MOST_QUERIES = 2048
+_FIRST = np.zeros(1, np.int64)
 
 
 def nanoseconds_to_build(n_rows: int, frame: Frame, leaf_size: int) -> float:
@@ -52,11 +56,15 @@ class KDTree:
         self._leaf_size = leaf_size = min(int(leaf_size), len(rows))
         columns = _embed_by_column(rows, frame, n_jobs)
         self.tree = Tree(columns, _build(columns, len(rows), leaf_size, n_jobs), frame.p)
+        self._row_view = as_rows(rows)
+        self._spare: dict[tuple[int, float, int], tuple[Any, ...]] = {}
 
     def search(self, queries: np.ndarray, found: Found, n_jobs: int | None) -> None:
-        chosen = self._in_tree_order(queries, n_jobs)
         # Sums are as sharp as float64, so only real ties overfill a shortlist: give them room.
         capacity = 2 * found.rows.shape[1] + 48
+        if len(queries) == 1 and self._answer_alone(queries, found, capacity):
+            return
+        chosen = self._in_tree_order(queries, n_jobs)
         while len(chosen):
             chosen = settle(
                 self._rows,
@@ -76,6 +84,24 @@ class KDTree:
                 self._exact.search_some(queries, chosen, found, n_jobs)
                 return
 
+    def _answer_alone(self, query: np.ndarray, found: Found, capacity: int) -> bool:
+        """`settle` for one query, which takes less time to answer than to prepare for."""
+        frame, request = self._frame, (found.k, found.radius, capacity)
+        spare = self._spare.pop(request, None)  # taken out, so that no other thread has it
+        shortlist, slack, reach, stack, scratch = spare = spare or (
+            *frame.blank_shortlist(1, *request, _PRECISION),
+            self._new_stack(),
+            np.empty((2, query.shape[1])),
+        )
+        points = frame.embed(query, _FIRST)
+        open_all(shortlist, points, slack, reach)
+        self._traverse(points, 0, 1, shortlist, stack)
+        candidates = self._row_view, shortlist.rows, shortlist.counts
+        measure_candidates(frame.formula, *candidates, as_rows(query), _FIRST, found, scratch)
+        is_answered = shortlist.counts[0] != GAVE_UP
+        self._spare = {request: spare}
+        return is_answered
+
     @property
     def n_leaves(self) -> int:
         return (len(self.tree.nodes) + 1) // 2
@@ -86,13 +112,16 @@ class KDTree:
         shortlist = self._frame.shortlist(points, k, radius, capacity, _PRECISION)
         return self._fill(points, shortlist) / len(points)
 
-    def _fill(self, points: np.ndarray, shortlist: Shortlist) -> int:
-        stack = Stack(
+    def _new_stack(self) -> Stack:
+        return Stack(
             np.empty((MAX_DEPTH + 2, 2), np.int64),
             np.empty((MAX_DEPTH + 2, 2)),
-            np.zeros(points.shape[1]),
+            np.zeros(self._frame.n_dimensions),
             np.empty((1, DOUBLE_LANES)),
         )
+
+    def _fill(self, points: np.ndarray, shortlist: Shortlist) -> int:
+        stack = self._new_stack()
         # A query may have to scan every leaf, so a step is bounded in leaves and not in queries.
         leaf_cost = self._leaf_size * nanoseconds_per_pair(self._frame.formula, points.shape[1])
         most_leaves = int(LONGEST_STEP / leaf_cost) + 1

@@ -62,7 +62,7 @@ def count_votes(
             _hold(near, ballots, [rule], ties, weights, own, n_jobs)
     else:
         _hold(near, ballots, rules, ties, None, outcome, n_jobs)
-    if not near.counts.all():
+    if np.count_nonzero(near.counts) < n_queries:
         outcome.winners[:, near.counts == 0] = -1
         outcome.tallies[:, near.counts == 0] = np.nan
     if ballots.unit != 1:
@@ -81,12 +81,9 @@ def _hold(
 ) -> None:
     table = ballots.table
     n_queries, capacity = near.voters.shape
-    codes = [vote.GIVEN if callable(w) else WEIGHTINGS[w or "uniform"] for _, w in rules]
+    codes = [(k, vote.GIVEN if callable(w) else WEIGHTINGS[w or "uniform"]) for k, w in rules]
     compiled = vote.Rules(
-        np.array([rule.k for rule in rules], np.int64),
-        np.array(codes, np.int64),
-        _NO_GIVEN_WEIGHTS if given is None else given,
-        ties == "share",
+        np.array(codes, np.int64), _NO_GIVEN_WEIGHTS if given is None else given, ties == "share"
     )
     n_parts = min(capacity * ballots.longest, len(table.values) + ballots.longest)
 

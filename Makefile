@@ -4,7 +4,7 @@ BIN := .venv/bin
 # The version that the tests of device="cuda" run on, on its CPU device.
 TORCH := torch==2.13.0
 
-.PHONY: demo test lint bench bench-data clean
+.PHONY: demo test test-cpus test-sklearn lint bench bench-data clean
 
 demo: .venv/with-core
 	$(BIN)/python examples/first_steps.py
@@ -14,6 +14,15 @@ demo: .venv/with-core
 
 test: .venv/with-test
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(PYTEST_FLAGS)
+
+# The kernels with bounds checks, at narrower widths, and for CPUs that are not at hand.
+test-cpus: .venv/with-test
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m recompiling tests/core
+
+# scikit-learn's own tests of its neighbours module, with our classes in place of its own.
+test-sklearn: .venv/with-test
+	$(BIN)/pip install --quiet 'scikit-learn==1.9.*'
+	$(BIN)/python -m pytest -p tests.dropin.sklearn_suite -q
 
 lint: .venv/with-lint
 	$(BIN)/ruff check

@@ -1,5 +1,7 @@
 """From what users pass as X to a numeric matrix with the right columns."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -159,19 +161,11 @@ def _column_name(estimator: BaseEstimator, column: int) -> int | str:
     return column if names is None else str(names[column])
 
 
-class naming_columns:
-    """Lets the search's complaint about a cell give the column's name, if it has one.
-
-    A class, because a generator's context takes a twentieth of a one-row prediction's time.
-    """
-
-    def __init__(self, estimator: BaseEstimator) -> None:
-        self._estimator = estimator
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
-        if isinstance(error, BadValueError):
-            is_nan, row, column = error.args
-            raise BadValueError(is_nan, row, _column_name(self._estimator, column)) from None
+@contextmanager
+def naming_columns(estimator: BaseEstimator) -> Iterator[None]:
+    """Let the search's complaint about a cell give the column's name, if it has one."""
+    try:
+        yield
+    except BadValueError as error:
+        is_nan, row, column = error.args
+        raise BadValueError(is_nan, row, _column_name(estimator, column)) from None

@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
+
 from nearkin.estimators.base import KNeighborsMixin
 from nearkin.estimators.learner import Classifier, Learner, Polled, Regressor
 from nearkin.estimators.parameters import check_parameters
-from nearkin.search import Matrix
+from nearkin.search import Matrix, Neighborhoods
 from nearkin.voting import Rule, Weights, poll
 
 
@@ -20,6 +22,10 @@ class KNeighborsLearner(KNeighborsMixin, Learner):
     def _poll(self, queries: Matrix | None, rule: Rule, bytes_per_query: int) -> Iterator[Polled]:
         for near in poll(self.searcher_, queries, [rule], self.ties, self.n_jobs, bytes_per_query):
             yield near, None
+
+    def _poll_one(self, query: np.ndarray, rule: Rule) -> Neighborhoods | None:
+        with_ties = self.ties == "share"
+        return self.searcher_.nearest_to_one(query, rule.n_places, with_ties, self.n_jobs)
 
 
 class KNeighborsClassifier(Classifier, KNeighborsLearner):

@@ -166,9 +166,20 @@ class Learner(MultiOutputMixin, NeighborsBase):
     def _poll(self, queries: Matrix | None, rule: Rule, bytes_per_query: int) -> Iterator[Polled]:
         raise NotImplementedError
 
+    def _poll_one(self, query: np.ndarray, rule: Rule) -> Neighborhoods | None:
+        """`_poll` for a single row, if there is a shortcut."""
+        return None
+
     def _collect(self, X: Any, detail: Detail) -> list[np.ndarray]:
         """The winners or the tallies of all queries, for each of ``ballots_``."""
         queries = self.check_queries(X)
+        if isinstance(queries, np.ndarray) and len(queries) == 1:
+            rules = [self.voting_rule()]
+            if lone := self._poll_one(queries, rules[0]):  # batching would double the time
+                return [
+                    getattr(count_votes(lone, ballots, rules, self.ties, detail), detail)[0]
+                    for ballots in self.ballots_
+                ]
         n_queries = self.searcher_.count_queries(queries)
         results = [
             np.empty(n_queries, np.int32)

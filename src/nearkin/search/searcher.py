@@ -25,6 +25,7 @@ _BATCH_BYTES = 48 << 20
 #: A neighbour's distance and voter, and the copies made while renumbering them.
 _BYTES_PER_ENTRY = 32
 _FIRST_RADIUS_CAPACITY = 64
+_ONLY = slice(0, 1)
 
 
 class Searcher:
@@ -207,7 +208,7 @@ class Searcher:
         self.check_k(queries, k)
         n_places = k + (queries is None)
         n_points = min(n_places, self._n_points)
-        capacity = min(n_points + (16 + k // 2) * with_ties, self._n_points)
+        capacity = self._capacity(n_points) if with_ties else n_points
         bytes_per_query += _BYTES_PER_ENTRY * (n_places - n_points)
         for near in self._search(
             queries, n_points, np.inf, capacity, with_ties, n_jobs, bytes_per_query
@@ -217,6 +218,24 @@ class Searcher:
             if queries is None:
                 near = self.leave_out(near, near.positions(), with_ties)
             yield near
+
+    def nearest_to_one(
+        self, query: np.ndarray, k: int, with_ties: bool, n_jobs: int | None
+    ) -> Neighborhoods | None:
+        """A shortcut to `nearest` for one dense row. None if anything is out of the ordinary."""
+        is_finite = np.count_nonzero(np.isfinite(query)) == query.size
+        if k > self._n_points or self.metric.formula is None or not is_finite:
+            return None
+        capacity = self._capacity(k) if with_ties else k
+        near = self._search_batch(query, _ONLY, k, np.inf, capacity, n_jobs)
+        if with_ties:
+            return near if near.counts[0] <= capacity else None
+        near.counts[0] = k
+        return self.list_rows(near, k)
+
+    def _capacity(self, k: int) -> int:
+        """Room for k points and the usual number of ties."""
+        return min(k + 16 + k // 2, self._n_points)
 
     def within(
         self,
@@ -279,24 +298,14 @@ class Searcher:
         bytes_per_query += self._bytes_to_lay_out(queries)
 
         def search(which: slice | np.ndarray, capacity: int) -> Neighborhoods:
-            batch = queries[which]
-            if not self.metric.is_precomputed:
-                batch = laid_out_like(self._parts[0], batch)
-            found = empty_found(batch.shape[0], capacity, k, radius)
-            self.index(n_jobs).search(batch, found, n_jobs)
-            if k and np.count_nonzero(np.isinf(found.distances[:, k - 1])):
-                self._refuse_overflow()
-            voters = found.rows
-            if self._row_of_point is not None and self._voter_of_row is not None:
-                voters = self._voter_of_row[self._row_of_point[voters]]
-            return Neighborhoods(which, found.distances, voters, found.counts)
+            return self._search_batch(queries[which], which, k, radius, capacity, n_jobs)
 
         step = _batch_size(capacity, bytes_per_query)
         for start in range(0, n_queries, step):
             near = search(slice(start, min(start + step, n_queries)), capacity)
             if not whole_reach:
                 np.minimum(near.counts, capacity, out=near.counts)
-            if not whole_reach or not np.count_nonzero(near.counts > capacity):
+            if not whole_reach or near.counts.max() <= capacity:
                 yield near
                 continue
             fits = near.counts <= capacity
@@ -307,6 +316,26 @@ class Searcher:
                 near = search(cramped[which], room)
                 np.minimum(near.counts, room, out=near.counts)  # an exact fit may ask for more
                 yield near
+
+    def _search_batch(
+        self,
+        batch: Matrix,
+        which: slice | np.ndarray,
+        k: int,
+        radius: float,
+        capacity: int,
+        n_jobs: int | None,
+    ) -> Neighborhoods:
+        if not self.metric.is_precomputed:
+            batch = laid_out_like(self._parts[0], batch)
+        found = empty_found(batch.shape[0], capacity, k, radius)
+        self.index(n_jobs).search(batch, found, n_jobs)
+        if k and found.distances[found.distances[:, k - 1].argmax(), k - 1] == np.inf:
+            self._refuse_overflow()
+        voters = found.rows
+        if self._row_of_point is not None and self._voter_of_row is not None:
+            voters = self._voter_of_row[self._row_of_point[voters]]
+        return Neighborhoods(which, found.distances, voters, found.counts)
 
     def _bytes_to_lay_out(self, queries: Matrix) -> int:
         """What `laid_out_like` may take for one query."""

@@ -77,7 +77,7 @@ def check_values(matrix: Matrix, allow_nan: bool) -> None:
     step = max(_PIECE * len(values) // values.size, 1)
     for start in range(0, len(values), step):
         piece = values[start : start + step]
-        if np.count_nonzero(np.isfinite(piece)) == piece.size:  # quicker than `all` for one row
+        if np.isfinite(piece).all():
             continue
         refused = np.argwhere(np.isinf(piece) if allow_nan else ~np.isfinite(piece))
         if len(refused) == 0:

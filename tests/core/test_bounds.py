@@ -1,0 +1,103 @@
+"""The filters' bounds at their margins: where the errors are largest, and all point one way."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from nearkin.kernels import tiles
+from nearkin.search import resolve_metric
+from nearkin.search.forms import forms_for
+from nearkin.search.panels import Panels
+from nearkin.search.prefix import Prefix, _as_strips
+from tests import oracle
+from tests.core import tables
+
+
+def signs(rng, shape):
+    """Equal sizes, and rows that are the same or opposite: the largest sums of products."""
+    return rng.choice([-1.0, 1.0], (shape[0], 1)) * rng.choice([-1.0, 1.0], shape[1])
+
+
+def half_steps(rng, shape):
+    """Each value nearly midway between two codes, so a row's rounding is all in one direction."""
+    table = rng.choice([0.499, 0.501, -0.499, -0.501], (shape[0], 1)) * np.ones(shape)
+    table[:, 0] = 127 * rng.choice([-1, 1], shape[0])
+    table[::2] = 0
+    return table
+
+
+def on_a_line(rng, shape):
+    """Where the triangle inequality is an equality."""
+    return rng.standard_normal((shape[0], 1)) * rng.standard_normal(shape[1])
+
+
+def nearly_equal(rng, shape):
+    """Differences below a float32's last bit, far from the centre."""
+    return signs(rng, shape) * (1 + 1e-8 * rng.standard_normal(shape))
+
+
+def forms_with_prefix(rows, p):
+    forms = forms_for(rows, resolve_metric("minkowski", p, None, rows.shape[1]).formula)
+    if forms[0].kind == tiles.BYTE_PRODUCTS and rows.shape[1] >= 32:
+        # The best axes leave nothing out, and so no slack to hide an error in.
+        axes = np.linalg.svd(forms[0].frame.embed(rows, np.arange(len(rows))))[2][:32].T
+        forms.append(forms[0].with_prefix(Prefix(_as_strips(axes), 0.0)))
+    return forms
+
+
+@pytest.mark.parametrize("p", [2, 1, 3, np.inf])
+@settings(max_examples=50)
+@given(
+    st.sampled_from([signs, half_steps, on_a_line, nearly_equal, *tables.KINDS]),
+    st.sampled_from([8, 32, 127, 128, 130, 300]),
+    st.integers(0, 999),
+)
+def test_each_form_keeps_a_row_that_is_exactly_on_the_limit(p, kind, n_features, seed):
+    rows, queries = tables.rows_and_queries(kind, 37, 4, n_features, seed)
+    distances = oracle.minkowski(rows, queries, p)
+    for form in forms_with_prefix(rows, p):
+        panels, points = Panels(rows, form), form.frame.embed(queries, np.arange(len(queries)))
+        panels.keep(1)
+        for query, row in enumerate(range(seed % 9, len(rows), 10)):
+            radius = distances[query, row]
+            shortlist = form.frame.shortlist(points, 0, radius, len(rows), form.precision)
+            panels.fill(points, shortlist)
+            kept = shortlist.rows[query, : shortlist.counts[query]]
+            if shortlist.counts[query] >= 0:
+                assert set(np.flatnonzero(distances[query] <= radius)) <= set(kept), form.kind
+
+
+@pytest.mark.parametrize("p", [2, 1])
+@settings(max_examples=60)
+@given(
+    st.sampled_from([signs, half_steps, on_a_line, tables.gaussian, tables.heavy_tails]),
+    st.sampled_from([8, 32, 127, 128, 130, 300]),
+    st.integers(0, 999),
+)
+def test_brackets_hold_the_true_sums(p, kind, n_features, seed):
+    rows, queries = tables.rows_and_queries(kind, 37, 7, n_features, seed)
+    for form in forms_with_prefix(rows, p):
+        if form.kind not in (tiles.BYTE_PRODUCTS, tiles.BYTE_DIFFERENCES):
+            continue
+        panels, points = Panels(rows, form), form.frame.embed(queries, np.arange(len(queries)))
+        sums = oracle.minkowski(form.frame.embed(rows, np.arange(len(rows))), points, p) ** p
+        shortlist = form.frame.shortlist(points, len(rows), np.inf, len(rows), form.precision)
+        panels.fill(points, shortlist)
+        assert (shortlist.counts == len(rows)).all()
+        assert (shortlist.lowers <= np.take_along_axis(sums, shortlist.rows, axis=1)).all()
+        assert (np.sort(shortlist.uppers) >= np.sort(sums)).all()
+
+
+@given(st.sampled_from([32, 200, 3000]), st.integers(0, 999))
+@settings(max_examples=12)
+def test_a_prefix_errs_by_less_than_it_says(n_dimensions, seed):
+    rng = np.random.default_rng(seed)
+    axes = np.linalg.qr(1 + 0.01 * rng.standard_normal((n_dimensions, 32)))[0]
+    prefix = Prefix(_as_strips(axes), 0.0)
+    turned = prefix.strips.swapaxes(0, 1).reshape(n_dimensions, 32).astype(float)
+    left, _, right = np.linalg.svd(turned, full_matrices=False)  # the nearest orthonormal axes
+    points = np.r_[1 + 1e-7 * rng.random((5, n_dimensions)), 1e9 * rng.random((6, n_dimensions))]
+    errors = np.linalg.norm(prefix.project(points) - points @ left @ right, axis=1)
+    assert (errors <= prefix.rounding * np.linalg.norm(points, axis=1)).all()
+    assert errors.min() > 0

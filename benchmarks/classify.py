@@ -70,7 +70,7 @@ def one_row():
 
     ours, theirs = np.min([[median_seconds(model) for model in models] for _ in range(5)], axis=0)
     print(
-        f"One row: {1e6 * ours:.0f} µs, scikit-learn {1e6 * theirs:.0f} µs, {theirs / ours:.1f} times"
+        f"One row: {1e6 * ours:.0f} µs; scikit-learn {1e6 * theirs:.0f}, {theirs / ours:.1f} times"
     )
 
 

@@ -86,7 +86,8 @@ def print_table(all_results):
         peer = fastest_peer(name, results)
         ours, theirs = results["nearkin"], results[peer]
         print(
-            f"| {WORKLOADS[name].title} | {ours['seconds']:.3g} s | {peer} {theirs['seconds']:.3g} s"
+            f"| {WORKLOADS[name].title} | {ours['seconds']:.3g} s"
+            f" | {peer} {theirs['seconds']:.3g} s"
             f" | {theirs['seconds'] / ours['seconds']:.1f} | {WORKLOADS[name].target or ''}"
             f" | {ours['megabytes']:.0f}, {theirs['megabytes']:.0f} |"
         )

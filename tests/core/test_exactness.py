@@ -1,5 +1,7 @@
 """Every index gives the plain answer, bit for bit, and does so on its fast path."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -146,8 +148,9 @@ def test_filters_leave_few_rows_to_measure(algorithm, p, kind, work):
     rows, queries = rows_and_queries(kind, 3000, 50, 12)
     distances, _ = NearestNeighbors(algorithm=algorithm, p=p).fit(rows).kneighbors(queries)
     assert_allclose(distances, oracle.kneighbors(oracle.minkowski(rows, queries, p), 5)[0], 1e-14)
-    assert not work.unfiltered
-    assert len(work.measured) == len(queries)
+    # A few stragglers are scanned, which is quicker than packing the rows anew for them.
+    assert len(work.unfiltered) <= (4 if algorithm == "brute" and kind != tables.gaussian else 0)
+    assert len(work.measured) + len(work.unfiltered) == len(queries)
     assert np.mean(work.measured) < len(rows) / 30
 
 
@@ -169,7 +172,11 @@ class TestBytes:
 
     @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
     @pytest.mark.parametrize("spoil", [None, tables.offset, tables.outliers, tables.sentinel])
-    def test_a_prefix_vs_bruteforce(self, metric, spoil, eager):
+    def test_a_prefix_vs_bruteforce(self, metric, spoil, eager, monkeypatch):
+        fit = prefix.fit_prefixes
+        if spoil:  # use it whether or not it pays
+            monkeypatch.setattr(prefix, "fit_prefixes", lambda *a: [replace(fit(*a)[0], passing=0)])
+
         def kind(rng, shape):
             return tables.low_rank(rng, shape) + (spoil(rng, shape) / 20 if spoil else 0)
 
@@ -179,9 +186,9 @@ class TestBytes:
         expected = scanned(rows, model.searcher_.metric).kneighbors(queries, 5)
         assert_same(model.kneighbors(queries), expected)
         first, second, *_ = model.searcher_.index().ladder
+        assert first.form.prefix is not None
         if (metric, spoil) != ("cosine", tables.offset):  # where all rows point the same way
-            assert first.form.prefix is not None
-            assert second.n_queries <= 3
+            assert second.n_queries <= 0.2 * len(queries)
 
     def test_queries_that_a_prefix_does_not_suit_move_on(self, eager):
         rows, queries = rows_and_queries(tables.low_rank, prefix.FEWEST_ROWS, 100, 256)

@@ -30,7 +30,7 @@ class Shortlist(NamedTuple):
 
 
 class Slack(NamedTuple):
-    """A query's slack is (gain (eta x)^inner + floor)^outer + underflow, at largest coordinate x."""
+    """At a largest coordinate x, the slack is (gain (eta x)^inner + floor)^outer + underflow."""
 
     gain: float
     eta: float

@@ -101,7 +101,8 @@ class Frame:
         to_norm = self.n_dimensions ** (1 / max(p, 1.0))  # from the largest coordinate
         if self.p != p and k:
             growth *= to_norm
-        t = max(eta, _EPSILON) ** (1 / 3)
+        floor = self._floor()
+        t = min(max(eta, floor, 1e-30), 0.01) ** (1 / 3)  # coordinates are near 1
         stretch = (1 + t) ** (power - 1) * growth**power
 
         shortlist = Shortlist(
@@ -119,7 +120,7 @@ class Frame:
             gain * to_norm,
             2 * eta,
             exponent,
-            gain * self._floor(),
+            gain * floor,
             power,
             precision.underflow,
             precision.largest_query,

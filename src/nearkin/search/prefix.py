@@ -9,7 +9,6 @@ spare, for the axes' own float64 errors and the second-order terms.
 """
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +17,7 @@ from nearkin.kernels.cpu import PANEL_ROWS
 from nearkin.kernels.packing import LARGEST_BYTE_COORDINATE
 from nearkin.kernels.projection import project
 from nearkin.search.frame import Frame, spaced
+from nearkin.search.threads import one_blas_thread
 
 _AXIS_COUNTS = (32, 64, 96, 128)
 #: Rows that the axes are fitted to; as many again test them.
@@ -51,7 +51,8 @@ def nanoseconds_to_fit(n_dimensions: int) -> float:
     return 3e6 + 5e4 * n_dimensions
 
 
-def fit_prefixes(rows: np.ndarray, frame: Frame, k: int) -> Iterator[Prefix]:
+@one_blas_thread()
+def fit_prefixes(rows: np.ndarray, frame: Frame, k: int) -> list[Prefix]:
     """Prefixes of a few lengths, each tried on a sample."""
     which = spaced(len(rows), 2 * _SAMPLE_ROWS + _TEST_QUERIES)
     fitting, tested, queries = (
@@ -65,9 +66,11 @@ def fit_prefixes(rows: np.ndarray, frame: Frame, k: int) -> Iterator[Prefix]:
     rank = min(k * _SAMPLE_ROWS // len(rows), _SAMPLE_ROWS - 1)
     limits = np.partition(_squared_distances(queries, tested), rank)[:, [rank]]
     queries, tested = queries @ axes.astype(np.float32), tested @ axes.astype(np.float32)
-    for count in counts:
-        passing = np.mean(_squared_distances(queries[:, :count], tested[:, :count]) <= limits)
-        yield Prefix(_as_strips(axes[:, :count]), float(passing))
+    passed = (_squared_distances(queries[:, :n], tested[:, :n]) <= limits for n in counts)
+    return [
+        Prefix(_as_strips(axes[:, :n]), float(mask.mean()))
+        for n, mask in zip(counts, passed, strict=True)
+    ]
 
 
 def _principal_axes(sample: np.ndarray, count: int) -> np.ndarray:

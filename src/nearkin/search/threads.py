@@ -6,13 +6,15 @@ so Ctrl-C is answered between two of them.
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
+from contextlib import contextmanager
 from functools import cache
 from typing import TypeVar
 
 import joblib
 from joblib.parallel import get_active_backend
+from threadpoolctl import ThreadpoolController
 
 Task = TypeVar("Task")
 
@@ -22,6 +24,7 @@ _WORTH_A_THREAD = 1e6
 LONGEST_STEP = 5e7
 
 _this_thread = threading.local()
+_limiting_blas = threading.Lock()
 
 
 def count_threads(n_jobs: int | None) -> int:
@@ -42,6 +45,24 @@ def count_threads(n_jobs: int | None) -> int:
 def _count_cores(process: int) -> int:
     """Asked once in each process, because joblib reads several files for it."""
     return joblib.cpu_count()
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """BLAS's threads ignore ``n_jobs``, and on a busy machine slow small jobs a hundredfold."""
+    if not _limiting_blas.acquire(blocking=False):  # or the two threads would restore a limit
+        yield
+        return
+    try:
+        with _blas_libraries().limit(limits=1):
+            yield
+    finally:
+        _limiting_blas.release()
+
+
+@cache
+def _blas_libraries() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
 
 
 def checkpoint() -> None:

@@ -3,6 +3,8 @@
 Each case draws its rows, columns, real dimension, k and number of queries at random.
 """
 
+from functools import partial
+
 import numpy as np
 
 from benchmarks.harness import best_of
@@ -33,23 +35,24 @@ def time_case(rng, n_rows, n_columns, real, k, n_queries):
         points = points @ rng.standard_normal((real, n_columns))
     rows, queries = points[:n_rows], points[n_rows:]
 
-    def seconds(algorithm, some=queries, runs=3):
-        def search():
-            model = NearestNeighbors(n_neighbors=k, algorithm=algorithm).fit(rows)
-            return model.kneighbors(some)[1], model
+    def search(algorithm, some=queries):
+        model = NearestNeighbors(n_neighbors=k, algorithm=algorithm).fit(rows)
+        return model.kneighbors(some)[1], model.algorithm_
 
-        best, (found, model) = best_of(runs, search)
-        return min(best, best_of(9, search)[0]) if best < 0.01 else best, found, model
-
-    auto, expected, model = seconds("auto")
-    forced = {}
-    for algorithm in ("brute", "kd_tree", "ball_tree"):
-        # A choice that loses on a part of the queries need not be waited for.
-        parts = [queries[: max(n_queries // share, 1)] for share in (200, 15)]
-        if all(seconds(algorithm, part, 1)[0] < 1.5 * auto + 0.01 for part in parts):
-            forced[algorithm], found, _ = seconds(algorithm)
+    first, (expected, picked) = best_of(1, partial(search, "auto"))
+    # A tree that needs twice as long for a part of the queries is not waited for.
+    parts = [queries[: max(n_queries // share, 1)] for share in (200, 15)]
+    seconds = dict.fromkeys(["auto", "brute"], np.inf)
+    for tree in ("kd_tree", "ball_tree"):
+        if all(best_of(1, partial(search, tree, part))[0] < 2 * first + 0.01 for part in parts):
+            seconds[tree] = np.inf
+    for _ in range(3 if first > 0.02 else 10):  # in turns, so that all meet the same machine
+        for algorithm in seconds:
+            once, (found, _) = best_of(1, partial(search, algorithm))
+            seconds[algorithm] = min(seconds[algorithm], once)
             assert np.array_equal(found, expected)
-    return auto, model.algorithm_, forced
+        seconds = {name: s for name, s in seconds.items() if "tree" not in name or s < 3 * first}
+    return seconds.pop("auto"), picked, seconds
 
 
 def main():
@@ -59,7 +62,7 @@ def main():
     print("rows columns real k queries | auto | forced, ms | auto / best")
     for _, case in zip(range(N_CASES), cases(np.random.default_rng(1)), strict=False):
         auto, picked, forced = time_case(rng, *case)
-        ratios.append(auto / min(forced.values(), default=1.5 * auto))
+        ratios.append(auto / min(forced.values()))
         times = ", ".join(f"{name} {1e3 * seconds:.1f}" for name, seconds in forced.items())
         print(*case, f"| {picked} {1e3 * auto:.1f} | {times} | {ratios[-1]:.2f}", flush=True)
     within = sum(ratio <= TARGET for ratio in ratios)

@@ -66,8 +66,8 @@ def seconds(X, algorithm):
 def plain_scan_seconds(X):
     forms_for = brute.forms_for
 
-    def floats_only(rows, formula):
-        return [form for form in forms_for(rows, formula) if form.kind == SINGLE_DIFFERENCES]
+    def floats_only(rows, frame):
+        return [form for form in forms_for(rows, frame) if form.kind == SINGLE_DIFFERENCES]
 
     with mock.patch.object(brute, "forms_for", floats_only):
         return seconds(X, "brute")

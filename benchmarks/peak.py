@@ -45,8 +45,8 @@ def searched_terms_per_second(kind, n_features):
     rows, queries = drawn(gaussian, 12_800_000 // n_features, 4_000, n_features)
     model = NearestNeighbors(algorithm="brute", n_jobs=1)
 
-    def from_kind(rows, formula):
-        return [form for form in forms_for(rows, formula) if form.kind >= kind]
+    def from_kind(rows, frame):
+        return [form for form in forms_for(rows, frame) if form.kind >= kind]
 
     with mock.patch.object(brute, "forms_for", from_kind):
         return rows.size * len(queries) / best_of(2, lambda: model.fit(rows).kneighbors(queries))[0]

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from nearkin.kernels import tiles
 from nearkin.search import resolve_metric
 from nearkin.search.forms import forms_for
+from nearkin.search.frame import fit_frame
 from nearkin.search.panels import Panels
 from nearkin.search.prefix import Prefix, _as_strips
 from tests import oracle
@@ -38,7 +39,8 @@ def nearly_equal(rng, shape):
 
 
 def forms_with_prefix(rows, p):
-    forms = forms_for(rows, resolve_metric("minkowski", p, None, rows.shape[1]).formula)
+    formula = resolve_metric("minkowski", p, None, rows.shape[1]).formula
+    forms = forms_for(rows, fit_frame(rows, formula))
     if forms[0].kind == tiles.BYTE_PRODUCTS and rows.shape[1] >= 32:
         # The best axes leave nothing out, and so no slack to hide an error in.
         axes = np.linalg.svd(forms[0].frame.embed(rows, np.arange(len(rows))))[2][:32].T

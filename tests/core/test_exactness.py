@@ -154,6 +154,15 @@ def test_filters_leave_few_rows_to_measure(algorithm, p, kind, work):
     assert np.mean(work.measured) < len(rows) / 30
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev"])
+def test_far_clusters_get_centres_of_their_own(metric):
+    rows, queries = rows_and_queries(tables.far_clusters, 3000, 900, 24)
+    model = NearestNeighbors(algorithm="brute", metric=metric).fit(rows)
+    expected = scanned(rows, model.searcher_.metric).kneighbors(queries, 5)
+    assert_same(model.kneighbors(queries), expected)
+    assert model.searcher_.index().ladder[-1].n_queries == 0
+
+
 @pytest.mark.skipif(not cpu.BYTE_PRODUCT, reason="this CPU has no byte products")
 class TestBytes:
     @pytest.mark.parametrize("p, kind", [(2, tiles.BYTE_PRODUCTS), (1, tiles.BYTE_DIFFERENCES)])

@@ -5,15 +5,18 @@ one, and at last to the exact scan, so awkward data costs little more than the f
 Nothing is packed before the first search, which tells how much work is worth doing.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from nearkin.kernels.cpu import GROUP_QUERIES
 from nearkin.kernels.distance import Formula
 from nearkin.kernels.found import Found
-from nearkin.kernels.tiles import BYTE_PRODUCTS
+from nearkin.kernels.tiles import BYTE_DIFFERENCES, BYTE_PRODUCTS
 from nearkin.search import prefix
 from nearkin.search.filtering import settle
 from nearkin.search.forms import Form, forms_for
+from nearkin.search.frame import fit_frame
 from nearkin.search.panels import Panels
 from nearkin.search.scan import ExactScan, nanoseconds_to_select
 
@@ -21,6 +24,8 @@ from nearkin.search.scan import ExactScan, nanoseconds_to_select
 _MOST_QUERIES = 80 * GROUP_QUERIES
 #: That fewer queries than this need a sharper form says little about the data.
 _TELLING_QUERIES = 16
+#: A cluster is at least this many times farther from the centre than it is wide.
+_TIGHTNESS = 8
 
 
 class BruteIndex:
@@ -28,7 +33,8 @@ class BruteIndex:
 
     def __init__(self, rows: np.ndarray, formula: Formula) -> None:
         self._rows, self._exact = rows, ExactScan(rows, formula)
-        self.ladder = [Panels(rows, form) for form in forms_for(rows, formula)]
+        self.frame = fit_frame(rows, formula)
+        self.ladder = [Panels(rows, form) for form in forms_for(rows, self.frame)]
         self._may_gain_prefix = (
             len(rows) >= prefix.FEWEST_ROWS
             and prefix.FEWEST_DIMENSIONS <= rows.shape[1] <= prefix.MOST_DIMENSIONS
@@ -54,6 +60,8 @@ class BruteIndex:
                 if len(chosen) * self._exact.pair_cost <= panels.form.nanoseconds_to_pack:
                     continue
             chosen = self._settle(panels, queries, chosen, found, n_jobs)
+            if panels is ladder[0] and len(chosen) >= _TELLING_QUERIES:
+                chosen = self._settle_clusters(queries, chosen, found, n_jobs)
         if len(chosen):
             self._exact.search_some(queries, chosen, found, n_jobs)
 
@@ -89,6 +97,29 @@ class BruteIndex:
         if self._cost(best, k) < 0.75 * self._cost(whole, k):
             others = [panels.form for panels in self.ladder if panels.form.prefix is None]
             self.ladder = [Panels(self._rows, form) for form in (best, *others)]
+
+    def _settle_clusters(
+        self, queries: np.ndarray, chosen: np.ndarray, found: Found, n_jobs: int | None
+    ) -> np.ndarray:
+        """Give each tight group of queries that lies far from the centre a centre of its own.
+
+        A coarse form's error grows with a point's distance from the centre, so it cannot tell the
+        rows of a far cluster apart. Returns the queries that are left.
+        """
+        forms = [panels.form for panels in self.ladder if panels.form.prefix is None]
+        form = forms[forms[0].kind == BYTE_DIFFERENCES]  # whose one step would not suit
+        saving = forms[-1].nanoseconds_per_pair - form.nanoseconds_per_pair
+        points, left, n_misses = form.frame.embed(queries, chosen), [], 0
+        while len(chosen) and n_misses < _TELLING_QUERIES:
+            is_near = np.abs(points - points[0]).max(axis=1) <= np.abs(points[0]).max() / _TIGHTNESS
+            group, chosen, points = chosen[is_near], chosen[~is_near], points[~is_near]
+            if len(group) * saving > form.nanoseconds_to_pack:
+                centred = replace(form, frame=form.frame.centred_on(queries, group[:15]))
+                group = self._settle(Panels(self._rows, centred), queries, group, found, n_jobs)
+            else:
+                n_misses += 1
+            left.append(group)
+        return np.concatenate([*left, chosen])
 
     def _settle(
         self,

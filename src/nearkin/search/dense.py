@@ -18,7 +18,9 @@ def dense_index(
         return AutoIndex(rows, formula, leaf_size)
     if algorithm == "brute":
         return BruteIndex(rows, formula)
-    frame = fit_frame(rows, formula, centred=False)
+    frame = fit_frame(rows, formula)
     if frame is None:
         return ExactScan(rows, formula)
-    return (KDTree if algorithm == "kd_tree" else BallTree)(rows, frame, leaf_size, n_jobs)
+    return (KDTree if algorithm == "kd_tree" else BallTree)(
+        rows, frame.uncentred(), leaf_size, n_jobs
+    )

@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nearkin.kernels import cpu, packing, tiles
-from nearkin.kernels.distance import Formula
 from nearkin.kernels.packing import Coding
 from nearkin.kernels.sift import Packed
 from nearkin.kernels.vectors import CODE_BLOCK
-from nearkin.search.frame import Frame, Precision, fit_frame
+from nearkin.search.frame import Frame, Precision
 from nearkin.search.prefix import Prefix
 
 _BYTES = Precision(0.0, 0.0, 1e-30, 1e-3 * packing.LARGEST_BYTE_COORDINATE, 1e18)
@@ -134,16 +133,14 @@ def aligned(shape: tuple[int, int], dtype: type) -> np.ndarray:
     return memory[start : start - 64].view(dtype).reshape(shape)
 
 
-def forms_for(rows: np.ndarray, formula: Formula) -> list[Form]:
+def forms_for(rows: np.ndarray, frame: Frame | None) -> list[Form]:
     """The forms that this metric and this CPU allow, in the order in which to try them."""
-    frame = fit_frame(rows, formula, centred=True)
-    exact_frame = fit_frame(rows, formula, centred=False)
-    if frame is None or exact_frame is None or not (frame.p == np.inf or frame.p.is_integer()):
+    if frame is None or not (frame.p == np.inf or frame.p.is_integer()):
         return []
     n = frame.n_dimensions
     forms = [
         Form(tiles.SINGLE_DIFFERENCES, frame, _SINGLE, np.dtype(np.int32), n, 32),
-        Form(tiles.DOUBLE_DIFFERENCES, exact_frame, _DOUBLE, np.dtype(np.int64), n, 4),
+        Form(tiles.DOUBLE_DIFFERENCES, frame.uncentred(), _DOUBLE, np.dtype(np.int64), n, 4),
     ]
     if not _FEWEST_BYTE_DIMENSIONS <= n <= _MOST_BYTE_DIMENSIONS:
         return forms

@@ -35,6 +35,7 @@ from nearkin.kernels.rows import as_rows
 from nearkin.kernels.shortlist import Shortlist, Slack, open_all
 
 _EPSILON = 2.0**-52
+_CENTRING_ERROR = 2 * _EPSILON
 _SAMPLE_ROWS = 101
 #: Above this p, sums of powers leave the range of floats, and the largest difference stands in:
 #: the distance is between it and n_dimensions^(1/p) times it.
@@ -76,6 +77,21 @@ class Frame:
         points = np.empty((len(which), self.n_dimensions))
         embed_rows(self.formula, as_rows(matrix), which, self.centre, self.scale, self.unit, points)
         return points if self.mixing is None else points @ self.mixing
+
+    def uncentred(self) -> "Frame":
+        """For a filter that is precise enough to do without: unweighted coordinates are exact."""
+        if self.eta > _CENTRING_ERROR:
+            return self
+        return replace(self, centre=np.zeros_like(self.centre), eta=0.0)
+
+    def centred_on(self, matrix: np.ndarray, which: np.ndarray) -> "Frame":
+        """On the median of some rows, so that outliers do not move it."""
+        return replace(self, centre=_median(self._unmoved(matrix, which)))
+
+    def _unmoved(self, matrix: np.ndarray, which: np.ndarray) -> np.ndarray:
+        n = len(self.centre)
+        plain = replace(self, centre=np.zeros(n), scale=np.ones(n), mixing=None)
+        return plain.embed(matrix, which)[:, :n]
 
     def sample(self, rows: np.ndarray) -> np.ndarray:
         return self.embed(rows, spaced(len(rows), _SAMPLE_ROWS))
@@ -161,18 +177,13 @@ def golden_stride(n_rows: int) -> int:
     return stride
 
 
-def fit_frame(rows: np.ndarray, formula: Formula, centred: bool) -> Frame | None:
-    """A frame for these rows, or None if the metric has none.
-
-    Centring serves a filter of low precision. Without it, unweighted coordinates are exact.
-    """
+def fit_frame(rows: np.ndarray, formula: Formula) -> Frame | None:
+    """A frame that is centred on these rows, or None if the metric has none."""
     frame = _unscaled_frame(rows, formula)
     if frame is None:
         return None
-    plain = replace(frame, scale=np.ones_like(frame.scale), mixing=None)
-    sample = plain.sample(rows)[:, : len(frame.centre)]
-    # A median, so that outliers move neither the centre nor the unit.
-    centre = np.sort(sample, axis=0)[len(sample) // 2]
+    sample = frame._unmoved(rows, spaced(len(rows), _SAMPLE_ROWS))
+    centre = _median(sample)
     with np.errstate(over="ignore", under="ignore"):
         sizes = np.sort((np.abs(sample - centre) * frame.scale).max(axis=1))
         sizes = sizes[sizes > 0]
@@ -181,9 +192,11 @@ def fit_frame(rows: np.ndarray, formula: Formula, centred: bool) -> Frame | None
         scale = frame.scale * unit
     if not ((scale >= 1e-305) & (scale <= 1e305) | (frame.scale == 0)).all():
         return None
-    if not (centred or frame.eta):
-        return replace(frame, scale=scale, unit=unit)
-    return replace(frame, centre=centre, scale=scale, unit=unit, eta=frame.eta + 2 * _EPSILON)
+    return replace(frame, centre=centre, scale=scale, unit=unit, eta=frame.eta + _CENTRING_ERROR)
+
+
+def _median(points: np.ndarray) -> np.ndarray:
+    return np.sort(points, axis=0)[len(points) // 2]
 
 
 def _unscaled_frame(rows: np.ndarray, formula: Formula) -> Frame | None:

@@ -37,7 +37,7 @@ class DeviceIndex:
         on_cpu: Callable[[int | None], Index],
         n_jobs: int | None,
     ) -> None:
-        where, frame = _find_device(device), fit_frame(rows, formula, centred=True)
+        where, frame = _find_device(device), fit_frame(rows, formula)
         self._on_cpu = on_cpu
         self._cpu_index: Index | None = None
         self._filter = None

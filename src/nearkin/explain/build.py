@@ -207,7 +207,7 @@ class _Explainer:
         rows = self.searcher.n_rows if weights is None else np.flatnonzero(weights)
         size = min(_ORDINARY_ROWS, self.searcher.n_eligible)
         sample = np.random.default_rng(0).choice(rows, size, replace=False)
-        searcher = Searcher(self.searcher.rows[sample], self.searcher.metric, "brute")
+        searcher = Searcher(self.searcher.rows[sample], self.searcher.metric)
         distances, found = searcher.kneighbors(self._points(queries), size, self.model.n_jobs)
         return distances, sample[found]
 

@@ -130,7 +130,7 @@ def _spacings_and_gaps(
 
 def _pair_distances(searcher: Searcher, sample: np.ndarray) -> np.ndarray:
     rows = searcher.rows[sample]
-    return Searcher(rows, searcher.metric, "brute").kneighbors(rows, len(sample))[0]
+    return Searcher(rows, searcher.metric).kneighbors(rows, len(sample))[0]
 
 
 def _quantile(distances: np.ndarray, level: float) -> float:

@@ -29,7 +29,7 @@ def as_rows(matrix: np.ndarray) -> Rows:
 def read_only(array: np.ndarray) -> np.ndarray:
     """A view that Numba types alike whether or not the array can be written to."""
     view = array.view()
-    view.setflags(False)
+    view.setflags(write=False)
     return view
 
 

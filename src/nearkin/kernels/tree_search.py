@@ -187,7 +187,7 @@ def _scan_leaf(
         store(sums, 0, 0, totals)
         while lanes:
             lane = lowest_lane(lanes)
-            total, row = sums[0, lane], np.int64(tree.columns[len(point), first + lane])
+            total, row = sums[0, lane], int(tree.columns[len(point), first + lane])
             consider(shortlist, query, total, total, row)
             lanes &= (lanes - 1) & lanes_not_above(totals, shortlist.limits[query])
 

@@ -167,7 +167,7 @@ def _ball(
 
     None if they enclose nothing, as under the cosine, or if the distance jumps, as Hamming's does.
     """
-    origin = Searcher(plane.lift(centre[None]), fitted.core.searcher_.metric, "brute")
+    origin = Searcher(plane.lift(centre[None]), fitted.core.searcher_.metric)
 
     def distances(offsets: np.ndarray) -> np.ndarray:
         return origin.kneighbors(plane.lift(centre + offsets), 1)[0][:, 0]

@@ -132,7 +132,7 @@ class KDTree:
             n_leaves += scanned
         return n_leaves
 
-    def _traverse(self, *arguments: object) -> tuple[int, int]:
+    def _traverse(self, *arguments: Any) -> tuple[int, int]:
         return tree_search.search_boxes(self.tree, *arguments)
 
     def _in_tree_order(self, queries: np.ndarray, n_jobs: int | None) -> np.ndarray:
@@ -166,7 +166,7 @@ class BallTree(KDTree):
     def _fit_balls(self, which: np.ndarray) -> None:
         tree_search.fit_balls(self.tree, which, self._balls, np.empty((1, DOUBLE_LANES)))
 
-    def _traverse(self, *arguments: object) -> tuple[int, int]:
+    def _traverse(self, *arguments: Any) -> tuple[int, int]:
         return tree_search.search_balls(self.tree, self._balls, *arguments)
 
 

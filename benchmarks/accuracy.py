@@ -1,8 +1,8 @@
 """The automatic models beside default kNN and a random forest: ``python -m benchmarks.accuracy``.
 
-Each figure is a mean over three shuffled 5-fold splits: accuracy in %, or R² in % for regression.
-The automatic model gets the table as it is. The others get medians for missing numbers and one-hot
-categories; their results never change, so they are kept in ``build/accuracy.json``.
+Each figure is accuracy, or R² for regression, in %: the mean over three shuffled 5-fold splits, or
+one for a large table. The automatic model gets the table as it is. The others get medians for
+missing numbers and one-hot categories; their results are kept in ``build/accuracy.json``.
 """
 
 import argparse
@@ -23,6 +23,7 @@ from benchmarks.datasets import mlbench
 
 BASELINES = Path("build/accuracy.json")
 SEEDS = (0, 1, 2)
+LARGE = 10_000
 TOOLS = ("default kNN", "nearkin", "forest")
 
 
@@ -71,10 +72,7 @@ SUITES = {
         "iris": bundled(datasets.load_iris),
         "LetterRecognition": uci("LetterRecognition", "lettr"),
         "Shuttle": uci("Shuttle", "Class"),
-        "hastie_10_2": made(datasets.make_hastie_10_2, 2000),
-        "5 of 50 informative": made(
-            datasets.make_classification, 2000, n_features=50, n_informative=5, n_redundant=0
-        ),
+        "PimaIndiansDiabetes": uci("PimaIndiansDiabetes", "diabetes"),
     },
 }
 
@@ -97,8 +95,9 @@ def make_model(tool, X, regressing):
     return make_pipeline(front, model)
 
 
-def measure(tool, X, y, regressing, seeds=SEEDS):
+def measure(tool, X, y, regressing):
     model, splitter = make_model(tool, X, regressing), KFold if regressing else StratifiedKFold
+    seeds = SEEDS[:1] if len(y) >= LARGE else SEEDS
     splits = [splitter(5, shuffle=True, random_state=seed) for seed in seeds]
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The least populated class|No prediction can be made")

@@ -9,7 +9,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from nearkin import AutoKNeighborsClassifier, AutoKNeighborsRegressor
-from nearkin.auto import SCALINGS
+from nearkin.auto import SCALINGS, pack, unpack
 from tests.auto.tables import blobs, classifier, mixed, regressor
 
 BOTH = [AutoKNeighborsClassifier, AutoKNeighborsRegressor]
@@ -93,6 +93,16 @@ def test_explanations_are_in_the_tables_own_columns(scaling):
         assert list(near[0].names) == model.used_columns_
         assert near[0].id == table[near[0].row, "id"]
         assert near[0].cells[1:3].tolist() == list(table["count", "colour"].row(near[0].row))
+
+
+@pytest.mark.parametrize("ids", [np.arange(120)[::-1], [f"第{i}号" for i in range(120)]])
+def test_a_pandas_index_names_the_rows_and_survives_packing(ids):
+    table, y = blobs()
+    frame = table.to_pandas().set_axis(ids)
+    model = unpack(*pack(classifier().fit(frame, y)), y)
+    (explanation,) = model.explain(frame[3:4])
+    assert (explanation.id, explanation.neighbors[0].id) == (ids[3], ids[3])
+    assert np.array_equal(model.predict_proba(table.to_numpy()), model.predict_proba(frame))
 
 
 def test_training_rows_are_explained_by_the_others():

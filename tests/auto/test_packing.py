@@ -32,6 +32,15 @@ def test_an_unpacked_model_is_the_same_bit_for_bit(scaling):
             assert np.array_equal(getattr(twin.assess(queries), name), said)
 
 
+def test_odd_names_and_extreme_values_survive():
+    table, y, _ = mixed(40)
+    table = table.rename({"size": "size (cm)", "colour": "*", "count": ""})
+    table = table.hstack([pl.Series("vast", [1.7e308, -1.7e308, -1.7e308, 0] * 10)])
+    model = classifier(scaling=["minmax", "trained"]).fit(table, y)
+    twin = unpack(*through_json(model))
+    assert np.array_equal(twin.predict_proba(table), model.predict_proba(table))
+
+
 def test_parameters_come_back_as_far_as_they_are_data():
     table, y, _ = mixed()
     settings = {"n_neighbors": range(1, 4), "p": [1, np.inf], "columns": {2: "category"}}

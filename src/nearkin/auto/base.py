@@ -16,7 +16,7 @@ from nearkin.auto.columns import Column, id_column, read_columns
 from nearkin.auto.curves import Tuning, json_power
 from nearkin.auto.fields import Encoding
 from nearkin.auto.folds import plan_validation
-from nearkin.auto.frames import as_frame, frame_of, header_of
+from nearkin.auto.frames import as_frame, frame_of, header_of, index_of
 from nearkin.auto.notes import take_notes
 from nearkin.auto.options import Geometry, read_options
 from nearkin.auto.search import Progress, tune
@@ -41,6 +41,7 @@ class Findings:
     space: Space
     tuning: Tuning
     notes: list[str]
+    index_name: str | None = None  # if a pandas index names the rows, for want of an id column
 
 
 class AutoKNeighbors(BaseEstimator):
@@ -90,6 +91,9 @@ class AutoKNeighbors(BaseEstimator):
         validation = plan_validation(problem, self.cv)
         tuning, space = tune(problem, validation, options, self.n_jobs, progress or _keep_quiet)
         name = getattr(y, "name", None)
+        index = index_of(X)
+        if index is not None and (id_column(columns) or index.name in {c.name for c in columns}):
+            index = None
         findings = Findings(
             columns,
             all(isinstance(name, str) for name in header_of(X) or [None]),
@@ -98,12 +102,13 @@ class AutoKNeighbors(BaseEstimator):
             space,
             tuning,
             take_notes(training, tuning),
+            None if index is None else index.name,
         )
         numbers, order = problem.encoding.numbers(problem.cells), problem.order
         ranges = np.array([np.fmin.reduce(numbers), np.fmax.reduce(numbers)])
         del training, problem, numbers
         # Gathering makes a copy: Polars shares memory with the arrays that a frame came from.
-        table = table[np.arange(table.height)]
+        table = (table if index is None else table.hstack([index]))[np.arange(table.height)]
         self.restore(findings, table, labels)
         self.territory_ = survey(self.estimator_.searcher_, ranges, None, self.n_jobs, order)
         return self
@@ -119,7 +124,8 @@ class AutoKNeighbors(BaseEstimator):
         self.findings_, self.training_rows_, self.estimator_ = findings, table, estimator
         self.columns_, self.tuning_, self.notes_ = findings.columns, findings.tuning, findings.notes
         self.used_columns_ = [column.name for column in findings.columns if column.used]
-        self.id_column_, self.target_name_ = id_column(findings.columns), findings.target_name
+        self.id_column_ = id_column(findings.columns) or findings.index_name
+        self.target_name_ = findings.target_name
         self.best_params_ = {
             **geometry._asdict(),
             "weights": best.weights,
@@ -214,7 +220,10 @@ class AutoKNeighbors(BaseEstimator):
         else:
             frame = as_frame(X, {column.name for column in kept})
         present = set(frame.columns)
-        return read_columns(frame, [column for column in kept if column.name in present])
+        table = read_columns(frame, [column for column in kept if column.name in present])
+        name = self.findings_.index_name
+        index = index_of(X) if name else None
+        return table.hstack([index.alias(name)]) if name and index is not None else table
 
     def _named_by_position(self, frame: pl.DataFrame) -> pl.DataFrame:
         if frame.width != self.n_features_in_:

@@ -47,7 +47,7 @@ class AutoKNeighborsClassifier(ClassifierMixin, AutoKNeighbors):
         Each column's role, with the reason.
     used_columns_ : list of str
     id_column_ : str or None
-        The column that names the rows.
+        The column that names the rows, or else the name of a pandas index.
     best_params_ : dict
     tuning_ : Tuning
         How every setting did. For a score that will hold on new rows, use `honest_score`.

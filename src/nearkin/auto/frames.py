@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 from sklearn.utils.validation import check_array
 
+from nearkin.estimators.inputs import row_ids
 from nearkin.estimators.targets import is_missing
 from nearkin.tables.cells import as_text
 
@@ -25,6 +26,15 @@ def header_of(X: Any) -> list[Any] | None:
     if isinstance(frame, nw.LazyFrame):
         raise TypeError("X is a lazy frame. Collect it first.")
     return frame.columns if isinstance(frame, nw.DataFrame) else None
+
+
+def index_of(X: Any) -> pl.Series | None:
+    """A pandas frame's index, as whole numbers or text, unless it only counts the rows."""
+    ids = row_ids(X)
+    if ids is None:
+        return None
+    cells = ids if ids.dtype.kind == "i" else [str(label) for label in X.index]
+    return pl.Series(str(X.index.name or "index"), cells)
 
 
 def as_frame(X: Any, wanted: set[str] | None = None) -> pl.DataFrame:

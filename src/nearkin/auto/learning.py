@@ -1,15 +1,15 @@
 """The candidate spaces, and how each is learned from some rows."""
 
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from nearkin.auto import descent, statistics
 from nearkin.auto.fields import Encoding
 from nearkin.auto.problem import Problem
-from nearkin.auto.spaces import Axes, Lookup, Space, tame
+from nearkin.auto.spaces import Axes, Lookup, Space
+from nearkin.search.threads import one_blas_thread
 
 #: These use the target, so a row must never be scored in a space that was learned with it.
 LEARNED_SCALINGS = ("weighted", "whitened", "projected", "stretched", "trained")
@@ -50,7 +50,7 @@ class SpaceLearner:
         if scaling not in LEARNED_SCALINGS:
             return self._scaled(self._plain_axes, self._plain_axes.values(self._cells), scaling)
         # BLAS sums in an order that depends on its threads.
-        with _thread_pools().limit(limits=1, user_api="blas"):
+        with one_blas_thread():
             return getattr(self, f"_{scaling}")()
 
     def _axes(self, kinds: np.ndarray, lookups: list[Lookup]) -> Axes:
@@ -94,7 +94,8 @@ class SpaceLearner:
         marked = [f for f, _ in lookups if self._has_few_levels(f)]
         spread[np.isin(axes.fields, marked)] = _INDICATOR_SPREAD
         space = Space(axes, centre, 1 / spread, np.ones(len(centre)), _REACH)
-        return space, tame((values - centre) / spread, _REACH)
+        # A difference that overflowed must still be a number in float32, in which training runs.
+        return space, np.clip(space.standardise(values), -1e3, 1e3)
 
     def _has_few_levels(self, field: int) -> bool:
         most = min(_MOST_LEVELS_TO_WEIGH, _axes_per_category(self._problem))
@@ -190,8 +191,3 @@ def _axes_per_category(problem: Problem) -> int:
     n_categories = max(len(problem.encoding.code_fields), 1)
     room = (_MOST_VALUES // n_rows - n_fields) // n_categories + 1
     return int(np.clip(room, 2, MOST_AXES_PER_CATEGORY))
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()

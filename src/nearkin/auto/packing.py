@@ -3,7 +3,8 @@
 The document holds ``task``, ``parameters``, ``columns`` (each with its role and format), ``fields``
 (a used column's position and a kind), ``lookups`` (the fields that have a table of coordinates),
 ``reach``, ``keeps_axes``, ``fence``, ``tuning`` (a curve is its scaling, metric, p, weighting and
-number of ks), ``notes``, ``has_header`` and ``target_name``. The arrays are:
+number of ks), ``notes``, ``has_header``, ``target_name`` and, optionally, ``index_name`` (of a last
+kept column that came from a pandas index). The arrays are:
 
 ``column.I``, ``column.I.missing``   the training rows' I-th kept column, and its empty cells
 ``levels.I``                         that column's categories
@@ -67,6 +68,7 @@ def pack(model: AutoKNeighbors) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         "columns": [asdict(column) for column in findings.columns],
         "has_header": findings.has_header,
         "target_name": findings.target_name,
+        "index_name": findings.index_name,
         "fields": [list(field) for field in findings.encoding.fields],
         "lookups": [field for field, _ in space.axes.lookups],
         "reach": space.reach,
@@ -153,8 +155,10 @@ def _unpack(document: Any, shelf: _Shelf, y: np.ndarray) -> AutoKNeighbors:
     model = _unpack_parameters(_MODELS[document["task"]], document["parameters"])
     y = check_y(y, len(y), is_classifier(model))
     columns = [_unpack_decision(**column) for column in document["columns"]]
-    _require(len({column.name for column in columns}) == len(columns), "columns")
-    kept = kept_columns(columns)
+    index_name = _typed(document.get("index_name"), str, _NONE)
+    index = [Column(index_name, "id", "", Format("text"))] if index_name else []
+    _require(len({column.name for column in columns + index}) == len(columns + index), "columns")
+    kept = kept_columns(columns + index)
     table = frame_of([_unpack_column(shelf, f"column.{i}", c, len(y)) for i, c in enumerate(kept)])
     encoding = _unpack_encoding(document["fields"], shelf, [c for c in columns if c.used])
     findings = Findings(
@@ -165,6 +169,7 @@ def _unpack(document: Any, shelf: _Shelf, y: np.ndarray) -> AutoKNeighbors:
         _unpack_space(document, shelf, encoding),
         _unpack_tuning(document["tuning"], shelf, len(y)),
         [_typed(note, str) for note in _typed(document["notes"], list)],
+        index_name,
     )
     n_numbers = int(np.count_nonzero(encoding.kinds == "number"))
     model.territory_ = Territory(
@@ -201,10 +206,10 @@ def _unpack_column(shelf: _Shelf, name: str, column: Column, n_rows: int) -> pl.
         _require(len(cells) == n_rows, name)
         return cells.alias(column.name)
     kinds = {"number": "iuf", "boolean": "b", "date": "i", "id": "iu"}[column.role]
-    cells = pl.Series(column.name, shelf.take(name, kinds, n_rows))
+    cells = pl.Series(shelf.take(name, kinds, n_rows))
     if f"{name}.missing" in shelf.arrays:
         cells = cells.set(pl.Series(shelf.take(f"{name}.missing", "b", n_rows)), None)
-    return cells.cast(DATETIME) if column.role == "date" else cells
+    return (cells.cast(DATETIME) if column.role == "date" else cells).alias(column.name)
 
 
 def _unpack_encoding(packed: Any, shelf: _Shelf, used: list[Column]) -> Encoding:

@@ -150,7 +150,10 @@ class _Search:
             voters = space.embed(problem.cells, self._n_jobs, trial.voters)
             model.fit(voters, problem.targets[trial.voters])
             del voters
-            queries = space.embed(problem.cells, self._n_jobs, trial.queries)
+            if trial.leave_one_out:
+                queries = model.searcher_.rows[: len(trial.queries)]
+            else:
+                queries = space.embed(problem.cells, self._n_jobs, trial.queries)
             actual = problem.targets[trial.queries]
             results.append(run_trial(model, queries, actual, rules, trial.leave_one_out))
         hits, losses = np.concatenate(results, axis=2)

@@ -16,6 +16,7 @@ from nearkin.search.threads import spread
 _PIECE = 1 << 15
 #: Coordinates stop here, so that a wild value makes its row far away instead of infinite.
 _FARTHEST = 1e100
+_ALL = slice(None)
 
 
 class Lookup(NamedTuple):
@@ -86,10 +87,14 @@ class Space:
 
     def weighted(self, cells: np.ndarray) -> np.ndarray:
         """The rows just before the projection."""
-        kept = slice(None) if self.weights.all() else self.weights != 0
+        kept = _ALL if self.weights.all() else self.weights != 0
+        return self.standardise(self.axes.values(cells), kept) * self.weights[kept]
+
+    def standardise(self, values: np.ndarray, kept: slice | np.ndarray = _ALL) -> np.ndarray:
+        """From the values on all axes to those on the ``kept`` ones, before their weights."""
         with np.errstate(over="ignore"):
-            scaled = (self.axes.values(cells)[:, kept] - self.centre[kept]) * self.scale[kept]
-        return tame(np.clip(scaled, -_FARTHEST, _FARTHEST), self.reach) * self.weights[kept]
+            scaled = (values[:, kept] - self.centre[kept]) * self.scale[kept]
+        return _tame(np.clip(scaled, -_FARTHEST, _FARTHEST), self.reach)
 
     def split_distances(self, cells: np.ndarray, others: np.ndarray, p: float) -> np.ndarray:
         """Each field's share of distance**p between pairs of rows, shaped like ``cells``.
@@ -121,7 +126,7 @@ class Space:
         return np.hstack([rows, points.T]) if self.keeps_axes else points.T
 
 
-def tame(values: np.ndarray, reach: float | None) -> np.ndarray:
+def _tame(values: np.ndarray, reach: float | None) -> np.ndarray:
     """Let values grow only as a square root beyond ``reach``, in place. The slope has no jump."""
     if reach is not None:
         outside = np.abs(values) > reach

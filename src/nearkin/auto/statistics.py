@@ -33,7 +33,8 @@ def centre_and_spread(values: np.ndarray, scaling: str) -> tuple[np.ndarray, np.
     else:
         low, centre, high = np.quantile(values, [0.25, 0.5, 0.75], axis=0)
         spread = np.where(high > low, (high - low) / _NORMAL_IQR, values.std(axis=0))
-    return centre * unit, np.clip(np.where(extent > 0, spread, 1) * unit, 1e-300, 1e308)
+    with np.errstate(over="ignore"):
+        return centre * unit, np.clip(np.where(extent > 0, spread, 1) * unit, 1e-300, 1e308)
 
 
 def level_means(

@@ -30,11 +30,14 @@ def infer_task(y: Any) -> Task:
     cells = as_series(y, "y")
     is_declared = cells.dtype in (pl.Categorical, pl.Enum)
     if is_declared or (format := detect(cells)).kind != "number":
-        return Task("classification", f"the target has {_count(as_text(cells)):,} different labels")
+        n_labels = _count(as_text(cells))
+        labels = "only one label" if n_labels == 1 else f"{n_labels:,} different labels"
+        return Task("classification", f"the target has {labels}")
     values = parse(cells, format).drop_nulls()
     n_distinct = _count(values)
     if n_distinct <= 2:
-        return Task("classification", f"the target has only {n_distinct} different values")
+        few = "one value" if n_distinct == 1 else f"{n_distinct} different values"
+        return Task("classification", f"the target has only {few}")
     if _count(as_text(cells).filter(parse(cells, format).is_not_null())) > n_distinct <= 5:
         return Task("classification", "the target has labels that differ only as text")
     are_whole = bool((values % 1 == 0).all())

@@ -7,13 +7,18 @@ DATETIME = pl.Datetime("us")
 _TIME = r"[T ]\s*(\d{1,2}:\d\d.*)$"
 _CLOCKS = ("%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p")
 _ZONED_CLOCKS = ("%H:%M:%S%.f%#z", "%H:%M%#z")
+# Cut to three letters before parsing: Polars 1 panics when "%B" meets a short name.
+_LONG_MONTHS = (
+    *("january", "february", "march", "april", "june", "july"),
+    *("august", "september", "october", "november", "december"),
+)
 
 # (shape, format). The shape keeps a lenient parser from reading version 1.2.10 as a date.
 _CALENDARS = (
     (r"^\d{4}-\d\d?-\d\d?$", "%Y-%m-%d"),
-    (r"^\d\d?-[A-Za-z]+-\d{4}$", "%d-%B-%Y"),
-    (r"^\d\d?-[A-Za-z]+-\d\d$", "%d-%B-%y"),
-    (r"^[A-Za-z]+-\d\d?-\d{4}$", "%B-%d-%Y"),
+    (r"^\d\d?-[A-Za-z]+-\d{4}$", "%d-%b-%Y"),
+    (r"^\d\d?-[A-Za-z]+-\d\d$", "%d-%b-%y"),
+    (r"^[A-Za-z]+-\d\d?-\d{4}$", "%b-%d-%Y"),
 )
 
 
@@ -33,6 +38,8 @@ def read_dates(cells: pl.Series, day_first: bool) -> pl.Series:
 
 def _days(text: pl.Series, day_first: bool) -> pl.Series:
     dashed = text.str.strip_suffix("日").str.replace_all(r"[-/.,年月\s]+", "-")
+    short = {month: month[:3] for month in _LONG_MONTHS}
+    dashed = dashed.str.replace_many(short, ascii_case_insensitive=True)
     order = "%d-%m" if day_first else "%m-%d"
     choices = [(dashed, shape, form) for shape, form in _CALENDARS] + [
         (text, r"^\d\d?[-/]\d\d?[-/]\d{4}$", f"{order}-%Y"),

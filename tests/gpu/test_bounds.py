@@ -68,10 +68,12 @@ def test_on_the_device(device, points):
 
 
 @pytest.mark.parametrize("shift", [0.999, 1.001])
-def test_the_worst_rounding_takes_most_of_the_margin(shift):
+@pytest.mark.parametrize("row", [-1.0, 1.0625])
+def test_the_worst_rounding_takes_most_of_the_margin(row, shift):
     # Just either side of halfway between two float16s: both points move, apart or together.
     queries = np.full((1, 4), 1 + shift * 2.0**-11)
-    lowers, truth, uppers = bracket_all(queries, -queries, matrix_unit)
+    rows = -queries if row < 0 else np.full((1, 4), row + (2 - shift) * 2.0**-11)
+    lowers, truth, uppers = bracket_all(queries, rows, matrix_unit)
     assert lowers <= truth <= uppers
     assert min(truth - lowers, uppers - truth) < 0.3 * (uppers - lowers)
 

@@ -4,7 +4,18 @@ import numpy as np
 
 from nearkin.kernels.cpu import PANEL_ROWS
 from nearkin.kernels.jit import kernel
+from nearkin.kernels.packing import LARGEST_BYTE_COORDINATE
 from nearkin.kernels.vectors import load, store, zeros_like
+
+
+@kernel
+def narrow(points: np.ndarray, singles: np.ndarray) -> None:
+    """To float32, clamped like the bytes, which brings no two points farther apart."""
+    for i in range(len(points)):
+        for j in range(points.shape[1]):
+            singles[i, j] = min(
+                max(points[i, j], -LARGEST_BYTE_COORDINATE), LARGEST_BYTE_COORDINATE
+            )
 
 
 @kernel

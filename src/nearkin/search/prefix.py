@@ -14,8 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nearkin.kernels.cpu import PANEL_ROWS
-from nearkin.kernels.packing import LARGEST_BYTE_COORDINATE
-from nearkin.kernels.projection import project
+from nearkin.kernels.projection import narrow, project
 from nearkin.search.frame import Frame, spaced
 from nearkin.search.threads import one_blas_thread
 
@@ -98,7 +97,5 @@ def _squared_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 
 def _as_float32(points: np.ndarray) -> np.ndarray:
-    """Clamped like the bytes, which brings no two points farther apart."""
-    with np.errstate(over="ignore", under="ignore"):
-        singles = points.astype(np.float32)
-    return singles.clip(-LARGEST_BYTE_COORDINATE, LARGEST_BYTE_COORDINATE, out=singles)
+    narrow(points, singles := np.empty(points.shape, np.float32))
+    return singles

@@ -4,8 +4,8 @@ Fashion-MNIST and Letter, a model's size, one-row predictions, and ten times the
 """
 
 import tempfile
-import time
 import tracemalloc
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +13,7 @@ from sklearn import neighbors
 
 import nearkin
 from benchmarks import datasets
-from benchmarks.harness import best_of, reset_peak, resident_megabytes
+from benchmarks.harness import best_of
 from benchmarks.workloads import drawn, gaussian, uniform
 from nearkin import KNeighborsClassifier
 
@@ -22,6 +22,15 @@ def expect(what, actual, expected):
     print(f"{what}: {actual:,}")
     if actual != expected:
         raise SystemExit(f"but {expected:,} is right")
+
+
+def allocated_megabytes(work):
+    """What stays allocated after some work, and the most that was during it."""
+    tracemalloc.start()
+    work()
+    held, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    return held / 1e6, peak / 1e6
 
 
 def fashion():
@@ -34,14 +43,11 @@ def fashion():
     squares = np.rint(model.kneighbors(X_test)[0] ** 2).astype(np.int64)
     expect("Sum of the squared distances", squares.sum(), 53_912_335_336)
 
-    tracemalloc.start()
-    model.fit(X, y).predict(X_test)
-    held, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
+    held, peak = allocated_megabytes(lambda: model.fit(X, y).predict(X_test))
     with tempfile.TemporaryDirectory() as folder:
         nearkin.save(model, path := Path(folder, "model"))
         size = path.stat().st_size
-    print(f"The model holds {held / 1e6:.0f} MB (peak {peak / 1e6:.0f}), {size / 1e6:.1f} on disk")
+    print(f"The model holds {held:.0f} MB (peak {peak:.0f}), {size / 1e6:.1f} on disk")
 
 
 def letter():
@@ -81,6 +87,9 @@ def shifted_images(n_copies):
 
 
 def tenfold():
+    def search(rows, queries):
+        return nearkin.NearestNeighbors().fit(rows).kneighbors(queries)
+
     workloads = {
         "Fashion-MNIST (and nine shifted copies)": shifted_images,
         "Gaussian, 128 columns": lambda n: drawn(gaussian, n * 200_000, 10_000, 128),
@@ -89,11 +98,8 @@ def tenfold():
     for title, make in workloads.items():
         for times in (1, 10):
             rows, queries = make(times)
-            nearkin.NearestNeighbors().fit(rows[:50_000]).kneighbors(queries[:5_000])
-            before, start = resident_megabytes(), time.perf_counter()
-            reset_peak()
-            nearkin.NearestNeighbors().fit(rows).kneighbors(queries)
-            seconds, peak = time.perf_counter() - start, resident_megabytes(peak=True) - before
+            work = partial(search, rows, queries)
+            seconds, peak = best_of(2, work)[0], allocated_megabytes(work)[1]
             print(f"{title}, {len(rows):,} rows: {seconds:.2f} s, peak {peak:.0f} MB")
 
 

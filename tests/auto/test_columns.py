@@ -113,6 +113,8 @@ def test_a_bad_override_is_named(columns, message):
 
 def test_every_kind_of_frame_gives_the_same_model():
     table, y, _ = mixed()
+    # The names that an array gets: they decide the order in which the rows are summed.
+    table.columns = [f"x{i}" for i in range(table.width)]
     expected = classifier().fit(table, y).predict_proba(table)
     frames = [table.to_pandas(), table.to_pandas().convert_dtypes(), pa.table(table)]
     frames += [table.fill_nan(None).cast(pl.String), np.array(table.rows(), object), table.rows()]

@@ -94,6 +94,7 @@ def test_weights_by_step_name():
 
 
 def test_weights_by_routing():
+    pytest.importorskip("sklearn", "1.8", "before 1.8, its own search refuses these weights")
     with config_context(enable_metadata_routing=True):
         model = pipeline(StandardScaler().set_fit_request(sample_weight=True))
         model[-1].set_fit_request(sample_weight=True).set_score_request(sample_weight=True)

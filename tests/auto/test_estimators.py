@@ -160,6 +160,7 @@ def test_bad_data_is_named():
         (table[:1], y[:1], None, "2 rows or more"),
         (table.with_columns(width=np.inf), y, None, "column 'width'.* not a finite number"),
         (pd.DataFrame(table.to_numpy(), columns=["a", "a"]), y, None, "2 columns named 'a'"),
+        (pd.DataFrame(table.to_numpy(), columns=["a", "^b$"]), y, None, "name '.b.' for a pattern"),
         (table.lazy(), y, None, "lazy"),
         (sparse.csr_array(table.to_numpy()), y, None, "[Ss]parse"),
         (table, y, "person", "no column 'person'"),

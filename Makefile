@@ -3,8 +3,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 # The version that the tests of device="cuda" run on, on its CPU device.
 TORCH := torch==2.13.0
+PARALLEL := --numprocesses auto --maxprocesses 4
 
-.PHONY: demo test test-cpus test-sklearn lint bench bench-data clean
+.PHONY: demo test test-cpus test-sklearn test-oldest lint bench bench-data clean
 
 demo: .venv/with-core
 	$(BIN)/python examples/first_steps.py
@@ -13,16 +14,22 @@ demo: .venv/with-core
 		--out build/iris.nearkin --report build/iris.html
 
 test: .venv/with-test
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(PYTEST_FLAGS)
+	$(BIN)/pytest $(PARALLEL) --dist loadfile $(PYTEST_FLAGS)
 
 # The kernels with bounds checks, at narrower widths, and for CPUs that are not at hand.
 test-cpus: .venv/with-test
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m recompiling tests/core
+	$(BIN)/pytest $(PARALLEL) -m recompiling tests/core
 
 # scikit-learn's own tests of its neighbours module, with our classes in place of its own.
 test-sklearn: .venv/with-test
 	$(BIN)/pip install --quiet 'scikit-learn==1.9.*'
 	$(BIN)/python -m pytest -p tests.dropin.sklearn_suite -q
+
+# The tests again, on the lowest versions that pyproject.toml allows.
+test-oldest:
+	$(PYTHON) -m venv build/oldest
+	build/oldest/bin/pip install --quiet --requirement .ci/oldest-requirements.txt '.[test]'
+	build/oldest/bin/pytest $(PARALLEL) --dist loadfile --disable-warnings
 
 lint: .venv/with-lint
 	$(BIN)/ruff check

@@ -13,6 +13,8 @@ from nearkin import (
     AutoKNeighborsRegressor,
     KNeighborsClassifier,
     RadiusNeighborsClassifier,
+    load,
+    save,
 )
 
 
@@ -107,3 +109,12 @@ def test_a_radius_lists_some_rows_and_sums_up_the_others():
     assert shares.tolist() == pytest.approx(model.predict_proba([[100.25]])[0])
     assert (alone.prediction, alone.unusualness.nearest) == (9, 701)
     assert "predicted 9, because no training row is within the radius" in words(alone)
+
+
+@pytest.mark.parametrize("yes, no", [("是", "否"), ("Yes", "no"), (True, False)])
+def test_yes_and_no_keep_their_words(yes, no, tmp_path):
+    X = pl.DataFrame({"member": [yes, no, None, yes], "age": [20, 30, 40, 50]})
+    save(AutoKNeighborsClassifier(1, scaling="standard").fit(X, list("abba")), tmp_path / "model")
+    explanations = load(tmp_path / "model").explain(X)
+    assert [why.values["member"] for why in explanations] == [yes, no, None, yes]
+    assert [why.neighbors[0].values["member"] for why in explanations] == [yes, no, None, yes]

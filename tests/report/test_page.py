@@ -150,6 +150,13 @@ def test_uneven_shares_show_why_the_few_outvoted_the_many(visit):
     assert [line[3] for line in rows_of(page, "#mistakes")] == ["", "63%", "21%", "16%"]
 
 
+def test_yes_and_no_show_in_the_users_words(visit):
+    X, y = pl.DataFrame({"会员": ["是", "否"] * 5}), ["stays", "leaves"] * 5
+    model = AutoKNeighborsClassifier(1).fit(X, y)
+    page = visit(render_report(model, evaluate(model, X[:1], ["leaves"]), X[:1]))
+    assert {line[-1] for line in rows_of(page, "#mistakes")} == {"是"}
+
+
 RNG = np.random.default_rng(0)
 NOISE = RNG.normal(size=(60, 3))
 DAYS = [datetime.date(2024, 1, 1 + day % 28) for day in range(60)]

@@ -12,7 +12,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from nearkin.auto.answers import EMPTY_ROW, Answers, Assessment
-from nearkin.auto.columns import Column, id_column, read_columns
+from nearkin.auto.columns import Column, as_typed, id_column, read_columns
 from nearkin.auto.curves import Tuning, json_power
 from nearkin.auto.fields import Encoding
 from nearkin.auto.folds import plan_validation
@@ -201,6 +201,7 @@ class AutoKNeighbors(BaseEstimator):
             dict(zip(measured, encoding.numbers(cells).T, strict=True)),
             self._are_empty(table),
             self._column_shares,
+            self.as_typed,
             self.best_params_["scaling"],
         )
         points = None if X is None else self.findings_.space.embed(cells, self.n_jobs)
@@ -224,6 +225,10 @@ class AutoKNeighbors(BaseEstimator):
         name = self.findings_.index_name
         index = index_of(X) if name else None
         return table.hstack([index.alias(name)]) if name and index is not None else table
+
+    def as_typed(self, table: pl.DataFrame) -> pl.DataFrame:
+        """Rows from `read` or ``training_rows_``, with yes and no spelt as in training."""
+        return as_typed(table, self.columns_)
 
     def _named_by_position(self, frame: pl.DataFrame) -> pl.DataFrame:
         if frame.width != self.n_features_in_:

@@ -50,6 +50,7 @@ class Column:
     reason: str
     format: Format
     n_missing: int = 0
+    words: tuple[str, ...] = ()  # how false and true were typed, if they came as text
 
     @property
     def used(self) -> bool:
@@ -99,6 +100,15 @@ def read_columns(frame: pl.DataFrame, columns: list[Column]) -> pl.DataFrame:
     )
 
 
+def as_typed(table: pl.DataFrame, columns: list[Column]) -> pl.DataFrame:
+    """Rows from `read_columns` for showing: yes and no are in the user's words again."""
+    return table.with_columns(
+        pl.Series(column.name, column.words).gather(table[column.name].cast(pl.UInt8))
+        for column in columns
+        if column.used and column.words
+    )
+
+
 def _read(cells: pl.Series, format: Format) -> pl.Series:
     dtype = cells.dtype
     if dtype.is_nested() or dtype in (pl.Object, pl.Binary):
@@ -129,7 +139,8 @@ def _as_told(cells: pl.Series, role: str) -> Column:
             "offset, such as the column's minimum, or convert it to float yourself."
         )
     format = spelling(cells, USED_ROLES[role])
-    return Column(cells.name, role, _AS_TOLD, format, _read(cells, format).null_count())
+    values = _read(cells, format)
+    return Column(cells.name, role, _AS_TOLD, format, values.null_count(), _words(cells, values))
 
 
 def _decide(cells: pl.Series, position: int) -> Column:
@@ -141,9 +152,15 @@ def _decide(cells: pl.Series, position: int) -> Column:
     role, reason = _role_of(present, format.kind, position)
     if role == "constant" and min(len(present), values.null_count()) >= _FEWEST_TICKS:
         role, reason = "category", "either one value or empty, like a tick box"
-    return Column(
-        cells.name, role, reason, _TEXT if role == "category" else format, values.null_count()
-    )
+    if role == "category":
+        return Column(cells.name, role, reason, _TEXT, values.null_count())
+    return Column(cells.name, role, reason, format, values.null_count(), _words(cells, values))
+
+
+def _words(cells: pl.Series, values: pl.Series) -> tuple[str, ...]:
+    if values.dtype != pl.Boolean or cells.dtype == pl.Boolean or values.all() or not values.any():
+        return ()
+    return tuple(as_text(cells).filter(side).mode().sort()[0] for side in (~values, values))
 
 
 def _format_of(cells: pl.Series) -> Format:

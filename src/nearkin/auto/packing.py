@@ -1,10 +1,11 @@
 """A fitted automatic model as plain JSON and arrays of numbers, and the checked way back.
 
-The document holds ``task``, ``parameters``, ``columns`` (each with its role and format), ``fields``
-(a used column's position and a kind), ``lookups`` (the fields that have a table of coordinates),
-``reach``, ``keeps_axes``, ``fence``, ``tuning`` (a curve is its scaling, metric, p, weighting and
-number of ks), ``notes``, ``has_header``, ``target_name`` and, optionally, ``index_name`` (of a last
-kept column that came from a pandas index). The arrays are:
+The document holds ``task``, ``parameters``, ``columns`` (each with its role, format and,
+optionally, ``words`` for false and true), ``fields`` (a used column's position and a kind),
+``lookups`` (the fields that have a table of coordinates), ``reach``, ``keeps_axes``, ``fence``,
+``tuning`` (a curve is its scaling, metric, p, weighting and number of ks), ``notes``,
+``has_header``, ``target_name`` and, optionally, ``index_name`` (of a last kept column that came
+from a pandas index). The arrays are:
 
 ``column.I``, ``column.I.missing``   the training rows' I-th kept column, and its empty cells
 ``levels.I``                         that column's categories
@@ -190,14 +191,18 @@ def _unpack_parameters(kind: type[AutoKNeighbors], packed: Any) -> AutoKNeighbor
     return model
 
 
-def _unpack_decision(name: Any, role: Any, reason: Any, format: Any, n_missing: Any) -> Column:
-    format = Format(**format)
+def _unpack_decision(
+    name: Any, role: Any, reason: Any, format: Any, n_missing: Any, words: Any = ()
+) -> Column:
+    format, words = Format(**format), tuple(_typed(word, str) for word in words)
+    _require(not words or (len(words) == 2 and format.kind == "boolean"), "columns")
     _require(role in ROLES and format.kind in USED_ROLES.values(), "columns")
     _require(format.kind == USED_ROLES.get(role, format.kind), "columns")
     _require(
         format.decimal in (None, ".", ",") and format.day_first in (None, True, False), "columns"
     )
-    return Column(_typed(name, str), role, _typed(reason, str), format, _typed(n_missing, int))
+    name, reason, n_missing = _typed(name, str), _typed(reason, str), _typed(n_missing, int)
+    return Column(name, role, reason, format, n_missing, words)
 
 
 def _unpack_column(shelf: _Shelf, name: str, column: Column, n_rows: int) -> pl.Series:

@@ -118,6 +118,7 @@ class FrameView:
     empty: np.ndarray  # which queries have no value at all
     #: From n queries and (n, m) training rows to what `distance_shares` gives, in these columns.
     column_shares: Callable[[pl.DataFrame, np.ndarray], np.ndarray | None]
+    as_typed: Callable[[pl.DataFrame], pl.DataFrame]  # from values to what is shown of them
     scaling: str | None = None
 
     def is_empty(self, query: int) -> bool:
@@ -144,11 +145,14 @@ class FrameView:
             some, own_rows = self.queries[queries[start : start + step]], rows[start : start + step]
             padded = np.array([np.resize(own, width) for own in own_rows])
             shares = self.column_shares(some, padded)
-            points = _objects(some[names])
-            cells = _objects(self.training[names][padded.ravel()]).reshape(*padded.shape, -1)
+            points = self._shown(some[names])
+            cells = self._shown(self.training[names][padded.ravel()]).reshape(*padded.shape, -1)
             for i, m in enumerate(map(len, own_rows)):
                 own_shares = None if shares is None else shares[i, :m]
                 yield Comparison(names, points[i], cells[i, :m], own_shares)
+
+    def _shown(self, frame: pl.DataFrame) -> np.ndarray:
+        return np.array(self.as_typed(frame).rows(), dtype=object)
 
     def _ids(self, frame: pl.DataFrame, rows: np.ndarray) -> list[Any]:
         if self.id_column is None or self.id_column not in frame.columns:
@@ -172,7 +176,3 @@ def plain_values(values: np.ndarray) -> list[Any]:
     if values.dtype.kind in "mM":
         values = values.astype(f"{values.dtype.kind}8[us]")
     return values.tolist()
-
-
-def _objects(frame: pl.DataFrame) -> np.ndarray:
-    return np.array(frame.rows(), dtype=object)

@@ -71,6 +71,9 @@ class Fitted:
     def read(self, X: Any) -> pl.DataFrame:
         return self._table(self.core.check_queries(X))
 
+    def as_typed(self, table: pl.DataFrame) -> pl.DataFrame:
+        return table
+
     def ids(self, table: pl.DataFrame) -> list[Any] | None:
         return None
 
@@ -115,6 +118,9 @@ class _Automatic(Fitted):
 
     def read(self, X: Any) -> pl.DataFrame:
         return self._model.read(X)
+
+    def as_typed(self, table: pl.DataFrame) -> pl.DataFrame:
+        return self._model.as_typed(table)
 
     def ids(self, table: pl.DataFrame) -> list[Any] | None:
         name = self._model.id_column_

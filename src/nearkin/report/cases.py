@@ -76,7 +76,7 @@ def _case(
     distances: np.ndarray,
 ) -> Case:
     labels = [actual, *study.model_labels(neighbors).tolist()]
-    others = study.fitted.training(neighbors)
+    row, others = map(study.fitted.as_typed, (row, study.fitted.training(neighbors)))
     apart = table_column("Distance", distances.tolist(), 3)
     telling = list(study.influence or study.fitted.names)[:MOST_COLUMNS]
     return Case(

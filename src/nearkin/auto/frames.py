@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_array
 
 from nearkin.estimators.inputs import row_ids
 from nearkin.estimators.targets import is_missing
-from nearkin.tables.cells import as_text, is_taken_for_pattern
+from nearkin.tables.cells import as_text
 
 _SCALARS = (str, bytes, Real, Decimal, np.bool_, datetime.date, datetime.time, datetime.timedelta)
 
@@ -47,7 +47,7 @@ def as_frame(X: Any, wanted: set[str] | None = None) -> pl.DataFrame:
     for name, count in Counter(names[i] for i in kept).items():
         if count > 1:
             raise ValueError(f"There are {count} columns named {name!r}. Give each its own name.")
-        if is_taken_for_pattern(name):
+        if name.startswith("^") and name.endswith("$"):
             raise ValueError(f"Polars takes the column name {name!r} for a pattern. Rename it.")
     if nw.dependencies.is_pandas_dataframe(X):
         return frame_of([_from_pandas(names[i], X.iloc[:, i]) for i in kept])

@@ -194,11 +194,6 @@ def slips(column: pl.Series) -> dict[str, str]:
     return dict(sorted(found.items()))
 
 
-def is_taken_for_pattern(name: str) -> bool:
-    """Whether Polars would read this column name as a choice of several columns."""
-    return re.fullmatch(r"\*|\^.*\$", name) is not None
-
-
 def loose_key(text: str) -> object:
     """Return what stays of a name or a category when case, width and number format are ignored."""
     folded = " ".join(unicodedata.normalize("NFKC", text).casefold().split())

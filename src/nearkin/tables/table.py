@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import polars as pl
 
-from nearkin.tables.cells import is_taken_for_pattern, loose_key
+from nearkin.tables.cells import loose_key
 from nearkin.tables.delimited import DelimitedFile
 from nearkin.tables.layout import Record, find_layout
 from nearkin.tables.options import ReadOptions, TableError
@@ -103,7 +103,8 @@ class Table:
             raise TableError(
                 f"{self.name} has {len(names):,} columns; the limit is {MAX_COLUMNS:,}."
             )
-        names = [f"[{name}]" if is_taken_for_pattern(name) else name for name in names]
+        # Polars takes these two forms of name for patterns.
+        names = [f"[{name}]" if re.fullmatch(r"\*|\^.*\$", name) else name for name in names]
         self.columns = [name or f"column_{i}" for i, name in enumerate(names, 1)]
         self.saved_index = [
             self.columns[i]

@@ -29,6 +29,7 @@ def cluster():
 
 @pytest.fixture
 def client(cluster, one_thread):
-    with distributed.Client(cluster) as connected, dask.config.set(scheduler=connected):
-        connected.wait_for_workers(2)
+    # By name: the settings are pickled for a worker that is started anew, and a client cannot be.
+    with distributed.Client(cluster) as connected, dask.config.set(scheduler="distributed"):
+        connected.wait_for_workers(2, timeout=300)
         yield connected

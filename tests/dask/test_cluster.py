@@ -142,3 +142,6 @@ def test_a_worker_dies_in_mid_query(client, data):
     np.testing.assert_array_equal(result.result(), single.predict_proba(X[:400] + 0.05))
     assert len(held(client, "shard")) == 12
     assert [victim] not in held(client, "shard").values()
+    # A cluster that is closed while it replaces the worker may wait for ever.
+    client.wait_for_workers(2, timeout=300)
+    wait_until(lambda: all(n.process.running.is_set() for n in client.cluster.workers.values()))

@@ -95,10 +95,10 @@ def _offer_weights(search: Any, scorer: Scorer, weights: Any) -> Params:
         return {}
     function: Any = search.estimator.score if scorer.given is None else scorer.function
     if scorer.reads_only_answers:
-        accepted = function.get_metadata_routing().score.requests
+        takes_weights = function._accept_sample_weight()  # scikit-learn 1.7 has no public way
     else:
-        accepted = signature(function).parameters
-    if "sample_weight" in accepted:
+        takes_weights = "sample_weight" in signature(function).parameters
+    if takes_weights:
         return {"sample_weight": weights}
     warnings.warn(
         f"The scoring {scorer.function} does not support sample_weight, so it counts all rows "

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import nearkin
+import nearkin.report
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -38,6 +39,13 @@ def test_links_lead_somewhere(page):
         target = page.parent / path if path else page
         assert target.exists(), link
         assert not anchor or anchor in anchors_of(target), link
+
+
+def test_the_reference_has_every_public_name():
+    reference = (ROOT / "docs" / "api.md").read_text("utf-8")
+    modules = {"": nearkin, "plot.": nearkin.plot, "report.": nearkin.report}
+    names = [prefix + name for prefix, module in modules.items() for name in module.__all__]
+    assert [name for name in names if not re.search(rf"`{name}\b", reference)] == []
 
 
 @pytest.mark.parametrize(

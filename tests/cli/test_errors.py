@@ -99,7 +99,10 @@ def test_too_few_rows(nearkin):
 @pytest.mark.parametrize("alias", ["iris.csv", "./iris.csv", "soft.csv", "hard.csv"])
 def test_no_output_replaces_an_input(nearkin, iris_model, alias):
     before = Path("iris.csv").read_bytes()
-    Path("soft.csv").symlink_to("iris.csv")
+    if alias == "soft.csv":
+        if os.name == "nt":
+            pytest.skip("a symbolic link needs a privilege")
+        Path("soft.csv").symlink_to("iris.csv")
     Path("hard.csv").hardlink_to("iris.csv")
     for words in (
         (*FIT.split(), "--out", alias),

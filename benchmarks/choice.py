@@ -11,7 +11,7 @@ from benchmarks.harness import best_of
 from nearkin import NearestNeighbors
 
 N_CASES = 60
-TARGET = 1.3
+NEAR_BEST = 1.3
 ROWS = (1_000, 10_000, 100_000, 500_000)
 COLUMNS = (2, 4, 8, 16, 64, 256)
 REAL_DIMENSIONS = (2, 4, 8, 256)
@@ -65,8 +65,8 @@ def main():
         ratios.append(auto / min(forced.values()))
         times = ", ".join(f"{name} {1e3 * seconds:.1f}" for name, seconds in forced.items())
         print(*case, f"| {picked} {1e3 * auto:.1f} | {times} | {ratios[-1]:.2f}", flush=True)
-    within = sum(ratio <= TARGET for ratio in ratios)
-    print(f"{within} of {N_CASES} within {TARGET} times the best forced choice;", end=" ")
+    within = sum(ratio <= NEAR_BEST for ratio in ratios)
+    print(f"{within} of {N_CASES} within {NEAR_BEST} times the best forced choice;", end=" ")
     print(f"median {np.median(ratios):.2f}, worst {max(ratios):.2f}")
 
 

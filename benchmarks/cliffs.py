@@ -6,8 +6,8 @@ import numpy as np
 
 from benchmarks.harness import best_of
 from nearkin import NearestNeighbors
+from nearkin.index import flat
 from nearkin.kernels.tiles import SINGLE_DIFFERENCES
-from nearkin.search import brute
 
 N_ROWS, N_QUERIES = 100_000, 2_000
 COLUMNS = (8, 32, 128)
@@ -64,12 +64,16 @@ def seconds(X, algorithm):
 
 
 def plain_scan_seconds(X):
-    forms_for = brute.forms_for
+    quantizers_for = flat.quantizers_for
 
-    def floats_only(rows, frame):
-        return [form for form in forms_for(rows, frame) if form.kind == SINGLE_DIFFERENCES]
+    def floats_only(rows, space):
+        return [
+            quantizer
+            for quantizer in quantizers_for(rows, space)
+            if quantizer.kind == SINGLE_DIFFERENCES
+        ]
 
-    with mock.patch.object(brute, "forms_for", floats_only):
+    with mock.patch.object(flat, "quantizers_for", floats_only):
         return seconds(X, "brute")
 
 

@@ -20,7 +20,6 @@ from distributed import Client, LocalCluster
 import nearkin.dask
 from benchmarks.harness import best_of, in_own_process, reset_peak, resident_megabytes
 
-TARGET = 1.5
 WARM_UP_ROWS = 50_000
 
 
@@ -142,7 +141,7 @@ def report(arguments, megabytes, single, cluster):
     sent = cluster["sent"] / 1e6
     spilled, steering, tasks = (sum(cluster[key]) for key in ("spilled", "steering", "tasks"))
     print(
-        f"Time against one process: {total(cluster) / total(single):.2f} (target: {TARGET}); "
+        f"Time against one process: {total(cluster) / total(single):.2f}; "
         f"predict alone: {cluster['predict'] / single['predict']:.2f}\n"
         f"MB between workers: {sent[0]:.1f} to fit, {sent[1]:.1f} to predict\n"
         f"MB spilled: {spilled / 1e6:.0f}; in an idle worker: {cluster['idle']:.0f}\n"

@@ -18,7 +18,6 @@ from nearkin import NearestNeighbors
 
 K = 5
 CHECKED_QUERIES = 20
-TARGET = 2
 
 
 def with_nearkin(rows, queries, device):
@@ -96,7 +95,7 @@ def main():
     print("| Tool | Seconds | Queries with a wrong or misplaced neighbour |\n|---|---|---|")
     print(f"| nearkin, fit and search | {ours:.3g} | 0 |")
     print(f"| cdist and topk ({settings}) | {theirs:.3g} | {n_wrong} |")
-    print(f"Times faster: {theirs / ours:.2f} (the target, on a GPU, is {TARGET})")
+    print(f"Times faster: {theirs / ours:.2f}")
 
 
 if __name__ == "__main__":

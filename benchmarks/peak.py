@@ -1,7 +1,7 @@
 """The share of the CPU's peak that the filter reaches: ``python -m benchmarks.peak``.
 
 The peak is the rate of the same multiply-adds in a long tile whose data stays in the first cache,
-with no test or selection. The search is timed whole, on one thread, and on data with no prefix.
+with no test or selection. The search is timed whole, on one thread, and on data with no projection.
 """
 
 from unittest import mock
@@ -12,9 +12,9 @@ import numpy as np
 from benchmarks.harness import best_of
 from benchmarks.workloads import drawn, gaussian
 from nearkin import NearestNeighbors
+from nearkin.index import flat
+from nearkin.index.quantizers import aligned, quantizers_for
 from nearkin.kernels import cpu, tiles
-from nearkin.search import brute
-from nearkin.search.forms import aligned, forms_for
 
 N_WORDS, N_TILES = 128, 200_000
 
@@ -45,10 +45,10 @@ def searched_terms_per_second(kind, n_features):
     rows, queries = drawn(gaussian, 12_800_000 // n_features, 4_000, n_features)
     model = NearestNeighbors(algorithm="brute", n_jobs=1)
 
-    def from_kind(rows, frame):
-        return [form for form in forms_for(rows, frame) if form.kind >= kind]
+    def from_kind(rows, space):
+        return [quantizer for quantizer in quantizers_for(rows, space) if quantizer.kind >= kind]
 
-    with mock.patch.object(brute, "forms_for", from_kind):
+    with mock.patch.object(flat, "quantizers_for", from_kind):
         return rows.size * len(queries) / best_of(2, lambda: model.fit(rows).kneighbors(queries))[0]
 
 
@@ -58,8 +58,8 @@ def main():
     print(
         f"Dependent multiplications: {multiplications / 1e9:.2f} G/s (the clock over their latency)"
     )
-    forms = {"bytes": (tiles.BYTE_PRODUCTS, 4), "float32": (tiles.SINGLE_DIFFERENCES, 1)}
-    for name, (kind, terms_per_word) in forms.items():
+    quantizers = {"bytes": (tiles.BYTE_PRODUCTS, 4), "float32": (tiles.SINGLE_DIFFERENCES, 1)}
+    for name, (kind, terms_per_word) in quantizers.items():
         peak = peak_terms_per_second(kind, terms_per_word)
         print(f"{name}: the tile alone adds {peak / 1e9:.1f} G terms/s on one core")
         for n_features in (32, 128, 512):

@@ -80,15 +80,15 @@ def fastest_peer(name, results):
 
 
 def print_table(all_results):
-    print("| Workload | nearkin | Fastest peer | Times faster | Target | Peak MB: ours, peer's |")
-    print("|---|---|---|---|---|---|")
+    print("| Workload | nearkin | Fastest peer | Times faster | Peak MB: ours, peer's |")
+    print("|---|---|---|---|---|")
     for name, results in all_results.items():
         peer = fastest_peer(name, results)
         ours, theirs = results["nearkin"], results[peer]
         print(
             f"| {WORKLOADS[name].title} | {ours['seconds']:.3g} s"
             f" | {peer} {theirs['seconds']:.3g} s"
-            f" | {theirs['seconds'] / ours['seconds']:.1f} | {WORKLOADS[name].target or ''}"
+            f" | {theirs['seconds'] / ours['seconds']:.1f}"
             f" | {ours['megabytes']:.0f}, {theirs['megabytes']:.0f} |"
         )
 

@@ -9,6 +9,7 @@ import json
 import warnings
 
 import numpy as np
+from nearkin.voting import WEIGHTINGS
 from sklearn import model_selection, neighbors
 from sklearn.datasets import load_digits
 from sklearn.model_selection import LeaveOneOut, cross_val_score
@@ -17,7 +18,6 @@ import nearkin
 from benchmarks.datasets import split_table
 from benchmarks.harness import best_of, in_own_process, reset_peak, resident_megabytes
 from nearkin.tuning import EdgeWarning
-from nearkin.voting import WEIGHTINGS
 
 CLASSIC_GRID = [
     {"weights": ["uniform"], "n_neighbors": range(1, 11)},
@@ -95,9 +95,7 @@ def report_grid(name, only):
             seconds[tool] = result["seconds"]
             print(f"{name}: {tool} {seconds[tool]:.3g} s, best score {result['best']:.4f}")
     if only is None:
-        print(
-            f"{name}: {seconds['scikit-learn'] / seconds['nearkin']:.0f} times faster (target 100)"
-        )
+        print(f"{name}: {seconds['scikit-learn'] / seconds['nearkin']:.0f} times faster")
 
 
 def report_leave_one_out(name):
@@ -105,7 +103,7 @@ def report_leave_one_out(name):
     print(
         f"{name}: leave-one-out of 200 candidates {result['tuning']:.3g} s, best score "
         f"{result['best']:.4f}; one search at k=51 {result['search']:.3g} s; "
-        f"{result['tuning'] / result['search']:.2f} times as long (target: at most 3)"
+        f"{result['tuning'] / result['search']:.2f} times as long"
     )
 
 

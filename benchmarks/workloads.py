@@ -1,4 +1,4 @@
-"""The search workloads: those with a target, then others that nothing was tuned on."""
+"""The search workloads."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -15,7 +15,6 @@ class Workload(NamedTuple):
     title: str
     make: Callable  # returns rows, queries
     peers: tuple[str, ...]
-    target: float | None = None
     metric: str = "euclidean"
     k: int = 5
 
@@ -62,41 +61,36 @@ def directions(rng, shape):
 
 
 WORKLOADS = {
-    "fashion": Workload("Fashion-MNIST pixels, 60,000 x 784, 10,000 queries", pixels, SCANS, 8),
-    "standardised": Workload("the same, standardised", lambda: standardised(*pixels()), SCANS, 4),
+    "fashion": Workload("Fashion-MNIST pixels, 60,000 x 784, 10,000 queries", pixels, SCANS),
+    "standardised": Workload("the same, standardised", lambda: standardised(*pixels()), SCANS),
     "manhattan": Workload(
-        "the same pixels, p=1, 500 queries", lambda: pixels(500), SCANS, 3, "manhattan"
+        "the same pixels, p=1, 500 queries", lambda: pixels(500), SCANS, "manhattan"
     ),
     "gaussian": Workload(
         "Gaussian, 200,000 x 128, 10,000 queries",
         lambda: drawn(gaussian, 200_000, 10_000, 128),
         SCANS,
-        4,
     ),
     "cosine": Workload(
         "clustered unit vectors, 100,000 x 384, cosine, 5,000 queries",
         lambda: drawn(directions, 100_000, 5_000, 384),
         SCANS,
-        4,
         "cosine",
     ),
     "letter": Workload(
         "Letter, 16,000 x 16, 4,000 queries",
         lambda: table("LetterRecognition", "lettr", 16_000),
         SCANS + TREES,
-        2,
     ),
     "shuttle": Workload(
         "Shuttle, 43,500 x 9, 14,500 queries",
         lambda: table("Shuttle", "Class", 43_500),
         SCANS + TREES,
-        1.5,
     ),
     "uniform": Workload(
         "uniform, 2,000,000 x 3, 500,000 queries",
         lambda: drawn(uniform, 2_000_000, 500_000, 3, np.float64),
         TREES,
-        2.5,
     ),
     "satellite": Workload(
         "Satellite, 4,435 x 36, 2,000 queries",

@@ -49,7 +49,8 @@ MEASURED = np.random.default_rng(1).normal(size=N)
         ("sample", (ROWS + 1).astype(float), "id"),
         ("PassengerId", SHUFFLED**2, "id"),
         ("学号", SHUFFLED**2, "id"),
-        ("Unnamed: 0", SHUFFLED**2, "id"),
+        ("Unnamed: 0", SHUFFLED**2, "ignore"),
+        ("Unnamed: 0", [f"P-{i}" for i in ROWS], "id"),
         ("Id", ROWS // 2, "id"),
         ("card", 2**60 + SHUFFLED, "id"),
         ("name", [f"P-{i}" for i in ROWS], "id"),
@@ -62,7 +63,7 @@ MEASURED = np.random.default_rng(1).normal(size=N)
 )
 def test_role_of_a_column(name, cells, role):
     frame = as_frame(pd.DataFrame({"other": MEASURED, name: cells}))
-    decided = decide_columns(frame, {})[1]
+    decided = decide_columns(frame, {}).columns[1]
     assert (decided.role, bool(decided.reason)) == (role, True)
 
 

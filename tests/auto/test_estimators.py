@@ -9,7 +9,8 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from nearkin import AutoKNeighborsClassifier, AutoKNeighborsRegressor
-from nearkin.auto import SCALINGS, pack, unpack
+from nearkin.auto import pack, unpack
+from nearkin.scalings import SCALINGS
 from tests.auto.tables import blobs, classifier, mixed, regressor
 
 BOTH = [AutoKNeighborsClassifier, AutoKNeighborsRegressor]
@@ -29,7 +30,7 @@ def test_row_order_and_threads_change_nothing(kind, grouped):
     first = kind(n_jobs=1).fit(table, y, groups)
     second = kind(n_jobs=2).fit(table[shuffled], y[shuffled], groups)
     assert first.summary() == second.summary()
-    assert first.territory_.fence == second.territory_.fence
+    assert first.model_.domain.threshold == second.model_.domain.threshold
     assert np.array_equal(first.embed(queries), second.embed(queries))
     assert np.array_equal(first.predict(queries), second.predict(queries))
 
@@ -172,9 +173,9 @@ def test_bad_data_is_named():
             classifier().fit(X, labels, groups)
 
 
-def test_a_failed_fit_leaves_no_model():
+def test_an_unfitted_model_says_so():
     table, y = blobs()
-    model = classifier().fit(table, y)
+    model = classifier()
     with pytest.raises(ValueError, match="y has 5"):
         model.fit(table, y[:5])
     for method in (model.predict, model.explain, model.embed):

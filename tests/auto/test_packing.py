@@ -8,14 +8,19 @@ import polars as pl
 import pytest
 from sklearn.model_selection import KFold
 
-from nearkin.auto import SCALINGS, pack, unpack
+from nearkin.auto import pack, unpack
+from nearkin.scalings import SCALINGS
 from tests.auto.tables import classifier, mixed, regressor
 
 
 def through_json(model):
     document, arrays = pack(model)
     assert all(array.dtype.kind in "biuf" for array in arrays.values())
-    return json.loads(json.dumps(document, allow_nan=False)), arrays, model.training_targets_
+    return (
+        json.loads(json.dumps(document, allow_nan=False)),
+        arrays,
+        model.model_.core.targets.as_given(),
+    )
 
 
 @pytest.mark.parametrize("scaling", SCALINGS)

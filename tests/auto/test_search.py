@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from sklearn.model_selection import GroupKFold, KFold, LeaveOneOut, TimeSeriesSplit
 
 from nearkin import AutoKNeighborsClassifier, AutoKNeighborsRegressor
-from nearkin.auto import SCALINGS, descent, search
+from nearkin.auto import descent, tuner
+from nearkin.scalings import SCALINGS
 from tests import oracle
 from tests.auto.tables import blobs, classifier, mixed, regressor
 
@@ -109,9 +110,9 @@ def test_a_category_of_many_levels_is_used_in_few_axes():
 
 
 def test_a_large_table_is_searched_on_a_sample(monkeypatch):
-    for name, value in {"VOTERS": 300, "QUERIES": 100}.items():
-        monkeypatch.setattr(search, f"_MOST_{name}", value)
-        monkeypatch.setattr(search, f"_FEWEST_{name}", value)
+    for name, value in {"SEARCHED": 300, "QUERIES": 100}.items():
+        monkeypatch.setattr(tuner, f"_MOST_{name}", value)
+        monkeypatch.setattr(tuner, f"_FEWEST_{name}", value)
     table, y = blobs(2000)
     steps = []
     model = AutoKNeighborsClassifier().fit(table, y, progress=lambda *step: steps.append(step))

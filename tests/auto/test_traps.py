@@ -106,7 +106,7 @@ def test_a_class_of_one_or_two_rows_is_named_and_does_not_pick_k(cv):
     table, y = blobs(gap=1)
     y[0], y[1:3] = "lone", "pair"
     model = classifier(scaling=None, cv=cv).fit(table, y)
-    assert "'lone' (1 row), 'pair' (2 rows)" in model.notes_[0]
+    assert "'lone' (1 row) and 'pair' (2 rows)" in model.notes_[0]
     assert all(np.isfinite(curve.losses).all() for curve in model.tuning_.curves)
     assert model.best_params_["n_neighbors"] > 5
     by_class = {own.label: own for own in honest_score(classifier(cv=cv), table, y).per_class}

@@ -5,7 +5,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from nearkin import AutoKNeighborsClassifier, auto, load, voting
+from nearkin import AutoKNeighborsClassifier, auto, core, load
 from nearkin.cli import arguments
 from tests.cli.conftest import QUICK, clusters, roles, write
 
@@ -91,7 +91,7 @@ def test_another_metric(nearkin, metric):
 
 
 def test_the_help_lists_what_the_library_takes():
-    assert (tuple(voting.WEIGHTINGS), auto.SCALINGS) == (arguments.WEIGHTINGS, arguments.SCALINGS)
+    assert tuple(core.WEIGHTINGS) == arguments.WEIGHTINGS
 
 
 def test_a_seed_repeats_a_fit_to_the_byte(nearkin):

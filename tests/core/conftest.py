@@ -1,25 +1,50 @@
+import time
 from types import SimpleNamespace
 
 import pytest
 
-from nearkin.search import filtering
-from nearkin.search.scan import ExactScan
+from nearkin.index import filtering
+from nearkin.index.panels import Panels
+from nearkin.index.scan import ExactScan
 
 
 @pytest.fixture
 def work(monkeypatch):
-    """Counts the pairs that filters leave to be measured, and the queries that no filter served."""
-    counted = SimpleNamespace(measured=[], unfiltered=[])
-    measure, scan = filtering.measure_candidates, ExactScan.search_some
+    """Each query's number of candidates, the unfiltered queries, and the flat index's passes."""
+    counted = SimpleNamespace(reranked=[], unfiltered=[], passes=[])
+    rerank, scan, fill = filtering.rerank, ExactScan.search_some, Panels.fill
 
-    def counting_measure(formula, rows, candidates, counts, *rest):
-        counted.measured.extend(counts[counts >= 0])
-        measure(formula, rows, candidates, counts, *rest)
+    def counting_rerank(formula, rows, candidates, counts, *rest):
+        counted.reranked.extend(counts[counts >= 0])
+        rerank(formula, rows, candidates, counts, *rest)
 
     def counting_scan(self, queries, chosen, *rest):
         counted.unfiltered.extend(chosen)
         scan(self, queries, chosen, *rest)
 
-    monkeypatch.setattr(filtering, "measure_candidates", counting_measure)
+    def counting_fill(self, points, shortlist):
+        counted.passes.append((self.quantizer, len(points)))
+        fill(self, points, shortlist)
+
+    monkeypatch.setattr(Panels, "fill", counting_fill)
+    monkeypatch.setattr(filtering, "rerank", counting_rerank)
     monkeypatch.setattr(ExactScan, "search_some", counting_scan)
     return counted
+
+
+@pytest.fixture
+def slow_calls(monkeypatch):
+    """Delays a function, so that racing threads all reach it, and lists its calls' arguments."""
+
+    def watch(owner, name):
+        function, calls = getattr(owner, name), []
+
+        def delayed(*arguments):
+            calls.append(arguments)
+            time.sleep(0.05)
+            return function(*arguments)
+
+        monkeypatch.setattr(owner, name, delayed)
+        return calls
+
+    return watch

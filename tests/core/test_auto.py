@@ -1,10 +1,17 @@
 """What ``algorithm="auto"`` picks, where the choice is beyond doubt."""
 
+from concurrent.futures import ThreadPoolExecutor
+from itertools import groupby
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
 from nearkin import KNeighborsClassifier, NearestNeighbors
+from nearkin.index import IndexParams, SearchParams, build_index, expected_algorithm
+from nearkin.index.trees import KDTree
+from nearkin.metrics import resolve_metric
+from tests import oracle
 from tests.core.tables import gaussian, rows_and_queries
 
 
@@ -16,22 +23,41 @@ def flat(rng, shape):
     "kind, n_features, expected",
     [(gaussian, 3, "kd_tree"), (gaussian, 16, "brute"), (flat, 16, "kd_tree")],
 )
-def test_the_real_dimension_decides(kind, n_features, expected):
-    rows, queries = rows_and_queries(kind, 40_000, 8_000, n_features)
+@pytest.mark.parametrize("seed", range(3))
+def test_the_real_dimension_decides(kind, n_features, expected, seed):
+    rows, queries = rows_and_queries(kind, 40_000, 8_000, n_features, seed)
     model = NearestNeighbors().fit(rows)
     model.kneighbors(queries)
     assert model.algorithm_ == expected
     assert NearestNeighbors().fit(rows).algorithm_ == expected
 
 
-def test_a_tree_is_built_once_the_queries_have_paid_for_it():
-    rows, queries = rows_and_queries(gaussian, 50_000, 1000, 3)
+@pytest.mark.parametrize("seed", range(3))
+def test_a_series_of_single_queries_moves_from_a_scan_to_a_tree_for_good(seed):
+    rows, queries = rows_and_queries(gaussian, 50_000, 2000, 3, seed)
     model, used = NearestNeighbors().fit(rows), []
     for query in queries:
         model.kneighbors([query])
         used.append(model.algorithm_)
-    assert used[:5] == ["brute"] * 5
-    assert set(used[-400:]) == {"kd_tree"}
+    assert [name for name, _ in groupby(used)] == ["brute", "kd_tree"]
+
+
+def test_the_name_builds_no_tree_and_racing_searches_build_one(slow_calls):
+    rows, queries = rows_and_queries(gaussian, 40_000, 8_000, 3)
+    metric, builds = resolve_metric("euclidean", None, None, 3), slow_calls(KDTree, "__init__")
+    index = build_index(rows, metric, IndexParams(), 1)
+
+    def count_whole_trees():
+        return sum(len(call[1]) == len(rows) for call in builds)
+
+    assert index.name == expected_algorithm(rows, metric, IndexParams()) == "kd_tree"
+    assert count_whole_trees() == 0
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(index.search, [queries] * 4, [SearchParams(5, np.inf, 5, 1)] * 4))
+    assert count_whole_trees() == 1
+    nearest = oracle.kneighbors(oracle.minkowski(rows, queries[:20]), 5)[1]
+    for heaps in results:
+        assert_array_equal(heaps.rows[:20], nearest)
 
 
 @pytest.mark.parametrize("ties", ["share", "first"])

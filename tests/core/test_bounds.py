@@ -5,12 +5,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from nearkin.index.filter_space import fit_filter_space
+from nearkin.index.panels import Panels
+from nearkin.index.pca import PCAProjection, _as_strips
+from nearkin.index.quantizers import quantizers_for
 from nearkin.kernels import tiles
-from nearkin.search import resolve_metric
-from nearkin.search.forms import forms_for
-from nearkin.search.frame import fit_frame
-from nearkin.search.panels import Panels
-from nearkin.search.prefix import Prefix, _as_strips
+from nearkin.kernels.shortlist import GAVE_UP
+from nearkin.metrics import resolve_metric
 from tests import oracle
 from tests.core import tables
 
@@ -38,14 +39,14 @@ def nearly_equal(rng, shape):
     return signs(rng, shape) * (1 + 1e-8 * rng.standard_normal(shape))
 
 
-def forms_with_prefix(rows, p):
+def quantizers_with_projection(rows, p):
     formula = resolve_metric("minkowski", p, None, rows.shape[1]).formula
-    forms = forms_for(rows, fit_frame(rows, formula))
-    if forms[0].kind == tiles.BYTE_PRODUCTS and rows.shape[1] >= 32:
+    quantizers = quantizers_for(rows, fit_filter_space(rows, formula))
+    if quantizers[0].kind == tiles.BYTE_PRODUCTS and rows.shape[1] >= 32:
         # The best axes leave nothing out, and so no slack to hide an error in.
-        axes = np.linalg.svd(forms[0].frame.embed(rows, np.arange(len(rows))))[2][:32].T
-        forms.append(forms[0].with_prefix(Prefix(_as_strips(axes), 0.0)))
-    return forms
+        axes = np.linalg.svd(quantizers[0].space.embed(rows, np.arange(len(rows))))[2][:32].T
+        quantizers.append(quantizers[0].with_projection(PCAProjection(_as_strips(axes), 0.0)))
+    return quantizers
 
 
 @pytest.mark.parametrize("p", [2, 1, 3, np.inf])
@@ -55,19 +56,25 @@ def forms_with_prefix(rows, p):
     st.sampled_from([8, 32, 127, 128, 130, 300]),
     st.integers(0, 999),
 )
-def test_each_form_keeps_a_row_that_is_exactly_on_the_limit(p, kind, n_features, seed):
+def test_each_quantizer_keeps_a_row_that_is_exactly_on_the_limit(p, kind, n_features, seed):
     rows, queries = tables.rows_and_queries(kind, 37, 4, n_features, seed)
     distances = oracle.minkowski(rows, queries, p)
-    for form in forms_with_prefix(rows, p):
-        panels, points = Panels(rows, form), form.frame.embed(queries, np.arange(len(queries)))
+    quantizers, n_checked = quantizers_with_projection(rows, p), 0
+    for quantizer in quantizers:
+        panels, points = (
+            Panels(rows, quantizer),
+            quantizer.space.embed(queries, np.arange(len(queries))),
+        )
         panels.keep(1)
-        for query, row in enumerate(range(seed % 9, len(rows), 10)):
+        for query, row in enumerate(range(seed % 7, len(rows), 10)):
             radius = distances[query, row]
-            shortlist = form.frame.shortlist(points, 0, radius, len(rows), form.precision)
+            shortlist = quantizer.space.shortlist(points, 0, radius, len(rows), quantizer.precision)
             panels.fill(points, shortlist)
-            kept = shortlist.rows[query, : shortlist.counts[query]]
-            if shortlist.counts[query] >= 0:
-                assert set(np.flatnonzero(distances[query] <= radius)) <= set(kept), form.kind
+            if shortlist.counts[query] != GAVE_UP:
+                kept = shortlist.rows[query, : shortlist.counts[query]]
+                assert set(np.flatnonzero(distances[query] <= radius)) <= set(kept), quantizer.kind
+                n_checked += 1
+    assert n_checked == len(quantizers) * len(queries)
 
 
 @pytest.mark.parametrize("p", [2, 1])
@@ -79,12 +86,17 @@ def test_each_form_keeps_a_row_that_is_exactly_on_the_limit(p, kind, n_features,
 )
 def test_brackets_hold_the_true_sums(p, kind, n_features, seed):
     rows, queries = tables.rows_and_queries(kind, 37, 7, n_features, seed)
-    for form in forms_with_prefix(rows, p):
-        if form.kind not in (tiles.BYTE_PRODUCTS, tiles.BYTE_DIFFERENCES):
+    for quantizer in quantizers_with_projection(rows, p):
+        if quantizer.kind not in (tiles.BYTE_PRODUCTS, tiles.BYTE_DIFFERENCES):
             continue
-        panels, points = Panels(rows, form), form.frame.embed(queries, np.arange(len(queries)))
-        sums = oracle.minkowski(form.frame.embed(rows, np.arange(len(rows))), points, p) ** p
-        shortlist = form.frame.shortlist(points, len(rows), np.inf, len(rows), form.precision)
+        panels, points = (
+            Panels(rows, quantizer),
+            quantizer.space.embed(queries, np.arange(len(queries))),
+        )
+        sums = oracle.minkowski(quantizer.space.embed(rows, np.arange(len(rows))), points, p) ** p
+        shortlist = quantizer.space.shortlist(
+            points, len(rows), np.inf, len(rows), quantizer.precision
+        )
         panels.fill(points, shortlist)
         assert (shortlist.counts == len(rows)).all()
         assert (shortlist.lowers <= np.take_along_axis(sums, shortlist.rows, axis=1)).all()
@@ -93,13 +105,13 @@ def test_brackets_hold_the_true_sums(p, kind, n_features, seed):
 
 @given(st.sampled_from([32, 200, 3000]), st.integers(0, 999))
 @settings(max_examples=12)
-def test_a_prefix_errs_by_less_than_it_says(n_dimensions, seed):
+def test_a_projection_errs_by_less_than_it_says(n_dimensions, seed):
     rng = np.random.default_rng(seed)
     axes = np.linalg.qr(1 + 0.01 * rng.standard_normal((n_dimensions, 32)))[0]
-    prefix = Prefix(_as_strips(axes), 0.0)
-    turned = prefix.strips.swapaxes(0, 1).reshape(n_dimensions, 32).astype(float)
+    projection = PCAProjection(_as_strips(axes), 0.0)
+    turned = projection.strips.swapaxes(0, 1).reshape(n_dimensions, 32).astype(float)
     left, _, right = np.linalg.svd(turned, full_matrices=False)  # the nearest orthonormal axes
     points = np.r_[1 + 1e-7 * rng.random((5, n_dimensions)), 1e9 * rng.random((6, n_dimensions))]
-    errors = np.linalg.norm(prefix.project(points) - points @ left @ right, axis=1)
-    assert (errors <= prefix.rounding * np.linalg.norm(points, axis=1)).all()
+    errors = np.linalg.norm(projection.project(points) - points @ left @ right, axis=1)
+    assert (errors <= projection.rounding * np.linalg.norm(points, axis=1)).all()
     assert errors.min() > 0

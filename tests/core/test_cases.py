@@ -167,9 +167,9 @@ def test_four_distinct_points_are_searched_as_four(classifier, work):
     corners = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
     labels = np.random.default_rng(0).integers(4, size=100_000)
     model = classifier().fit(corners[labels], labels)
-    assert model.searcher_.crowds.sizes.sum() == len(labels)
+    assert model.searcher_.duplicates.sizes.sum() == len(labels)
     assert_array_equal(model.predict(corners[labels[:500]] + 0.1), labels[:500])
-    assert max(work.measured, default=0) <= 4
+    assert max(work.reranked, default=0) <= 4
 
 
 @pytest.mark.parametrize("row_type, query_type", [(np.uint8, np.uint8), (float, np.float32)])

@@ -54,5 +54,5 @@ def test_on_narrower_x86(name, features, tmp_path):
 def test_for_a_cpu_that_is_not_here(triple, name, features, tmp_path):
     command = "tests.core.pretend", triple, name, features, *TESTS
     output = run(tmp_path, *command, NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES="")
-    for kernel in ("sift", "project", "search_boxes", "search_balls", "measure_candidates"):
+    for kernel in ("filter_panels", "project", "search_boxes", "search_balls", "rerank"):
         assert f"compiled {kernel}\n" in output

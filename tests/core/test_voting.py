@@ -1,4 +1,4 @@
-"""Votes against the oracle, on small grids where ties and crowds are everywhere."""
+"""Votes against the oracle, on small grids where ties and duplicate groups are everywhere."""
 
 import numpy as np
 import pytest
@@ -17,7 +17,7 @@ def falling(distances):
 @st.composite
 def elections(draw):
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
-    n_rows = draw(st.sampled_from([4, 9, 40, 700]))  # 700 rows on a grid form crowds
+    n_rows = draw(st.sampled_from([4, 9, 40, 700]))  # 700 rows on a grid form duplicate groups
     shape = (n_rows + 12, draw(st.integers(1, 3)))
     points = rng.integers(0, draw(st.sampled_from([2, 4, 9])), shape) * draw(
         st.sampled_from([1, 0.1])

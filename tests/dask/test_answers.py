@@ -10,9 +10,10 @@ from sklearn.datasets import load_iris
 
 import nearkin
 import nearkin.dask
+from nearkin.core import Rule
+from nearkin.core.partial import Request
 from nearkin.dask import queries as query_graph
 from nearkin.dask.shards import Shard
-from nearkin.dask.slates import Request
 from tests import oracle
 from tests.dask.helpers import assert_same_answers, chunked, fit_both
 
@@ -104,21 +105,21 @@ def test_crowds_and_several_blocks(kind, ties, monkeypatch):
     y = rng.integers(0, 3, 1500) if kind == "Classifier" else rng.normal(size=1500)
     weights = rng.random(1500) * (rng.random(1500) < 0.9)
     models = fit_both(kind, X, y, [700, 30, 770], weights, weights="gaussian", ties=ties)
-    assert len(models[1].searcher_.crowds.members) > 1000
+    assert len(models[1].searcher_.duplicates.members) > 1000
     assert_same_answers(*models, None)
     assert_same_answers(*models, X[:900] + 0.5)
 
 
-def test_tied_rows_that_differ_travel_as_one_ballot():
+def test_tied_rows_that_differ_travel_as_one_entry():
     rng = np.random.default_rng(2)
     X, y = rng.choice([-1.0, 1.0], (4000, 20)), rng.normal(size=4000)
     sharded, single = fit_both("Regressor", X, y, [2500, 1500])
     queries = np.r_[X[:3], np.zeros((1, 20)), X[3:6] / 2]  # all rows tie for the fourth
     assert_same_answers(sharded, single, queries)
-    shard = Shard(0, single.searcher_, single.ballots_)
-    slate = shard.search(queries[3:4], Request(5, True, True, 1), None)
-    assert slate.tables[0].sizes.tolist() == [4000]
-    assert len(slate.tables[0].values) <= 4
+    shard = Shard(0, single.model_)
+    found = shard.search(queries[3:4], Request([Rule(5)], True, 1), None)
+    assert found.outputs[0].table.sizes.tolist() == [4000]
+    assert len(found.outputs[0].table.values) <= 4
 
 
 @pytest.mark.parametrize("scale", [1e-300, 1e300])

@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 
 import nearkin
 from nearkin.dask import predict, predict_proba
-from nearkin.search.threads import count_threads
+from nearkin.threads import count_threads
 from tests.dask.helpers import chunked
 
 

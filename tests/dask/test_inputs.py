@@ -125,8 +125,8 @@ def test_bad_cells_are_located(table):
     frame = dd.from_pandas(pd.DataFrame(spoiled, columns=COLUMNS), npartitions=2)
     with pytest.raises(ValueError, match="NaN at row 75, column 'width'"):
         model.fit(frame, y)
-    with pytest.raises(NotFittedError):
-        model.predict(frame)
+    fitted_before = model.predict(chunked(X, [120])).compute()  # the refused fits changed nothing
+    assert fitted_before.tolist() == nearkin.KNeighborsRegressor().fit(X, y).predict(X).tolist()
     with pytest.raises(ValueError, match=r"partition 1, .*row 15, column 'width'"):
         model.fit(frame.fillna(0), y).predict(frame).compute()
 
@@ -145,8 +145,7 @@ def test_mistakes_are_refused_before_any_search(table):
     with pytest.raises(ValueError, match="2 dimensions"):
         model.predict(da.zeros(5))
     for name in ("algorithm_", "explain", "partial_fit"):
-        with pytest.raises(AttributeError, match="one-machine"):
-            getattr(model, name)
+        assert not hasattr(model, name)
     with pytest.raises(NotFittedError):
         clone(model).predict(frame[COLUMNS])
 

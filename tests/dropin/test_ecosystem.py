@@ -56,7 +56,7 @@ def test_cross_val_score_with_n_jobs(backend):
 
 
 def test_a_model_mapped_from_disk_needs_no_new_kernels(tmp_path):
-    rows = np.tile(X[:20], (30, 1))  # with crowds
+    rows = np.tile(X[:20], (30, 1))  # with duplicate groups
     model = nearkin.KNeighborsClassifier(metric_params={"w": X[0] ** 2}).fit(
         rows, np.resize(y, 600)
     )
@@ -88,7 +88,7 @@ def test_bagging_passes_repeats_as_weights():
     bag = BaggingClassifier(nearkin.KNeighborsClassifier(), 30, oob_score=True, random_state=0)
     bag.fit(X, y)
     counts = np.bincount(bag.estimators_samples_[0], minlength=len(X))
-    assert_array_equal(bag.estimators_[0].sample_weight_, counts)
+    assert_array_equal(bag.estimators_[0].model_.targets.sample_weight, counts)
     assert bag.oob_score_ > cross_val_score(theirs.KNeighborsClassifier(), X, y).mean() - 0.03
 
 
@@ -97,7 +97,7 @@ def test_routed_sample_weights():
     with sklearn.config_context(enable_metadata_routing=True):
         model = make_pipeline(nearkin.KNeighborsClassifier().set_fit_request(sample_weight=True))
         model.fit(X, y, sample_weight=weights)
-    assert_array_equal(model[0].sample_weight_, weights)
+    assert_array_equal(model[0].model_.targets.sample_weight, weights)
 
 
 @pytest.mark.filterwarnings("error::sklearn.exceptions.EfficiencyWarning")

@@ -20,7 +20,7 @@ from nearkin import (
     KNeighborsRegressor,
     NearestNeighbors,
 )
-from nearkin.search.mismatch import BitScan
+from nearkin.index.binary import BitScan
 from tests import oracle
 
 rng = np.random.default_rng(0)

@@ -17,8 +17,8 @@ from nearkin import (
     NearestNeighbors,
     RadiusNeighborsClassifier,
 )
-from nearkin.search import Searcher, resolve_metric
-from nearkin.search.choice import build_index
+from nearkin.core import searcher
+from nearkin.index import build_index
 
 MODELS = [
     KNeighborsClassifier(weights="distance", algorithm="kd_tree"),
@@ -64,7 +64,7 @@ def test_batches_vs_one_fit(seed, model, sizes, levels, is_sparse, is_weighted):
                 assert_array_equal(getattr(grown, method)(queries), getattr(whole, method)(queries))
 
 
-def test_a_row_is_indexed_a_logarithmic_number_of_times():
+def test_a_row_is_indexed_a_logarithmic_number_of_times(monkeypatch):
     n_indexed = []
 
     def counting(rows, *settings):
@@ -72,12 +72,14 @@ def test_a_row_is_indexed_a_logarithmic_number_of_times():
         return build_index(rows, *settings)
 
     rows = np.random.default_rng(0).random((30_000, 2))
-    metric = resolve_metric("euclidean", 2, None, 2)
-    searcher = Searcher(rows[:20_000], metric, "kd_tree", builder=counting)
+    monkeypatch.setattr(searcher, "build_index", counting)
+    model = NearestNeighbors(algorithm="kd_tree").fit(rows[:20_000])
     for start in range(20_000, 30_000, 100):
-        searcher = searcher.extended(rows[start : start + 100])
-        assert searcher.kneighbors(rows[start : start + 1], 1)[1].tolist() == [[start]]
-    assert sum(n_indexed) < 4 * len(rows)  # to index everything for each batch: 84 times
+        model.partial_fit(rows[start : start + 100])
+        assert model.kneighbors(rows[start : start + 1], 1)[1].tolist() == [[start]]
+    assert (
+        len(rows) <= sum(n_indexed) < 4 * len(rows)
+    )  # to index everything for each batch: 84 times
 
 
 def test_new_and_declared_classes():

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from nearkin import NearestNeighbors, RadiusNeighborsClassifier, RadiusNeighborsRegressor
-from nearkin.search import searcher
+from nearkin.core import search
 from tests import oracle
 
 ALGORITHMS = st.sampled_from(["auto", "brute", "kd_tree", "ball_tree"])
@@ -15,7 +15,7 @@ ALGORITHMS = st.sampled_from(["auto", "brute", "kd_tree", "ball_tree"])
 
 @st.composite
 def grids(draw):
-    """Rows on a grid, so that many lie exactly at the radius; 600 on a small one form crowds."""
+    """Rows on a grid, so that many lie exactly at the radius, and many are equal."""
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
     n_rows, levels = draw(st.sampled_from([3, 70, 600])), draw(st.sampled_from([2, 5, 40]))
     rows = rng.integers(0, levels, (n_rows, 2)) + draw(st.sampled_from([0, 1.7e9]))
@@ -73,7 +73,7 @@ def test_votes_vs_bruteforce(grid, weights, ties):
 
 
 def test_small_batches_and_a_radius_for_each_query(monkeypatch):
-    monkeypatch.setattr(searcher, "_BATCH_BYTES", 20_000)
+    monkeypatch.setattr(search, "_BATCH_BYTES", 20_000)
     rng = np.random.default_rng(0)
     rows, radii = rng.random((300, 2)), rng.random(300)
     graph = NearestNeighbors().fit(rows).radius_neighbors_graph(rows, radii, "distance")

@@ -11,7 +11,7 @@ from rich.console import Console
 from sklearn.datasets import load_digits
 
 from nearkin import KNeighborsClassifier
-from nearkin.explain.text import listing, number, percent, show, show_column
+from nearkin.text import listing, number, percent, show, show_column
 
 AWKWARD = ["[bold]良性[/bold]", "<script>alert(1)</script>", "a\x1b[2Jb:smile:"]
 
@@ -93,9 +93,7 @@ def test_json_is_strict_whatever_the_labels_and_ids():
     assert data["tie"] == {"distance": 0, "n_rows": 30, "n_places": 1, "shared": True}
 
 
-def test_renumbering_and_copying(explanations):
-    renumbered = explanations[0].renumber(7, first_training_row=1)
-    assert (renumbered.row, [n.row for n in renumbered.neighbors]) == (7, [1, 2, 3])
+def test_copying(explanations):
     for twin in pickle.loads(pickle.dumps(explanations)), copy.deepcopy(explanations):
         assert twin.to_json() == explanations.to_json()
 

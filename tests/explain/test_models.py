@@ -74,7 +74,7 @@ def test_columns_that_offset_each_other_get_no_share_past_the_whole():
     model = KNeighborsClassifier(1, metric="mahalanobis", metric_params=params)
     (e,) = model.fit(rows, along > 0).explain([[53, 53]])
     assert [c.distance > 1 for c in e.columns] == [True, False]
-    assert "Apart in x0, partly offset by x1." in words(e)
+    assert "Differ in x0, partly offset by x1." in words(e)
 
 
 @pytest.mark.parametrize("stored", [None, 6])

@@ -19,7 +19,7 @@ def bell(distances):
 
 @st.composite
 def elections(draw):
-    """Rows on a small grid, so that ties abound; with 600 rows, equal ones form crowds."""
+    """Rows on a small grid, so that ties abound; with 600 rows, equal ones form groups."""
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
     n_rows, levels = draw(st.sampled_from([12, 70, 600])), draw(st.sampled_from([2, 5, 40]))
     rows = rng.integers(0, levels, (n_rows, 2)) * 1.0

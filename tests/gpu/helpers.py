@@ -15,7 +15,7 @@ def assert_same_neighbours(device, rows, queries, k=5, **params):
 
 
 def used_the_cpu(model):
-    return model.searcher_.index()._cpu_index is not None
+    return bool(model.searcher_.index().cpu_builds)
 
 
 def tiles_of(model):

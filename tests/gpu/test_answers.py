@@ -9,6 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.datasets import load_digits
 
+pytest.importorskip("torch")
+
 import nearkin
 from tests import oracle
 from tests.gpu.helpers import assert_same_neighbours, gaussian, used_the_cpu

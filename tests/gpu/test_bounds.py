@@ -2,12 +2,15 @@
 
 import numpy as np
 import pytest
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nearkin.search.gpu import halves
-from nearkin.search.gpu.tiles import smallest
+pytest.importorskip("torch")
+
+import torch
+
+from nearkin.index.gpu import halves
+from nearkin.index.gpu.tiles import smallest
 from tests import oracle
 from tests.gpu.helpers import (
     SimulatedProducts,

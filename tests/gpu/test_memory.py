@@ -2,10 +2,13 @@
 
 import numpy as np
 import pytest
+
+pytest.importorskip("torch")
+
 import torch
 
 from nearkin import NearestNeighbors
-from nearkin.search.gpu import halves, index, tiles
+from nearkin.index.gpu import halves, index, tiles
 from tests.gpu.helpers import assert_same_neighbours, gaussian, tiles_of, used_the_cpu
 
 TILE_BYTES = 1024 * 32 * 2  # 1,024 rows of 24 columns

@@ -4,11 +4,14 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
+
+pytest.importorskip("torch")
+
 import torch
 
 from nearkin import NearestNeighbors
-from nearkin.search.gpu import halves
-from nearkin.search.gpu.tiles import smallest
+from nearkin.index.gpu import halves
+from nearkin.index.gpu.tiles import smallest
 from tests.gpu.helpers import assert_same_neighbours, gaussian, used_the_cpu
 
 

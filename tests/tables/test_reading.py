@@ -15,10 +15,12 @@ from nearkin.tables import (
     TableError,
     TypedBatches,
     delimited,
+    located,
     open_table,
-    type_columns,
+    parse_columns,
     workbook,
 )
+from nearkin.tables.cells import detect
 
 CLEAN = "size,count,label\n1.5,10,良性\n2.25,20,恶性\n3.5,30,良性\n4.75,40,恶性\n"
 ROWS = [(1.5, 10, "良性"), (2.25, 20, "恶性"), (3.5, 30, "良性"), (4.75, 40, "恶性")]
@@ -36,7 +38,10 @@ def file(tmp_path):
 
 def read(path, expected=(), **options):
     with open_table(path, ReadOptions(**options), expected) as table:
-        return type_columns(table, table.read(), {})[0]
+        rows = table.read()
+        with located(table, rows):
+            formats = {column.name: detect(column) for column in rows.cells}
+        return parse_columns(table, rows, formats)[0].cells
 
 
 def in_batches(path, kinds, training=None, **options):
@@ -123,9 +128,9 @@ def test_names_may_be_numbers(file, header):
 @pytest.mark.parametrize(
     "text", [",x,y\n1,5,a\n2,6,b\n", "Unnamed: 0,x,y\n1,5,a\n", '"x" "y"\n"1" 5 "a"\n"2" 6 "b"\n']
 )
-def test_a_saved_index_is_recognised(file, text):
+def test_a_saved_index_keeps_its_heading(file, text):
     with open_table(file(text), expected=["y"]) as table:
-        assert (table.saved_index, table.columns[1:]) == (table.columns[:1], ["x", "y"])
+        assert table.headings == ["Unnamed: 0" if "Unnamed" in text else "", "x", "y"]
 
 
 def test_columns_are_found_by_loose_name_or_position(file):

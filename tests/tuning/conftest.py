@@ -1,16 +1,16 @@
 import pytest
 
-from nearkin.search import Searcher
+from nearkin.core import search
 
 
 @pytest.fixture
 def searches(monkeypatch):
     """A list that grows by the k of each neighbour search."""
-    calls, nearest = [], Searcher.nearest
+    calls, nearest = [], search.nearest
 
-    def counting(self, queries, k, *args, **kwargs):
+    def counting(searcher, queries, k, *args, **kwargs):
         calls.append(k)
-        return nearest(self, queries, k, *args, **kwargs)
+        return nearest(searcher, queries, k, *args, **kwargs)
 
-    monkeypatch.setattr(Searcher, "nearest", counting)
+    monkeypatch.setattr(search, "nearest", counting)
     return calls

@@ -14,7 +14,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 from nearkin import GridSearchCV, KNeighborsClassifier, KNeighborsRegressor
-from nearkin.search.threads import count_threads
+from nearkin.threads import count_threads
 from nearkin.tuning import EdgeWarning
 from tests.tuning.reference import assert_same_search, lattice
 

@@ -10,8 +10,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from nearkin import GridSearchCV, KNeighborsClassifier, KNeighborsRegressor
+from nearkin.core import WEIGHTINGS
 from nearkin.tuning.formulas import FORMULAS
-from nearkin.voting import WEIGHTINGS
 from tests.tuning.reference import assert_same_search, lattice
 
 pytestmark = pytest.mark.filterwarnings("ignore::nearkin.tuning.EdgeWarning")
@@ -123,7 +123,7 @@ def test_one_search_and_no_splits(scoring, class_weight, searches, monkeypatch):
     grid = {"n_neighbors": range(1, 9), "weights": list(WEIGHTINGS)}
     model = KNeighborsClassifier(class_weight=class_weight)
     GridSearchCV(model, grid, cv=LOO, scoring=scoring).fit(*lattice(50))
-    assert searches == [9]
+    assert searches == [9] * (3 if class_weight else 1)  # "balanced" goes class by class
 
 
 @pytest.mark.parametrize(("cv", "scoring"), [(LOO, None), (2, "neg_log_loss")])

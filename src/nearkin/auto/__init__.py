@@ -9,27 +9,23 @@ A row travels through four forms, at fit and at predict alike::
 
 ``training`` and ``problem`` put the rows in an order that the table's own does not affect.
 ``learning`` proposes the spaces (from ``statistics`` and ``descent``), ``folds`` splits the rows,
-``trials`` scores every k and weighting with one neighbour search, and ``search`` picks the winner.
-``evaluation`` repeats all that without the rows that it scores. ``packing`` is for the model file.
+``trials`` scores every k and weighting with one neighbour search, and ``tuner`` picks the winner.
+The result is a ``model``. ``evaluation`` repeats all that without the rows that it scores.
+``packing`` is for the model file.
 """
 
-from nearkin.auto.answers import EMPTY_ROW, Assessment
 from nearkin.auto.base import AutoKNeighbors
 from nearkin.auto.columns import ROLES, Column
 from nearkin.auto.curves import Curve, Tuning
 from nearkin.auto.estimators import AutoKNeighborsClassifier, AutoKNeighborsRegressor
 from nearkin.auto.evaluation import evaluate, honest_score
-from nearkin.auto.learning import SCALINGS
 from nearkin.auto.packing import pack, unpack
 from nearkin.auto.scores import ClassScore, Mistake, Score
-from nearkin.auto.search import Progress
 from nearkin.auto.task import Task, infer_task
+from nearkin.auto.tuner import Progress
 
 __all__ = [
-    "EMPTY_ROW",
     "ROLES",
-    "SCALINGS",
-    "Assessment",
     "AutoKNeighbors",
     "AutoKNeighborsClassifier",
     "AutoKNeighborsRegressor",

@@ -1,15 +1,31 @@
-"""What each column is for. No decision here looks at the target."""
+"""Each column's kind and role, decided alike for a data frame and for a file.
 
-import re
+`decide_columns` lists the steps. None of them looks at the target.
+"""
+
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from nearkin.auto.frames import frame_of
-from nearkin.tables.cells import CellError, Format, Kind, as_text, detect, parse, spelling
+from nearkin.auto.frames import frame_of, is_categorical
+from nearkin.auto.roles import SAVED_INDEX, choose_role, is_named_as_id
+from nearkin.tables import Spelling
+from nearkin.tables.cells import (
+    LARGEST_EXACT_INTEGER,
+    CellError,
+    Format,
+    Kind,
+    as_text,
+    detect,
+    format_of,
+    misspellings,
+    parse,
+    to_values,
+)
+from nearkin.text import listing
 
 #: The roles that count in the distance, and the kind of cell that each has.
 USED_ROLES: dict[str, Kind] = {
@@ -18,27 +34,10 @@ USED_ROLES: dict[str, Kind] = {
     "category": "text",
     "date": "date",
 }
-ROLES = (*USED_ROLES, "id", "group", "ignore", "constant", "text")
+ROLES = (*USED_ROLES, "id", "group", "ignore", "index", "constant", "text")
 
 _TEXT = Format("text")
-_AS_TOLD = "as you said"
-_ID_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|uuid|guid)($|[\W_\d]))|[a-z\u4e00-\u9fff](Id|ID)$|^ID[A-Z]?[a-z\u4e00-\u9fff]"
-    r"|[编編序学學工账帳卡单單证證]号|[編序學工帳卡單證]號"
-)
-#: Names that an id may have, and so may a measurement.
-_POSSIBLE_ID_NAME = re.compile(
-    r"(?i)(^|[\W_])(index|idx|key|no|nr|num|number|row|serial|code)\.?$|^(unnamed: ?\d+|#|)$|号$"
-)
-#: Names of quantities that may well run 1, 2, 3 down a table.
-_QUANTITY_NAME = re.compile(
-    r"(?i)(^|[\W_])(year|month|week|day|hour|minute|second|time|age|dose|depth)s?($|[\W_])"
-    r"|[年月周天日]$|年份|年[龄齡]|[时時][间間]"
-)
-#: A column that is named as an id but has this few values is a code, as for a shop or a region.
-_MOST_CODES = 32
-_FEWEST_TICKS = 3
-_EXACT_INTEGERS = 2**53
+_GIVEN = "as you said"
 
 
 @dataclass(frozen=True)
@@ -61,35 +60,72 @@ class Column:
         return {**asdict(self), "used": self.used}
 
 
-def decide_columns(frame: pl.DataFrame, overrides: Mapping[str, str]) -> list[Column]:
-    """Give each column of ``frame`` a role: the one in ``overrides``, or the one it suggests."""
+class Decided(NamedTuple):
+    columns: list[Column]
+    cells: pl.DataFrame  # with numbers and dates parsed, and misspellings corrected
+    spelling: Spelling
+    notes: list[str]
+
+
+def decide_columns(frame: pl.DataFrame, roles: Mapping[str, str]) -> Decided:
+    """Decide how to read and use each column. ``roles`` has those that the user gave."""
     names = set(frame.columns)
-    for name, role in overrides.items():
+    for name, role in roles.items():
         if name not in names:
             raise ValueError(f"There is no column {name!r} to treat as {role!r}.")
-    columns = [
-        _as_told(cells, overrides[cells.name]) if cells.name in overrides else _decide(cells, i)
-        for i, cells in enumerate(frame.get_columns())
-    ]
-    if not any(column.used for column in columns):
-        columns = [c if c.name in overrides else _reconsider(c) for c in columns]
-    if not any(column.used for column in columns):
-        reasons = "; ".join(f"{c.name!r}: {c.role}, {c.reason}" for c in columns[:5])
-        raise ValueError(
-            f"No column is left to measure distances with ({reasons or 'the table has none'})."
-        )
-    return columns
+
+    # 1. Find the columns of numbers and of dates, and the spelling that they share.
+    formats = find_formats(frame, roles)
+    spelling = Spelling.shared_by(formats.values())
+    columns, cleaned, notes = [], [], []
+    for position, given in enumerate(frame.get_columns()):
+        cells, format = given, formats.get(given.name)
+        # 2. Parse them. A column of integers needs no decimal mark.
+        if format is not None and given.dtype == pl.String:
+            cells = to_values(given, spelling.complete(format))
+            format = format if cells.dtype.is_integer() else spelling.complete(format)
+        # 3. Correct the misspellings in what is still text, unless its role was given.
+        if cells.dtype == pl.String and cells.name not in roles:
+            cells, corrections = correct_misspellings(cells)
+            notes += corrections
+            format = None if corrections else format
+        # 4. Take the role that was given, or else choose one by `roles.RULES`.
+        column = _decide(cells, format or _detect(cells), position, roles.get(cells.name))
+        columns.append(column)
+        cleaned.append(given if column.role == "id" and cells.dtype != pl.String else cells)
+    # 5. See that some column is left to measure distances with.
+    return Decided(_with_one_in_use(columns), frame_of(cleaned), spelling, notes)
+
+
+def find_formats(frame: pl.DataFrame, roles: Mapping[str, str]) -> dict[str, Format]:
+    """The format of each column, by its given role or else by its cells.
+
+    Columns that are named as ids are left out: their cells stay as typed, even if they are digits.
+    """
+    return {
+        cells.name: format_of(cells, USED_ROLES.get(roles[cells.name], "text"))
+        if cells.name in roles
+        else _detect(cells)
+        for cells in frame.get_columns()
+        if cells.name in roles or not is_named_as_id(cells.name)
+    }
+
+
+def correct_misspellings(cells: pl.Series) -> tuple[pl.Series, list[str]]:
+    """Give each word its usual letter case and width. A note lists the changes, if any."""
+    text = as_text(cells)
+    usual = misspellings(text)
+    if not usual:
+        return cells, []
+    changes = listing(f"{rare!r} as {word!r}" for rare, word in usual.items())
+    return text.replace(usual), [f"In column {cells.name!r}, read {changes}."]
 
 
 def id_column(columns: list[Column]) -> str | None:
     """The column that names the rows: the one chosen, or named so, or else the first."""
     ids = [column for column in columns if column.role == "id"]
-    ids.sort(key=lambda c: (c.reason != _AS_TOLD, c.n_missing > 0, not is_named_as_id(c.name)))
+    ids.sort(key=lambda c: (c.reason != _GIVEN, c.n_missing > 0, not is_named_as_id(c.name)))
     return ids[0].name if ids else None
-
-
-def is_named_as_id(name: str) -> bool:
-    return _ID_NAME.search(name) is not None
 
 
 def read_columns(frame: pl.DataFrame, columns: list[Column]) -> pl.DataFrame:
@@ -101,7 +137,7 @@ def read_columns(frame: pl.DataFrame, columns: list[Column]) -> pl.DataFrame:
 
 
 def as_typed(table: pl.DataFrame, columns: list[Column]) -> pl.DataFrame:
-    """Rows from `read_columns` for showing: yes and no are in the user's words again."""
+    """Rows from `read_columns`, with booleans spelt as they were in the training table."""
     return table.with_columns(
         pl.Series(column.name, column.words).gather(table[column.name].cast(pl.UInt8))
         for column in columns
@@ -110,9 +146,10 @@ def as_typed(table: pl.DataFrame, columns: list[Column]) -> pl.DataFrame:
 
 
 def _read(cells: pl.Series, format: Format) -> pl.Series:
-    dtype = cells.dtype
-    if dtype.is_nested() or dtype in (pl.Object, pl.Binary):
-        raise ValueError(f"Column {cells.name!r} holds {dtype}, not one plain value per cell.")
+    if not _are_scalars(cells):
+        raise ValueError(
+            f"Column {cells.name!r} holds {cells.dtype}, not one plain value per cell."
+        )
     # Clean numbers keep their type, which is what the user knows and often far smaller.
     if format.kind == "number" and _are_plain_numbers(cells):
         return cells
@@ -130,29 +167,20 @@ def _as_id(cells: pl.Series) -> pl.Series:
     return cells if is_kept else as_text(cells)
 
 
-def _as_told(cells: pl.Series, role: str) -> Column:
-    if role not in USED_ROLES:
-        return Column(cells.name, role, _AS_TOLD, _TEXT, cells.null_count())
+def _decide(cells: pl.Series, format: Format, position: int, role: str | None) -> Column:
+    if role is not None and role not in USED_ROLES:
+        role, reason = SAVED_INDEX if role == "index" else (role, _GIVEN)
+        return Column(cells.name, role, reason, _TEXT, cells.null_count())
+    if role is None and not _are_scalars(cells):
+        return Column(cells.name, "ignore", "its cells are not plain values", _TEXT)
     if role == "number" and _has_long_integers(cells):
         raise ValueError(
             f"Column {cells.name!r} holds integers that float64 cannot hold exactly. Subtract an "
             "offset, such as the column's minimum, or convert it to float yourself."
         )
-    format = spelling(cells, USED_ROLES[role])
     values = _read(cells, format)
-    return Column(cells.name, role, _AS_TOLD, format, values.null_count(), _words(cells, values))
-
-
-def _decide(cells: pl.Series, position: int) -> Column:
-    if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary):
-        return Column(cells.name, "ignore", "its cells are not plain values", _TEXT)
-    format = _format_of(cells)
-    values = _read(cells, format)
-    present = values.drop_nulls() if values.has_nulls() else values
-    role, reason = _role_of(present, format.kind, position)
-    if role == "constant" and min(len(present), values.null_count()) >= _FEWEST_TICKS:
-        role, reason = "category", "either one value or empty, like a tick box"
-    if role == "category":
+    role, reason = choose_role(values, format.kind, position) if role is None else (role, _GIVEN)
+    if role in ("category", "ignore"):
         return Column(cells.name, role, reason, _TEXT, values.null_count())
     return Column(cells.name, role, reason, format, values.null_count(), _words(cells, values))
 
@@ -163,8 +191,8 @@ def _words(cells: pl.Series, values: pl.Series) -> tuple[str, ...]:
     return tuple(as_text(cells).filter(side).mode().sort()[0] for side in (~values, values))
 
 
-def _format_of(cells: pl.Series) -> Format:
-    if cells.dtype in (pl.Categorical, pl.Enum) or _has_long_integers(cells):
+def _detect(cells: pl.Series) -> Format:
+    if is_categorical(cells) or not _are_scalars(cells) or _has_long_integers(cells):
         return _TEXT
     try:
         return detect(cells)
@@ -178,78 +206,27 @@ def _has_long_integers(cells: pl.Series) -> bool:
     if cells.dtype not in (pl.Int64, pl.UInt64, pl.Int128, pl.UInt128) or not cells.count():
         return False
     ends: list[Any] = [cells.min(), cells.max()]
-    return max(map(abs, ends)) > _EXACT_INTEGERS
+    return max(map(abs, ends)) > LARGEST_EXACT_INTEGER
 
 
-def _role_of(present: pl.Series, kind: Kind, position: int) -> tuple[str, str]:
-    if present.is_empty():
-        return "constant", "every cell is empty"
-    if present.min() == present.max() and kind != "text":
-        return "constant", "it has only one value"
-    if kind == "number":
-        return _role_of_numbers(present, position)
-    if kind == "text":
-        return _role_of_text(present)
-    return kind, "yes or no" if kind == "boolean" else "dates"
+def _are_scalars(cells: pl.Series) -> bool:
+    return not cells.dtype.is_nested() and cells.dtype not in (pl.Object, pl.Binary)
 
 
-def _role_of_numbers(present: pl.Series, position: int) -> tuple[str, str]:
-    values = present.to_numpy()
-    if values.dtype.kind == "f" and ((values[:8] % 1).any() or (values % 1).any()):
-        return "number", "numbers"
-    ordered = np.unique(values).astype(np.float64)
-    if is_named_as_id(present.name):
-        return _role_of_codes(present.name, len(ordered), len(values))
-    if len(ordered) == len(values):
-        if _POSSIBLE_ID_NAME.search(present.name):
-            return "id", "named as an id, and different in every row"
-        are_serial = _are_assigned(ordered) or (position == 0 and _count_upwards(values))
-        if are_serial and not _QUANTITY_NAME.search(present.name):
-            return "id", "serial numbers, different in every row"
-    return "number", "whole numbers"
+def _with_one_in_use(columns: list[Column]) -> list[Column]:
+    """If no column is in use, use those that only look like ids. Failing that, raise."""
+    if not any(column.used for column in columns):
+        columns = [_as_feature(column) for column in columns]
+    if not any(column.used for column in columns):
+        reasons = "; ".join(f"{c.name!r}: {c.role}, {c.reason}" for c in columns[:5])
+        raise ValueError(
+            f"No column is left to measure distances with ({reasons or 'the table has none'})."
+        )
+    return columns
 
 
-def _are_assigned(ordered: np.ndarray) -> bool:
-    """Whether distinct whole numbers lie so close that measurements would have had repeats."""
-    if max(-ordered[0], ordered[-1]) > _EXACT_INTEGERS:
-        return False
-    gaps = np.diff(ordered).astype(np.int64)
-    expected_repeats = len(ordered) / (2 * np.median(gaps) / np.gcd.reduce(gaps))
-    return bool(expected_repeats >= 8)
-
-
-def _count_upwards(values: np.ndarray) -> bool:
-    return len(values) >= 30 and bool((values[1:] > values[:-1]).all())
-
-
-def _role_of_text(present: pl.Series) -> tuple[str, str]:
-    distinct = present.unique()
-    n_distinct, n_present = len(distinct), len(present)
-    if n_distinct == 1:
-        return "constant", "it has only one value"
-    if is_named_as_id(present.name):
-        return _role_of_codes(present.name, n_distinct, n_present)
-    # A Chinese character says about as much as half a word.
-    words = distinct.str.count_matches(r"\p{Han}{1,2}|[^\s\p{Han}]+").to_numpy().mean()
-    if words >= 4 and n_distinct > max(n_present / 2, 5):
-        return "text", "free text, which seldom repeats"
-    if n_distinct > 0.9 * n_present:
-        every = "every" if n_distinct == n_present else "nearly every"
-        return "id", f"different in {every} row"
-    return "category", f"{n_distinct:,} categories"
-
-
-def _role_of_codes(name: str, n_distinct: int, n_present: int) -> tuple[str, str]:
-    if n_distinct == n_present:
-        return "id", "named as an id, and different in every row"
-    if n_distinct > min(n_present / 2, _MOST_CODES) or name.casefold() == "id":
-        return "id", f"named as an id, with {n_distinct:,} different values"
-    return "category", f"{n_distinct:,} codes"
-
-
-def _reconsider(column: Column) -> Column:
-    """With nothing else to go by, what only looks like an id is what the user means to use."""
-    if column.role != "id" or is_named_as_id(column.name):
+def _as_feature(column: Column) -> Column:
+    if column.role != "id" or column.reason == _GIVEN or is_named_as_id(column.name):
         return column
     role = "number" if column.format.kind == "number" else "category"
     return replace(column, role=role, reason="like an id, but no other column can be used")

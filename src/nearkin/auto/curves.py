@@ -1,9 +1,17 @@
 """The record of a search: how each setting did at each k, fold by fold."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+
+
+class Geometry(NamedTuple):
+    """What one neighbour search needs. ``p`` is None unless the metric is Minkowski's."""
+
+    scaling: str
+    metric: str
+    p: float | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,13 +28,17 @@ class Curve:
     fold_sizes: np.ndarray
 
     @property
+    def geometry(self) -> Geometry:
+        return Geometry(self.scaling, self.metric, self.p)
+
+    @property
     def mean(self) -> np.ndarray:
         """The score over all validation rows, at each k."""
         return np.average(self.scores, axis=0, weights=self.fold_sizes)
 
     @property
     def std(self) -> np.ndarray:
-        """The score's spread over the folds, at each k."""
+        """The score's standard deviation over the folds, at each k."""
         return self.scores.std(axis=0)
 
     @property

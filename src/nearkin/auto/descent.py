@@ -5,7 +5,7 @@ proportion to exp(-|z_i - z_j|^2), as in neighbourhood components analysis (Gold
 Hinton and Salakhutdinov, 2004). The loss is the vote's squared error. Unlike a score for one column
 at a time, this sees columns that repeat each other, and columns that tell only together.
 
-First each axis's weight is trained, and then a small turn of all axes. There is no penalty: a few
+First each axis's weight is trained, and then a small mixing of all axes. There is no penalty: a few
 short steps from a sound start cannot fit much noise.
 """
 
@@ -15,13 +15,13 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 _WEIGHING_STEPS, _WEIGHING_RATE = 20, 0.2
-_TURNING_STEPS, _TURNING_RATE = 15, 0.36
+_MIXING_STEPS, _MIXING_RATE = 15, 0.36
 _MOMENTUM = 0.7
-_FEWEST_QUERIES, _MOST_QUERIES, _MOST_VOTERS = 128, 512, 2048
+_FEWEST_QUERIES, _MOST_QUERIES, _MOST_ROWS = 128, 512, 2048
 #: At the start, about this many rows have a say in each vote.
 _FIRST_K = 20
 #: A vote below exp(-this) is raised to it, because numbers near underflow are slow.
-_FAINTEST = 30
+_LEAST_LOGIT = 30
 
 
 def train(
@@ -32,12 +32,12 @@ def train(
     ``targets`` has a column per class, or one of values. No row votes within its own group.
     """
     values, targets = values.astype(np.float32), targets.astype(np.float32)
-    weights = (weights / _bandwidth(values[:_MOST_VOTERS] * weights)).astype(np.float32)
+    weights = (weights / _bandwidth(values[:_MOST_ROWS] * weights)).astype(np.float32)
     batches = _batches(len(values))
 
-    def gradient(weights: np.ndarray, turn: np.ndarray | None) -> np.ndarray:
+    def gradient(weights: np.ndarray, mixing: np.ndarray | None) -> np.ndarray:
         rows, n_queries = next(batches)
-        points = values[rows] * weights if turn is None else (values[rows] * weights) @ turn
+        points = values[rows] * weights if mixing is None else (values[rows] * weights) @ mixing
         return _gradient(points, targets[rows], groups[rows], n_queries)
 
     velocity = power = np.zeros_like(weights)
@@ -49,14 +49,14 @@ def train(
         size = np.sqrt((power + power.mean()) / 2 + 1e-20)
         weights = weights * np.exp(-_WEIGHING_RATE * velocity / size)
 
-    turn = np.eye(len(weights), dtype=np.float32)
-    velocity, total = np.zeros_like(turn), 0.0
-    for step in range(_TURNING_STEPS):
-        slope = gradient(weights, turn)
+    mixing = np.eye(len(weights), dtype=np.float32)
+    velocity, total = np.zeros_like(mixing), 0.0
+    for step in range(_MIXING_STEPS):
+        slope = gradient(weights, mixing)
         velocity = _MOMENTUM * velocity + (1 - _MOMENTUM) * slope
         total += float((slope**2).sum())
-        turn -= turn @ velocity * (_TURNING_RATE / (total / (step + 1) + 1e-20) ** 0.5)
-    return weights.astype(np.float64) / weights.max(), turn.astype(np.float64)
+        mixing -= mixing @ velocity * (_MIXING_RATE / (total / (step + 1) + 1e-20) ** 0.5)
+    return weights.astype(np.float64) / weights.max(), mixing.astype(np.float64)
 
 
 def _bandwidth(points: np.ndarray) -> float:
@@ -66,12 +66,12 @@ def _bandwidth(points: np.ndarray) -> float:
 
 
 def _batches(n_rows: int) -> Iterator[tuple[np.ndarray, int]]:
-    """Voters, round and round the rows, and how many of the first of them are queries."""
+    """Samples, going round the rows, and how many of the first of them are queries."""
     n_queries = min(max(n_rows // 16, _FEWEST_QUERIES), _MOST_QUERIES, n_rows)
-    voters = np.arange(min(n_rows, _MOST_VOTERS))
+    rows = np.arange(min(n_rows, _MOST_ROWS))
     while True:
-        yield voters, n_queries
-        voters = (voters + n_queries) % n_rows
+        yield rows, n_queries
+        rows = (rows + n_queries) % n_rows
 
 
 def _gradient(
@@ -87,7 +87,7 @@ def _gradient(
     shares = (2 * queries) @ points.T - (points**2).sum(axis=1)
     shares[groups[:n_queries, None] == groups] = -1e30
     shares -= shares.max(axis=1, keepdims=True)
-    np.exp(np.maximum(shares, -_FAINTEST, out=shares), out=shares)
+    np.exp(np.maximum(shares, -_LEAST_LOGIT, out=shares), out=shares)
     shares /= shares.sum(axis=1, keepdims=True)
     votes = shares @ targets
     errors = votes - targets[:n_queries]

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
-from sklearn.utils.validation import check_is_fitted
 
 from nearkin.auto.base import AutoKNeighbors
+from nearkin.core.scores import checked_accuracy
 
 
 class AutoKNeighborsClassifier(ClassifierMixin, AutoKNeighbors):
@@ -69,12 +69,13 @@ class AutoKNeighborsClassifier(ClassifierMixin, AutoKNeighbors):
     ['id', 'number']
     """
 
-    _classifying = True
-
     @property
     def classes_(self) -> np.ndarray:
-        check_is_fitted(self)
-        return self.estimator_.classes_
+        return self.fitted_model().core.targets.classes[0]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows that are predicted right."""
+        return checked_accuracy(y, self.predict(X), sample_weight)
 
     def predict_proba(self, X: Any) -> Any:
         """Each class's share of the vote, of shape (n_queries, n_classes)."""
@@ -92,5 +93,3 @@ class AutoKNeighborsRegressor(RegressorMixin, AutoKNeighbors):
     >>> model.predict([[9.0]])
     array([90.])
     """
-
-    _classifying = False

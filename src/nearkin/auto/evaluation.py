@@ -4,25 +4,27 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-import polars as pl
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone
 from sklearn.model_selection import PredefinedSplit
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils import check_random_state
 
 from nearkin.auto import folds
 from nearkin.auto.base import AutoKNeighbors
-from nearkin.auto.exam import Exam
+from nearkin.auto.evaluator import Evaluator
+from nearkin.auto.fitting import fit_model
 from nearkin.auto.folds import Split
-from nearkin.auto.frames import as_series, frame_of
+from nearkin.auto.frames import as_series
 from nearkin.auto.learning import count_axes
+from nearkin.auto.model import AutoModel, TableRows
 from nearkin.auto.options import read_options
 from nearkin.auto.problem import Problem
 from nearkin.auto.scores import Score
-from nearkin.auto.search import Progress
-from nearkin.auto.training import check_y, prepare
-from nearkin.estimators.kneighbors import KNeighborsLearner
-from nearkin.estimators.targets import number_classes
+from nearkin.auto.training import Training, check_y, prepare
+from nearkin.auto.tuner import Progress
+from nearkin.core.labels import number_classes
+from nearkin.estimators.learner import Learner
 from nearkin.tables.cells import as_text, match_known
+from nearkin.text import listing
 
 _FEWEST_ROWS = 4
 #: Up to here every row is scored, at the cost of five fits. Beyond, a test part is precise enough.
@@ -37,66 +39,62 @@ def honest_score(
 ) -> Score:
     """Estimate how ``model``, once fitted to this table, will do on new rows.
 
-    The whole fit is repeated without the rows to be scored: filling in, scaling, learning a space
-    and choosing the settings. Only the columns' roles, which never depend on the target, are
-    decided once. The arguments are those of ``fit``, and ``model`` itself is left as it is.
+    This is nested cross-validation. The whole fit is repeated without the rows to be scored:
+    filling in, scaling, learning a space and choosing the settings. Only the columns' roles, which
+    never depend on the target, are decided once. The arguments are those of ``fit``, and ``model``
+    itself is left as it is.
     """
     if not isinstance(model, AutoKNeighbors):
         raise TypeError(f"honest_score takes an Auto estimator, not {type(model).__name__}.")
     read_options(model)
-    columns, table, labels, _, problem = prepare(model, X, y, groups, is_classifier(model))
+    training = prepare(model, X, y, groups)
+    problem = training.problem(check_random_state(model.random_state))
     splits, method = _plan_tests(problem, model.cv)
-    roles = {column.name: column.role for column in columns if column.used}
-    table = frame_of(table.get_columns()[: len(roles)])
-    given_groups = None if problem.n_copies else problem.groups
-    clusters = np.arange(table.height) if problem.groups is None else problem.groups
-    guess = _guess(labels, problem.classifying)
+    clusters = np.arange(len(training.y)) if problem.groups is None else problem.groups
+    guess = _guess(training.y, training.classifying)
     del problem
 
-    exam = Exam()
+    evaluator = Evaluator()
     for number, (train, test) in enumerate(splits):
         train = np.sort(train)  # a splitter may rely on the table's order
-        inner_groups = None if given_groups is None else given_groups[train]
-        trainee = _fit_part(
-            clone(model).set_params(columns=roles),
-            table[train],
-            labels[train],
-            inner_groups,
-            _within(progress, number, len(splits)),
+        fitted = _fit_part(
+            clone(model), training.take(train), _within(progress, number, len(splits))
         )
+        rows = TableRows(training.table[test], fitted, model.n_jobs)
         # Stratified folds all have nearly the table's own baseline. Their own would be biased low.
-        exam.take(trainee, table[test], labels[test], test, train, guess)
-        del trainee
-    return exam.grade(clusters, method)
+        evaluator.add(fitted.view(model.n_jobs), rows, training.y[test], test, train, guess)
+        del fitted, rows
+    return evaluator.score(clusters, method)
 
 
-def evaluate(model: AutoKNeighbors | KNeighborsLearner, X: Any, y: Any) -> Score:
+def evaluate(model: AutoKNeighbors | Learner, X: Any, y: Any) -> Score:
     """Score a fitted model on a labelled table. A label that it has never seen counts as wrong."""
-    check_is_fitted(model)
-    is_auto = isinstance(model, AutoKNeighbors)
-    plain = model.estimator_ if is_auto else model
-    if plain.targets_.shape[1] > 1:
+    if not isinstance(model, AutoKNeighbors | Learner):
+        raise TypeError(f"evaluate takes a classifier or regressor, not {type(model).__name__}.")
+    view = model.view()
+    targets = view.model.targets
+    if targets.values.shape[1] > 1:
         raise ValueError("evaluate takes a model with one output.")
-    queries: Any = model.read(X) if is_auto else plain.check_queries(X)
-    n_rows, classifying = queries.shape[0], is_classifier(model)
+    queries = view.training.read(X)
+    n_rows, classifying = len(queries), bool(targets.classes)
     if n_rows == 0:
         raise ValueError("There are no rows to score.")
     labels = check_y(y, n_rows, classifying)
-    known = plain.targets_[:, 0]
+    known = targets.as_given().ravel()
     if classifying:
-        labels, known = _as_known(labels, plain.classes_), plain.classes_[known]
+        labels = _as_known(labels, targets.classes[0])
 
-    exam, rows = Exam(), np.arange(n_rows)
-    exam.take(model, queries, labels, rows, np.arange(len(known)), _guess(known, classifying))
-    score = exam.grade(rows, f"on {n_rows:,} rows")
+    evaluator, rows = Evaluator(), np.arange(n_rows)
+    evaluator.add(view, queries, labels, rows, np.arange(len(known)), _guess(known, classifying))
+    score = evaluator.score(rows, f"on {n_rows:,} rows")
     if classifying:
-        score.notes.extend(_unseen_label_notes(score, plain.classes_))
-    if exam.n_far:
-        score.notes.append(f"Rows far from the training data: {exam.n_far:,}.")
-    if exam.n_familiar > n_rows / 2:
+        score.notes.extend(_unseen_label_notes(score, targets.classes[0]))
+    if evaluator.n_far:
+        score.notes.append(f"Rows far from the training data: {evaluator.n_far:,}.")
+    if evaluator.n_familiar > n_rows / 2:
         score.notes.append(
-            f"{exam.n_familiar:,} of the rows equal a training row. If they are the training rows, "
-            "this score says little about new ones."
+            f"{evaluator.n_familiar:,} of the rows equal a training row. If they are the training "
+            "rows, this score says little about new ones."
         )
     return score
 
@@ -119,18 +117,14 @@ def _plan_tests(problem: Problem, cv: Any) -> tuple[list[Split], str]:
     return [Split(train, test)], f"{len(test):,} rows{apart}, set apart before any choice"
 
 
-def _fit_part(
-    model: AutoKNeighbors, table: pl.DataFrame, y: np.ndarray, groups: Any, progress: Any
-) -> AutoKNeighbors:
+def _fit_part(model: AutoKNeighbors, part: Training, progress: Progress | None) -> AutoModel:
     """Fit to part of a table, which may be too small for the validation asked for."""
-    n_units = table.height if groups is None else len(np.unique(groups))
-    if n_units == 1:
-        groups, n_units = None, table.height
+    n_units = len(part.y) if part.groups is None else int(part.groups.max()) + 1
     if isinstance(model.cv, Integral):
         model.set_params(cv=min(int(model.cv), n_units))
-    elif folds.gives_splits(model.cv) and not _can_split(model.cv, y, groups):
+    elif folds.gives_splits(model.cv) and not _can_split(model.cv, part.y, part.groups):
         model.set_params(cv=None)
-    return model.fit(table, y, groups, progress=progress)
+    return fit_model(model, part, progress)
 
 
 def _can_split(cv: Any, y: np.ndarray, groups: Any) -> bool:
@@ -175,7 +169,7 @@ def _as_known(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
 def _unseen_label_notes(score: Score, classes: np.ndarray) -> list[str]:
     known = set(classes.tolist())
     unseen = [own for own in score.per_class if own.label not in known]
-    named = ", ".join(repr(own.label) for own in unseen[:10]) + ", ..." * (len(unseen) > 10)
+    named = listing((repr(own.label) for own in unseen), 10)
     n_rows = sum(own.n_rows for own in unseen)
     note = f"Rows with a label that the model never saw count as wrong: {n_rows:,} ({named})."
     return [note] if unseen else []

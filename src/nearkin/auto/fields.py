@@ -1,4 +1,4 @@
-"""From typed columns to one float matrix, with a *field* for each thing that can be compared."""
+"""The encoding of parsed columns as a float matrix, whose columns are called *fields*."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from nearkin.tables.cells import match_known
 #: number    the value, or a date in days; NaN if missing
 #: flag      0 or 1, for a boolean or a pair of categories; a half if missing or unknown
 #: code      a category's position in ``levels``; one past them if unknown
-#: gap       1 where a number or a date is missing
+#: gap       the missing indicator: 1 where a number or a date is missing
 #: the rest  one of the two coordinates of a date's place in a cycle; NaN if missing
 _CYCLE_DAYS = {"day": 1.0, "week": 7.0, "year": 365.2425}
 KINDS_OF_ROLE = {

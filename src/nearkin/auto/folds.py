@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.model_selection import LeaveOneOut, check_cv
 
 from nearkin.auto.problem import Problem
+from nearkin.text import inflect
 
 N_FOLDS = 5
 _MOST_GROUP_FOLDS = 50
@@ -16,7 +17,7 @@ _MOST_SPLITS = 1000
 
 
 class Split(NamedTuple):
-    """Row numbers, each in the problem's shuffled order, so that any beginning is a sample."""
+    """Row numbers, each in the problem's shuffled order, so that any prefix is a random sample."""
 
     train: np.ndarray
     test: np.ndarray
@@ -45,7 +46,7 @@ def plan_validation(problem: Problem, cv: Any) -> Validation:
     of_groups = kept_together(problem)
     if gives_splits(cv):
         splits = _user_splits(problem, check_cv(cv))
-        noun = "split" if len(splits) == 1 else "splits"
+        noun = inflect(len(splits), "split")
         source = f"{noun} by {type(cv).__name__}" if hasattr(cv, "split") else f"given {noun}"
         return Validation(splits, False, f"{len(splits)} {source}")
     if isinstance(cv, Real) and not isinstance(cv, Integral):
@@ -63,7 +64,7 @@ def plan_validation(problem: Problem, cv: Any) -> Validation:
 
 
 def kept_together(problem: Problem) -> str:
-    """What follows "5 folds" in a description."""
+    """The words that follow "5 folds" in a description, if rows are grouped."""
     if problem.groups is None:
         return ""
     return " that keep copies together" if problem.n_copies else " of whole groups"
@@ -72,7 +73,7 @@ def kept_together(problem: Problem) -> str:
 def k_folds(problem: Problem, n_folds: int) -> list[Split]:
     """As many folds as asked for, or as there are rows or groups."""
     n_folds = min(n_folds, count_units(problem))
-    folds = _dealing_order(problem) % n_folds
+    folds = _stratified_ranks(problem) % n_folds
     return [Split(problem.order[folds != f], problem.order[folds == f]) for f in range(n_folds)]
 
 
@@ -80,16 +81,17 @@ def hold_out(problem: Problem, share: float) -> Split:
     """Set apart this share of the rows or groups, but neither none nor all."""
     n_units = count_units(problem)
     n_test = int(np.clip(round(share * n_units), 1, n_units - 1))
-    is_test = (_dealing_order(problem) * n_test + n_units // 2) % n_units >= n_units - n_test
+    is_test = (_stratified_ranks(problem) * n_test + n_units // 2) % n_units >= n_units - n_test
     return Split(problem.order[~is_test], problem.order[is_test])
 
 
 def count_units(problem: Problem) -> int:
+    """The number of groups, or of rows if there are none."""
     return len(problem.order) if problem.groups is None else int(problem.groups.max()) + 1
 
 
-def _dealing_order(problem: Problem) -> np.ndarray:
-    """When each row of ``problem.order`` is dealt: class by class, and a group all at once."""
+def _stratified_ranks(problem: Problem) -> np.ndarray:
+    """A rank for each row of ``problem.order``, by stratum. The rows of a group share one."""
     strata = problem.strata[problem.order]
     if problem.groups is None:
         return np.argsort(np.argsort(strata, kind="stable"))
@@ -110,5 +112,5 @@ def _user_splits(problem: Problem, splitter: Any) -> list[Split]:
             raise ValueError("cv gave a split that has a row on both sides.")
         if groups is not None and np.isin(groups[test], groups[train]).any():
             raise ValueError("cv splits a group. Use a splitter that takes groups, or a number.")
-    turn = np.argsort(problem.order)
-    return [Split(*(problem.order[np.sort(turn[side])] for side in sides)) for sides in given]
+    rank = np.argsort(problem.order)
+    return [Split(*(problem.order[np.sort(rank[side])] for side in sides)) for sides in given]

@@ -1,4 +1,4 @@
-"""From whatever users pass as a table to a Polars frame."""
+"""Conversion of data frames, arrays and lists to Polars."""
 
 import datetime
 from collections import Counter
@@ -11,8 +11,8 @@ import numpy as np
 import polars as pl
 from sklearn.utils.validation import check_array
 
-from nearkin.estimators.inputs import row_ids
-from nearkin.estimators.targets import is_missing
+from nearkin.core.inputs import row_ids
+from nearkin.core.labels import is_missing
 from nearkin.tables.cells import as_text
 
 _SCALARS = (str, bytes, Real, Decimal, np.bool_, datetime.date, datetime.time, datetime.timedelta)
@@ -58,6 +58,11 @@ def as_frame(X: Any, wanted: set[str] | None = None) -> pl.DataFrame:
 def frame_of(columns: list[pl.Series]) -> pl.DataFrame:
     """A frame whose columns keep their names, even an empty one."""
     return pl.DataFrame({column.name: column for column in columns})
+
+
+def is_categorical(cells: pl.Series) -> bool:
+    """Whether the dtype says that these are categories, whatever they look like."""
+    return cells.dtype in (pl.Categorical, pl.Enum)
 
 
 def as_series(values: Any, name: str) -> pl.Series:

@@ -9,11 +9,8 @@ from nearkin.auto import descent, statistics
 from nearkin.auto.fields import Encoding
 from nearkin.auto.problem import Problem
 from nearkin.auto.spaces import Axes, Lookup, Space
-from nearkin.search.threads import one_blas_thread
-
-#: These use the target, so a row must never be scored in a space that was learned with it.
-LEARNED_SCALINGS = ("weighted", "whitened", "projected", "stretched", "trained")
-SCALINGS = ("none", "standard", "minmax", "robust", *LEARNED_SCALINGS)
+from nearkin.scalings import SCALINGS
+from nearkin.threads import one_blas_thread
 
 #: The most values that the training rows may have once categories are spread over axes.
 _MOST_VALUES = 40_000_000
@@ -24,14 +21,14 @@ MOST_AXES_PER_CATEGORY = 64
 _MOST_LEVELS_TO_WEIGH = 24
 _MOST_WEIGHTED_AXES = 1024
 _MOST_MIXED_AXES = 256
-#: In standard deviations. Beyond it, values are drawn in.
-_REACH = 3.0
+#: In standard deviations. Beyond it, a value grows only as a square root.
+_DAMPED_BEYOND = 3.0
 #: Puts two categories two deviations apart, like the two sides of a flag.
 _INDICATOR_SPREAD = 0.7
 _LEAST_WEIGHT = 0.02
 #: An axis that starts lighter than this has too little effect to be trained.
 _LEAST_FIRST_WEIGHT = 0.2
-#: More classes than this share their marks in training.
+#: More classes than this share their indicator columns in training.
 _MOST_TRAINED_CLASSES = 64
 #: The spread along a linear model's axes, against that of all others: for values, and for classes.
 _STRETCH = (1.0, 0.5)
@@ -47,7 +44,7 @@ class SpaceLearner:
         self._cells = problem.cells[self._sample]
 
     def learn(self, scaling: str) -> Space:
-        if scaling not in LEARNED_SCALINGS:
+        if not SCALINGS[scaling].is_learned:
             return self._scaled(self._plain_axes, self._plain_axes.values(self._cells), scaling)
         # BLAS sums in an order that depends on its threads.
         with one_blas_thread():
@@ -75,25 +72,25 @@ class SpaceLearner:
             # Two categories are as far apart as two typical numbers, however rare they are.
             spread[kinds == "code"] = 2.0 if scaling == "minmax" else 1.0
             spread[kinds == "flag"] = 1.0 if scaling == "minmax" else 0.5
-        reach = _REACH if scaling == "robust" else None
-        return Space(axes, centre, 1 / spread, np.ones(len(centre)), reach)
+        limit = _DAMPED_BEYOND if scaling == "robust" else None
+        return Space(axes, centre, 1 / spread, np.ones(len(centre)), limit)
 
     @cached_property
     def _standardised(self) -> tuple[Space, np.ndarray]:
         """The space that the learned ones start from, and the sample in it."""
-        lookups, honest_values = [], []
+        lookups, cross_fitted = [], []
         for field in self._encoding.code_fields:
             lookup, values = self._describe_category(field)
             lookups.append(lookup)
-            honest_values.append(values)
+            cross_fitted.append(values)
         axes = self._axes(self._encoding.kinds != "code", lookups)
-        values = np.hstack([replace(axes, lookups=[]).values(self._cells), *honest_values])
+        values = np.hstack([replace(axes, lookups=[]).values(self._cells), *cross_fitted])
         centre, spread = statistics.centre_and_spread(values, "standard")
         kinds = self._encoding.kinds[axes.fields]
         spread[kinds == "flag"] = 0.5
         marked = [f for f, _ in lookups if self._has_few_levels(f)]
         spread[np.isin(axes.fields, marked)] = _INDICATOR_SPREAD
-        space = Space(axes, centre, 1 / spread, np.ones(len(centre)), _REACH)
+        space = Space(axes, centre, 1 / spread, np.ones(len(centre)), _DAMPED_BEYOND)
         # A difference that overflowed must still be a number in float32, in which training runs.
         return space, np.clip(space.standardise(values), -1e3, 1e3)
 
@@ -171,8 +168,8 @@ class SpaceLearner:
         problem, (kept, values) = self._problem, self._mixable
         targets = problem.targets[self._sample, None]
         if problem.classifying:
-            marks = self._strata % _MOST_TRAINED_CLASSES
-            targets = marks[:, None] == np.arange(marks.max() + 1)
+            codes = self._strata % _MOST_TRAINED_CLASSES
+            targets = codes[:, None] == np.arange(codes.max() + 1)
         groups = self._sample if problem.groups is None else problem.groups[self._sample]
         weights = np.where(kept, np.maximum(self._weights, _LEAST_FIRST_WEIGHT), 0)
         weights[kept], turn = descent.train(values, targets, groups, weights[kept])

@@ -1,20 +1,28 @@
-"""Sentences about whatever in the data or in the search may surprise the user."""
+"""Notes for the user on the training data and the tuning."""
+
+from typing import Any
 
 import numpy as np
 
-from nearkin.auto.columns import is_named_as_id
 from nearkin.auto.curves import Tuning
+from nearkin.auto.problem import Problem
+from nearkin.auto.roles import is_named_as_id
 from nearkin.auto.training import Training
+from nearkin.core.labels import number_classes
+from nearkin.tables.cells import loose_key
+from nearkin.text import count, inflect, listing, quoted
 
 _MOST_NAMED = 10
 #: With fewer rows to each value of the target, a column may match it by chance.
 _ROWS_TO_MATCH = 5
 
 
-def take_notes(training: Training, tuning: Tuning) -> list[str]:
-    problem = training.problem
-    notes = [] if training.classes is None else _on_classes(training.classes, problem.targets)
-    notes += _on_restated_target(training)
+def take_notes(training: Training, problem: Problem, tuning: Tuning) -> list[str]:
+    notes, classes = list(training.notes), None
+    if training.classifying:
+        classes, numbers = number_classes(training.y)
+        notes += _on_rare_classes(classes, numbers)
+    notes += _on_restated_target(training, problem)
     if problem.n_copies:
         notes.append(
             f"{problem.n_copies:,} rows are exact copies of others. They all vote, but validation "
@@ -25,26 +33,29 @@ def take_notes(training: Training, tuning: Tuning) -> list[str]:
     ks = tuning.best_curve.ks
     if len(ks) > 1 and tuning.best_k == ks[-1] < len(problem.order) / 2:
         notes.append(f"The largest k tried, {ks[-1]:,}, was the best. A larger one may do better.")
-    return notes
+    return notes if classes is None else notes + _on_similar_labels(classes)
 
 
-def _on_classes(classes: np.ndarray, numbers: np.ndarray) -> list[str]:
+def _on_rare_classes(classes: np.ndarray, numbers: np.ndarray) -> list[str]:
     if len(classes) == 1:
         return [f"There is only one class, {classes.tolist()[0]!r}, so it is always predicted."]
     counts = np.bincount(numbers)
     rare = np.flatnonzero(counts <= 2)
-    named = ", ".join(
-        f"{classes.item(c)!r} ({counts[c]} row{'s' * int(counts[c] > 1)})"
-        for c in rare[:_MOST_NAMED]
-    )
-    more = f" and {len(rare) - _MOST_NAMED:,} more" if len(rare) > _MOST_NAMED else ""
-    which = "class" if len(rare) == 1 else "classes"
-    return [f"Too few rows to learn or to score well: {which} {named}{more}."] if len(rare) else []
+    named = (f"{classes.item(c)!r} ({count(counts[c], 'row')})" for c in rare)
+    which = f"{inflect(len(rare), 'class', 'classes')} {listing(named, _MOST_NAMED + 1)}"
+    return [f"Too few rows to learn or to score well: {which}."] if len(rare) else []
 
 
-def _on_restated_target(training: Training) -> list[str]:
+def _on_similar_labels(classes: np.ndarray) -> list[str]:
+    alike: dict[object, list[Any]] = {}
+    for label in classes.tolist():
+        alike.setdefault(loose_key(str(label)), []).append(label)
+    sets = [quoted(labels, 6) for labels in alike.values() if len(labels) > 1]
+    return [f"{labels} look alike, but count as different classes." for labels in sets[:3]]
+
+
+def _on_restated_target(training: Training, problem: Problem) -> list[str]:
     """A column such as ``species_code`` beside the target ``species``."""
-    problem = training.problem
     rows = problem.order[:1000]
     cells, targets = problem.cells[rows], problem.targets[rows]
     values, first, numbers = np.unique(targets, return_index=True, return_inverse=True)

@@ -3,36 +3,16 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from nearkin.auto.columns import ROLES
+from nearkin.auto.curves import Geometry
 from nearkin.auto.folds import gives_splits
-from nearkin.auto.learning import SCALINGS
-from nearkin.estimators.parameters import InvalidParameterError, check_parameter
-from nearkin.voting import WEIGHTINGS
-
-#: The scalings that are tried unasked, each with its powers. A rotated space has no axes that
-#: would give p=1 a meaning, and min-max scaling gains nothing by it.
-_DEFAULT_POWERS = {
-    "standard": (2, 1),
-    "minmax": (2,),
-    "robust": (2, 1),
-    "weighted": (2, 1),
-    "whitened": (2,),
-    "projected": (2,),
-    "stretched": (2,),
-    "trained": (2,),
-}
-
-
-class Geometry(NamedTuple):
-    """What one neighbour search needs. ``p`` is None unless the metric is Minkowski's."""
-
-    scaling: str
-    metric: str
-    p: float | None
+from nearkin.core import WEIGHTINGS
+from nearkin.estimators.parameters import InvalidParameterError, check_parameter, invalid_parameter
+from nearkin.scalings import SCALINGS
 
 
 @dataclass(frozen=True)
@@ -58,11 +38,9 @@ def read_options(model: Any) -> Options:
         raise InvalidParameterError("The haversine metric needs scaling 'none'.")
     geometries = [
         Geometry(scaling, metric, p)
-        for scaling in scalings or _DEFAULT_POWERS
+        for scaling in scalings or [name for name, own in SCALINGS.items() if own.is_tried_unasked]
         for metric in metrics or ["minkowski"]
-        for p in (
-            (powers or _DEFAULT_POWERS.get(scaling, (2, 1))) if metric == "minkowski" else [None]
-        )
+        for p in ((powers or SCALINGS[scaling].powers) if metric == "minkowski" else [None])
     ]
     return Options(geometries, weightings or list(WEIGHTINGS), sorted(ks) or None)
 
@@ -79,8 +57,8 @@ def _choices(model: Any, name: str) -> list[Any]:
     for value in values:
         if name != "scaling":
             check_parameter(model, name, value)
-        elif value not in SCALINGS:
-            raise _invalid(model, name, f"one or more of {SCALINGS}")
+        elif value not in tuple(SCALINGS):
+            raise _invalid(model, name, f"one or more of {tuple(SCALINGS)}")
     return list(dict.fromkeys(values))
 
 
@@ -104,7 +82,4 @@ def _check_columns(model: Any) -> None:
 
 
 def _invalid(model: Any, name: str, allowed: str) -> InvalidParameterError:
-    return InvalidParameterError(
-        f"The {name!r} parameter of {type(model).__name__} must be {allowed}. "
-        f"Got {getattr(model, name)!r} instead."
-    )
+    return invalid_parameter(model, name, getattr(model, name), allowed)

@@ -10,7 +10,7 @@ from a pandas index). The arrays are:
 ``column.I``, ``column.I.missing``   the training rows' I-th kept column, and its empty cells
 ``levels.I``                         that column's categories
 ``space.*``, ``lookup.I``            the parts of a `Space`
-``territory.*``                      the parts of a `Territory`
+``territory.*``                      the parts of a `Domain`
 ``curves.*``                         the scores of the search, one curve after another
 
 Text is an array of bytes: a JSON list in UTF-8. A date is microseconds since 1970. The points that
@@ -27,29 +27,31 @@ import numpy as np
 import polars as pl
 from sklearn.base import is_classifier
 
-from nearkin.auto.base import AutoKNeighbors, Findings
+from nearkin.auto.base import AutoKNeighbors
 from nearkin.auto.columns import ROLES, USED_ROLES, Column
 from nearkin.auto.curves import Curve, Tuning, json_power
 from nearkin.auto.estimators import AutoKNeighborsClassifier, AutoKNeighborsRegressor
 from nearkin.auto.fields import KINDS_OF_ROLE, Encoding, Field
 from nearkin.auto.folds import gives_splits
 from nearkin.auto.frames import frame_of
-from nearkin.auto.learning import MOST_AXES_PER_CATEGORY, SCALINGS
+from nearkin.auto.learning import MOST_AXES_PER_CATEGORY
+from nearkin.auto.model import AutoModel, Findings
 from nearkin.auto.options import read_options
 from nearkin.auto.spaces import Axes, Lookup, Space
 from nearkin.auto.training import check_y, kept_columns
-from nearkin.explain import Territory
+from nearkin.core import WEIGHTINGS, Domain
+from nearkin.scalings import SCALINGS
 from nearkin.tables.cells import Format
 from nearkin.tables.dates import DATETIME
-from nearkin.voting import WEIGHTINGS
 
 _MODELS = {"classification": AutoKNeighborsClassifier, "regression": AutoKNeighborsRegressor}
 _NONE = type(None)
 
 
 def pack(model: AutoKNeighbors) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    """All of a fitted model but ``training_targets_``."""
-    findings, territory = model.findings_, model.territory_
+    """All of a fitted model but its targets."""
+    fitted = model.fitted_model()
+    findings, domain = fitted.findings, fitted.domain
     space, tuning = findings.space, findings.tuning
     arrays = {"space.numbers": space.axes.numbers, "space.fill": space.axes.fill}
     arrays |= {f"space.{name}": getattr(space, name) for name in ("centre", "scale", "weights")}
@@ -57,11 +59,11 @@ def pack(model: AutoKNeighbors) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         arrays["space.projection"] = space.projection
     arrays |= {f"lookup.{field}": table for field, table in space.axes.lookups}
     arrays |= {f"levels.{i}": _pack_text(known) for i, known in findings.encoding.levels.items()}
-    arrays |= {f"territory.{n}": getattr(territory, n) for n in ("spacings", "lows", "highs")}
+    arrays |= {f"territory.{n}": getattr(domain, n) for n in ("spacings", "lows", "highs")}
     for name in ("ks", "scores", "losses"):
         arrays[f"curves.{name}"] = np.hstack([getattr(curve, name) for curve in tuning.curves])
     arrays["curves.fold_sizes"] = tuning.best_curve.fold_sizes
-    for i, cells in enumerate(model.training_rows_.get_columns()):
+    for i, cells in enumerate(fitted.table.get_columns()):
         arrays |= _pack_column(f"column.{i}", cells)
     document = {
         "task": "classification" if is_classifier(model) else "regression",
@@ -72,9 +74,9 @@ def pack(model: AutoKNeighbors) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         "index_name": findings.index_name,
         "fields": [list(field) for field in findings.encoding.fields],
         "lookups": [field for field, _ in space.axes.lookups],
-        "reach": space.reach,
+        "reach": space.damped_beyond,
         "keeps_axes": space.keeps_axes,
-        "fence": territory.fence,
+        "fence": domain.threshold,
         "tuning": {
             **tuning.to_dict(),
             "curves": [
@@ -89,7 +91,7 @@ def pack(model: AutoKNeighbors) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
 def unpack(document: Any, arrays: Mapping[str, np.ndarray], y: np.ndarray) -> AutoKNeighbors:
     """The model that was packed. Whatever does not fit together raises ValueError."""
     try:
-        return _unpack(document, _Shelf(arrays), y)
+        return _unpack(document, _Arrays(arrays), y)
     except (KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         raise ValueError(f"a part is missing or of the wrong type ({error})") from error
 
@@ -120,8 +122,8 @@ def _pack_column(name: str, cells: pl.Series) -> dict[str, np.ndarray]:
     if cells.dtype == pl.UInt8:  # bytes stand for text
         cells = cells.cast(pl.UInt16)
     values = cells.to_physical().fill_null(strategy="zero").to_numpy()
-    gaps = {f"{name}.missing": cells.is_null().to_numpy()} if cells.has_nulls() else {}
-    return {name: values, **gaps}
+    missing = {f"{name}.missing": cells.is_null().to_numpy()} if cells.has_nulls() else {}
+    return {name: values, **missing}
 
 
 def _pack_text(cells: pl.Series) -> np.ndarray:
@@ -129,7 +131,7 @@ def _pack_text(cells: pl.Series) -> np.ndarray:
     return np.frombuffer(text.encode(), np.uint8)
 
 
-class _Shelf:
+class _Arrays:
     """Hands out arrays once they have the expected type and shape. None stands for any length."""
 
     def __init__(self, arrays: Mapping[str, np.ndarray]) -> None:
@@ -152,7 +154,7 @@ class _Shelf:
         return pl.Series(cells, dtype=pl.String)
 
 
-def _unpack(document: Any, shelf: _Shelf, y: np.ndarray) -> AutoKNeighbors:
+def _unpack(document: Any, stored: _Arrays, y: np.ndarray) -> AutoKNeighbors:
     model = _unpack_parameters(_MODELS[document["task"]], document["parameters"])
     y = check_y(y, len(y), is_classifier(model))
     columns = [_unpack_decision(**column) for column in document["columns"]]
@@ -160,26 +162,28 @@ def _unpack(document: Any, shelf: _Shelf, y: np.ndarray) -> AutoKNeighbors:
     index = [Column(index_name, "id", "", Format("text"))] if index_name else []
     _require(len({column.name for column in columns + index}) == len(columns + index), "columns")
     kept = kept_columns(columns + index)
-    table = frame_of([_unpack_column(shelf, f"column.{i}", c, len(y)) for i, c in enumerate(kept)])
-    encoding = _unpack_encoding(document["fields"], shelf, [c for c in columns if c.used])
+    table = frame_of([_unpack_column(stored, f"column.{i}", c, len(y)) for i, c in enumerate(kept)])
+    encoding = _unpack_encoding(document["fields"], stored, [c for c in columns if c.used])
     findings = Findings(
         columns,
         _typed(document["has_header"], bool),
         _typed(document["target_name"], str, _NONE),
         encoding,
-        _unpack_space(document, shelf, encoding),
-        _unpack_tuning(document["tuning"], shelf, len(y)),
+        _unpack_space(document, stored, encoding),
+        _unpack_tuning(document["tuning"], stored, len(y)),
         [_typed(note, str) for note in _typed(document["notes"], list)],
         index_name,
     )
     n_numbers = int(np.count_nonzero(encoding.kinds == "number"))
-    model.territory_ = Territory(
-        shelf.floats("territory.spacings", None),
+    domain = Domain(
+        stored.floats("territory.spacings", None),
         _size(document["fence"], "fence"),
-        shelf.floats("territory.lows", n_numbers),
-        shelf.floats("territory.highs", n_numbers),
+        stored.floats("territory.lows", n_numbers),
+        stored.floats("territory.highs", n_numbers),
     )
-    return model.restore(findings, table, y)
+    core = findings.fit_core(table, y, is_classifier(model), model.n_jobs)
+    model.model_ = AutoModel(findings, table, core, domain, type(model).__name__)
+    return model
 
 
 def _unpack_parameters(kind: type[AutoKNeighbors], packed: Any) -> AutoKNeighbors:
@@ -205,58 +209,59 @@ def _unpack_decision(
     return Column(name, role, reason, format, n_missing, words)
 
 
-def _unpack_column(shelf: _Shelf, name: str, column: Column, n_rows: int) -> pl.Series:
-    if column.role == "category" or (column.role == "id" and shelf.arrays[name].dtype == np.uint8):
-        cells = shelf.text(name)
+def _unpack_column(stored: _Arrays, name: str, column: Column, n_rows: int) -> pl.Series:
+    if column.role == "category" or (column.role == "id" and stored.arrays[name].dtype == np.uint8):
+        cells = stored.text(name)
         _require(len(cells) == n_rows, name)
         return cells.alias(column.name)
     kinds = {"number": "iuf", "boolean": "b", "date": "i", "id": "iu"}[column.role]
-    cells = pl.Series(shelf.take(name, kinds, n_rows))
-    if f"{name}.missing" in shelf.arrays:
-        cells = cells.set(pl.Series(shelf.take(f"{name}.missing", "b", n_rows)), None)
+    cells = pl.Series(stored.take(name, kinds, n_rows))
+    if f"{name}.missing" in stored.arrays:
+        cells = cells.set(pl.Series(stored.take(f"{name}.missing", "b", n_rows)), None)
     return (cells.cast(DATETIME) if column.role == "date" else cells).alias(column.name)
 
 
-def _unpack_encoding(packed: Any, shelf: _Shelf, used: list[Column]) -> Encoding:
+def _unpack_encoding(packed: Any, stored: _Arrays, used: list[Column]) -> Encoding:
     fields = [Field(_typed(column, int), kind) for column, kind in packed]
     _require(fields and len(set(fields)) == len(fields), "fields")
     _require({field.column for field in fields} == set(range(len(used))), "fields")
     _require(all(kind in KINDS_OF_ROLE[used[column].role] for column, kind in fields), "fields")
-    levels = {i: shelf.text(f"levels.{i}") for i, c in enumerate(used) if c.role == "category"}
+    levels = {i: stored.text(f"levels.{i}") for i, c in enumerate(used) if c.role == "category"}
     _require(all(len(own) and own.is_unique().all() for own in levels.values()), "levels")
     return Encoding(fields, levels)
 
 
-def _unpack_space(document: Any, shelf: _Shelf, encoding: Encoding) -> Space:
+def _unpack_space(document: Any, stored: _Arrays, encoding: Encoding) -> Space:
     are_codes = encoding.kinds == "code"
-    numbers = shelf.take("space.numbers", "i", None)
+    numbers = stored.take("space.numbers", "i", None)
     _require(np.isin(numbers, np.flatnonzero(~are_codes)).all(), "space.numbers")
     _require((numbers[1:] > numbers[:-1]).all(), "space.numbers")
     _require(document["lookups"] == np.flatnonzero(are_codes).tolist(), "lookups")
     lookups = [
-        Lookup(_typed(f, int), shelf.floats(f"lookup.{f}", None, None)) for f in document["lookups"]
+        Lookup(_typed(f, int), stored.floats(f"lookup.{f}", None, None))
+        for f in document["lookups"]
     ]
     _require(all(t.size and t.shape[1] <= MOST_AXES_PER_CATEGORY for _, t in lookups), "lookups")
-    axes = Axes(numbers, shelf.floats("space.fill", len(numbers)), lookups)
+    axes = Axes(numbers, stored.floats("space.fill", len(numbers)), lookups)
     centre, scale, weights = (
-        shelf.floats(f"space.{name}", len(axes.fields)) for name in ("centre", "scale", "weights")
+        stored.floats(f"space.{name}", len(axes.fields)) for name in ("centre", "scale", "weights")
     )
     _require(weights.any() and (np.abs(weights) <= 1).all(), "space.weights")
     projection = None
-    if "space.projection" in shelf.arrays:
-        projection = shelf.floats("space.projection", int(np.count_nonzero(weights)), None)
+    if "space.projection" in stored.arrays:
+        projection = stored.floats("space.projection", int(np.count_nonzero(weights)), None)
         _require(0 < projection.shape[1] <= len(projection), "space.projection")
-    reach = None if document["reach"] is None else _size(document["reach"], "reach")
+    limit = None if document["reach"] is None else _size(document["reach"], "reach")
     return Space(
-        axes, centre, scale, weights, reach, projection, _typed(document["keeps_axes"], bool)
+        axes, centre, scale, weights, limit, projection, _typed(document["keeps_axes"], bool)
     )
 
 
-def _unpack_tuning(packed: Any, shelf: _Shelf, n_rows: int) -> Tuning:
-    ks, sizes = (shelf.take(f"curves.{name}", "i", None) for name in ("ks", "fold_sizes"))
+def _unpack_tuning(packed: Any, stored: _Arrays, n_rows: int) -> Tuning:
+    ks, sizes = (stored.take(f"curves.{name}", "i", None) for name in ("ks", "fold_sizes"))
     _require(all(len(counts) and counts.min() > 0 for counts in (ks, sizes)), "curves")
     scores, losses = (
-        shelf.floats(f"curves.{name}", len(sizes), len(ks)) for name in ("scores", "losses")
+        stored.floats(f"curves.{name}", len(sizes), len(ks)) for name in ("scores", "losses")
     )
     curves, start = [], 0
     for scaling, metric, p, weights, length in packed["curves"]:

@@ -1,4 +1,4 @@
-"""The training data in numbers, in a form that does not depend on how the table is sorted."""
+"""The encoded training data, with a row order that does not depend on the table's own."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ from nearkin.auto.fields import Encoding
 from nearkin.auto.statistics import centre_and_spread
 
 _MOST_TARGET_COLUMNS = 8
-_MOST_BANDS = 10
+_MOST_BINS = 10
 #: A smaller share of copied rows than this hardly moves a score.
 _FEWEST_COPIES = 0.02
 
@@ -19,13 +19,13 @@ class Problem:
     cells: np.ndarray  # (n_rows, n_fields)
     targets: np.ndarray  # class numbers, or the values standardised
     classifying: bool
-    strata: np.ndarray  # the classes, or bands of the values
+    strata: np.ndarray  # the classes, or quantile bins of the values
     groups: np.ndarray | None  # numbers from 0; a group's rows are never split
-    order: np.ndarray  # the rows shuffled: the same rows in turn, however the table is sorted
-    n_copies: int = 0  # if there are any, the groups are each row with its copies
+    order: np.ndarray  # a shuffle of the rows that is the same however the table is sorted
+    n_copies: int = 0  # duplicate rows; if there are any, each group is a row and its copies
 
     def target_columns(self, rows: np.ndarray, most: int) -> np.ndarray:
-        """The targets as columns that can be averaged: values, or marks of the largest classes."""
+        """The targets as columns that can be averaged: values, or the largest classes one-hot."""
         targets = self.targets[rows]
         if not self.classifying:
             return targets[:, None]
@@ -35,7 +35,7 @@ class Problem:
         return (targets[:, None] == largest).astype(np.float64)
 
 
-def pose(
+def make_problem(
     encoding: Encoding,
     names: list[str],
     cells: np.ndarray,
@@ -48,7 +48,7 @@ def pose(
     keys = [*(cells[:, field] for field in by_name), targets, *([] if groups is None else [groups])]
     in_order, is_repeat = _sort_rows(keys)
     order = in_order[random.permutation(len(cells))]
-    strata = targets if classifying else _bands(targets)
+    strata = targets if classifying else _quantile_bins(targets)
     if not classifying:
         centre, spread = centre_and_spread(targets[order, None], "standard")
         targets = targets / spread - centre / spread
@@ -63,21 +63,21 @@ def pose(
 def _sort_rows(keys: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """The rows sorted by each key in turn, and which of those equal the one before.
 
-    Only the rows that are still level are looked at again, so most keys are never read.
+    Only the rows that are still tied are looked at again, so most keys are never read.
     """
     order = np.arange(len(keys[0]))
-    level, runs = order.copy(), np.zeros(len(order), np.int64)
+    tied, runs = order.copy(), np.zeros(len(order), np.int64)
     for key in keys:
-        values = np.nan_to_num(key[order[level]], nan=np.inf)
+        values = np.nan_to_num(key[order[tied]], nan=np.inf)
         by_value = np.lexsort((values, runs))
-        order[level], values = order[level][by_value], values[by_value]
+        order[tied], values = order[tied][by_value], values[by_value]
         is_new = np.r_[True, (runs[1:] != runs[:-1]) | (values[1:] != values[:-1])]
-        is_level = ~(is_new & np.r_[is_new[1:], True])
-        level, runs = level[is_level], np.cumsum(is_new)[is_level]
-        if len(level) == 0:
+        is_tied = ~(is_new & np.r_[is_new[1:], True])
+        tied, runs = tied[is_tied], np.cumsum(is_new)[is_tied]
+        if len(tied) == 0:
             break
     is_repeat = np.zeros(len(order), np.bool_)
-    is_repeat[level[1:]] = runs[1:] == runs[:-1]
+    is_repeat[tied[1:]] = runs[1:] == runs[:-1]
     return order, is_repeat
 
 
@@ -97,11 +97,11 @@ def _are_copies(cells: np.ndarray, in_order: np.ndarray, is_repeat: np.ndarray) 
     return bool(agreement.min() < 0.06 and chance_repeats < 0.01 * is_repeat.sum())
 
 
-def _bands(values: np.ndarray) -> np.ndarray:
+def _quantile_bins(values: np.ndarray) -> np.ndarray:
     """Cut a regression's target into classes of about equal size."""
-    n_bands = int(np.clip(len(values) // 20, 2, _MOST_BANDS))
+    n_bins = int(np.clip(len(values) // 20, 2, _MOST_BINS))
     ordered = np.sort(values)
-    edges = ordered[np.arange(1, n_bands) * len(values) // n_bands]
+    edges = ordered[np.arange(1, n_bins) * len(values) // n_bins]
     # An edge at the lowest value, as where most targets are 0, would have nothing below it.
     above_lowest = ordered[min(np.searchsorted(ordered, ordered[0], "right"), len(values) - 1)]
     return np.searchsorted(np.unique(np.maximum(edges, above_lowest)), values, "right")

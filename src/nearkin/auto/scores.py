@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearkin.auto.intervals import root_mean_interval, share_interval
-from nearkin.estimators.targets import number_classes
+from nearkin.core import scores
+from nearkin.core.labels import unite_classes
 
 _MOST_CONFUSED_CLASSES = 200
 
@@ -20,7 +21,7 @@ class ClassScore(NamedTuple):
 
 
 class Mistake(NamedTuple):
-    """A bad prediction, with the nearest voters in the model that made it."""
+    """A bad prediction, with the nearest neighbours in the model that made it."""
 
     row: int
     actual: Any
@@ -119,9 +120,8 @@ class Score:
 
 def score_classes(held_out: Predictions, clusters: np.ndarray) -> Score:
     rows, actual, predicted, confidence, guessed = held_out
-    classes, numbers = number_classes(np.concatenate([actual, predicted, guessed]))
+    classes, (truth, answers, guesses) = unite_classes(actual, predicted, guessed)
     labels = classes.tolist()
-    truth, answers, guesses = numbers.reshape(3, -1)
     hits = truth == answers
 
     n_predicted = np.bincount(answers, minlength=len(labels))
@@ -139,14 +139,13 @@ def score_classes(held_out: Predictions, clusters: np.ndarray) -> Score:
     ]
     confusion = None
     if len(labels) <= _MOST_CONFUSED_CLASSES:
-        pairs = np.bincount(truth * len(labels) + answers, minlength=len(labels) ** 2)
-        confusion = pairs.reshape(len(labels), -1)
+        confusion = scores.confusion(truth, answers, len(labels))
     return Score(
         "classification",
         "accuracy",
-        float(hits.mean()),
+        scores.accuracy(truth, answers),
         share_interval(hits, clusters),
-        float((truth == guesses).mean()),
+        scores.accuracy(truth, guesses),
         f"always answering {str(labels[guesses[0]])!r}",
         {"balanced accuracy": float(np.mean([score.recall for score in per_class]))},
         *(rows, actual, predicted, confidence),
@@ -158,21 +157,18 @@ def score_classes(held_out: Predictions, clusters: np.ndarray) -> Score:
 
 def score_values(held_out: Predictions, clusters: np.ndarray) -> Score:
     rows, actual, predicted, _, guessed = held_out
-    unit = float(np.ldexp(0.5, np.frexp(np.abs(np.r_[actual, predicted, guessed]).max())[1]))
-    squares = (predicted / unit - actual / unit) ** 2  # in a unit that keeps them in range
-    low, high = root_mean_interval(squares, clusters)
-    variance = (actual / unit).var()
+    unit = scores.safe_unit(actual, predicted)
+    truth, values = actual[:, None] / unit, predicted[:, None] / unit
+    low, high = root_mean_interval(scores.squared_errors(truth, values)[:, 0], clusters)
+    r2, mae = scores.r2(truth, values), unit * float(scores.absolute_errors(truth, values).mean())
     return Score(
         "regression",
         "RMSE",
-        unit * float(np.sqrt(squares.mean())),
+        scores.rmse(actual, predicted),
         (unit * low, unit * high),
-        unit * float(np.sqrt(((guessed / unit - actual / unit) ** 2).mean())),
+        scores.rmse(actual, guessed),
         "always answering the mean",
-        {
-            **({"R²": float(1 - squares.mean() / variance)} if variance else {}),
-            "MAE": unit * float(np.sqrt(squares).mean()),
-        },
+        {"MAE": mae} if np.isnan(r2) else {"R²": r2, "MAE": mae},
         *(rows, actual, predicted, None),
     )
 

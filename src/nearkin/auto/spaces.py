@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.search.threads import spread
+from nearkin.threads import parallel_for
 
 #: Values per piece of work: few enough to stay in the cache.
 _PIECE = 1 << 15
@@ -50,9 +50,9 @@ class Axes:
 
 @dataclass(frozen=True)
 class Space:
-    """``tame((axes - centre) * scale) * weights``, then ``@ projection`` if there is one.
+    """``damp((axes - centre) * scale) * weights``, then ``@ projection`` if there is one.
 
-    An axis of weight 0 is dropped. Taming draws in values that are more than ``reach`` out.
+    An axis of weight 0 is dropped. Damping slows the values beyond ``damped_beyond``.
     With ``keeps_axes``, the projection's coordinates come after the weighted axes, not instead.
     """
 
@@ -60,7 +60,7 @@ class Space:
     centre: np.ndarray
     scale: np.ndarray
     weights: np.ndarray
-    reach: float | None = None
+    damped_beyond: float | None = None
     projection: np.ndarray | None = None
     keeps_axes: bool = False
 
@@ -82,7 +82,9 @@ class Space:
 
         projecting = 0 if self.projection is None else self.projection.size
         largest = max(_PIECE // self.n_dimensions, 64)
-        spread(embed_piece, len(points), 5 * len(self.scale) + projecting, n_jobs, largest=largest)
+        parallel_for(
+            embed_piece, len(points), 5 * len(self.scale) + projecting, n_jobs, largest=largest
+        )
         return points
 
     def weighted(self, cells: np.ndarray) -> np.ndarray:
@@ -94,7 +96,7 @@ class Space:
         """From the values on all axes to those on the ``kept`` ones, before their weights."""
         with np.errstate(over="ignore"):
             scaled = (values[:, kept] - self.centre[kept]) * self.scale[kept]
-        return _tame(np.clip(scaled, -_FARTHEST, _FARTHEST), self.reach)
+        return _damp(np.clip(scaled, -_FARTHEST, _FARTHEST), self.damped_beyond)
 
     def split_distances(self, cells: np.ndarray, others: np.ndarray, p: float) -> np.ndarray:
         """Each field's share of distance**p between pairs of rows, shaped like ``cells``.
@@ -104,9 +106,11 @@ class Space:
         too. There a share is negative if that difference offsets the others.
         """
         steps = self.weighted(cells) - self.weighted(others)
-        gaps = self._project(steps)
-        widest = np.abs(gaps).max(axis=1, keepdims=True)
-        slopes = np.sign(gaps) * _power(np.abs(gaps) / np.where(widest > 0, widest, 1), p - 1)
+        differences = self._project(steps)
+        widest = np.abs(differences).max(axis=1, keepdims=True)
+        slopes = np.sign(differences) * _power(
+            np.abs(differences) / np.where(widest > 0, widest, 1), p - 1
+        )
         if self.projection is not None:
             own, projected = np.split(slopes, [-self.projection.shape[1]], axis=1)
             slopes = projected @ self.projection.T + (own if self.keeps_axes else 0)
@@ -126,12 +130,12 @@ class Space:
         return np.hstack([rows, points.T]) if self.keeps_axes else points.T
 
 
-def _tame(values: np.ndarray, reach: float | None) -> np.ndarray:
-    """Let values grow only as a square root beyond ``reach``, in place. The slope has no jump."""
-    if reach is not None:
-        outside = np.abs(values) > reach
+def _damp(values: np.ndarray, limit: float | None) -> np.ndarray:
+    """Let values grow only as a square root beyond ``limit``, in place. The slope has no jump."""
+    if limit is not None:
+        outside = np.abs(values) > limit
         far = values[outside]
-        values[outside] = np.copysign(reach + np.sqrt(2 * (np.abs(far) - reach) + 1) - 1, far)
+        values[outside] = np.copysign(limit + np.sqrt(2 * (np.abs(far) - limit) + 1) - 1, far)
     return values
 
 

@@ -119,8 +119,8 @@ def discriminants(values: np.ndarray, classes: np.ndarray, whitening: np.ndarray
     """Fisher's directions, along which the classes' means lie apart."""
     shares = np.bincount(classes) / len(classes)
     means = (_class_means(values, classes) - values.mean(axis=0)) @ whitening
-    _, gaps, directions = np.linalg.svd(means * np.sqrt(shares)[:, None], full_matrices=False)
-    n_kept = max(np.count_nonzero(gaps > 1e-6 * gaps[0]), 1)
+    _, strengths, directions = np.linalg.svd(means * np.sqrt(shares)[:, None], full_matrices=False)
+    n_kept = max(np.count_nonzero(strengths > 1e-6 * strengths[0]), 1)
     return whitening @ directions[:n_kept].T
 
 

@@ -1,53 +1,88 @@
-"""From the arguments of ``fit`` to a `Problem`."""
+"""The arguments of ``fit``, checked, parsed and encoded."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
-from sklearn.utils import check_random_state
+from sklearn.base import is_classifier
 from sklearn.utils.validation import column_or_1d
 
-from nearkin.auto.columns import Column, decide_columns, id_column, read_columns
+from nearkin.auto.columns import (
+    Column,
+    correct_misspellings,
+    decide_columns,
+    id_column,
+    read_columns,
+)
 from nearkin.auto.fields import plan_encoding
-from nearkin.auto.frames import as_frame, as_series
-from nearkin.auto.problem import Problem, pose
-from nearkin.estimators import targets
-from nearkin.tables.cells import CellError, as_text
+from nearkin.auto.frames import as_frame, as_series, header_of, index_of, is_categorical
+from nearkin.auto.problem import Problem, make_problem
+from nearkin.core import labels
+from nearkin.estimators.fitting import check_has_y
+from nearkin.tables import Spelling
+from nearkin.tables.cells import CellError, as_labels, as_text, format_of, parse
+from nearkin.text import quoted
 
 
-class Training(NamedTuple):
+@dataclass(frozen=True)
+class Training:
+    """A table whose columns have been decided about, with its targets."""
+
     columns: list[Column]
-    table: pl.DataFrame  # the used columns and then the id, read
+    table: pl.DataFrame  # the used columns and then the id, parsed
     y: np.ndarray
-    classes: np.ndarray | None
-    problem: Problem
+    classifying: bool
+    groups: np.ndarray | None  # numbers from 0
+    notes: list[str]  # on cells that were corrected
+    has_header: bool
+    target_name: str | None
+    index_name: str | None  # if a pandas index names the rows, for want of an id column
+
+    def take(self, rows: np.ndarray) -> "Training":
+        """Some of the rows, with the same decisions. A single group counts as none."""
+        groups = None if self.groups is None else _numbered(pl.Series(self.groups[rows]))
+        groups = groups if groups is not None and groups.any() else None
+        return replace(self, table=self.table[rows], y=self.y[rows], groups=groups)
+
+    def problem(self, random: np.random.RandomState) -> Problem:
+        """The rows and their targets, encoded for tuning."""
+        used = [column for column in self.columns if column.used]
+        encoding = plan_encoding(self.table, used)
+        return make_problem(
+            encoding,
+            [column.name for column in used],
+            encoding.encode(self.table),
+            _class_numbers(self.y) if self.classifying else self.y,
+            self.classifying,
+            self.groups,
+            random,
+        )
 
 
-def prepare(model: Any, X: Any, y: Any, groups: Any, classifying: bool) -> Training:
-    if y is None:
-        name = type(model).__name__
-        raise ValueError(f"{name} requires y to be passed, but the target y is None.")
-    frame = as_frame(X)
+def prepare(estimator: Any, X: Any, y: Any, groups: Any) -> Training:
+    """Decide about each column of X, and check the targets and the groups."""
+    check_has_y(estimator, y)
+    frame, classifying, name = as_frame(X), is_classifier(estimator), getattr(y, "name", None)
     if frame.height < 2:
         raise ValueError(f"Choosing settings takes 2 rows or more; got {frame.height} sample(s).")
-    y = check_y(y, frame.height, classifying)
-    overrides = _overrides(model.columns, groups, frame.columns)
-    columns = decide_columns(frame, overrides)
-    table = read_columns(frame, kept_columns(columns))
-
-    used = [column for column in columns if column.used]
-    encoding = plan_encoding(table, used)
-    classes, numbers = targets.number_classes(y) if classifying else (None, y)
-    problem = pose(
-        encoding,
-        [column.name for column in used],
-        encoding.encode(table),
-        numbers,
+    decided = decide_columns(frame, _given_roles(estimator.columns, groups, frame.columns))
+    columns, table = decided.columns, read_columns(decided.cells, kept_columns(decided.columns))
+    y, corrections = _read_y(y, frame.height, classifying, decided.spelling)
+    index = index_of(X)
+    if index is not None and (id_column(columns) or index.name in frame.columns):
+        index = None
+    return Training(
+        columns,
+        table if index is None else table.hstack([index]),
+        y,
         classifying,
         _number_groups(frame, columns, groups),
-        check_random_state(model.random_state),
+        decided.notes + corrections,
+        all(isinstance(heading, str) for heading in header_of(X) or [None]),
+        name if name and isinstance(name, str) else None,
+        None if index is None else index.name,
     )
-    return Training(columns, table, y, classes, problem)
 
 
 def kept_columns(columns: list[Column]) -> list[Column]:
@@ -58,15 +93,44 @@ def kept_columns(columns: list[Column]) -> list[Column]:
 
 def check_y(y: Any, n_rows: int, classifying: bool) -> np.ndarray:
     """One label or value per row."""
-    given = targets.as_labels(y)
+    given = labels.as_labels(y)
     if given.ndim == 2 and given.shape[1] > 1:
         raise ValueError(f"y has {given.shape[1]} columns, but an Auto model predicts only one.")
     if classifying:
-        return targets.check_labels(given, n_rows)
-    return column_or_1d(targets.check_targets(y, n_rows), warn=True)
+        return labels.check_labels(given, n_rows)
+    return column_or_1d(labels.check_targets(y, n_rows), warn=True)
 
 
-def _overrides(columns: Any, groups: Any, names: list[str]) -> dict[str, str]:
+def _read_y(
+    y: Any, n_rows: int, classifying: bool, spelling: Spelling
+) -> tuple[np.ndarray, list[str]]:
+    """`check_y`, with text read as a column of X is. Also returns the notes on corrections."""
+    given = labels.as_labels(y)
+    is_text = given.ndim == 1 and all(isinstance(label, str) for label in given)
+    if not is_text or not len(given):
+        return check_y(y, n_rows, classifying), []
+    cells = as_series(y, "y").alias(str(getattr(y, "name", None) or "y"))
+    if not classifying:
+        try:
+            numbers = parse(cells, spelling.complete(format_of(cells, "number")))
+        except CellError as error:
+            raise ValueError(f"y must hold numbers. {error} Use a classifier for labels.") from None
+        return check_y(numbers, n_rows, classifying), []
+    corrections: list[str] = []
+    if not is_categorical(cells):
+        cells, corrections = correct_misspellings(as_labels(cells))
+        if cells.to_list() != given.tolist():
+            given = cells.to_numpy()
+    return check_y(given, n_rows, classifying), corrections
+
+
+def _class_numbers(y: np.ndarray) -> np.ndarray:
+    """Number the classes in the order of their text, so that 10 and "10" give the same folds."""
+    classes, numbers = labels.number_classes(y)
+    return np.argsort(np.argsort([str(label) for label in classes], kind="stable"))[numbers]
+
+
+def _given_roles(columns: Any, groups: Any, names: list[str]) -> dict[str, str]:
     """Roles by name. A whole number that is no column's name is a position."""
     roles = {**(columns or {}), **({groups: "group"} if isinstance(groups, str) else {})}
 
@@ -84,7 +148,7 @@ def _number_groups(frame: pl.DataFrame, columns: list[Column], groups: Any) -> n
     if not given:
         return None
     if len(given) > 1:
-        names = " and ".join(repr(cells.name) for cells in given)
+        names = quoted(cells.name for cells in given)
         raise ValueError(f"The groups are given more than once, by {names}. Keep one.")
     cells = as_text(given[0])
     if len(cells) != frame.height:
@@ -92,7 +156,11 @@ def _number_groups(frame: pl.DataFrame, columns: list[Column], groups: Any) -> n
     if cells.has_nulls():
         row = cells.is_null().arg_true()[0]
         raise CellError(cells.name or "groups", row, "", "is empty, but every row needs a group")
-    numbers = cells.rank("dense").to_numpy().astype(np.int64) - 1
+    numbers = _numbered(cells)
     if not numbers.any():
         raise ValueError("All rows are in one group, so none can be set apart for validation.")
     return numbers
+
+
+def _numbered(groups: pl.Series) -> np.ndarray:
+    return as_text(groups).rank("dense").to_numpy().astype(np.int64) - 1

@@ -1,74 +1,59 @@
 """Scoring every k and weighting of one geometry, with one neighbour search per trial."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.auto.curves import Curve
+from nearkin.auto.curves import Curve, Geometry
 from nearkin.auto.folds import N_FOLDS
-from nearkin.auto.options import Geometry
+from nearkin.core import Model, Queries, Rule
+from nearkin.core.scores import brier_losses, squared_errors
 from nearkin.estimators import KNeighborsClassifier, KNeighborsRegressor
-from nearkin.tuning.sweeps import Swept, bytes_per_query, sweep
-from nearkin.voting import Rule, count_votes
 
 Plain = KNeighborsClassifier | KNeighborsRegressor
 
 
 class Trial(NamedTuple):
-    """Predict the ``queries`` from the ``voters``, in a space learned from the ``teachers``."""
+    """Row numbers: the rows that a space is learned from, those to search, and those to predict."""
 
-    teachers: np.ndarray
-    voters: np.ndarray
+    learned_from: np.ndarray
+    searched: np.ndarray
     queries: np.ndarray
-    leave_one_out: bool  # the queries are the first voters, and each is left out in turn
+    leave_one_out: bool  # the queries are the first searched rows, and each is left out in turn
 
     @property
     def largest_k(self) -> int:
-        return len(self.voters) - self.leave_one_out
+        return len(self.searched) - self.leave_one_out
 
 
 def join(trials: list[Trial]) -> Trial | None:
-    """One trial for all these, given one space, if they leave rows out of the same voters."""
+    """One trial for all these, given one space, if they leave rows out of the same rows."""
     first, queries = trials[0], np.concatenate([trial.queries for trial in trials])
-    if not first.leave_one_out or not np.isin(queries, first.voters).all():
+    if not first.leave_one_out or not np.isin(queries, first.searched).all():
         return None
-    voters = np.r_[queries, first.voters[~np.isin(first.voters, queries)]]
-    return Trial(first.teachers, voters, queries, True)
+    searched = np.r_[queries, first.searched[~np.isin(first.searched, queries)]]
+    return Trial(first.learned_from, searched, queries, True)
 
 
-def plain_model(classifying: bool, geometry: Geometry, n_jobs: int | None) -> Plain:
+def plain_estimator(classifying: bool, geometry: Geometry, n_jobs: int | None) -> Plain:
     kind = KNeighborsClassifier if classifying else KNeighborsRegressor
     return kind(metric=geometry.metric, p=geometry.p or 2, n_jobs=n_jobs)
 
 
 def run_trial(
-    model: Plain, queries: np.ndarray, actual: np.ndarray, rules: list[Rule], leave_one_out: bool
+    model: Model, queries: Queries, actual: np.ndarray, rules: list[Rule], n_jobs: int | None
 ) -> np.ndarray:
     """Whether each rule is right about each query, and its loss: (2, n_rules, n_queries)."""
     hits, losses = results = np.zeros((2, len(rules), len(actual)))
-    batches = (
-        _sweep_own_rows(model, queries, rules) if leave_one_out else sweep(model, queries, rules)
-    )
-    for which, (votes,) in batches:
-        if isinstance(model, KNeighborsRegressor):
-            losses[:, which] = (votes.tallies[:, :, 0] - actual[which]) ** 2
+    for near, (votes,) in model.vote(queries, rules, "tallies", n_jobs):
+        which, truth = near.queries, actual[near.queries]
+        if model.targets.classes:
+            (classes,) = model.targets.classes
+            hits[:, which] = classes[votes.winners] == truth
+            losses[:, which] = brier_losses(truth, votes.tallies, classes)
         else:
-            hits[:, which] = model.classes_[votes.winners] == actual[which]
-            votes.tallies[:] -= model.classes_ == actual[which, None]
-            losses[:, which] = np.einsum("rqc,rqc->rq", votes.tallies, votes.tallies)
-            losses[:, which] += ~np.isin(actual[which], model.classes_)
+            losses[:, which] = squared_errors(truth, votes.tallies[:, :, 0])
     return results
-
-
-def _sweep_own_rows(model: Plain, queries: np.ndarray, rules: list[Rule]) -> Iterator[Swept]:
-    """`sweep` for queries that are the first training rows, each without itself."""
-    searcher, (ballots,) = model.searcher_, model.ballots_
-    n_places = min(max(rule.n_places for rule in rules) + 1, searcher.n_rows)
-    room = bytes_per_query(model, len(rules), "tallies")
-    for near in searcher.nearest(queries, n_places, True, model.n_jobs, room):
-        others = searcher.leave_out(near, near.positions())
-        yield near.queries, [count_votes(others, ballots, rules, "share", n_jobs=model.n_jobs)]
 
 
 def as_curves(
@@ -82,7 +67,7 @@ def as_curves(
         (np.add.reduceat(figures, np.cumsum(counts) - counts, axis=1) / counts).T
         for figures in (scores, losses)
     )
-    ks, weightings = np.array([k for k, _ in rules]), np.array([w for _, w in rules])
+    ks, weightings = np.array([r.k for r in rules]), np.array([r.weights for r in rules])
     return [
         Curve(*geometry, str(weights), ks[own], scores[:, own], losses[:, own], counts)
         for weights in dict.fromkeys(weightings)

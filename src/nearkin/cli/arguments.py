@@ -10,19 +10,16 @@ from argparse import (
     BooleanOptionalAction,
     RawDescriptionHelpFormatter,
 )
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from difflib import get_close_matches
 from functools import partial
 from typing import Any, NoReturn
 
 from nearkin import __version__
+from nearkin.scalings import SCALINGS
 
 # Spelt out here, because importing them would take a second.
 WEIGHTINGS = ("uniform", "distance", "triangular", "gaussian")
-SCALINGS = (
-    *("none", "standard", "minmax", "robust"),
-    *("weighted", "whitened", "projected", "stretched", "trained"),
-)
 METRICS = (
     *("minkowski", "euclidean", "manhattan", "chebyshev", "cosine", "correlation"),
     *("hamming", "jaccard", "canberra", "braycurtis", "haversine"),
@@ -216,7 +213,7 @@ def items_of(text: str) -> list[str]:
     return [item.strip() for item in re.split("[,，、]", text)]
 
 
-def _names(known: Sequence[str]) -> Callable[[str], list[str]]:
+def _names(known: Collection[str]) -> Callable[[str], list[str]]:
     def read(text: str) -> list[str]:
         names = items_of(text.lower())
         for name in names:

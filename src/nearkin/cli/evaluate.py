@@ -1,11 +1,11 @@
-"""``nearkin evaluate``: a saved model's score on a table that has the answers."""
+"""``nearkin evaluate``: a saved model's score on a labelled table."""
 
 from argparse import Namespace
 
 from nearkin import auto
 from nearkin.cli import summary, terminal
 from nearkin.cli.paths import check_is_no_table, check_outputs
-from nearkin.cli.reading import open_data, short_name, with_answers
+from nearkin.cli.reading import open_data, short_name, with_targets
 from nearkin.cli.saved import SavedModel
 from nearkin.tables import Rows, Table, TableError, located
 from nearkin.tables.cells import as_labels
@@ -60,7 +60,7 @@ def _labelled_rows(model: SavedModel, table: Table, target: str | None) -> Rows:
         )
     batches = model.batches(table, {model.target: "number"} if model.classes is None else None)
     rows = Rows.join(rows.filter(~rows.is_empty()) for rows in batches)
-    answers = rows.cells[model.target]
+    y = rows.cells[model.target]
     if model.classes is not None:
-        answers = as_labels(answers, [str(label) for label in model.classes])
-    return with_answers(table, rows, answers)
+        y = as_labels(y, [str(label) for label in model.classes])
+    return with_targets(table, rows, y)

@@ -11,10 +11,9 @@ from nearkin.cli.paths import check_outputs
 from nearkin.cli.reading import open_data
 from nearkin.cli.saved import SavedModel
 from nearkin.explain import Explanation
-from nearkin.explain.text import count
 from nearkin.tables import Rows, Table, TableError, TypedBatches, located
 from nearkin.tables.cells import as_text
-from nearkin.tables.table import numbered
+from nearkin.text import count, numbered
 
 
 def run(args: Namespace) -> None:
@@ -31,15 +30,15 @@ def run(args: Namespace) -> None:
         with located(table, row):
             (found,) = model.estimator.explain(model.queries(batches.values(row)))
     terminal.note(*table.notes)
-    found = _as_in_the_files(found, row.numbers[0], model.training_row_numbers())
+    found = _with_file_rows(found, row.numbers[0], model.training_row_numbers())
     if args.json:
         terminal.print_json(found.to_dict())
     else:
         terminal.print_result(found)
 
 
-def _as_in_the_files(found: Explanation, number: int, training_numbers: np.ndarray) -> Explanation:
-    """Rows get their numbers in the files, and ids are text, as the row's own was read."""
+def _with_file_rows(found: Explanation, number: int, training_numbers: np.ndarray) -> Explanation:
+    """Number the rows as their files do, and give every id as text."""
     neighbors = tuple(
         replace(each, row=int(training_numbers[each.row]), id=_text(each.id))
         for each in found.neighbors
@@ -56,7 +55,7 @@ def _by_number(table: Table, batches: TypedBatches, number: int | None) -> Rows:
         raise UsageError(f"Say which row to explain with --row, from 1 to {len(batches)}.")
     if number is not None and number > len(batches):
         raise TableError(f"{table.name} has {count(len(batches), 'row')}, so no row {number}.")
-    matches = (rows.filter(rows.numbers == (number or 1)) for rows in batches.as_typed())
+    matches = (rows.filter(rows.numbers == (number or 1)) for rows in batches.raw())
     return next(filter(len, matches))
 
 
@@ -66,7 +65,7 @@ def _by_id(table: Table, batches: TypedBatches, column: str | None, wanted: str)
         raise TableError(f"{lack}. Choose the row with --row.")
     found = Rows.join(
         rows.filter(as_text(rows.cells[column]).eq_missing(wanted.strip()))
-        for rows in batches.as_typed()
+        for rows in batches.raw()
     )
     if not found:
         raise TableError(f"{table.name} has no row whose {column!r} is {wanted!r}.")

@@ -1,22 +1,23 @@
 """``nearkin fit``: a table in, a tuned, scored and saved model out."""
 
 from argparse import Namespace
-from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
 from nearkin import auto
-from nearkin.auto.columns import USED_ROLES, is_named_as_id
+from nearkin.auto.columns import find_formats
+from nearkin.auto.frames import is_categorical
+from nearkin.auto.roles import is_saved_index
+from nearkin.auto.task import has_too_many_classes
 from nearkin.cli import summary, terminal
 from nearkin.cli.arguments import ROLES, UsageError
 from nearkin.cli.paths import check_is_no_table, check_outputs
-from nearkin.cli.reading import columns_named, open_data, short_name, with_answers
-from nearkin.explain.text import count, listing
+from nearkin.cli.reading import columns_named, open_data, short_name, with_targets
 from nearkin.storage import write_model
-from nearkin.tables import Origin, Rows, Spelling, Table, located, type_columns
-from nearkin.tables.cells import AmbiguousCellError, Kind, as_labels, as_text, loose_key, slips
-from nearkin.tables.table import listed
+from nearkin.tables import Origin, Rows, Spelling, Table, located, parse_columns
+from nearkin.tables.cells import as_labels
+from nearkin.text import count, quoted
 
 _FEWEST_ROWS = 4
 _ESTIMATORS = {
@@ -39,22 +40,18 @@ def run(args: Namespace) -> None:
             roles = _roles(args, table, target)
             rows = table.read()
         task = _find_task(args, table, rows, target)
-        rows, spelling = _typed(table, rows, roles, target, task)
+        rows, spelling = _parse(table, rows, roles, target, task)
         terminal.note(*table.notes)
         y = rows.cells[target]
         _check_enough(args, table, y, task)
-        indexes = _saved_indexes(table, rows, {target, *roles})
-        model = _estimator(args, task, roles | dict.fromkeys(indexes, "ignore"))
+        model = _estimator(args, task, roles | _unnamed_index(table, rows, {target, *roles}))
         X = rows.cells.drop(target)
         with located(table, rows):
             score = auto.honest_score(model, X, y, progress=advance)
             model.fit(X, y, progress=advance)
-        for i, column in enumerate(model.columns_):
-            if column.name in indexes:
-                model.columns_[i] = replace(column, reason="the saved index of a data frame")
 
         advance("Saving", 0, None)
-        origin = Origin(table.columns, table.has_header, spelling, rows.gaps())
+        origin = Origin(table.columns, table.has_header, spelling, rows.left_out())
         write_model(model.set_params(n_jobs=None), out, origin)
         if args.report:
             advance("Writing the report", 0, None)
@@ -70,7 +67,7 @@ def run(args: Namespace) -> None:
                 notes=table.notes,
             )
 
-    notes = [*model.notes_, *_lookalike_notes(model), *summary.score_notes(score)]
+    notes = [*model.notes_, *summary.score_notes(score)]
     if args.json:
         terminal.print_json(
             model.summary()
@@ -100,7 +97,7 @@ def _find_target(args: Namespace, table: Table) -> str:
         )
     if args.target is None:
         raise UsageError(
-            f"Say which column to predict with --target. There are {listed(table.columns, 12)}."
+            f"Say which column to predict with --target. There are {quoted(table.columns, 13)}."
         )
     return table.column(args.target)
 
@@ -121,37 +118,23 @@ def _find_task(args: Namespace, table: Table, rows: Rows, target: str) -> auto.T
     if args.task:
         return auto.Task(args.task, "as you said")
     with located(table, rows, "Correct the cell, or add --task classification."):
-        try:
-            return auto.infer_task(rows.cells[target])
-        except AmbiguousCellError:  # such as 1,234, which the rest of the file may settle
-            return auto.Task("regression", "the target holds numbers")
+        return auto.infer_task(rows.cells[target])
 
 
-def _typed(
+def _parse(
     table: Table, rows: Rows, roles: dict[str, str], target: str, task: auto.Task
 ) -> tuple[Rows, Spelling]:
-    """The rows that have an answer, with their numbers and dates as values."""
-    kinds: dict[str, Kind] = {
-        name: "text"
-        for name, dtype in rows.cells.schema.items()
-        if is_named_as_id(name) or dtype in (pl.Categorical, pl.Enum)
-    }
-    kinds |= {name: USED_ROLES.get(role, "text") for name, role in roles.items()}
-    kinds[target] = "number" if task.kind == "regression" else "text"
-    cells, spelling = type_columns(table, rows, kinds)
-    words = [c for c in cells if c.dtype == pl.String and c.name not in roles]
-    cells = cells.with_columns(_without_slips(table, column) for column in words)
-    answers = cells[target] if task.kind == "regression" else as_labels(cells[target])
-    return with_answers(table, rows.with_cells(cells.get_columns()), answers), spelling
-
-
-def _without_slips(table: Table, column: pl.Series) -> pl.Series:
-    usual = slips(as_text(column))
-    if not usual:
-        return column
-    changes = listing(f"{slip!r} as {word!r}" for slip, word in usual.items())
-    table.notes.append(f"In column {column.name!r}, read {changes}.")
-    return as_text(column).replace(usual)
+    """The rows that have a target value, with numbers and dates parsed as the file spells them."""
+    is_regression = task.kind == "regression"
+    with located(table, rows, "Correct the cell, or name the column with --category or --ignore."):
+        formats = find_formats(
+            rows.cells, roles | {target: "number" if is_regression else "category"}
+        )
+    rows, spelling = parse_columns(table, rows, formats)
+    y = rows.cells[target]
+    if not is_regression:
+        y = as_labels(y).cast(pl.Categorical if is_categorical(y) else pl.String)
+    return with_targets(table, rows, y), spelling
 
 
 def _check_enough(args: Namespace, table: Table, y: pl.Series, task: auto.Task) -> None:
@@ -161,16 +144,18 @@ def _check_enough(args: Namespace, table: Table, y: pl.Series, task: auto.Task) 
         raise ValueError(f"{has}, and it takes at least {_FEWEST_ROWS} to fit and score a model.")
     if isinstance(args.validation, int) and args.validation > n_rows:
         raise ValueError(f"{has}, too few for {args.validation:,} folds.")
-    if task.kind == "classification" and not args.task and y.n_unique() > max(0.9 * n_rows, 20):
+    if task.kind == "classification" and not args.task and has_too_many_classes(y):
         raise ValueError(
             f"{has} and {y.n_unique():,} different values of {y.name!r}, too few of each to learn "
             "from. Choose another --target, or insist with --task classification."
         )
 
 
-def _saved_indexes(table: Table, rows: Rows, named: set[str]) -> list[str]:
-    """Row numbers that pandas or R added. Row names are left to become the id."""
-    return [n for n in table.saved_index if n not in named and rows.cells[n].dtype.is_integer()]
+def _unnamed_index(table: Table, rows: Rows, given: set[str]) -> dict[str, str]:
+    """The role of a saved index with no heading, which the name ``column_1`` would hide."""
+    first = rows.cells.to_series()
+    is_index = not table.headings[0] and is_saved_index(first.alias(""), 0)
+    return {first.name: "index"} if is_index and first.name not in given else {}
 
 
 def _estimator(args: Namespace, task: auto.Task, roles: dict[str, str]) -> auto.AutoKNeighbors:
@@ -185,11 +170,3 @@ def _estimator(args: Namespace, task: auto.Task, roles: dict[str, str]) -> auto.
         random_state=args.seed,
         n_jobs=args.threads,
     )
-
-
-def _lookalike_notes(model: auto.AutoKNeighbors) -> list[str]:
-    alike: dict[object, list[str]] = {}
-    for label in getattr(model, "classes_", []):
-        alike.setdefault(loose_key(label), []).append(repr(str(label)))
-    sets = [listing(labels) for labels in alike.values() if len(labels) > 1]
-    return [f"{labels} look alike, but count as different classes." for labels in sets[:3]]

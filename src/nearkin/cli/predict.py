@@ -7,16 +7,16 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from nearkin.auto import EMPTY_ROW, Assessment
 from nearkin.auto.frames import as_series
 from nearkin.cli import terminal
 from nearkin.cli.arguments import UsageError
 from nearkin.cli.paths import check_outputs
 from nearkin.cli.reading import columns_named, open_data
-from nearkin.cli.saved import SavedModel, unused_name
-from nearkin.explain.text import count, show
+from nearkin.cli.saved import SavedModel
+from nearkin.explain import Assessment
+from nearkin.explain.wording import EMPTY_ROW
 from nearkin.tables import Rows, Table, check_output, located, write_table
-from nearkin.tables.table import numbered
+from nearkin.text import count, numbered, show, unused_name
 
 FAR = "far from the training data"
 EMPTY = f"no prediction: {EMPTY_ROW}"
@@ -39,7 +39,7 @@ def run(args: Namespace) -> None:
             check_output(out or "", predictions.n_rows)
             terminal.note(*table.notes)
             frames = predictions.frames(advance)
-            write_table(map(_harmless, frames) if on_screen else frames, out)
+            write_table(map(_escape_controls, frames) if on_screen else frames, out)
     if out is not None:
         terminal.status(f"Wrote {count(predictions.n_rows, 'row')} to {out}.")
     terminal.note(*predictions.notes())
@@ -62,13 +62,13 @@ class _Predictions:
         self._numbers = [n for n in self._copied if has_types and model.kinds.get(n) == "number"]
         self._batches = model.batches(table)
         self.n_rows = len(self._batches)
-        self._far, self._empty = _Tally(), _Tally()
+        self._far, self._empty = _FlaggedRows(), _FlaggedRows()
 
     def frames(self, advance: terminal.Advance) -> Iterator[pl.DataFrame]:
         classes = self._model.classes
         n_columns = len(classes) if classes is not None and self._with_proba else 1
         size = max(_MOST_PROBABILITIES // n_columns, 1)
-        for batch in self._batches.as_typed():
+        for batch in self._batches.raw():
             for rows in batch.pieces(size):
                 advance("Predicting", rows.numbers[0] - 1, self.n_rows)
                 values = self._batches.values(rows)
@@ -101,8 +101,8 @@ class _Predictions:
             yield f"No prediction for {self._empty.where(word)}: {EMPTY_ROW}."
 
 
-class _Tally:
-    """Counts rows, and remembers where the first few are."""
+class _FlaggedRows:
+    """The number of rows with one warning, and the lines of the first few."""
 
     def __init__(self) -> None:
         self.n_rows = 0
@@ -116,7 +116,7 @@ class _Tally:
         return numbered(word, self._lines, self.n_rows)
 
 
-def _harmless(frame: pl.DataFrame) -> pl.DataFrame:
+def _escape_controls(frame: pl.DataFrame) -> pl.DataFrame:
     """Spell out the control characters, which a terminal would obey."""
     columns: dict[str, pl.Series] = {}
     for column in frame:

@@ -1,4 +1,4 @@
-"""Reading DATA as the options say."""
+"""Opening the DATA argument, and choosing its columns and rows."""
 
 from argparse import Namespace
 from collections.abc import Collection, Iterable
@@ -8,9 +8,8 @@ from pathlib import Path
 import polars as pl
 
 from nearkin.cli.arguments import items_of
-from nearkin.explain.text import count
 from nearkin.tables import ReadOptions, Rows, Table, TableError, open_table
-from nearkin.tables.table import numbered
+from nearkin.text import count, numbered
 
 
 def open_data(args: Namespace, expected: Collection[str]) -> AbstractContextManager[Table]:
@@ -31,7 +30,7 @@ def short_name(table: Table) -> str:
 
 
 def columns_named(table: Table, typed: Iterable[str]) -> list[str]:
-    """The columns that the uses of one option name. A comma parts names, unless it is in one."""
+    """The columns named in an option's values. A comma separates names, unless it is in one."""
     return [
         table.column(name)
         for text in typed
@@ -39,14 +38,12 @@ def columns_named(table: Table, typed: Iterable[str]) -> list[str]:
     ]
 
 
-def with_answers(table: Table, rows: Rows, answers: pl.Series) -> Rows:
-    """Put the answers in place of their column, and leave out the rows that have none."""
-    lines = rows.lines.filter(answers.is_null())
+def with_targets(table: Table, rows: Rows, y: pl.Series) -> Rows:
+    """Replace the target column by ``y``, and leave out the rows where it is missing."""
+    lines = rows.lines.filter(y.is_null())
     if len(lines) == len(rows):
-        raise TableError(f"{table.name} has no value in column {answers.name!r}.")
+        raise TableError(f"{table.name} has no value in column {y.name!r}.")
     if len(lines):
         where = numbered(table.line_word, lines)
-        table.notes.append(
-            f"Left out {count(len(lines), 'row')} with no {answers.name!r}: {where}."
-        )
-    return rows.with_cells([answers]).filter(answers.is_not_null())
+        table.notes.append(f"Left out {count(len(lines), 'row')} with no {y.name!r}: {where}.")
+    return rows.with_cells([y]).filter(y.is_not_null())

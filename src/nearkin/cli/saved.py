@@ -1,7 +1,6 @@
 """A model from a file, and how a table's columns are matched to it."""
 
 from argparse import Namespace
-from collections.abc import Container
 from typing import Any
 
 import numpy as np
@@ -9,12 +8,11 @@ import polars as pl
 
 from nearkin import auto
 from nearkin.estimators.learner import Learner
-from nearkin.explain import MatrixView
-from nearkin.explain.text import count
+from nearkin.explain import Assessment
 from nearkin.storage import read_model
 from nearkin.tables import Origin, Spelling, Table, TableError, TypedBatches
 from nearkin.tables.cells import CellError, Kind
-from nearkin.tables.table import listed
+from nearkin.text import count, inflect, quoted, unused_name
 
 
 class SavedModel:
@@ -26,15 +24,15 @@ class SavedModel:
 
     def __init__(self, args: Namespace) -> None:
         model, origin = read_model(args.model)
-        self.estimator: Any = model.set_params(n_jobs=args.threads)
-        self.classes: np.ndarray | None = getattr(model, "classes_", None)
-        self.is_automatic = isinstance(model, auto.AutoKNeighbors)
-        if not self.is_automatic and (not isinstance(model, Learner) or model.outputs_2d_):
+        if not isinstance(model, auto.AutoKNeighbors | Learner) or model.view().model.targets.is_2d:
             raise ValueError(f"{args.model} does not predict one column, so use it from Python.")
+        self.estimator: auto.AutoKNeighbors | Learner = model.set_params(n_jobs=args.threads)
+        self.view = self.estimator.view()
+        self.classes = next(iter(self.view.model.targets.classes), None)
+        self.is_automatic = isinstance(model, auto.AutoKNeighbors)
 
         has_names = hasattr(model, "feature_names_in_")
-        names = [*getattr(model, "feature_names_in_", [])]
-        names = names or [f"x{i}" for i in range(model.n_features_in_)]
+        names = self.view.training.names
         self.kinds: dict[str, Kind] = dict.fromkeys(names, "number")
         if self.is_automatic:
             names = [column.name for column in model.columns_]
@@ -42,7 +40,7 @@ class SavedModel:
                 column.name: column.format.kind for column in model.columns_ if column.used
             }
         self.id_column: str | None = getattr(model, "id_column_", None)
-        self.target = unused_name(getattr(model, "target_name_", None) or "target", names)
+        self.target = unused_name(self.view.target or "target", names)
         self.origin = origin or Origin([*names, self.target], has_names, Spelling(), [])
 
     def match(self, table: Table, target: str | None = None) -> None:
@@ -66,7 +64,7 @@ class SavedModel:
         missing = [name for name in self.kinds if name not in present]
         if missing and self.origin.has_header:
             raise TableError(
-                f"{table.name} lacks the column{'s' * (len(missing) > 1)} {listed(missing)}, "
+                f"{table.name} lacks the {inflect(len(missing), 'column')} {quoted(missing)}, "
                 "which the model needs."
             )
         return None if missing else names
@@ -95,27 +93,15 @@ class SavedModel:
             return cells
         columns = [cells[name] for name in self.kinds]
         for column in columns:
-            if column.has_nulls() and self.estimator.metric != "nan_euclidean":
+            if column.has_nulls() and not self.view.model.searcher.metric.allows_nan:
                 row = column.is_null().arg_true()[0]
                 raise CellError(column.name, row, "", "is missing, and this model needs every cell")
         frame = pl.DataFrame(columns)
         return frame if self.origin.has_header else frame.to_numpy()
 
-    def assess(self, cells: pl.DataFrame, with_proba: bool) -> auto.Assessment:
-        model, X = self.estimator, self.queries(cells)
-        if self.is_automatic:
-            return model.assess(X, with_proba=with_proba)
-        points = model.check_queries(X)
-        nearest = model.searcher_.kneighbors(points, 1, model.n_jobs)[0][:, 0]
-        far = MatrixView(model, points).territory.is_far(nearest, points)
-        proba = model.predict_proba(X) if with_proba else None
-        return auto.Assessment(model.predict(X), proba, None, nearest, far, np.zeros_like(far))
+    def assess(self, cells: pl.DataFrame, with_proba: bool) -> Assessment:
+        return self.view.assess(self.view.training.read(self.queries(cells)), with_proba)
 
     def training_row_numbers(self) -> np.ndarray:
         """The number that each training row has in its file."""
-        plain = self.estimator.estimator_ if self.is_automatic else self.estimator
-        return self.origin.row_numbers(plain.n_samples_fit_)
-
-
-def unused_name(name: str, taken: Container[str]) -> str:
-    return unused_name(f"{name}_", taken) if name in taken else name
+        return self.origin.row_numbers(self.view.n_rows)

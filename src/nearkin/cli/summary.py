@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from rich.text import Text
 
 from nearkin.auto import AutoKNeighbors, ClassScore, Column, Score, Task
 from nearkin.cli.terminal import aligned, print_result
-from nearkin.explain import settings_of
-from nearkin.explain.text import count, listing, number, percent, show
-from nearkin.explain.wording import SCALINGS, describe_rule
+from nearkin.explain.wording import describe_rule
+from nearkin.scalings import SCALINGS
+from nearkin.text import count, listing, number, percent, show
 
 Block = Sequence[str | Text]
 
@@ -32,7 +33,7 @@ def task_lines(source: str, n_rows: int, target: str, task: Task) -> Block:
 
 
 def column_lines(columns: list[Column]) -> Block:
-    """A line per column; in a wide table, a line per use."""
+    """A line per column; in a wide table, a line per role."""
     alike: dict[Any, list[Column]] = {}
     for column in columns:
         alike.setdefault(column.name if len(columns) <= _MOST_LINES else column.role, []).append(
@@ -48,8 +49,8 @@ def column_lines(columns: list[Column]) -> Block:
 def _use(columns: list[Column]) -> tuple[str, str]:
     """The use and the remarks of one column, or of several with one role."""
     first, n_missing = columns[0], sum(column.n_missing for column in columns)
-    is_telling = not first.used or first.role == "category" or first.reason == "as you said"
-    remarks = [show(first.reason)] if is_telling and len({c.reason for c in columns}) == 1 else []
+    has_remark = not first.used or first.role == "category" or first.reason == "as you said"
+    remarks = [show(first.reason)] if has_remark and len({c.reason for c in columns}) == 1 else []
     if first.used and n_missing:
         remarks.append(f"{count(n_missing, 'cell')} missing")
     use = first.role if first.used or first.role in ("id", "group") else "left out"
@@ -61,8 +62,8 @@ def _use(columns: list[Column]) -> tuple[str, str]:
 def settings_lines(model: AutoKNeighbors) -> Block:
     scaling = model.best_params_["scaling"]
     return _facts(
-        ("Settings", describe_rule(settings_of(model.estimator_))),
-        ("Scaling", f"{scaling} ({SCALINGS[scaling]})"),
+        ("Settings", describe_rule(replace(model.view().settings, scaling=None))),
+        ("Scaling", f"{scaling} ({SCALINGS[scaling].description})"),
         ("Chosen by", model.tuning_.validation),
     )
 

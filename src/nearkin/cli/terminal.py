@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
-from nearkin.explain.text import show
+from nearkin.text import show
 
 #: Called with a stage's name, its steps done and its steps in all, or None if they are not known.
 Advance = Callable[[str, int, int | None], None]

@@ -1,10 +1,9 @@
 """The k-nearest-neighbour learners over Dask collections, with the one-machine answers.
 
-``fit`` turns each partition into a *shard*: a `Searcher` and its rows' ballots (``shards``), which
-stay on the worker that built them (``placement``). Queries are cut into blocks, and each block
-visits every shard. A shard answers with a *slate*: its nearest voters, with their ballots
-(``slates``). Slates merge in a tree (``queries``), and the last one goes to the same
-`count_votes` as on one machine.
+``fit`` turns each partition into a *shard*: a model of its rows (``shards``), which stays on the
+worker that built it (``placement``). Queries are cut into blocks, and each block visits every
+shard. A shard answers with a partial top-k. These merge in a tree (``queries``), and the last one
+is counted by the same vote as on one machine.
 
 All of it is a plain task graph, so Dask rebuilds whatever a lost worker held.
 

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from nearkin.dask.estimators import ShardedLearner
 from nearkin.dask.graph import Graph
 from nearkin.dask.partitions import Place, as_delayed, count_rows, partitions_of
-from nearkin.estimators.learner import Classifier
+from nearkin.estimators.learner import Learner
 
 
 def predict(model: Any, X: Any) -> da.Array:
@@ -24,11 +24,11 @@ def predict(model: Any, X: Any) -> da.Array:
         return model.predict(X)
     check_is_fitted(model)
     last = model[-1] if hasattr(model, "steps") else getattr(model, "best_estimator_", model)
-    several = getattr(last, "outputs_2d_", False)
-    empty = np.empty((0, last.targets_.shape[1]) if several else 0)
-    if isinstance(last, Classifier):  # its labels may be more than its classes
-        labels = [last._name(i, np.empty(0, int)) for i in range(len(last.output_classes_))]
-        empty = empty.astype(np.result_type(*labels))
+    empty = np.empty(0)
+    if isinstance(last, Learner):  # it may have several outputs, and more labels than classes
+        targets, labels = last.model_.targets, last.model_.labels
+        shape = (0, targets.values.shape[1]) if targets.is_2d else 0
+        empty = np.empty(shape, np.result_type(*labels) if labels else np.float64)
     elif is_classifier(model):
         empty = empty.astype(model.classes_.dtype)
     return _apply(model, "predict", X, empty)

@@ -13,9 +13,9 @@ import numpy as np
 from dask.delayed import Delayed
 from dask.task_spec import DataNode
 
+from nearkin.core.labels import as_labels
+from nearkin.core.matrices import BadValueError
 from nearkin.dask.graph import PREFIX, Graph
-from nearkin.estimators.targets import as_labels
-from nearkin.search.store import BadValueError
 
 
 class Place(NamedTuple):

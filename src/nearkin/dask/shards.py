@@ -1,59 +1,24 @@
-"""A shard: one partition of the training set, indexed on a worker."""
+"""A shard: the model of one partition of the training set, kept on a worker."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from nearkin.dask.slates import Request, Slate, concatenated, reordered
-from nearkin.search import Matrix, Neighborhoods, Searcher
-from nearkin.voting import Ballots
-from nearkin.voting.ballots import selected
+from nearkin.core import Model, Queries
+from nearkin.core.partial import PartialTopK, Request, search_part
+from nearkin.index import Matrix
 
 
 @dataclass(frozen=True)
 class Shard:
     first_row: int
-    searcher: Searcher
-    ballots: list[Ballots]  # none if every row has a weight of 0
+    model: Model
 
-    def search(self, queries: Matrix, request: Request, own_from: int | None) -> Slate | None:
-        """This shard's slate. Queries that are its own rows, from ``own_from`` on, are left out."""
-        if not self.ballots or queries.shape[0] == 0:
-            return None
-        batches = self._nearest(queries, request, own_from)
-        slate = concatenated([self._slate(near, request) for near in batches])
-        if (slate.queries[1:] >= slate.queries[:-1]).all():
-            return slate
-        return reordered(slate, np.argsort(slate.queries, kind="stable"), False)
-
-    def _nearest(
-        self, queries: Matrix, request: Request, own_from: int | None
-    ) -> Iterator[Neighborhoods]:
-        searcher = self.searcher
-        k = min(request.n_places + (own_from is not None), searcher.n_eligible)
-        for near in searcher.nearest(queries, k, request.with_ties, request.n_jobs):
-            if own_from is None:
-                yield near
-            else:
-                own = own_from + near.positions()
-                yield near.without(own, self._voters_of(own) if request.with_ties else own)
-
-    def _voters_of(self, rows: np.ndarray) -> np.ndarray:
-        n_rows, crowds = self.searcher.n_rows, self.searcher.crowds
-        voters = np.arange(n_rows)
-        voters[crowds.members] = n_rows + np.repeat(np.arange(len(crowds.sizes)), crowds.sizes)
-        return voters[rows]
-
-    def _slate(self, near: Neighborhoods, request: Request) -> Slate:
-        listed = near.listed
-        queries = np.repeat(near.positions().astype(np.int32), listed.sum(axis=1))
-        distances, voters = near.distances[listed], near.voters[listed]
-        if not request.with_ballots:
-            return Slate(queries, distances, self.first_row + voters, [])
-        slate = Slate(queries, distances, None, [selected(b.table, voters) for b in self.ballots])
-        return reordered(slate, np.arange(len(voters)), True) if request.with_ties else slate
+    def search(self, points: Matrix, request: Request, own_from: int | None) -> PartialTopK | None:
+        """Queries that are this shard's own rows, from ``own_from`` on, are left out."""
+        exclude = None if own_from is None else own_from + np.arange(points.shape[0])
+        return search_part(self.model, self.first_row, Queries(points, exclude), request)
 
     def __sizeof__(self) -> int:
         """Dask decides by this what to spill to disk."""

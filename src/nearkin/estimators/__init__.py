@@ -1,8 +1,8 @@
 """scikit-learn's neighbour estimators: validation and delegation, with no algorithms.
 
-``base`` fits a `Searcher` and asks it for neighbours, by number or by radius. ``learner`` adds the
-ballots and the vote, for classes or for values. ``inputs``, ``targets`` and ``parameters`` check
-what users pass. The public classes do little more than declare their parameters.
+Each is a ``shell`` around one `Model`, which ``fitting`` makes. ``base`` asks it for neighbours, by
+number or by radius, and ``learner`` for their vote. The public classes do little more than declare
+their parameters, which ``parameters`` checks.
 """
 
 from nearkin.estimators.graphs import (
@@ -16,7 +16,7 @@ from nearkin.estimators.kneighbors import KNeighborsClassifier, KNeighborsRegres
 from nearkin.estimators.radius import RadiusNeighborsClassifier, RadiusNeighborsRegressor
 from nearkin.estimators.trees import BallTree, KDTree
 from nearkin.estimators.unsupervised import NearestNeighbors
-from nearkin.search.metrics import VALID_METRICS, VALID_METRICS_SPARSE
+from nearkin.metrics import VALID_METRICS, VALID_METRICS_SPARSE
 
 __all__ = [
     "VALID_METRICS",

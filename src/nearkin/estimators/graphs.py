@@ -1,6 +1,5 @@
 """Neighbour graphs, as transformers for a pipeline and as functions."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -9,10 +8,11 @@ from scipy import sparse
 from sklearn.base import TransformerMixin
 from sklearn.exceptions import EfficiencyWarning
 
+from nearkin.core.inputs import check_keeps_zeros
 from nearkin.estimators.base import KNeighborsMixin, NeighborsBase, RadiusNeighborsMixin
-from nearkin.estimators.inputs import check_keeps_zeros
 from nearkin.estimators.parameters import check_parameter, check_parameters
 from nearkin.estimators.unsupervised import NearestNeighbors
+from nearkin.warn import warn
 
 
 class GraphTransformer(TransformerMixin, NeighborsBase):
@@ -20,15 +20,15 @@ class GraphTransformer(TransformerMixin, NeighborsBase):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Keep a copy of the rows of X, of shape (n_samples, n_features). ``y`` is ignored."""
-        return self._fit_rows(X)
+        return self._fit(X)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """A name for each training row: the class's name in lower case, and the row's number."""
-        self.check_queries(None)
+        n_rows = self.n_samples_fit_
         if input_features is not None:
             self._check_names(list(input_features))
         prefix = type(self).__name__.lower()
-        return np.array([f"{prefix}{row}" for row in range(self.n_samples_fit_)], dtype=object)
+        return np.array([f"{prefix}{row}" for row in range(n_rows)], dtype=object)
 
     def _check_names(self, names: list[str]) -> None:
         if names != list(getattr(self, "feature_names_in_", names)):
@@ -178,7 +178,7 @@ def sort_graph_by_row_values(
     order = np.lexsort((graph.data, np.repeat(np.arange(graph.shape[0]), np.diff(graph.indptr))))
     if (np.diff(order) < 0).any():
         if warn_when_not_sorted:
-            warnings.warn("The graph was not sorted by row values.", EfficiencyWarning, 2)
+            warn("The graph was not sorted by row values.", EfficiencyWarning)
         graph.data[:], graph.indices[:] = graph.data[order], graph.indices[order]
         graph.has_sorted_indices = graph.has_canonical_format = False
     return graph

@@ -1,34 +1,20 @@
 """The k-nearest-neighbour classifier and regressor."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
+from nearkin.core import Rule, Weights
 from nearkin.estimators.base import KNeighborsMixin
-from nearkin.estimators.learner import Classifier, Learner, Polled, Regressor
+from nearkin.estimators.learner import Classifier, Regressor
 from nearkin.estimators.parameters import check_parameters
-from nearkin.search import Matrix, Neighborhoods
-from nearkin.voting import Rule, Weights, poll
 
 
-class KNeighborsLearner(KNeighborsMixin, Learner):
-    weights: Weights
-
-    def voting_rule(self) -> Rule:
-        check_parameters(self, "n_neighbors", "weights", "ties")
-        return Rule(int(self.n_neighbors), self.weights)
-
-    def _poll(self, queries: Matrix | None, rule: Rule, bytes_per_query: int) -> Iterator[Polled]:
-        for near in poll(self.searcher_, queries, [rule], self.ties, self.n_jobs, bytes_per_query):
-            yield near, None
-
-    def _poll_one(self, query: np.ndarray, rule: Rule) -> Neighborhoods | None:
-        with_ties = self.ties == "share"
-        return self.searcher_.nearest_to_one(query, rule.n_places, with_ties, self.n_jobs)
+def k_nearest_rule(estimator: Any) -> Rule:
+    check_parameters(estimator, "n_neighbors", "weights", "ties")
+    return Rule(int(estimator.n_neighbors), estimator.weights, estimator.ties)
 
 
-class KNeighborsClassifier(Classifier, KNeighborsLearner):
+class KNeighborsClassifier(Classifier, KNeighborsMixin):
     """Classify by the vote of the k nearest training rows.
 
     Parameters
@@ -54,7 +40,7 @@ class KNeighborsClassifier(Classifier, KNeighborsLearner):
         The number of threads. None uses the cores that the process may use.
     ties : {"share", "first"}, default="share"
         Under ``"share"``, rows tied for the last places split them, and a level vote goes to the
-        class whose voters are nearest, so row order does not matter. Under ``"first"``, the lower
+        class whose rows are nearest, so row order does not matter. Under ``"first"``, the lower
         row number and then the first class win, as in the textbook.
     class_weight : dict, list of dicts or "balanced", default=None
         Multiplies the votes of each class's rows.
@@ -106,8 +92,10 @@ class KNeighborsClassifier(Classifier, KNeighborsLearner):
         self.class_weight = class_weight
         self.device = device
 
+    voting_rule = k_nearest_rule
 
-class KNeighborsRegressor(Regressor, KNeighborsLearner):
+
+class KNeighborsRegressor(Regressor, KNeighborsMixin):
     """Predict the vote-weighted mean of the k nearest training rows' targets.
 
     The parameters are those of `KNeighborsClassifier`, without ``class_weight``.
@@ -142,3 +130,5 @@ class KNeighborsRegressor(Regressor, KNeighborsLearner):
         self.n_jobs = n_jobs
         self.ties = ties
         self.device = device
+
+    voting_rule = k_nearest_rule

@@ -6,9 +6,8 @@ from typing import Any
 
 from sklearn.metrics import DistanceMetric
 
-from nearkin.search.choice import ALGORITHMS
-from nearkin.search.device import is_device
-from nearkin.voting import TIE_RULES, WEIGHTINGS
+from nearkin.core import TIE_RULES, WEIGHTINGS
+from nearkin.index import ALGORITHMS, is_device
 
 
 class InvalidParameterError(ValueError, TypeError):
@@ -62,15 +61,20 @@ _ALLOWED: dict[str, tuple[Callable[[Any], bool], str]] = {
 def check_parameter(owner: object, name: str, value: Any) -> None:
     is_allowed, allowed = _ALLOWED[name]
     if not is_allowed(value):
-        owner_name = getattr(owner, "__name__", type(owner).__name__)  # a function has its own
-        raise InvalidParameterError(
-            f"The {name!r} parameter of {owner_name} must be {allowed}. Got {value!r} instead."
-        )
+        raise invalid_parameter(owner, name, value, allowed)
+
+
+def invalid_parameter(owner: object, name: str, value: Any, allowed: str) -> InvalidParameterError:
+    owner_name = getattr(owner, "__name__", type(owner).__name__)  # a function has its own
+    return InvalidParameterError(
+        f"The {name!r} parameter of {owner_name} must be {allowed}. Got {value!r} instead."
+    )
 
 
 def check_parameters(owner: object, *names: str, may_be_none: Container[str] = ()) -> None:
     """Check the named parameters, or all that ``owner`` has."""
     for name in names or _ALLOWED:
         value = getattr(owner, name, _ABSENT)
-        if value is not _ABSENT and not (value is None and name in may_be_none):
-            check_parameter(owner, name, value)
+        if value is _ABSENT or _ALLOWED[name][0](value) or (value is None and name in may_be_none):
+            continue
+        raise invalid_parameter(owner, name, value, _ALLOWED[name][1])

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from nearkin.estimators.unsupervised import NearestNeighbors
-from nearkin.search.metrics import VALID_METRICS
+from nearkin.metrics import VALID_METRICS
 
 
 class _Tree:

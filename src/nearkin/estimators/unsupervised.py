@@ -47,11 +47,9 @@ class NearestNeighbors(KNeighborsMixin, RadiusNeighborsMixin):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Keep a copy of the rows of X, of shape (n_samples, n_features). ``y`` is ignored."""
-        return self._fit_rows(X)
+        return self._fit(X)
 
     @available_if(can_grow)
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Add rows, numbered after the present ones. The answers are those of one ``fit``."""
-        with self._all_or_nothing():
-            self._add_to_searcher(self._start_batch(X))
-        return self
+        return self._add(X)

@@ -1,38 +1,28 @@
-"""Tracing a prediction to the training rows that made it.
+"""One view of any model, and the tracing of a prediction to the training rows that made it.
 
-`explain` holds no vote of its own. It runs the model's, asks for each row's share, and reads the
-result back: ``roll`` names the voters and finds the tie, ``columns`` splits their distances by
-column, and ``territory`` says how unusual the row is. A `View` supplies the rows as their user
-knows them, which for an automatic model is not the matrix that was searched.
+A `View` is a model with its rule and its `Rows`, which supply the user's own columns, ids and
+units: for an automatic model, these are not the matrix that is searched.
 
-The results (``records``) are plain data. ``wording`` turns them into sentences and a table once,
-and ``display`` lays those out for a terminal or a notebook.
+`explain` holds no vote of its own. It runs the model's, and reads the result back as plain data
+(``records``). ``wording`` turns that into sentences and a table, and ``display`` lays them out for
+a terminal or a notebook.
 """
 
-from nearkin.explain.build import VotingModel, explain, settings_of
-from nearkin.explain.columns import distance_shares
+from nearkin.core.neighbor_list import Tie
+from nearkin.explain.build import explain
 from nearkin.explain.explanation import Explanation, Explanations
-from nearkin.explain.records import ColumnPart, Neighbor, Outcome, Rest, Settings, Tie, Unusualness
-from nearkin.explain.territory import Territory, survey
-from nearkin.explain.views import FrameView, MatrixView, View
+from nearkin.explain.records import Assessment
+from nearkin.explain.rows import Comparison, MatrixRows, Rows
+from nearkin.explain.view import View
 
 __all__ = [
-    "ColumnPart",
+    "Assessment",
+    "Comparison",
     "Explanation",
     "Explanations",
-    "FrameView",
-    "MatrixView",
-    "Neighbor",
-    "Outcome",
-    "Rest",
-    "Settings",
-    "Territory",
+    "MatrixRows",
+    "Rows",
     "Tie",
-    "Unusualness",
     "View",
-    "VotingModel",
-    "distance_shares",
     "explain",
-    "settings_of",
-    "survey",
 ]

@@ -1,176 +1,142 @@
 """From a model's vote to explanations."""
 
 from collections.abc import Iterator
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearkin.explain.columns import apportion
+from nearkin.core import Neighbors, Queries, Searcher, Votes
+from nearkin.core.labels import plain_values
+from nearkin.core.neighbor_list import NeighborList, Tie
+from nearkin.core.search import kneighbors
+from nearkin.core.votes import SETTLED_BY, level_classes
 from nearkin.explain.explanation import Explanation, Explanations
-from nearkin.explain.records import Neighbor, Outcome, Rest, Settings, Tie, Unusualness
-from nearkin.explain.roll import Roll, find_tie, is_tied, split, with_places
-from nearkin.explain.views import Comparison, View, plain_values
-from nearkin.kernels import vote
-from nearkin.kernels.distance import MINKOWSKI, TIE_TOLERANCE
-from nearkin.search import Matrix, Neighborhoods, Searcher
-from nearkin.voting import Ballots, Rule, Votes
+from nearkin.explain.records import Neighbor, Outcome, Rest, Unusualness
+from nearkin.explain.rows import Comparison, Rows
+from nearkin.explain.view import View
 
-#: Neighbours are compared with this many training rows at large, to see what sets them apart.
-_ORDINARY_ROWS = 48
-#: What is left of a label's share when all its rows have been taken out of a crowd.
+#: Neighbours are compared with a sample of this many training rows, to see what sets them apart.
+_SAMPLE_ROWS = 48
+#: A tie may bring in this many rows beyond k before it is summarised.
+_MOST_EXTRA_ROWS = 20
+#: How many rows to list from within a radius.
+_ROWS_WITHOUT_K = 30
+#: What is left of a label's share when all its rows have been taken out of a duplicate group.
 _ROUNDING = 1e-13
-_SETTLED_BY: dict[int, Literal["total", "nearness", "order"]] = {
-    vote.BY_TOTAL: "total",
-    vote.BY_NEARNESS: "nearness",
-    vote.BY_ORDER: "order",
-}
 
 
-class VotingModel(Protocol):
-    """A fitted plain estimator. A classifier also has ``output_classes_``."""
-
-    searcher_: Searcher
-    ballots_: list[Ballots]
-    targets_: np.ndarray
-    row_weights_: np.ndarray | None
-    ties: str
-    n_jobs: int | None
-
-    def voting_rule(self) -> Rule: ...
-
-    def vote(
-        self, queries: Matrix | None, detail: Literal["shares"]
-    ) -> Iterator[tuple[Neighborhoods, list[Votes]]]: ...
-
-
-def explain(model: VotingModel, queries: Matrix | None, view: View) -> Explanations:
-    """One explanation per query; for None, per training row as the others would predict it."""
-    explainer = _Explainer(model, queries, view)
+def explain(view: View, rows: Rows | None) -> Explanations:
+    """One explanation per row; for None, per training row as the others would predict it."""
+    queries = view.model.searcher.left_out() if rows is None else Queries(rows.points)
+    explainer = _Explainer(view, view.training if rows is None else rows, queries)
     found = {}
-    for near, votes in model.vote(queries, "shares"):
+    for near, votes in view.model.vote(queries, [view.rule], "shares", view.n_jobs):
         found.update({each.row: each for each in explainer.explain_batch(near, votes)})
     return Explanations(found[row] for row in range(len(found)))
-
-
-def settings_of(model: VotingModel, scaling: str | None = None) -> Settings:
-    (k, weights), metric = model.voting_rule(), model.searcher_.metric
-    formula = metric.formula
-    return Settings(
-        k=k or None,
-        radius=None if k else getattr(model, "radius", None),
-        weights="custom" if callable(weights) else weights or "uniform",
-        ties=model.ties,
-        metric="custom" if callable(metric.name) else metric.name,
-        p=formula.p if formula is not None and formula.kind == MINKOWSKI else None,
-        scaling=scaling,
-    )
 
 
 class _Vote(NamedTuple):
     """One query's vote, read back."""
 
-    query: int
-    listed: Roll
+    listed: NeighborList
     rest: Rest | None
+    tie: Tie | None
     outcomes: tuple[Outcome, ...]
 
 
 class _Explainer:
-    def __init__(self, model: VotingModel, queries: Matrix | None, view: View) -> None:
-        self.model, self.queries, self.view = model, queries, view
-        self.searcher, self.ballots, self.rule = (
-            model.searcher_,
-            model.ballots_,
-            model.voting_rule(),
-        )
-        self.classes = [plain_values(each) for each in getattr(model, "output_classes_", [])]
-        self.settings = settings_of(model, view.scaling)
-        self.ties = self._ties_lost_to_order()
+    def __init__(self, view: View, rows: Rows, queries: Queries) -> None:
+        self.view, self.rows, self.queries = view, rows, queries
+        self.model, self.rule, self.settings = view.model, view.rule, view.settings
+        self.classes = [plain_values(each) for each in view.model.targets.classes]
+        self.outputs = view.model.label_weights()
 
-    def explain_batch(self, near: Neighborhoods, votes: list[Votes]) -> Iterator[Explanation]:
-        read = [self._read_vote(near, votes, i) for i in range(len(near.counts))]
-        other_distances, other_rows = self._ordinary_rows(near.positions())
-        rows = [np.r_[v.listed.voters, other] for v, other in zip(read, other_rows, strict=True)]
-        comparisons = self.view.compare(near.positions(), rows)
-        for one, comparison, others in zip(read, comparisons, other_distances, strict=True):
-            yield self._assemble(one, comparison, others)
+    def explain_batch(self, near: Neighbors, votes: list[Votes]) -> Iterator[Explanation]:
+        which, view = near.positions(), self.view
+        rows, queries = self.rows.take(which), self.queries.take(which)
+        lists = list(NeighborList.each(self.model, near, votes[0].place_shares))
+        ties = self._ties(queries, lists)
+        read = [self._read_vote(own, ties[i], votes, i) for i, own in enumerate(lists)]
+        sample_distances, sample_rows = self._sample(queries)
+        compared = [np.r_[v.listed.ids, own] for v, own in zip(read, sample_rows, strict=True)]
+        comparisons = rows.compare(view.training, compared)
+        unusual = self._unusualness(rows, view.nearest(self.queries, which, near.nearest))
+        ids, empty = rows.ids, rows.empty
+        for i, (one, comparison) in enumerate(zip(read, comparisons, strict=True)):
+            head = int(which[i]), ids[i], view.target, self.settings
+            if empty[i]:
+                yield Explanation(*head, (Outcome(None, {}),), *comparison[:2])
+                continue
+            parts = None
+            if comparison.shares is not None and len(one.listed.ids):
+                distances = np.r_[one.listed.distances, sample_distances[i]]
+                parts = _column_parts(comparison.shares, distances, one.listed.shares)
+            neighbors = tuple(self._neighbors(one, comparison))
+            yield Explanation(
+                *head,
+                one.outcomes,
+                *comparison[:2],
+                neighbors,
+                one.rest,
+                one.tie,
+                unusual[i],
+                parts,
+            )
 
-    def _assemble(self, one: _Vote, comparison: Comparison, others: np.ndarray) -> Explanation:
-        query, listed, tie = one.query, one.listed, self.ties.get(one.query)
-        whole = {"row": query, "id": self.view.query_id(query), "target": self.view.target}
-        whole |= {"settings": self.settings, "names": comparison.names, "cells": comparison.query}
-        if self.view.is_empty(query):
-            return Explanation(**whole, outcomes=(Outcome(None, {}),))
-        shares = listed.place_shares * self.ballots[0].turnout(listed.voters)
-        parts = None
-        if comparison.shares is not None and len(shares):
-            parts = apportion(comparison.shares, np.r_[listed.distances, others], shares)
-        return Explanation(
-            **whole,
-            outcomes=one.outcomes,
-            neighbors=tuple(self._neighbors(listed, shares, tie, comparison)),
-            rest=one.rest,
-            tie=tie,
-            unusualness=self._unusualness(query, listed),
-            parts=parts,
-        )
+    def _ties(self, queries: Queries, lists: list[NeighborList]) -> list[Tie | None]:
+        rule, ties = self.rule, dict[int, Tie | None]()
+        if rule.k == 0:
+            return [None] * len(lists)
+        if rule.ties == "share":
+            return [own.tie(rule) for own in lists]
+        # Under "first" the vote never sees the rows that lost a tie, so look for them.
+        for near in self.model.neighbors(queries, [rule._replace(ties="share")], self.view.n_jobs):
+            found = (own.tie(rule) for own in NeighborList.each(self.model, near))
+            ties.update(zip(near.positions().tolist(), found, strict=True))
+        return [ties[i] for i in range(len(lists))]
 
-    def _read_vote(self, near: Neighborhoods, votes: list[Votes], i: int) -> _Vote:
-        query, k, ballots = int(near.positions()[i]), self.rule.k, self.ballots[0]
-        roll = Roll.of(near, i, votes[0].place_shares[i])
-        if k and self.model.ties == "share":
-            self.ties[query] = find_tie(roll, ballots, k, "share")
-        roll = with_places(roll, ballots, k, self.model.ties)
-        listed, rest = split(roll, self.searcher, ballots, k)
+    def _read_vote(self, found: NeighborList, tie: Tie | None, votes: list[Votes], i: int) -> _Vote:
+        voting, n_listed = found.voting(self.rule), self.rule.k or _ROWS_WITHOUT_K
+        if voting.n_rows <= n_listed + _MOST_EXTRA_ROWS:
+            n_listed = voting.n_rows
+        listed, rest = voting.split(n_listed)
         if self.classes:
-            outcomes = [self._election(j, roll, each, i) for j, each in enumerate(votes)]
+            outcomes = [self._outcome(j, voting, each, i) for j, each in enumerate(votes)]
         else:
             outcomes = [Outcome(mean, {}) for mean in votes[0].tallies[0, i].tolist()]
-        return _Vote(query, listed, self._summarise(rest), tuple(outcomes))
+        return _Vote(listed, self._summarise(rest), tie, tuple(outcomes))
 
-    def _ties_lost_to_order(self) -> dict[int, Tie | None]:
-        """Under ``ties="first"`` the vote never sees the rows that lost a tie: look for them."""
-        ties: dict[int, Tie | None] = {}
-        if self.rule.k and self.model.ties == "first":
-            for near in self.searcher.nearest(self.queries, self.rule.k, True, self.model.n_jobs):
-                for i, query in enumerate(near.positions().tolist()):
-                    roll = Roll.of(near, i, np.zeros(near.counts[i]))
-                    ties[query] = find_tie(roll, self.ballots[0], self.rule.k, "first")
-        return ties
-
-    def _election(self, output: int, roll: Roll, votes: Votes, i: int) -> Outcome:
+    def _outcome(self, output: int, voting: NeighborList, votes: Votes, i: int) -> Outcome:
         classes, winner, tally = self.classes[output], votes.winners[0, i], votes.tallies[0, i]
-        if len(roll.voters) == 0:
-            outliers = getattr(self.model, "outlier_label_", None)
+        if winner < 0:
+            outliers = self.model.outlier_labels
             return Outcome(None if outliers is None else outliers[output], {})
-        settled_by, level = _SETTLED_BY[votes.settled[i]], {}
+        settled_by, level = SETTLED_BY[votes.settled[i]], {}
         if settled_by != "total":
-            distances = roll.totals(self.ballots[output], roll.distances)
-            level_classes = np.flatnonzero(tally >= tally[winner] * (1 - TIE_TOLERANCE))
-            level = {classes[c]: float(distances[c] / tally[c]) for c in level_classes}
+            distances = voting.totals(self.outputs[output], voting.distances)
+            level = {classes[c]: float(distances[c] / tally[c]) for c in level_classes(tally)}
         return Outcome(classes[winner], _by_label(classes, tally, 0), settled_by, level)
 
-    def _summarise(self, rest: Roll) -> Rest | None:
-        if len(rest.voters) == 0:
+    def _summarise(self, rest: NeighborList) -> Rest | None:
+        if len(distances := rest.distances) == 0:
             return None
-        totals = [rest.totals(ballots) for ballots in self.ballots]
+        totals = [rest.totals(output) for output in self.outputs]
         share = float(totals[0][-1])
         tallies: list[Any]
         if self.classes:
             pairs = zip(self.classes, totals, strict=True)
             tallies = [_by_label(classes, own[:-1], _ROUNDING) for classes, own in pairs]
         else:
-            tallies = (totals[0][:-1] / (share or np.nan) * self.ballots[0].unit).tolist()
-        n_rows, distances = int(rest.sizes(self.ballots[0]).sum()), rest.distances
-        return Rest(n_rows, float(distances.min()), float(distances.max()), share, tuple(tallies))
+            tallies = (totals[0][:-1] / (share or np.nan) * self.outputs[0].unit).tolist()
+        ends = float(distances.min()), float(distances.max())
+        return Rest(rest.n_rows, *ends, share, tuple(tallies))
 
-    def _neighbors(
-        self, listed: Roll, shares: np.ndarray, tie: Tie | None, comparison: Comparison
-    ) -> Iterator[Neighbor]:
-        rows, weights = listed.voters, self.model.row_weights_
-        ids, cells = self.view.training_ids(rows), comparison.cells[: len(rows)].copy()
+    def _neighbors(self, one: _Vote, comparison: Comparison) -> Iterator[Neighbor]:
+        listed, targets = one.listed, self.model.targets
+        rows, shares = listed.ids, listed.shares
+        ids, cells = self.view.training.take(rows).ids, comparison.cells[: len(rows)].copy()
         for i, row in enumerate(rows.tolist()):
-            labels = self.model.targets_[row].tolist()
+            labels = targets.values[row].tolist()
             if self.classes:
                 labels = [own[label] for own, label in zip(self.classes, labels, strict=True)]
             yield Neighbor(
@@ -179,44 +145,51 @@ class _Explainer:
                 label=labels[0] if len(labels) == 1 else tuple(labels),
                 distance=float(listed.distances[i]),
                 share=float(shares[i]),
-                weight=None if weights is None else float(weights[row]),
-                tied=tie is not None and bool(is_tied(listed.distances[i], tie.distance)),
+                weight=None if targets.weights is None else float(targets.weights[row]),
+                tied=one.tie is not None and bool(one.tie.includes(listed.distances[i])),
                 names=comparison.names,
                 cells=cells[i],
             )
 
-    def _unusualness(self, query: int, listed: Roll) -> Unusualness:
-        nearest = listed.distances[:1] if len(listed.voters) else self._nearest_beyond(query)
-        territory, strays = self.view.territory, tuple(self.view.stray_columns(query))
-        far = bool(strays) or bool(nearest[0] > territory.fence)
-        return Unusualness(float(nearest[0]), float(territory.isolation(nearest)[0]), far, strays)
+    def _unusualness(self, rows: Rows, nearest: np.ndarray) -> list[Unusualness]:
+        domain, numbers = self.view.domain, rows.numbers
+        strays: list[tuple[str, ...]] = [()] * len(rows)
+        which, columns = domain.out_of_range(numbers)
+        for row, name in zip(which.tolist(), rows.name_numbers(columns), strict=True):
+            strays[row] += (name,)
+        figures = nearest, domain.isolation(nearest), domain.is_far(nearest, numbers)
+        return list(map(Unusualness, *(own.tolist() for own in figures), strays))
 
-    def _nearest_beyond(self, query: int) -> np.ndarray:
-        """The nearest distance of a query that has no row within the radius."""
-        distances, rows = self.searcher.kneighbors(
-            self._points(np.array([query])), min(2, self.searcher.n_eligible)
-        )
-        others = distances[0] if self.queries is not None else distances[rows != query]
-        return np.r_[others, np.inf][:1]
-
-    def _ordinary_rows(self, queries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The distances to a sample of the training rows, and their numbers, for each query."""
-        if self.searcher.metric.formula is None:  # such a distance has no parts to compare
-            return np.empty((len(queries), 0)), np.empty((len(queries), 0), np.int64)
-        weights = self.model.row_weights_
-        rows = self.searcher.n_rows if weights is None else np.flatnonzero(weights)
-        size = min(_ORDINARY_ROWS, self.searcher.n_eligible)
+    def _sample(self, queries: Queries) -> tuple[np.ndarray, np.ndarray]:
+        """For each query, the distances to a sample of the training rows, and their numbers."""
+        searcher, n_queries = self.model.searcher, queries.points.shape[0]
+        if searcher.metric.formula is None:  # such a distance has no parts to compare
+            return np.empty((n_queries, 0)), np.empty((n_queries, 0), np.int64)
+        rows = searcher.n_rows if searcher.eligible is None else np.flatnonzero(searcher.eligible)
+        size = min(_SAMPLE_ROWS, searcher.n_eligible)
         sample = np.random.default_rng(0).choice(rows, size, replace=False)
-        searcher = Searcher(self.searcher.rows[sample], self.searcher.metric)
-        distances, found = searcher.kneighbors(self._points(queries), size, self.model.n_jobs)
+        among = Searcher.of(searcher.rows[sample], searcher.metric)
+        distances, found = kneighbors(among, Queries(queries.points), size, self.view.n_jobs)
         return distances, sample[found]
 
-    def _points(self, queries: np.ndarray) -> Matrix:
-        return (self.searcher.rows if self.queries is None else self.queries)[queries]
+
+def _column_parts(
+    shares: np.ndarray, distances: np.ndarray, votes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's `ColumnPart.nearness` and `ColumnPart.distance`.
+
+    ``shares`` (m, d) and ``distances`` (m,) are those of the neighbours, which have these
+    ``votes``, followed by those of a sample of the training rows.
+    """
+    distances = np.where(np.isfinite(distances), distances, 0)
+    parts = shares * (distances / (distances.max() or 1))[:, None]
+    left = votes / (votes.sum() or 1) @ parts[: len(votes)]
+    saved = np.maximum(parts[len(votes) :].mean(axis=0) - left, 0)
+    return saved / (saved.sum() or 1), left / (left.sum() or 1)
 
 
-def _by_label(classes: list[Any], shares: np.ndarray, floor: float) -> dict[Any, float]:
-    """The shares above the floor, largest first."""
-    present = np.flatnonzero(shares > floor)
+def _by_label(classes: list[Any], shares: np.ndarray, least: float) -> dict[Any, float]:
+    """The shares above ``least``, largest first."""
+    present = np.flatnonzero(shares > least)
     ranked = present[np.argsort(-shares[present], kind="stable")]
     return {classes[c]: float(shares[c]) for c in ranked}

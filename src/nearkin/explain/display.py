@@ -1,12 +1,9 @@
 """Laying explanations out for a terminal and for a notebook. User text is never markup."""
 
-from __future__ import annotations
-
 import io
 import shutil
 from collections.abc import Sequence
 from html import escape
-from typing import TYPE_CHECKING
 
 from rich import box
 from rich.cells import cell_len
@@ -15,11 +12,9 @@ from rich.table import Table
 from rich.text import Text
 
 from nearkin.explain import wording
-from nearkin.explain.text import count
+from nearkin.explain.records import ExplanationData
 from nearkin.explain.wording import TableColumn
-
-if TYPE_CHECKING:
-    from nearkin.explain.explanation import Explanation
+from nearkin.text import count
 
 _MOST_EXPLANATIONS = 5
 _MOST_COLUMNS = 12
@@ -38,7 +33,7 @@ def as_text(renderable: object) -> str:
     return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
 
 
-def for_terminal(explanations: Sequence[Explanation], options: ConsoleOptions) -> RenderResult:
+def for_terminal(explanations: Sequence[ExplanationData], options: ConsoleOptions) -> RenderResult:
     for i, explanation in enumerate(explanations[:_MOST_EXPLANATIONS]):
         yield Text("\n" * (i > 0) + wording.headline(explanation), "bold")
         columns: list[TableColumn] = []
@@ -55,7 +50,7 @@ def for_terminal(explanations: Sequence[Explanation], options: ConsoleOptions) -
         yield Text(f"\n{more}", "dim")
 
 
-def as_html(explanations: Sequence[Explanation]) -> str:
+def as_html(explanations: Sequence[ExplanationData]) -> str:
     parts = [_html_section(explanation) for explanation in explanations[:_MOST_EXPLANATIONS]]
     if more := _more(explanations):
         parts.append(f"<p>{more}</p>")
@@ -63,12 +58,12 @@ def as_html(explanations: Sequence[Explanation]) -> str:
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
-def _more(explanations: Sequence[Explanation]) -> str:
+def _more(explanations: Sequence[ExplanationData]) -> str:
     n_more = len(explanations) - _MOST_EXPLANATIONS
     return f"And {count(n_more, 'more row')}: see them by index, or to_frame()." * (n_more > 0)
 
 
-def _columns_within(explanation: Explanation, width: float) -> list[TableColumn]:
+def _columns_within(explanation: ExplanationData, width: float) -> list[TableColumn]:
     """The vote, and the most telling of the user's columns that fit, in the user's order."""
     columns, chosen = wording.vote_columns(explanation), {}
     room = width + _GAP - sum(_width(column, column.heading) for column in columns)
@@ -91,7 +86,7 @@ def _width(column: TableColumn, *heading: str) -> int:
     return max(map(cell_len, [*heading, *column.cells])) + _GAP
 
 
-def _remarks(explanation: Explanation, columns: list[TableColumn]) -> list[tuple[str, str]]:
+def _remarks(explanation: ExplanationData, columns: list[TableColumn]) -> list[tuple[str, str]]:
     remarks = list(wording.remarks(explanation))
     if columns:
         n_shown = len(columns) - len(wording.vote_columns(explanation))
@@ -113,7 +108,7 @@ def _terminal_table(columns: list[TableColumn]) -> Table:
     return table
 
 
-def _html_section(explanation: Explanation) -> str:
+def _html_section(explanation: ExplanationData) -> str:
     columns = _columns_within(explanation, float("inf")) if explanation.neighbors else []
     remarks = "".join(
         f"<b{' style=color:#d55e00' * (topic == 'Far')}>{topic}</b><span>{escape(text)}</span>"

@@ -3,9 +3,9 @@
 import datetime
 import json
 import math
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
-from typing import Any, Self
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -13,7 +13,8 @@ import polars as pl
 from rich.console import Console, ConsoleOptions, RenderResult
 
 from nearkin.explain import display
-from nearkin.explain.records import ColumnPart, Neighbor, Outcome, Rest, Settings, Tie, Unusualness
+from nearkin.explain.records import ExplanationData, Neighbor, Outcome, Rest, one_or_all
+from nearkin.text import unused_name
 
 
 class _Displayed:
@@ -45,64 +46,8 @@ class _Displayed:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Explanation(_Displayed):
-    """Why a model predicts what it does for one row. Print it, or read its parts.
-
-    Attributes
-    ----------
-    row, id
-        The row's position among the queries, and its id if it has one.
-    neighbors : tuple of Neighbor
-        The voters, nearest first.
-    rest : Rest or None
-        The voters beyond those, when a tie or a radius brings in too many to list.
-    tie : Tie or None
-        The contest for the last places, if there was one.
-    outcomes : tuple of Outcome
-        One per output: the prediction, the tally and what settled it.
-    unusualness : Unusualness or None
-        None only for a row whose every cell is empty, which gets no prediction.
-    """
-
-    row: int
-    id: Any
-    target: str | None
-    settings: Settings
-    outcomes: tuple[Outcome, ...]
-    names: Sequence[str]
-    cells: np.ndarray
-    neighbors: tuple[Neighbor, ...] = ()
-    rest: Rest | None = None
-    tie: Tie | None = None
-    unusualness: Unusualness | None = None
-    parts: tuple[np.ndarray, np.ndarray] | None = None  # see `columns`
-
-    @property
-    def prediction(self) -> Any:
-        """The label or value; a tuple of them for several outputs."""
-        return _one_or_all(outcome.prediction for outcome in self.outcomes)
-
-    @property
-    def tally(self) -> Any:
-        """Each label's share of the vote, winner first; a tuple of such for several outputs."""
-        return _one_or_all(outcome.tally for outcome in self.outcomes)
-
-    @property
-    def values(self) -> dict[str, Any]:
-        """The row in the user's columns and units."""
-        return dict(zip(self.names, self.cells.tolist(), strict=True))
-
-    @property
-    def columns(self) -> list[ColumnPart]:
-        """What each column does to make the neighbours near, and to keep them apart."""
-        unknown = [None] * len(self.names)
-        parts = [unknown, unknown] if self.parts is None else [p.tolist() for p in self.parts]
-        return list(map(ColumnPart, self.names, self.cells.tolist(), *parts))
-
-    def renumber(self, row: int, first_training_row: int = 0) -> Self:
-        """A copy with another number for the row, and the training rows counted from another."""
-        neighbors = tuple(replace(n, row=n.row + first_training_row) for n in self.neighbors)
-        return replace(self, row=row, neighbors=neighbors)
+class Explanation(_Displayed, ExplanationData):
+    """Why a model predicts what it does for one row. Print it, or read its `ExplanationData`."""
 
     def to_dict(self) -> dict[str, Any]:
         """Everything, in JSON's types. Missing and infinite numbers are None."""
@@ -144,11 +89,6 @@ class Explanations(_Displayed, tuple[Explanation, ...]):
         return self
 
 
-def _one_or_all(per_output: Iterable[Any]) -> Any:
-    items = tuple(per_output)
-    return items[0] if len(items) == 1 else items
-
-
 def _lines(explanation: Explanation) -> Iterator[dict[str, Any]]:
     def line(neighbor: Neighbor | None, label: Any, distance: float, share: float) -> dict:
         several = len(explanation.outcomes) > 1
@@ -166,18 +106,14 @@ def _lines(explanation: Explanation) -> Iterator[dict[str, Any]]:
         cells = line(neighbor, neighbor.label, neighbor.distance, neighbor.share)
         taken = {*cells, *neighbor.names}
         for name, value in neighbor.values.items():
-            cells[_unused(name, taken) if name in cells else name] = value
+            cells[unused_name(name, taken) if name in cells else name] = value
         yield cells
     if rest := explanation.rest:
         if len(rest.tallies) == 1 and isinstance(tally := rest.tallies[0], dict):
             yield from (line(None, label, rest.nearest, share) for label, share in tally.items())
         else:
-            means = _one_or_all(None if isinstance(own, dict) else own for own in rest.tallies)
+            means = one_or_all(None if isinstance(own, dict) else own for own in rest.tallies)
             yield line(None, means, rest.nearest, rest.share)
-
-
-def _unused(name: str, taken: set[str]) -> str:
-    return _unused(name + "_", taken) if name in taken else name
 
 
 def _outcome_as_dict(outcome: Outcome) -> dict[str, Any]:

@@ -1,10 +1,12 @@
-"""The parts of an explanation."""
+"""What is said about a prediction, as plain data."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+
+from nearkin.core.neighbor_list import Tie
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +31,7 @@ class Neighbor:
 
 @dataclass(frozen=True)
 class Rest:
-    """The voters that are too many to list."""
+    """The neighbours that are too many to list."""
 
     n_rows: int
     nearest: float
@@ -40,25 +42,15 @@ class Rest:
 
 
 @dataclass(frozen=True)
-class Tie:
-    """More rows at the k-th distance than there are places left for them."""
-
-    distance: float
-    n_rows: int
-    n_places: int
-    shared: bool  # whether they split those places, or the first of them took all
-
-
-@dataclass(frozen=True)
 class Outcome:
     """The result for one output."""
 
     prediction: Any
     #: The labels that got votes, the winner first, as in ``predict_proba``. Empty for regression.
     tally: dict[Any, float]
-    #: What picked the winner: its total, or among level classes its voters' nearness or its order.
+    #: What picked the winner: its total, or among level classes its rows' nearness or its order.
     settled_by: Literal["total", "nearness", "order"] | None = None
-    #: If classes were level: for each, the vote-weighted mean distance of its voters.
+    #: If classes were level: for each, the vote-weighted mean distance of its rows.
     level: dict[Any, float] = field(default_factory=dict)
 
 
@@ -67,7 +59,7 @@ class ColumnPart(NamedTuple):
 
     name: str
     value: Any
-    #: Its share of what makes the neighbours nearer than training rows at large.
+    #: Its share of what makes the neighbours nearer than other training rows.
     nearness: float | None
     #: Its share of the distance that is left. Negative where a learned space lets it offset others.
     distance: float | None
@@ -85,7 +77,7 @@ class Unusualness:
 
 @dataclass(frozen=True)
 class Settings:
-    """The rule under which the vote was held."""
+    """The rule under which the vote was taken."""
 
     k: int | None
     radius: float | None
@@ -94,3 +86,80 @@ class Settings:
     metric: str
     p: float | None  # the power, if the metric is Minkowski's
     scaling: str | None = None  # the space that an automatic model chose
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ExplanationData:
+    """The parts of an `Explanation`.
+
+    Attributes
+    ----------
+    row, id
+        The row's position among the queries, and its id if it has one.
+    neighbors : tuple of Neighbor
+        The rows that voted, nearest first.
+    rest : Rest or None
+        The rows beyond those, when a tie or a radius brings in too many to list.
+    tie : Tie or None
+        The contest for the last places, if there was one.
+    outcomes : tuple of Outcome
+        One per output: the prediction, the tally and what settled it.
+    unusualness : Unusualness or None
+        None only for a row whose every cell is empty, which gets no prediction.
+    """
+
+    row: int
+    id: Any
+    target: str | None
+    settings: Settings
+    outcomes: tuple[Outcome, ...]
+    names: Sequence[str]
+    cells: np.ndarray
+    neighbors: tuple[Neighbor, ...] = ()
+    rest: Rest | None = None
+    tie: Tie | None = None
+    unusualness: Unusualness | None = None
+    parts: tuple[np.ndarray, np.ndarray] | None = None  # see `columns`
+
+    @property
+    def prediction(self) -> Any:
+        """The label or value; a tuple of them for several outputs."""
+        return one_or_all(outcome.prediction for outcome in self.outcomes)
+
+    @property
+    def tally(self) -> Any:
+        """Each label's share of the vote, winner first; a tuple of such for several outputs."""
+        return one_or_all(outcome.tally for outcome in self.outcomes)
+
+    @property
+    def values(self) -> dict[str, Any]:
+        """The row in the user's columns and units."""
+        return dict(zip(self.names, self.cells.tolist(), strict=True))
+
+    @property
+    def columns(self) -> list[ColumnPart]:
+        """What each column does to make the neighbours near, and to keep them apart."""
+        unknown = [None] * len(self.names)
+        parts = [unknown, unknown] if self.parts is None else [p.tolist() for p in self.parts]
+        return list(map(ColumnPart, self.names, self.cells.tolist(), *parts))
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    """Predictions with their caveats, each an array with an item per row."""
+
+    predictions: np.ndarray
+    #: Each class's share of the vote, if it was asked for, and the winner's. None in regression.
+    proba: np.ndarray | None
+    confidence: np.ndarray | None
+    #: The distance to the nearest training row.
+    nearest: np.ndarray
+    #: Unlike any training row, so that the prediction deserves no trust.
+    far: np.ndarray
+    #: With nothing to predict from. The answer there is only the commonest class, or the mean.
+    empty: np.ndarray
+
+
+def one_or_all(per_output: Iterable[Any]) -> Any:
+    items = tuple(per_output)
+    return items[0] if len(items) == 1 else items

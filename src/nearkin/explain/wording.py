@@ -1,22 +1,21 @@
-"""An explanation in words: a headline, a table of the voters, and a few remarks."""
-
-from __future__ import annotations
+"""An explanation in words: a headline, a table of the neighbours, and a few remarks."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearkin.explain.records import Neighbor, Outcome, Rest, Settings, Tie, Unusualness
-from nearkin.explain.text import count, listing, number, percent, show, show_column
-
-if TYPE_CHECKING:
-    from nearkin.explain.explanation import Explanation
+from nearkin.core.neighbor_list import Tie
+from nearkin.explain.records import ExplanationData, Neighbor, Outcome, Rest, Settings, Unusualness
+from nearkin.scalings import SCALINGS
+from nearkin.text import count, listing, number, percent, show, show_column
 
 _MOST_LINES = 25
 _LONGEST_CELL = 28
 #: A column is worth a mention from this share on.
 _NOTABLE = 0.1
+#: A row is unusual if more than this share of training rows have a nearer neighbour.
+_UNUSUAL = 0.95
 _WEIGHTINGS = {
     "uniform": "equal votes",
     "distance": "votes weighted by 1/distance",
@@ -24,17 +23,7 @@ _WEIGHTINGS = {
     "gaussian": "votes weighted by a Gaussian kernel",
     "custom": "votes weighted by a function",
 }
-SCALINGS = {
-    "none": "columns as they are",
-    "standard": "each column in standard deviations",
-    "minmax": "each column scaled to its range",
-    "robust": "each column standardised, with outliers drawn in",
-    "weighted": "columns weighted by what they tell of the target",
-    "whitened": "columns mixed so that their noise is even",
-    "projected": "columns mixed into the directions that tell most",
-    "stretched": "columns weighted, and stretched along the target's trend",
-    "trained": "columns weighted and mixed to make the neighbours' vote right",
-}
+EMPTY_ROW = "every cell that the model uses is empty"
 _PROPER_NAMES = {"euclidean", "manhattan", "chebyshev", "mahalanobis", "hamming", "jaccard"}
 
 
@@ -60,22 +49,22 @@ def describe_metric(metric: str, p: float | None) -> str:
 
 
 def describe_rule(settings: Settings) -> str:
-    reach = f"k = {settings.k}" if settings.k else f"radius {show(settings.radius)}"
+    which = f"k = {settings.k}" if settings.k else f"radius {show(settings.radius)}"
     metric = describe_metric(settings.metric, settings.p)
-    space = "" if settings.scaling is None else f"; {SCALINGS[settings.scaling]}"
-    return f"{reach}, {metric}, {_WEIGHTINGS[settings.weights]}{space}"
+    space = "" if settings.scaling is None else f"; {SCALINGS[settings.scaling].description}"
+    return f"{which}, {metric}, {_WEIGHTINGS[settings.weights]}{space}"
 
 
-def headline(explanation: Explanation) -> str:
+def headline(explanation: ExplanationData) -> str:
     subject = f"Row {explanation.row}"
     if explanation.id is not None:
         subject += f" (id {show(explanation.id)})"
     return f"{subject}: {verdict(explanation)}"
 
 
-def verdict(explanation: Explanation) -> str:
+def verdict(explanation: ExplanationData) -> str:
     if explanation.unusualness is None:
-        return "no prediction, because every cell that the model uses is empty"
+        return f"no prediction, because {EMPTY_ROW}"
     target = "" if explanation.target is None else f"{show(explanation.target)} = "
     said = f"predicted {target}{show(explanation.prediction)}"
     if not explanation.neighbors:
@@ -86,7 +75,7 @@ def verdict(explanation: Explanation) -> str:
     return said
 
 
-def vote_columns(explanation: Explanation) -> list[TableColumn]:
+def vote_columns(explanation: ExplanationData) -> list[TableColumn]:
     """Who voted for what, and with how much."""
     shown = explanation.neighbors[:_MOST_LINES]
     target = explanation.target or ("Label" if explanation.outcomes[0].tally else "Target")
@@ -104,7 +93,7 @@ def vote_columns(explanation: Explanation) -> list[TableColumn]:
     ]
 
 
-def value_columns(explanation: Explanation, most: int) -> dict[int, TableColumn]:
+def value_columns(explanation: ExplanationData, most: int) -> dict[int, TableColumn]:
     """The user's columns by position, the most telling first."""
     order = np.arange(len(explanation.names))
     if explanation.parts is not None:
@@ -116,7 +105,7 @@ def value_columns(explanation: Explanation, most: int) -> dict[int, TableColumn]
     }
 
 
-def remarks(explanation: Explanation) -> Iterator[tuple[str, str]]:
+def remarks(explanation: ExplanationData) -> Iterator[tuple[str, str]]:
     """Topics, each with a sentence."""
     if explanation.unusualness is None:
         return
@@ -149,7 +138,7 @@ def _rest(rest: Rest) -> str:
     return f"{sentence}: {'; '.join(tallies)}." if rest.share else f"{sentence}."
 
 
-def _count(explanation: Explanation, outcome: Outcome) -> Iterator[tuple[str, str]]:
+def _count(explanation: ExplanationData, outcome: Outcome) -> Iterator[tuple[str, str]]:
     if outcome.tally:
         yield "Vote", f"{_shares(outcome.tally)}."
     elif len(explanation.outcomes) == 1 and explanation.rest is None:
@@ -160,7 +149,7 @@ def _count(explanation: Explanation, outcome: Outcome) -> Iterator[tuple[str, st
     else:
         yield "Vote", f"The mean of the values, by share, is {show(outcome.prediction)}."
     if outcome.level:
-        yield "Level", _level(outcome, explanation.settings.ties)
+        yield "Draw", _level(outcome, explanation.settings.ties)
 
 
 def _level(outcome: Outcome, ties: str) -> str:
@@ -169,7 +158,7 @@ def _level(outcome: Outcome, ties: str) -> str:
     if outcome.settled_by == "nearness":
         nearest, *others = _told_apart(sorted(outcome.level.values()))
         return (
-            f"{level}; {winner} wins because its voters are nearer "
+            f"{level}; {winner} wins because its rows are nearer "
             f"(mean distance {nearest} against {listing(others)})."
         )
     equally_near = ", and nearness does not decide" if ties == "share" else ""
@@ -190,22 +179,23 @@ def _tie(tie: Tie) -> str:
     return f"{tied} compete for the last {places}; the first by distance and row number won."
 
 
-def _columns(explanation: Explanation) -> Iterator[tuple[str, str]]:
+def _columns(explanation: ExplanationData) -> Iterator[tuple[str, str]]:
     if explanation.parts is None or explanation.unusualness is None or len(explanation.names) < 2:
         return
     names, (nearness, distance) = explanation.names, explanation.parts
     if nearness.any() and not explanation.unusualness.far:
-        yield "Near in", f"{_notable(names, nearness)} of what makes these rows the nearest."
+        alike = _notable(names, nearness, sized=False)
+        yield "Alike in", f"{alike}, where the neighbours match this row better than other rows do."
     if distance.min() < -_NOTABLE:  # shares would run past 100%
         apart, back = (_notable(names, part, sized=False) for part in (distance, -distance))
-        yield "Apart in", f"{apart}, partly offset by {back}."
+        yield "Differ in", f"{apart}, partly offset by {back}."
     elif distance.any():
-        yield "Apart in", f"{_notable(names, distance)} of the distance that is left."
+        yield "Differ in", f"{_notable(names, distance)}, as shares of the distance to this row."
 
 
 def _notable(names: Sequence[str], shares: np.ndarray, sized: bool = True) -> str:
     ranked = np.argsort(-shares, kind="stable")[:3]
-    if shares[ranked[1]] >= _NOTABLE or shares[ranked[0]] > 0.5 or not sized:
+    if shares[ranked[1]] >= _NOTABLE or shares[ranked[0]] > 0.5:
         ranked = ranked[shares[ranked] >= _NOTABLE]
     ranked = ranked[shares[ranked] > 0]
     return listing(show(names[j]) + f" ({percent(shares[j])})" * sized for j in ranked)
@@ -222,9 +212,11 @@ def _unusualness(row: Unusualness) -> tuple[str, str]:
     if row.far:
         return "Far", f"{nearest}, far more than is usual. Any prediction is a guess."
     if row.nearest == 0:
-        return "Ordinary", "A training row is at distance 0."
-    topic = "Unusual" if row.isolation > 0.95 else "Ordinary"
-    return topic, f"{nearest}; {percent(row.isolation)} of training rows have a nearer one."
+        return "Typical", "A training row matches this row exactly."
+    if row.isolation <= _UNUSUAL:
+        return "Typical", f"{nearest}, which is a usual distance in this data."
+    most = percent(row.isolation)
+    return "Unusual", f"{nearest}; {most} of training rows are closer than that to another one."
 
 
 def _shares(tally: dict[Any, float]) -> str:

@@ -3,16 +3,19 @@
 Kernels are serial and release the GIL; the layer above spreads them over threads. They allocate
 nothing and trust their arguments.
 
-Exact side
-    ``distance`` defines each metric, ``found`` keeps the nearest rows of a query, ``measure``
-    joins the two, ``crowds`` handles runs of equal rows and ``vote`` counts the votes.
-Filter side (may only discard rows)
-    ``embedding`` maps rows to a space where the metric is a sum of powers. ``sift`` (over
-    ``tiles`` of ``packing``) and ``tree_search`` (over ``tree_build``) fill a ``shortlist``.
-Other kinds of rows (a floor under each row's distance picks those to measure)
-    ``sparse`` has an inverted index, ``bits`` counts mismatches and ``gaps`` skips missing values;
-    ``floors`` is what they share. ``metric_tree`` needs only the triangle inequality, and
-    ``custom`` takes distances that come from outside.
+Exact distances
+    ``distance`` defines each metric, ``heaps`` keeps the nearest rows of a query, and ``rerank``
+    joins the two. ``custom`` takes distances that come from outside.
+Filters (may only discard rows)
+    ``embedding`` maps rows to the filter space, where the metric is a sum of powers.
+    ``flat_filter`` (over ``tiles`` of rows from ``packing`` and ``projection``) and
+    ``tree_search`` (over ``tree_build``) fill a ``shortlist`` of candidates.
+Searches by a lower bound on each row's distance
+    ``sparse`` has an inverted index, ``binary`` counts mismatches and ``missing`` skips missing
+    values; ``lower_bounds`` is what they share. ``metric_tree`` needs only the triangle inequality.
+Votes
+    ``duplicates`` finds groups of equal rows, ``label_weights`` sums their labels' weights, and
+    ``vote`` counts the neighbours' votes.
 Plumbing
     ``jit`` compiles and caches, ``vectors`` holds the LLVM operations, ``rows`` reads any
     storage type.

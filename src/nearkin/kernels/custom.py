@@ -7,7 +7,7 @@ import numba
 import numpy as np
 from numba.extending import is_jitted
 
-from nearkin.kernels.found import Found, offer
+from nearkin.kernels.heaps import Heaps, offer
 from nearkin.kernels.jit import kernel
 
 
@@ -32,8 +32,8 @@ def measure_compiled(
 
 
 @kernel
-def offer_lists(found: Found, starts: np.ndarray, rows: np.ndarray, distances: np.ndarray) -> None:
+def offer_lists(heaps: Heaps, starts: np.ndarray, rows: np.ndarray, distances: np.ndarray) -> None:
     """Offer each query q the entries ``starts[q]:starts[q + 1]``."""
     for query in range(len(starts) - 1):
         for entry in range(starts[query], starts[query + 1]):
-            offer(found, query, distances[entry], rows[entry])
+            offer(heaps, query, distances[entry], rows[entry])

@@ -122,8 +122,8 @@ def _sum_of_powers(
     for j in range(len(a)):
         weight = weights[j] if len(weights) else 1.0
         if weight > 0:
-            gap = abs(a[j] - b[j])
-            total += weight * power(gap if unit == 1 else gap / unit, p)
+            difference = abs(a[j] - b[j])
+            total += weight * power(difference if unit == 1 else difference / unit, p)
     return total
 
 
@@ -195,9 +195,9 @@ def _nan_euclidean(a: np.ndarray, b: np.ndarray) -> float:
     unit = _power_of_two_below(largest)
     total = 0.0
     for j in range(len(a)):
-        gap = (a[j] - b[j]) / unit
-        if not math.isnan(gap):
-            total += gap * gap
+        difference = (a[j] - b[j]) / unit
+        if not math.isnan(difference):
+            total += difference * difference
     return unit * math.sqrt(total * (len(a) / present))
 
 

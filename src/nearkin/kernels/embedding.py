@@ -1,4 +1,4 @@
-"""Reading rows into the space where the filters work."""
+"""Reading rows into the filter space."""
 
 import numpy as np
 

@@ -50,6 +50,18 @@ def kernel(function: Function) -> Function:
     )
 
 
+def with_fixed_types(function: Any) -> Callable[..., Any]:
+    """A kernel for a caller whose argument types never change, which skips Numba's dispatch."""
+    compiled = None
+
+    def call(*arguments: Any) -> Any:
+        nonlocal compiled
+        compiled = compiled or function.compile(tuple(map(numba.typeof, arguments)))
+        return compiled(*arguments)
+
+    return call
+
+
 def routine(function: Function) -> Function:
     """Make a function callable from kernels."""
     return cast(Function, register_jitable(**_OPTIONS)(function))

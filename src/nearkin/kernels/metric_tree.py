@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.kernels.distance import Formula, distance, read_point
-from nearkin.kernels.found import Found, finish, offer, reach_so_far
+from nearkin.kernels.heaps import Heaps, current_bound, finish, offer
 from nearkin.kernels.jit import kernel
 from nearkin.kernels.rows import Rows
 
@@ -50,37 +50,42 @@ def search_balls(
     queries: Rows,
     start: int,
     stop: int,
-    found: Found,
+    heaps: Heaps,
     waiting: np.ndarray,
-    floors: np.ndarray,
+    lower_bounds: np.ndarray,
     points: np.ndarray,
 ) -> None:
     """Answer queries ``start:stop``, depth first and nearer ball first.
 
-    The stack is ``waiting`` and ``floors``, each longer than the tree is deep.
+    The stack is ``waiting`` and ``lower_bounds``, each longer than the tree is deep.
     """
     query_point, point = points[0], points[1]
     first_leaf = len(balls.radii) // 2
     for query in range(start, stop):
         read_point(formula, queries, query, query_point)
-        waiting[0], floors[0], top = 0, 0.0, 1
+        waiting[0], lower_bounds[0], top = 0, 0.0, 1
         while top:
             top -= 1
             ball = waiting[top]
-            if floors[top] > reach_so_far(found, query):
+            if lower_bounds[top] > current_bound(heaps, query):
                 continue
             if ball >= first_leaf:
                 leaf = ball - first_leaf
                 for row in balls.order[balls.leaf_starts[leaf] : balls.leaf_starts[leaf + 1]]:
                     read_point(formula, rows, row, point)
-                    offer(found, query, distance(formula, query_point, point), row)
+                    offer(heaps, query, distance(formula, query_point, point), row)
                 continue
             for child in range(2 * ball + 1, 2 * ball + 3):
                 read_point(formula, rows, balls.centres[child], point)
-                floors[top] = distance(formula, query_point, point) - balls.radii[child] - _SLACK
+                lower_bounds[top] = (
+                    distance(formula, query_point, point) - balls.radii[child] - _SLACK
+                )
                 waiting[top] = child
                 top += 1
-            if floors[top - 1] > floors[top - 2]:
-                floors[top - 1], floors[top - 2] = floors[top - 2], floors[top - 1]
+            if lower_bounds[top - 1] > lower_bounds[top - 2]:
+                lower_bounds[top - 1], lower_bounds[top - 2] = (
+                    lower_bounds[top - 2],
+                    lower_bounds[top - 1],
+                )
                 waiting[top - 1], waiting[top - 2] = waiting[top - 2], waiting[top - 1]
-        finish(found, query)
+        finish(heaps, query)

@@ -1,4 +1,4 @@
-"""Quantising points to bytes, and noting how much that may have moved them."""
+"""Quantising points to bytes, with error terms that say how far that may have moved them."""
 
 import math
 from typing import NamedTuple
@@ -7,10 +7,10 @@ import numpy as np
 
 from nearkin.kernels.jit import kernel, reassociated
 
-#: A packed point's *notes*, by position. What they mean for each form is derived in ``sift``.
+#: The positions of a packed point's four *error terms*, which ``flat_filter`` derives.
 BASE, ERROR, STEP, EXTRA = range(4)
 
-#: Covers the float32 rounding in `sift`: a few operations, each off by 2^-24 at most.
+#: Covers the float32 rounding in ``flat_filter``: a few operations, each off by 2^-24 at most.
 ROUNDING = 2.0**-19
 #: Coordinates are clamped to this, so that squared norms stay far inside float32's range.
 LARGEST_BYTE_COORDINATE = 1e12
@@ -26,10 +26,12 @@ class Coding(NamedTuple):
 
 
 @kernel
-def quantise_each(points: np.ndarray, coding: Coding, codes: np.ndarray, notes: np.ndarray) -> None:
-    """For products. Each point gets its own step, so an outlier coarsens no other point.
+def quantise_each(
+    points: np.ndarray, coding: Coding, codes: np.ndarray, error_terms: np.ndarray
+) -> None:
+    """Codes for byte products. Each point has its own step, so an outlier coarsens no other.
 
-    The ERROR notes come in holding any error that the points have already.
+    The ERROR terms come in holding any error that the points have already.
     """
     for i in range(len(points)):
         point = points[i]
@@ -41,19 +43,27 @@ def quantise_each(points: np.ndarray, coding: Coding, codes: np.ndarray, notes: 
         step = float(np.float32(step))
         squared_error, squared_codes = _round_squares(point, largest, step, coding.offset, codes[i])
         squared_norm = step * step * squared_codes
-        error = (math.sqrt(squared_error) + notes[i, ERROR]) * (1 + ROUNDING) + step * ROUNDING
-        notes[i, BASE] = squared_norm * (1 - ROUNDING) - error * error * (1 + ROUNDING)
-        notes[i, ERROR], notes[i, STEP], notes[i, EXTRA] = error, step, squared_norm
+        error = (math.sqrt(squared_error) + error_terms[i, ERROR]) * (
+            1 + ROUNDING
+        ) + step * ROUNDING
+        error_terms[i, BASE] = squared_norm * (1 - ROUNDING) - error * error * (1 + ROUNDING)
+        error_terms[i, ERROR], error_terms[i, STEP], error_terms[i, EXTRA] = (
+            error,
+            step,
+            squared_norm,
+        )
 
 
 @kernel
-def quantise_alike(points: np.ndarray, step: float, codes: np.ndarray, notes: np.ndarray) -> None:
-    """For differences, which need a common step. What lies beyond the bytes' range is clamped."""
+def quantise_alike(
+    points: np.ndarray, step: float, codes: np.ndarray, error_terms: np.ndarray
+) -> None:
+    """Codes for byte differences, with one step for all. Values out of range are clamped."""
     for i in range(len(points)):
         error, excess = _round_absolute(points[i], step, codes[i])
-        notes[i, BASE], notes[i, STEP] = 0, step
-        notes[i, ERROR] = (error + step * ROUNDING) * (1 + ROUNDING)
-        notes[i, EXTRA] = excess * (1 + ROUNDING)
+        error_terms[i, BASE], error_terms[i, STEP] = 0, step
+        error_terms[i, ERROR] = (error + step * ROUNDING) * (1 + ROUNDING)
+        error_terms[i, EXTRA] = excess * (1 + ROUNDING)
 
 
 @kernel

@@ -23,14 +23,9 @@ class Rows(NamedTuple):
 
 def as_rows(matrix: np.ndarray) -> Rows:
     """View a C-ordered matrix of one of the storage types as `Rows`."""
-    return Rows(read_only(matrix.view(_BYTE)), _STORAGE_OF[matrix.dtype])
-
-
-def read_only(array: np.ndarray) -> np.ndarray:
-    """A view that Numba types alike whether or not the array can be written to."""
-    view = array.view()
-    view.setflags(write=False)
-    return view
+    raw = matrix.view(_BYTE)
+    raw.setflags(write=False)  # so that Numba types it alike, writable or not
+    return Rows(raw, _STORAGE_OF[matrix.dtype])
 
 
 @routine

@@ -2,7 +2,7 @@
 
 A filter brackets each row's *sum*, its distance to some power, between a lower and an upper bound.
 The k-th smallest upper bound so far sets a query's *limit*; a row whose lower bound is above the
-limit is not within reach. Nothing is measured exactly until the filter is done, by when the limit
+limit is no neighbour. No row is reranked until the filter is done, by when the limit
 has dropped and few rows are left.
 """
 
@@ -23,34 +23,34 @@ class Shortlist(NamedTuple):
     rows: np.ndarray  # (n_queries, capacity)
     counts: np.ndarray  # (n_queries,) or GAVE_UP, if the filter does not narrow the rows down
     limits: np.ndarray  # (n_queries,)
-    # limit = k-th upper bound * stretch + slack, to allow for ties and rounding: see `Frame`
+    # limit = k-th upper bound * stretch + slack, to allow for ties and rounding: see `FilterSpace`
     stretch: float
     slacks: np.ndarray  # (n_queries,)
     trusted: float  # larger sums may have overflowed or been clamped
 
 
 class Slack(NamedTuple):
-    """At a largest coordinate x, the slack is (gain (eta x)^inner + floor)^outer + underflow."""
+    """At a largest coordinate x, the slack is (gain (eta x)^inner + absolute)^outer + underflow."""
 
     gain: float
     eta: float
     inner: float
-    floor: float
+    absolute: float
     outer: float
     underflow: float
     largest_query: float  # a query with a larger coordinate is given up
 
 
 @kernel
-def open_all(shortlist: Shortlist, points: np.ndarray, slack: Slack, reach: float) -> None:
+def open_all(shortlist: Shortlist, points: np.ndarray, slack: Slack, first_limit: float) -> None:
     """Empty the lists, and set each query's first limit from a sum that no answer exceeds."""
     for query in range(len(points)):
         for place in range(shortlist.uppers.shape[1]):
             shortlist.uppers[query, place] = np.inf
         largest = largest_coordinate(points[query])
-        error = slack.gain * power(slack.eta * largest + 1e-300, slack.inner) + slack.floor
+        error = slack.gain * power(slack.eta * largest + 1e-300, slack.inner) + slack.absolute
         shortlist.slacks[query] = power(error, slack.outer) + slack.underflow
-        shortlist.limits[query] = reach * shortlist.stretch + shortlist.slacks[query]
+        shortlist.limits[query] = first_limit * shortlist.stretch + shortlist.slacks[query]
         shortlist.counts[query] = 0
         if not largest <= slack.largest_query:
             shortlist.counts[query], shortlist.limits[query] = GAVE_UP, -np.inf

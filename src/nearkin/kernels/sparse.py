@@ -1,9 +1,9 @@
-"""Search among sparse rows: an inverted index rules rows out, and the rest are measured.
+"""Search among sparse rows: an inverted index rules rows out, and the rest are reranked.
 
 Columns in which both rows are 0 add nothing to the metrics served here, so `distance` on the union
 of two rows' columns gives the bits that it gives on the dense rows.
 
-**The floor.** Let Q and X be the *sizes* of the query and a row, sum w |value|^p. Then
+**The lower bound.** Let Q and X be the *sizes* of the query and a row, sum w |value|^p. Then
 
     S = sum w |q - x|^p = Q + X - overlap,    overlap = sum w (|q|^p + |x|^p - |q - x|^p)
 
@@ -30,11 +30,11 @@ from nearkin.kernels.distance import (
     normalise,
     power,
 )
-from nearkin.kernels.floors import keep_lowest
-from nearkin.kernels.found import Found, finish, offer
+from nearkin.kernels.heaps import Heaps, finish, offer
 from nearkin.kernels.jit import inlined, kernel, routine
+from nearkin.kernels.lower_bounds import keep_lowest
 
-#: Above this power a floor is of no use, and every row is measured.
+#: Above this power a lower bound is of no use, and every row is measured.
 _LARGEST_FILTERED_POWER = 64
 #: Sums of powers are trusted between these, well clear of underflow and overflow.
 _TINY, _HUGE = 1e-300, 1e300
@@ -48,7 +48,7 @@ class SparseRows(NamedTuple):
     starts: np.ndarray
     columns: np.ndarray
     values: np.ndarray  # as `distance` takes them, after `prepare_rows`
-    sizes: np.ndarray  # (n_rows,) -inf where a floor could overflow
+    sizes: np.ndarray  # (n_rows,) -inf where a lower bound could overflow
     from_empty: np.ndarray  # (n_rows,) the distance from an empty row
 
 
@@ -93,52 +93,49 @@ def search_sparse(
     queries: SparseRows,
     start: int,
     stop: int,
-    found: Found,
+    heaps: Heaps,
     heaviest: float,
-    lowest: Found,
+    lowest: Heaps,
     per_row: np.ndarray,
     union: np.ndarray,
-) -> int:
-    """Answer queries ``start:stop``, and return how many pairs were measured.
+) -> None:
+    """Answer queries ``start:stop``.
 
     ``heaviest`` is the largest column weight. ``lowest`` is scratch space for `keep_lowest`,
     as is ``per_row`` (2, n_rows), and ``union`` (3, m) holds the columns of any two rows.
     """
     slack = 8 * _ROUNDING * (union.shape[1] + 1000)
-    overlaps, floors = per_row[0], per_row[1]
+    overlaps, lower_bounds = per_row[0], per_row[1]
     disjoint_is_one = formula.kind == COSINE or formula.kind == JACCARD
-    n_measured = 0
     for query in range(start, stop):
         first, end = queries.starts[query], queries.starts[query + 1]
         columns, values = queries.columns[first:end], queries.values[first:end]
         if first == end:
-            for row in range(len(floors)):
-                offer(found, query, rows.from_empty[row], row)
-            finish(found, query)
+            for row in range(len(lower_bounds)):
+                offer(heaps, query, rows.from_empty[row], row)
+            finish(heaps, query)
             continue
         _add_overlaps(formula, postings, columns, values, overlaps)
-        _set_floors(formula, queries.sizes[query], rows.sizes, overlaps, slack, floors)
+        _set_lower_bounds(formula, queries.sizes[query], rows.sizes, overlaps, slack, lower_bounds)
 
-        reach = found.radius
-        if found.k:
-            keep_lowest(floors, lowest)
-            reach = 0.0
+        kth_bound = heaps.radius
+        if heaps.k:
+            keep_lowest(lower_bounds, lowest)
+            kth_bound = 0.0
             for row in lowest.rows[0]:
-                reach = max(reach, _measure(formula, columns, values, rows, row, union))
-            reach *= 1 + TIE_TOLERANCE
-        ceiling = (reach + _TINY) ** formula.p if formula.kind == MINKOWSKI else reach
+                kth_bound = max(kth_bound, _measure(formula, columns, values, rows, row, union))
+            kth_bound *= 1 + TIE_TOLERANCE
+        ceiling = (kth_bound + _TINY) ** formula.p if formula.kind == MINKOWSKI else kth_bound
         ceiling = ceiling * (1 + slack) + _TINY * max(heaviest, 1.0)
         ceiling = ceiling if ceiling < _HUGE else np.inf
-        for row in range(len(floors)):
-            if floors[row] > ceiling:
+        for row in range(len(lower_bounds)):
+            if lower_bounds[row] > ceiling:
                 continue
             if disjoint_is_one and overlaps[row] == 0:  # the very sum that `distance` would find
-                offer(found, query, 1.0, row)
+                offer(heaps, query, 1.0, row)
                 continue
-            offer(found, query, _measure(formula, columns, values, rows, row, union), row)
-            n_measured += 1
-        finish(found, query)
-    return n_measured
+            offer(heaps, query, _measure(formula, columns, values, rows, row, union), row)
+        finish(heaps, query)
 
 
 @kernel
@@ -185,31 +182,31 @@ def _add_overlaps(
         else:
             own = power(abs(q), p)
             for j in range(len(rows)):
-                gap = abs(q - xs[j])
-                overlaps[rows[j]] += weight * (own + power(abs(xs[j]), p) - power(gap, p))
+                difference = abs(q - xs[j])
+                overlaps[rows[j]] += weight * (own + power(abs(xs[j]), p) - power(difference, p))
 
 
 @routine
-def _set_floors(
+def _set_lower_bounds(
     formula: Formula,
     query_size: float,
     sizes: np.ndarray,
     overlaps: np.ndarray,
     slack: float,
-    floors: np.ndarray,
+    lower_bounds: np.ndarray,
 ) -> None:
-    """For a query that is not empty. Minkowski floors are under the distance to the power p."""
+    """For a query that is not empty. Under Minkowski they bound the distance to the power p."""
     if formula.kind == COSINE:
-        for row in range(len(floors)):
-            floors[row] = 1 - slack - overlaps[row]
+        for row in range(len(lower_bounds)):
+            lower_bounds[row] = 1 - slack - overlaps[row]
     elif formula.kind == JACCARD:
-        for row in range(len(floors)):
+        for row in range(len(lower_bounds)):
             both = query_size + sizes[row]
-            floors[row] = (both - overlaps[row]) / (both - overlaps[row] / 2)
+            lower_bounds[row] = (both - overlaps[row]) / (both - overlaps[row] / 2)
     else:
-        for row in range(len(floors)):
-            floor = (query_size + sizes[row]) * (1 - slack) - overlaps[row]
-            floors[row] = floor if 0 < floor < _HUGE else 0.0
+        for row in range(len(lower_bounds)):
+            bound = (query_size + sizes[row]) * (1 - slack) - overlaps[row]
+            lower_bounds[row] = bound if 0 < bound < _HUGE else 0.0
 
 
 @inlined

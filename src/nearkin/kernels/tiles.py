@@ -2,7 +2,7 @@
 
 Both come as *words* of 4 or 8 bytes, each a float or a few bytes, interleaved so that word j of
 all the rows is one load. A tile keeps two registers of sums per query, and for each j applies a
-*step* to every pair of row register and broadcast query word. The forms differ only in that step.
+*step* to every pair of row register and broadcast query word. The kinds differ only in that step.
 """
 
 from collections.abc import Callable
@@ -33,7 +33,7 @@ _SIGNATURE = types.void(types.intp, types.intp, types.intp, types.intp)
 _Sums = dict[tuple[int, int], ir.Value]
 
 
-class _Form(NamedTuple):
+class _Arithmetic(NamedTuple):
     word: ir.Type
     step: Callable[[ir.IRBuilder, ir.Value, ir.Value, ir.Value], ir.Value]  # sums, rows, query
     has_initial_sums: bool = False  # one for each run, in words before the query's others
@@ -72,49 +72,51 @@ def _add_byte_differences(builder: ir.IRBuilder, sums: Any, rows: Any, query: An
 
 def _add_powers(p: float) -> Callable[..., ir.Value]:
     def step(builder: ir.IRBuilder, sums: Any, rows: Any, query: Any) -> ir.Value:
-        gaps = builder.fsub(rows, query)
+        differences = builder.fsub(rows, query)
         if p % 2 != 0:
-            gaps = lanewise(builder, "fabs", gaps)
+            differences = lanewise(builder, "fabs", differences)
         if p == np.inf:
-            return larger(builder, sums, gaps)
+            return larger(builder, sums, differences)
         if p == 1:
-            return builder.fadd(sums, gaps)
-        powers = gaps
+            return builder.fadd(sums, differences)
+        powers = differences
         for _ in range(int(p) - 2):
-            powers = builder.fmul(powers, gaps)
-        return lanewise(builder, "fmuladd", powers, gaps, sums)
+            powers = builder.fmul(powers, differences)
+        return lanewise(builder, "fmuladd", powers, differences, sums)
 
     return step
 
 
-def _form(kind: int, p: float) -> _Form:
+def _arithmetic(kind: int, p: float) -> _Arithmetic:
     if kind == BYTE_PRODUCTS:
-        return _Form(I32, _add_byte_products, True, cpu.RUN_WORDS)
+        return _Arithmetic(I32, _add_byte_products, True, cpu.RUN_WORDS)
     if kind == BYTE_DIFFERENCES:
-        return _Form(I64, _add_byte_differences)
-    return _Form(_F32 if kind == SINGLE_DIFFERENCES else ir.DoubleType(), _add_powers(p))
+        return _Arithmetic(I64, _add_byte_differences)
+    return _Arithmetic(_F32 if kind == SINGLE_DIFFERENCES else ir.DoubleType(), _add_powers(p))
 
 
 class _Tile:
     """Writes a tile's instructions; the arguments are those of `_SIGNATURE`."""
 
-    def __init__(self, builder: ir.IRBuilder, form: _Form, *arguments: ir.Value) -> None:
-        self.builder, self.form, self.n_words = builder, form, arguments[2]
-        self.register = _register(form.word)
+    def __init__(
+        self, builder: ir.IRBuilder, arithmetic: _Arithmetic, *arguments: ir.Value
+    ) -> None:
+        self.builder, self.arithmetic, self.n_words = builder, arithmetic, arguments[2]
+        self.register = _register(arithmetic.word)
         self.floats = ir.VectorType(_F32, self.register.count)
         self.n_registers = cpu.PANEL_ROWS // self.register.count
         self.panel = builder.inttoptr(arguments[0], self.register.as_pointer())
-        self.group = builder.inttoptr(arguments[1], form.word.as_pointer())
+        self.group = builder.inttoptr(arguments[1], arithmetic.word.as_pointer())
         self.result = builder.inttoptr(arguments[3], self.floats.as_pointer())
 
     def emit(self) -> None:
         builder = self.builder
         for first in range(0, self.n_registers, 2):  # 8-byte words need two passes
             sides = first, first + 1
-            if self.form.run_words:
+            if self.arithmetic.run_words:
                 sums = self._sum_runs(sides)
             else:
-                n_runs = I64(int(self.form.has_initial_sums))
+                n_runs = I64(int(self.arithmetic.has_initial_sums))
                 sums = self._sum_run(sides, I64(0), n_runs, I64(0), self.n_words)
             for (query, side), total in sums.items():
                 as_floats = _to_float32(builder, builder.load(total), self.floats)
@@ -122,8 +124,8 @@ class _Tile:
                 builder.store(as_floats, target, align=1)
 
     def _sum_runs(self, sides: tuple[int, int]) -> _Sums:
-        builder, length = self.builder, I64(self.form.run_words)
-        n_runs = builder.udiv(builder.add(self.n_words, I64(self.form.run_words - 1)), length)
+        builder, length = self.builder, I64(self.arithmetic.run_words)
+        n_runs = builder.udiv(builder.add(self.n_words, I64(self.arithmetic.run_words - 1)), length)
         totals = self._variables(sides, lambda _: self.register(None))
 
         def add_run(run: ir.Value) -> None:
@@ -142,7 +144,7 @@ class _Tile:
         self, sides: tuple[int, int], run: ir.Value, n_runs: ir.Value, start: Any, stop: Any
     ) -> _Sums:
         builder = self.builder
-        if self.form.has_initial_sums:
+        if self.arithmetic.has_initial_sums:
             sums = self._variables(sides, lambda query: self._query_word(run, query))
         else:
             sums = self._variables(sides, lambda _: self.register(None))
@@ -157,7 +159,9 @@ class _Tile:
                 word = self._query_word(builder.add(loop.index, n_runs), query)
                 for side, words in rows.items():
                     total = sums[query, side]
-                    builder.store(self.form.step(builder, builder.load(total), words, word), total)
+                    builder.store(
+                        self.arithmetic.step(builder, builder.load(total), words, word), total
+                    )
         return sums
 
     def _variables(self, sides: tuple[int, int], initial: Callable[[int], ir.Value]) -> _Sums:
@@ -185,15 +189,15 @@ def _to_float32(builder: ir.IRBuilder, sums: ir.Value, floats: ir.VectorType) ->
 @intrinsic(prefer_literal=True)
 def _tile_body(_: Any, kind: Any, p: Any, panel: Any, group: Any, n_words: Any, sums: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        form = _form(kind.literal_value, p.literal_value or np.inf)
-        _Tile(builder, form, *arguments[2:]).emit()
+        arithmetic = _arithmetic(kind.literal_value, p.literal_value or np.inf)
+        _Tile(builder, arithmetic, *arguments[2:]).emit()
 
     return types.void(kind, p, panel, group, n_words, sums), emit
 
 
 @cache
 def compiled_tile(kind: int, p: float) -> Any:
-    """The tile of one form, for a whole or infinite p. `run_tile` takes its ``address``."""
+    """The tile of one kind, for a whole or infinite p. `run_tile` takes its ``address``."""
     whole_p = 0 if p == np.inf else int(p)
 
     def tile(panel: int, group: int, n_words: int, sums: int) -> None:
@@ -204,7 +208,7 @@ def compiled_tile(kind: int, p: float) -> Any:
 
 @intrinsic
 def run_tile(_: Any, address: Any, panel: Any, group: Any, n_words: Any, sums: Any) -> Any:
-    """Call a tile by its address, so that the loop around it is compiled once for all forms."""
+    """Call a tile by its address, so that the loop around it is compiled once for all kinds."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         function = ir.FunctionType(ir.VoidType(), [I64] * 4)

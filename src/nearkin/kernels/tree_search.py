@@ -93,7 +93,7 @@ def search_boxes(
                 if stack.nodes[top, 0] < 0:
                     offsets[axis] = offset
                 elif not stack.bounds[top, 0] > shortlist.limits[query]:
-                    # Enter the far child, and leave a note in its place to undo the offset.
+                    # Enter the far child, and leave an entry in its place to undo the offset.
                     at, bound = stack.nodes[top, 0], stack.bounds[top, 0]
                     stack.nodes[top, 0], stack.bounds[top, 1] = -1, offsets[axis]
                     offsets[axis] = offset
@@ -125,16 +125,16 @@ def search_balls(
             return query, n_leaves
         point = points[query]
         stack.nodes[0, 0], stack.bounds[0, 0], n_waiting = 0, 0.0, 1
-        reach = _to_distance(max(shortlist.limits[query], 0.0), tree.p)
+        kth_bound = _to_distance(max(shortlist.limits[query], 0.0), tree.p)
         while n_waiting and shortlist.limits[query] >= 0:
             n_waiting -= 1
             at = stack.nodes[n_waiting, 0]
-            if stack.bounds[n_waiting, 0] > reach:
+            if stack.bounds[n_waiting, 0] > kth_bound:
                 continue
             node = tree.nodes[at]
             if node.to_high == 0:
                 _scan_leaf(tree, node.start, node.stop, point, shortlist, query, stack.sums)
-                reach = _to_distance(max(shortlist.limits[query], 0.0), tree.p)
+                kth_bound = _to_distance(max(shortlist.limits[query], 0.0), tree.p)
                 n_leaves += 1
                 continue
             is_low = point[node.axis] - node.low_edge < node.high_edge - point[node.axis]
@@ -145,7 +145,7 @@ def search_balls(
                     total = _add_term(total, point[j] - balls[child, j], tree.p)
                 bound = _to_distance(total, tree.p) * (1 - margin) - balls[child, len(point)]
                 stack.nodes[n_waiting, 0], stack.bounds[n_waiting, 0] = child, bound
-                n_waiting += not bound > reach
+                n_waiting += not bound > kth_bound
         conclude(shortlist, query)
     return len(points), n_leaves
 
@@ -201,15 +201,15 @@ def _sums(tree: Tree, first: int, point: np.ndarray) -> Any:
 
 
 @inlined
-def _add_term(total: Any, gap: Any, p: float) -> Any:
+def _add_term(total: Any, difference: Any, p: float) -> Any:
     """For numbers and for vectors alike."""
     if p == 2:
-        return total + gap * gap
+        return total + difference * difference
     if p == 1:
-        return total + abs(gap)
+        return total + abs(difference)
     if p == np.inf:
-        return max(total, abs(gap))
-    return total + power(abs(gap), p)
+        return max(total, abs(difference))
+    return total + power(abs(difference), p)
 
 
 @inlined

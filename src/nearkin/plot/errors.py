@@ -8,13 +8,14 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.ticker import PercentFormatter
 
-from nearkin.estimators.targets import check_targets
-from nearkin.explain.text import number, percent, show
+from nearkin.core import scores
+from nearkin.core.labels import check_targets
 from nearkin.plot import canvas
 from nearkin.plot.cells import label_cells
 from nearkin.plot.key import COLORS, FAINT, MUTED
 from nearkin.plot.labels import number_together, one_column
 from nearkin.plot.marks import MOST_ROWS, size_for
+from nearkin.text import number, percent, show
 
 _MOST_CLASSES = 40
 _LONGEST_LABEL = 20
@@ -57,8 +58,7 @@ def count_pairs(
         places[kept] = np.arange(most - 1)
         actual, predicted = places[actual], places[predicted]
         names = [*(names[c] for c in kept), f"{len(labels) - len(kept):,} others"]
-    n = len(names)
-    return names, np.bincount(actual * n + predicted, minlength=n * n).reshape(n, n)
+    return names, scores.confusion(actual, predicted, len(names))
 
 
 def predicted_vs_actual(actual: Any, predicted: Any, *, ax: Axes | None = None) -> Axes:
@@ -78,9 +78,7 @@ def predicted_vs_actual(actual: Any, predicted: Any, *, ax: Axes | None = None) 
         canvas.color_bar(ax, density, "rows")
     ax.plot(limits, limits, color=MUTED, linestyle="--", linewidth=1)
     ax.set(xlim=limits, ylim=limits, aspect="equal")
-    errors = predicted - actual
-    typical = np.hypot.reduce(errors, initial=0) / np.sqrt(len(errors))
-    title = f"RMSE {number(typical, 4)} on {len(errors):,} rows"
+    title = f"RMSE {number(scores.rmse(actual, predicted), 4)} on {len(actual):,} rows"
     canvas.caption(ax, title, ("actual", "predicted"), ["On the dashed line, they are equal."])
     return ax
 

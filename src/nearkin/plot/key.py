@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearkin.explain.text import show
+from nearkin.text import show
 
 #: From the colour-blind-safe sets of Okabe and Ito, and of Paul Tol.
 COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#332288", "#999933")

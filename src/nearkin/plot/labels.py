@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.estimators.targets import as_labels, check_labels, join_labels, number_classes
-from nearkin.explain.views import plain_values
+from nearkin.core.labels import as_labels, check_labels, plain_values, unite_classes
 
 
 def one_column(values: Any, name: str, n_rows: int | None = None) -> np.ndarray:
@@ -20,5 +19,5 @@ def one_column(values: Any, name: str, n_rows: int | None = None) -> np.ndarray:
 
 def number_together(*columns: np.ndarray) -> tuple[list[Any], list[np.ndarray]]:
     """All the labels in order, and each column as positions among them."""
-    classes, numbers = number_classes(join_labels(*(check_labels(c, len(c)) for c in columns)))
-    return plain_values(classes), np.split(numbers, np.cumsum(list(map(len, columns)))[:-1])
+    classes, numbers = unite_classes(*(check_labels(own, len(own)) for own in columns))
+    return plain_values(classes), numbers

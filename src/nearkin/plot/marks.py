@@ -10,9 +10,9 @@ from matplotlib.markers import MarkerStyle
 from matplotlib.path import Path
 from matplotlib.transforms import Affine2D
 
-from nearkin.explain.text import show
 from nearkin.plot import canvas
 from nearkin.plot.key import COLOR_MAP, INK, Key, sample
+from nearkin.text import show
 
 MOST_ROWS = 5000
 

@@ -8,16 +8,17 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.patches import Polygon
 
-from nearkin.explain import Explanation
-from nearkin.explain.text import count, percent
-from nearkin.explain.wording import name_row, remarks, verdict
+from nearkin.core import Queries, Searcher
+from nearkin.core.search import kneighbors
+from nearkin.explain import Explanation, View, explain
+from nearkin.explain.wording import describe_rule, name_row, remarks, verdict
 from nearkin.plot import canvas
-from nearkin.plot.fitted import Fitted, inspect, one_row
 from nearkin.plot.key import INK, MUTED, Look, sample_note
 from nearkin.plot.marks import MOST_ROWS, Marks, are_present, size_for
+from nearkin.plot.models import one_row, view_of
 from nearkin.plot.planes import Plane, plane_for
 from nearkin.plot.tags import tag
-from nearkin.search import Searcher
+from nearkin.text import count, percent
 
 #: A multiple of 8, so that the corners of a diamond and of a square are among them.
 _N_RAYS = 240
@@ -62,31 +63,32 @@ def neighbors(
     max_rows : int, default=5000
         Of more training rows in view than this, a sample is drawn.
     """
-    fitted, query = inspect(model, X), one_row(query, "query")
-    (explanation,), table = fitted.explain(query), fitted.read(query)
-    plane = plane_for(fitted, columns, table)
+    view, query = view_of(model, X), one_row(query, "query")
+    row = view.training.read(query)
+    (explanation,), table = explain(view, row), row.table
+    plane = plane_for(view, columns, table)
     (centre,) = plane.place(table)
     if explanation.unusualness is None or not np.isfinite(centre).all():
         raise ValueError("The query cannot be drawn: it lacks a value in one of the two columns.")
-    voters = np.array([neighbor.row for neighbor in explanation.neighbors], np.int64)
-    voter_spots = plane.place_training(voters)
-    spots = _place_all(fitted, plane)
+    joined = np.array([neighbor.row for neighbor in explanation.neighbors], np.int64)
+    neighbor_spots = plane.place_training(joined)
+    spots = _place_all(view, plane)
     widths = np.ptp(np.r_[spots[are_present(spots)], [centre]], axis=0)
     widths[widths == 0] = widths.max() or 1
 
-    ax, marks = canvas.axes(ax), Marks(fitted.classes, fitted.targets)
+    ax, marks = canvas.axes(ax), Marks(view.classes, view.targets)
     extras = [canvas.entry(Look("query", INK, "X"), markersize=9)]
-    reach = np.r_[voter_spots[are_present(voter_spots)], [centre]]
+    extent = np.r_[neighbor_spots[are_present(neighbor_spots)], [centre]]
     radius = _radius(explanation)
-    if plane.is_whole and (ball := _ball(fitted, plane, centre, radius, widths)) is not None:
+    if plane.is_whole and (ball := _ball(view, plane, centre, radius, widths)) is not None:
         style: dict[str, Any] = {"ec": MUTED, "fc": (0.5, 0.5, 0.5, 0.07), "ls": "--", "lw": 1}
         extras.append((ax.add_patch(Polygon(ball, **style)), f"distance {radius:.4g}"))
-        reach = np.r_[reach, ball]
+        extent = np.r_[extent, ball]
         is_round = np.ptp(np.log(np.ptp(ball, axis=0))) < 1e-3
         if is_round and widths.max() < _MOST_OBLONG * widths.min():
             ax.set_aspect("equal", adjustable="datalim")
 
-    half = np.abs(reach - centre).max(axis=0)
+    half = np.abs(extent - centre).max(axis=0)
     if zoom is None:
         zoom = 0 < (2 * half / widths).max() < _SMALL
     in_view = are_present(spots)
@@ -96,22 +98,22 @@ def neighbors(
         xlim, ylim = np.c_[centre - half, centre + half]
         ax.set(adjustable="box", xlim=xlim, ylim=ylim)
         ax.locator_params(nbins=6)  # these ticks have many digits
-    in_view[voters] = False
+    in_view[joined] = False
     others = np.flatnonzero(in_view)
-    shown = others[marks.sample(fitted.targets[others], max_rows)]
+    shown = others[marks.sample(view.targets[others], max_rows)]
     size = size_for(len(shown))
-    marks.draw(ax, spots[shown], fitted.targets[shown], s=size, alpha=0.5)
-    _join(ax, explanation, centre, voter_spots)
+    marks.draw(ax, spots[shown], view.targets[shown], s=size, alpha=0.5)
+    _join(ax, explanation, centre, neighbor_spots)
     outlined = {"s": max(1.3 * size, 45), "edgecolors": INK, "linewidths": 0.8, "zorder": 4}
-    marks.draw(ax, voter_spots, fitted.targets[voters], **outlined)
+    marks.draw(ax, neighbor_spots, view.targets[joined], **outlined)
     ax.scatter(
         centre[0], centre[1], s=110, c=INK, marker="X", edgecolors="white", linewidths=0.8, zorder=5
     )
 
-    marks.explain(ax, fitted.target, extras)
+    marks.explain(ax, view.target, extras)
     notes = [
-        f"{fitted.rule}.",
-        *(text for topic, text in remarks(explanation) if topic in ("Level", "Tie *")),
+        f"{describe_rule(view.settings)}.",
+        *(text for topic, text in remarks(explanation) if topic in ("Draw", "Tie *")),
         _rest_note(explanation),
         plane.flattening_note(),
         "Only the rows around the query are in view." if zoom else "",
@@ -120,12 +122,12 @@ def neighbors(
     ]
     title = verdict(explanation)
     canvas.caption(ax, title[0].upper() + title[1:], plane.axis_names, notes)
-    _name(ax, explanation, centre, voter_spots)
+    _name(ax, explanation, centre, neighbor_spots)
     return ax
 
 
-def _place_all(fitted: Fitted, plane: Plane) -> np.ndarray:
-    batches = np.array_split(np.arange(fitted.n_rows), fitted.n_rows // _ROWS_PER_BATCH + 1)
+def _place_all(view: View, plane: Plane) -> np.ndarray:
+    batches = np.array_split(np.arange(view.n_rows), view.n_rows // _ROWS_PER_BATCH + 1)
     return np.concatenate([plane.place_training(batch) for batch in batches])
 
 
@@ -161,16 +163,16 @@ def _rest_note(explanation: Explanation) -> str:
 
 
 def _ball(
-    fitted: Fitted, plane: Plane, centre: np.ndarray, radius: float, widths: np.ndarray
+    view: View, plane: Plane, centre: np.ndarray, radius: float, widths: np.ndarray
 ) -> np.ndarray | None:
     """The spots at this distance from the centre, by the model's own measure, along many rays.
 
     None if they enclose nothing, as under the cosine, or if the distance jumps, as Hamming's does.
     """
-    origin = Searcher(plane.lift(centre[None]), fitted.core.searcher_.metric)
+    origin = Searcher.of(plane.lift(centre[None]), view.model.searcher.metric)
 
     def distances(offsets: np.ndarray) -> np.ndarray:
-        return origin.kneighbors(plane.lift(centre + offsets), 1)[0][:, 0]
+        return kneighbors(origin, Queries(plane.lift(centre + offsets)), 1)[0][:, 0]
 
     def boundary(rays: np.ndarray) -> np.ndarray | None:
         inner, outer = np.zeros(len(rays)), np.full(len(rays), 1 / _FARTHEST)

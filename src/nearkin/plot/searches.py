@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from nearkin.auto import AutoKNeighbors
-from nearkin.explain.text import listing, show
+from nearkin.text import listing, show
 
 #: Beyond this, folds are so small (one row, under leave-one-out) that their spread says nothing.
 _MOST_FOLDS = 30

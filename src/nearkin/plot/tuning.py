@@ -9,12 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
-from nearkin.explain.text import number, show
 from nearkin.plot import canvas
 from nearkin.plot.cells import label_cells
 from nearkin.plot.key import COLOR_MAP, COLORS, INK, Look, look, sample_note
 from nearkin.plot.marks import ring
 from nearkin.plot.searches import Results, read_search, show_setting
+from nearkin.text import number, show
 
 _MOST_HEAT_MAP_LINES = 40
 _LONGEST_LABEL = 44

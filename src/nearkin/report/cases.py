@@ -3,13 +3,13 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-import polars as pl
 
-from nearkin.explain.text import number, percent, show
+from nearkin.explain import Rows
 from nearkin.explain.wording import TableColumn, table_column
 from nearkin.plot.key import Look
-from nearkin.report.contradictions import JURY, find_contradictions, jury_of
+from nearkin.report.label_noise import N_NEIGHBORS, find_doubtful, neighbors_of
 from nearkin.report.study import Study
+from nearkin.text import number, percent, show
 
 MOST_COLUMNS = 6
 _MOST_SUSPECTS = 20
@@ -34,7 +34,7 @@ class Suspects(NamedTuple):
     cases: list[Case]
     n_found: int
     n_checked: int
-    jury: int
+    n_neighbors: int
 
 
 def mistakes(study: Study) -> list[Case]:
@@ -51,34 +51,34 @@ def mistakes(study: Study) -> list[Case]:
 
 
 def suspects(study: Study) -> Suspects:
-    fitted = study.fitted
-    found = find_contradictions(fitted)
+    view = study.view
+    found = find_doubtful(view)
     rows, verdicts = found.rows[:_MOST_SUSPECTS], found.verdicts[:_MOST_SUSPECTS].tolist()
     if study.is_classifying:
-        verdicts = [fitted.classes[verdict] for verdict in verdicts]
+        verdicts = [view.classes[verdict] for verdict in verdicts]
     names, labels = study.training_names(rows), study.model_labels(rows).tolist()
-    distances, juries = jury_of(fitted, rows)
-    tables = (fitted.training(rows[[i]]) for i in range(len(rows)))
+    distances, neighbors = neighbors_of(view, rows)
+    tables = (view.training.take(rows[[i]]) for i in range(len(rows)))
     cases = [
         _case(study, *parts)
-        for parts in zip(names, tables, labels, verdicts, juries, distances, strict=True)
+        for parts in zip(names, tables, labels, verdicts, neighbors, distances, strict=True)
     ]
-    return Suspects(cases, len(found.rows), found.n_checked, JURY)
+    return Suspects(cases, len(found.rows), found.n_checked, N_NEIGHBORS)
 
 
 def _case(
     study: Study,
     name: str,
-    row: pl.DataFrame,
+    subject: Rows,
     actual: Any,
     verdict: Any,
     neighbors: np.ndarray,
     distances: np.ndarray,
 ) -> Case:
     labels = [actual, *study.model_labels(neighbors).tolist()]
-    row, others = map(study.fitted.as_typed, (row, study.fitted.training(neighbors)))
+    row, others = subject.shown, study.view.training.take(neighbors).shown
     apart = table_column("Distance", distances.tolist(), 3)
-    telling = list(study.influence or study.fitted.names)[:MOST_COLUMNS]
+    telling = list(study.influence or study.view.training.names)[:MOST_COLUMNS]
     return Case(
         name,
         show(actual, 40),

@@ -7,13 +7,13 @@ from typing import NamedTuple, Self
 import numpy as np
 from matplotlib.ticker import LogLocator, MaxNLocator
 
-from nearkin.explain.text import number, show_column
 from nearkin.plot.key import MARKERS, Look
 from nearkin.plot.marks import outline
+from nearkin.text import number, show_column
 
 _MARGIN = 0.05
 #: Values farther than this many widths from the bulk would squeeze all others into a corner.
-_FENCE = 1.5
+_OUTLYING = 1.5
 #: In characters.
 _PHONE_WIDTH = 36
 
@@ -100,9 +100,9 @@ class Chart:
         return self.x.place(xs).tolist(), (100 - self.y.place(ys)).round(1).tolist()
 
 
-def without_strays(values: np.ndarray) -> np.ndarray:
+def without_outliers(values: np.ndarray) -> np.ndarray:
     low, high = np.quantile(values, [0.02, 0.98], method="nearest")
-    reach = _FENCE * (high - low) or np.inf
+    reach = _OUTLYING * (high - low) or np.inf
     return values[(values >= low - reach) & (values <= high + reach)]
 
 

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.auto import ClassScore
-from nearkin.explain.text import number, show, show_column
 from nearkin.plot.errors import count_pairs
 from nearkin.plot.key import COLORS, MUTED, Look, sample, sample_note
 from nearkin.plot.labels import number_together
-from nearkin.report.charts import Chart, Scale, dot_size, without_strays
+from nearkin.report.charts import Chart, Scale, dot_size, without_outliers
 from nearkin.report.overview import MOST_DOTS, row_tips
 from nearkin.report.study import Study
+from nearkin.text import number, show, show_column
 
 _MOST_CLASSES_IN_MATRIX = 30
 _N_BANDS, _FEWEST_IN_BAND = 5, 5
@@ -57,7 +57,7 @@ def by_value(study: Study) -> ByValue:
     score = study.score
     shown = sample(score.n_rows, MOST_DOTS)
     spots = np.c_[score.actual[shown], score.predicted[shown]]
-    usual = without_strays(spots.ravel())
+    usual = without_outliers(spots.ravel())
     scales = Scale.around("actual", usual), Scale.around("predicted", usual)
     chart = Chart(*scales, "Predicted against actual values", dot_size(len(shown)))
     ends = np.array([chart.x.low, chart.x.high])

@@ -1,17 +1,19 @@
 """How the model was made: its columns, and the choice of its settings."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.auto import AutoKNeighbors, Curve
-from nearkin.explain.text import number, percent
-from nearkin.explain.wording import SCALINGS, describe_metric
+from nearkin.auto import AutoKNeighbors
+from nearkin.auto.curves import Curve, Geometry
+from nearkin.explain.wording import describe_metric
 from nearkin.plot.key import Look, look
 from nearkin.plot.searches import Results, read_search
 from nearkin.plot.tuning import wants_log_scale
 from nearkin.report.charts import Chart, Scale
 from nearkin.report.study import Study
+from nearkin.scalings import SCALINGS
+from nearkin.text import number, percent
 
 
 class ColumnLine(NamedTuple):
@@ -23,7 +25,7 @@ class ColumnLine(NamedTuple):
     influence: float = 0
 
 
-class Rival(NamedTuple):
+class GeometryLine(NamedTuple):
     """A space and a metric, at its best."""
 
     space: str
@@ -35,11 +37,11 @@ class Rival(NamedTuple):
     wins: bool
 
 
-class Search(NamedTuple):
+class TuningSection(NamedTuple):
     score_chart: Chart
     loss_chart: Chart
     legend: list[Look]
-    rivals: list[Rival]
+    geometries: list[GeometryLine]
     n_candidates: int
     validation: str
     spread_name: str
@@ -47,7 +49,7 @@ class Search(NamedTuple):
 
 def columns(study: Study) -> tuple[list[ColumnLine], list[ColumnLine]]:
     """The columns in use, the most telling first, and those set aside."""
-    lines = [ColumnLine(name, "number") for name in study.fitted.names]
+    lines = [ColumnLine(name, "number") for name in study.view.training.names]
     if isinstance(study.model, AutoKNeighbors):
         decided = study.model.columns_
         lines = [ColumnLine(c.name, c.role, c.reason, c.n_missing, c.used) for c in decided]
@@ -56,29 +58,29 @@ def columns(study: Study) -> tuple[list[ColumnLine], list[ColumnLine]]:
     return used, [line for line in lines if not line.used]
 
 
-def tuning(model: AutoKNeighbors) -> Search:
+def tuning(model: AutoKNeighbors) -> TuningSection:
     record, best = model.tuning_, model.tuning_.best_curve
     scores, losses = (read_search(model, score=name) for name in (None, "loss"))
     is_share = record.score_name == "accuracy"
-    by_geometry: dict[Any, list[Curve]] = {}
+    by_geometry: dict[Geometry, list[Curve]] = {}
     for curve in sorted(record.curves, key=lambda curve: (curve is not best, curve.loss.min())):
-        by_geometry.setdefault((curve.scaling, curve.metric, curve.p), []).append(curve)
-    return Search(
+        by_geometry.setdefault(curve.geometry, []).append(curve)
+    return TuningSection(
         _curves(scores, "percent" if is_share else ""),
         _curves(losses, ""),
         [look(i, line.label) for i, line in enumerate(scores.lines)],
-        [_rival(curves[0], curves[0] is best, is_share) for curves in by_geometry.values()],
+        [_geometry_line(curves[0], curves[0] is best, is_share) for curves in by_geometry.values()],
         sum(len(curve.ks) for curve in record.curves),
         record.validation,
         scores.spread_name,
     )
 
 
-def _rival(curve: Curve, wins: bool, is_share: bool) -> Rival:
+def _geometry_line(curve: Curve, wins: bool, is_share: bool) -> GeometryLine:
     at = curve.ks.tolist().index(curve.best_k)
     metric = {1: "manhattan", 2: "euclidean"}.get(curve.p or 0, curve.metric)  # type: ignore[arg-type]
-    return Rival(
-        SCALINGS[curve.scaling],
+    return GeometryLine(
+        SCALINGS[curve.scaling].description,
         describe_metric(metric, curve.p).replace(" distance", ""),
         curve.weights,
         curve.best_k,

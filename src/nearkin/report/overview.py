@@ -7,12 +7,12 @@ from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
 from nearkin.auto import Score
-from nearkin.estimators.targets import number_classes
-from nearkin.explain.text import number, percent, show
+from nearkin.core.labels import number_classes
 from nearkin.plot.key import COLOR_MAP, Look, sample, sample_note
 from nearkin.plot.planes import PrincipalPlane, plane_for
-from nearkin.report.charts import Chart, Scale, dot_size, without_strays
+from nearkin.report.charts import Chart, Scale, dot_size, without_outliers
 from nearkin.report.study import Study
+from nearkin.text import number, percent, show
 
 MOST_DOTS = 1500
 _MOST_BACKGROUND_DOTS = 600
@@ -67,23 +67,23 @@ def _quantity(value: float) -> str:
 
 def map_of(study: Study) -> Map | None:
     """The scored rows where the model sees them. None if its rows are no points of a space."""
-    score, fitted = study.score, study.fitted
-    if not fitted.has_points:
+    score, view = study.score, study.view
+    if not view.has_points:
         return None
     groups = number_classes(score.actual)[1] if study.key and len(score.labels) < 100 else None
     shown = sample(score.n_rows, MOST_DOTS, groups)
-    plane = plane_for(fitted, None, None)
-    spots = plane.place(study.scored(score.rows[shown]))
+    plane = plane_for(view, None, None)
+    spots = plane.place(study.scored(score.rows[shown]).table)
     if not np.isfinite(spots).all():  # the model has a place even for a row with an empty cell
-        plane = PrincipalPlane(fitted)
-        spots = plane.place(study.scored(score.rows[shown]))
+        plane = PrincipalPlane(view)
+        spots = plane.place(study.scored(score.rows[shown]).table)
     background = np.empty((0, 2))
     if not study.scores_own_rows:
-        background = plane.place_training(sample(fitted.n_rows, _MOST_BACKGROUND_DOTS))
+        background = plane.place_training(sample(view.n_rows, _MOST_BACKGROUND_DOTS))
         background = background[np.isfinite(background).all(axis=1)]
 
     every = np.r_[spots, background]
-    usual = [without_strays(values) for values in every.T]
+    usual = [without_outliers(values) for values in every.T]
     style = "" if plane.is_whole else "bare"
     x, y = (Scale.around(*axis, style=style) for axis in zip(plane.axis_names, usual, strict=True))
     chart = Chart(x, y, "A map of the rows", dot_size(len(every)))
@@ -110,7 +110,7 @@ def _add_rows(
         chart.add_dots(spots, tipped, actual != predicted)
         return [look for look in study.key.looks if look in set(looks)], [], []
 
-    usual = without_strays(actual)
+    usual = without_outliers(actual)
     low, high = usual.min(), usual.max()
     shades = _shades(np.clip((actual - low) / (high - low or 1), 0, 1))
     listed = np.isin(score.rows[shown], [mistake.row for mistake in score.mistakes])

@@ -7,8 +7,9 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 import nearkin
+from nearkin import text
 from nearkin.auto import AutoKNeighbors, Score
-from nearkin.explain import text
+from nearkin.explain.wording import describe_rule
 from nearkin.files import atomic_write
 from nearkin.report import cases, errors, making, overview
 from nearkin.report.charts import marker_paths
@@ -25,7 +26,7 @@ _templates.filters |= {name: getattr(text, name) for name in ("count", "number",
 
 
 def write_report(
-    path: str | os.PathLike[str], model: Any, score: Score, X: Any = None, **details: Any
+    path: str | os.PathLike[str], model: object, score: Score, X: Any = None, **details: Any
 ) -> None:
     """Write the page of `render_report`. If that fails, an older file at ``path`` stays whole."""
     page = render_report(model, score, X, **details).encode()
@@ -34,7 +35,7 @@ def write_report(
 
 
 def render_report(
-    model: Any,
+    model: object,
     score: Score,
     X: Any = None,
     *,
@@ -62,19 +63,20 @@ def render_report(
         Sentences to show beside the model's and the score's own.
     """
     study = Study(model, score, X, target, row_numbers, training_row_numbers)
-    is_auto = isinstance(model, AutoKNeighbors)
-    notes = [*notes, *score.notes, *(model.notes_ if is_auto else [])]
+    auto = model if isinstance(model, AutoKNeighbors) else None
+    notes = [*notes, *score.notes, *(auto.notes_ if auto else [])]
     return _templates.get_template("page.html").render(
         version=nearkin.__version__,
         source=source,
         study=study,
+        rule=describe_rule(study.view.settings),
         score=score,
         markers=marker_paths(),
         notes=list(dict.fromkeys(notes)),
         lead=overview.lead(study),
         map=overview.map_of(study),
         columns=making.columns(study),
-        tuning=making.tuning(model) if is_auto else None,
+        tuning=making.tuning(auto) if auto else None,
         errors=errors.by_class(study) if study.is_classifying else errors.by_value(study),
         mistakes=cases.mistakes(study),
         most_columns=cases.MOST_COLUMNS,

@@ -5,12 +5,12 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from nearkin.auto import Score
-from nearkin.explain.text import show
-from nearkin.plot.fitted import inspect
+from nearkin.explain import Rows, explain
 from nearkin.plot.key import Key, Look, sample
+from nearkin.plot.models import view_of
+from nearkin.text import show
 
 #: How many rows are explained to see which columns count.
 _ROWS_FOR_INFLUENCE = 100
@@ -22,22 +22,22 @@ class Study:
 
     def __init__(
         self,
-        model: Any,
+        model: object,
         score: Score,
         X: Any,
         target: str | None,
         row_numbers: Any,
         training_row_numbers: Any,
     ) -> None:
-        self.model, self.score, self.fitted = model, score, inspect(model)
-        fitted = self.fitted
-        self.target = target or fitted.target
-        self.is_classifying = bool(fitted.classes)
+        self.model, self.score, self.view = model, score, view_of(model)
+        view = self.view
+        self.target = target or view.target
+        self.is_classifying = bool(view.classes)
         if self.is_classifying != (score.task == "classification"):
             raise ValueError(f"The score is of a {score.task}, but the model is not.")
-        self._table = None if X is None else fitted.read(X)
+        self._scored = view.training if X is None else view.training.read(X)
         self.scores_own_rows = X is None
-        n_rows = fitted.n_rows if self._table is None else self._table.height
+        n_rows = len(self._scored)
         if score.rows.max() >= n_rows or not self._are_its_rows(n_rows):
             raise ValueError("The score is of other rows. Pass as X those that evaluate was given.")
         if X is None:
@@ -45,32 +45,29 @@ class Study:
                 training_row_numbers if row_numbers is None else row_numbers
             )
         self._numbers = _numbering(row_numbers, n_rows)
-        self._training_numbers = _numbering(training_row_numbers, fitted.n_rows)
+        self._training_numbers = _numbering(training_row_numbers, view.n_rows)
 
-        labels = list(dict.fromkeys([*fitted.classes, *score.labels]))
+        labels = list(dict.fromkeys([*view.classes, *score.labels]))
         self._class_numbers = {label: number for number, label in enumerate(labels)}
-        self.key = Key(labels, fitted.targets) if labels else None
+        self.key = Key(labels, view.targets) if labels else None
 
     def _are_its_rows(self, n_rows: int) -> bool:
-        if self._table is not None:
+        if not self.scores_own_rows:
             return self.score.n_rows == n_rows
         return bool(np.all(self.model_labels(self.score.rows) == self.score.actual))
 
     def model_labels(self, rows: np.ndarray) -> np.ndarray:
         """The labels or values of these training rows."""
-        targets = self.fitted.targets[rows]
-        return self.fitted.core.output_classes_[0][targets] if self.is_classifying else targets
+        return self.view.model.targets.as_given(rows).ravel()
 
-    def scored(self, rows: np.ndarray) -> pl.DataFrame:
-        return self.fitted.training(rows) if self._table is None else self._table[rows]
+    def scored(self, rows: np.ndarray) -> Rows:
+        return self._scored.take(rows)
 
     def scored_names(self, rows: np.ndarray) -> list[str]:
-        if self._table is None:
-            return self.training_names(rows)
-        return _names(self.fitted.ids(self._table[rows]), self._numbers[rows])
+        return _names(self.scored(rows).ids, self._numbers[rows])
 
     def training_names(self, rows: np.ndarray) -> list[str]:
-        return _names(self.fitted.training_ids(rows), self._training_numbers[rows])
+        return _names(self.view.training.take(rows).ids, self._training_numbers[rows])
 
     def look(self, label: Any) -> Look | None:
         """A class's colour and marker; None in regression."""
@@ -82,8 +79,8 @@ class Study:
     def influence(self) -> dict[str, float]:
         """Each column's mean `ColumnPart.nearness`, largest first; empty if the metric has none."""
         totals: Counter[str] = Counter()
-        rows = sample(self.fitted.n_rows, _ROWS_FOR_INFLUENCE)
-        for explanation in self.fitted.explain_training(rows):
+        rows = sample(self.view.n_rows, _ROWS_FOR_INFLUENCE)
+        for explanation in explain(self.view, self.view.training.take(rows)):
             if explanation.parts is not None:
                 totals.update(dict(zip(explanation.names, explanation.parts[0], strict=True)))
         whole = totals.total()
@@ -97,9 +94,9 @@ def _numbering(given: Any, n_rows: int) -> np.ndarray:
     return numbers
 
 
-def _names(ids: list[Any] | None, numbers: np.ndarray) -> list[str]:
+def _names(ids: list[Any], numbers: np.ndarray) -> list[str]:
     def name(id: Any, number: int) -> str:
         text = show(id, _LONGEST_ID)
         return f"row {number}" if id is None else f"id {text}" if text.isdigit() else text
 
-    return list(map(name, ids or [None] * len(numbers), numbers.tolist()))
+    return list(map(name, ids, numbers.tolist()))

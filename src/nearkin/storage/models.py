@@ -75,11 +75,12 @@ def read_model(path: str | os.PathLike[str]) -> tuple[Any, Origin | None]:
 
 def _pack_automatic(model: auto.AutoKNeighbors) -> dict[str, Any]:
     document, arrays = auto.pack(model)
+    targets = model.fitted_model().core.targets
     return {
         "findings": document,
         "arrays": arrays,
-        "targets": model.estimator_.targets_[:, 0],
-        "classes": getattr(model.estimator_, "classes_", None),
+        "targets": targets.values[:, 0],
+        "classes": targets.classes[0] if targets.classes else None,
     }
 
 

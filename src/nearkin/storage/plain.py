@@ -1,13 +1,14 @@
 """What a file keeps of a plain estimator: its parameters, its rows and their targets."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from nearkin import estimators
+from nearkin.core.labels import check_sample_weight
 from nearkin.estimators.base import NeighborsBase
 from nearkin.estimators.learner import Classifier, Learner
-from nearkin.estimators.targets import check_sample_weight
 
 KINDS = {
     kind.__name__: kind
@@ -32,28 +33,31 @@ def pack_plain(model: NeighborsBase) -> dict[str, Any]:
                 f"This model cannot be saved, because its {name} parameter is a function and a "
                 "model file holds no code. Use a built-in one by its name, or pickle the model."
             )
+    fitted = model.fitted_model()
+    names, targets = fitted.schema.names, fitted.targets
     # These have no effect until the next fit, so the fit's own values may differ from them.
     at_fit = {
-        "metric": model.effective_metric_,
-        "metric_params": model.effective_metric_params_,
+        "metric": fitted.searcher.metric.name,
+        "metric_params": fitted.searcher.metric.params,
         "p": None,
         "class_weight": None,  # it is part of ``row_weights``
-        "outlier_label": getattr(model, "outlier_label_", None),
+        "outlier_label": fitted.outlier_labels,
     }
-    names = getattr(model, "feature_names_in_", None)
     packed = {
         "parameters": parameters,
         "at_fit": {name: value for name, value in at_fit.items() if name in parameters},
-        "rows": model.searcher_.rows,
+        "rows": fitted.searcher.rows,
         "feature_names": None if names is None else names.tolist(),
-        "row_ids": getattr(model, "row_ids_", None),
+        "row_ids": fitted.row_ids,
     }
     if isinstance(model, Learner):
         packed |= {
-            "targets": model.targets_ if model.outputs_2d_ else model.targets_[:, 0],
-            "classes": getattr(model, "classes_", None),
-            "sample_weight": model.sample_weight_,
-            "row_weights": model.row_weights_,
+            "targets": targets.values if targets.is_2d else targets.values[:, 0],
+            "classes": (targets.classes if targets.is_2d else targets.classes[0])
+            if targets.classes
+            else None,
+            "sample_weight": targets.sample_weight,
+            "row_weights": targets.weights,
         }
     return packed
 
@@ -64,13 +68,12 @@ def unpack_plain(kind: type[NeighborsBase], packed: dict[str, Any]) -> Neighbors
         _fit_learner(model, packed)
     else:
         model.fit(packed["rows"])
-    model.set_params(**{name: packed["parameters"][name] for name in packed["at_fit"]})
-
     if (names := packed["feature_names"]) is not None:
-        model.feature_names_in_ = np.array([*map(str, names)], object).reshape(model.n_features_in_)
+        names = np.array([*map(str, names)], object).reshape(model.n_features_in_)
+        model.model_ = model.model_.with_names(names)
     if (ids := packed["row_ids"]) is not None:
-        model.row_ids_ = ids.reshape(model.n_samples_fit_)
-    return model
+        model.model_ = replace(model.model_, row_ids=ids.reshape(model.n_samples_fit_))
+    return model.set_params(**{name: packed["parameters"][name] for name in packed["at_fit"]})
 
 
 def _fit_learner(model: Learner, packed: dict[str, Any]) -> None:
@@ -85,7 +88,8 @@ def _fit_learner(model: Learner, packed: dict[str, Any]) -> None:
             model.fit(rows, y, weights)
         else:  # a class was declared, and has no rows yet
             model.partial_fit(rows, y, classes, weights)
-    model.sample_weight_ = check_sample_weight(packed["sample_weight"], len(y))
+    given = check_sample_weight(packed["sample_weight"], len(y))
+    model.model_ = replace(model.model_, targets=replace(model.model_.targets, sample_weight=given))
 
 
 def labels_of(classes: np.ndarray, numbers: np.ndarray) -> np.ndarray:

@@ -4,19 +4,19 @@ Reading has three steps, and no step guesses from a sample what a later row coul
 
 1. `delimited` and `workbook` cut a file into *records*: a line number and a list of text fields.
 2. `layout` finds the header among the first records. `table` checks every record against it and
-   yields `Rows`, whole or in batches, with each cell as typed. Parquet joins here, already typed.
-3. `values` turns the columns that hold numbers or dates into values. A column's kind comes from all
-   of its cells (`cells`), or from the model when there is one. Its spelling, the decimal mark and
-   the order of day and month, belongs to the file and is settled before the first batch is read.
+   yields `Rows`, whole or in batches, with each cell as text. Parquet's cells keep their types.
+3. `values` parses the columns that the caller says hold numbers or dates. Their spelling, the
+   decimal mark and the order of day and month, belongs to the file and is settled before the first
+   batch is read. `cells` has the parsers.
 
-`writing` is the way back. A fault in a file is a `TableError` that names the line and the column.
+`writing` writes frames. A fault in a file is a `TableError` that names the line and the column.
 """
 
 from nearkin.tables.options import ReadOptions, TableError
 from nearkin.tables.origin import Origin
 from nearkin.tables.rows import Rows
 from nearkin.tables.table import Table, open_table
-from nearkin.tables.values import Spelling, TypedBatches, located, type_columns
+from nearkin.tables.values import Spelling, TypedBatches, located, parse_columns
 from nearkin.tables.writing import check_output, write_table
 
 __all__ = [
@@ -30,6 +30,6 @@ __all__ = [
     "check_output",
     "located",
     "open_table",
-    "type_columns",
+    "parse_columns",
     "write_table",
 ]

@@ -1,4 +1,4 @@
-"""What a column of text holds, and its values.
+"""Parsers for a column of cells: numbers, booleans, dates and text.
 
 `detect` looks at a whole column once and returns a `Format`. `parse` then reads any column in that
 format cell by cell: a cell's value never depends on the cells around it, so a row gives the same
@@ -32,14 +32,14 @@ _BOOLEANS = {
     for yes, no in (*_BOOLEAN_PAIRS, ("t", "f"), ("y", "n"), ("1", "0"))
     for word in (yes, no)
 }
-_TWO_READINGS = {
+_AMBIGUITIES = {
     "number": "may have a decimal mark or a thousands separator",
     "date": "may have the day or the month first",
 }
-_LARGEST_EXACT_INTEGER = 2**53
+LARGEST_EXACT_INTEGER = 2**53
 _CLEAR_POINT = re.compile(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,}))")
 _MOST_WORDS = 10_000  # beyond this many, a column holds names or free text
-_GLANCE = 200  # cells; enough to see that a column of names is not worth reading as dates
+_FIRST_CELLS = 200  # enough to see that a column of names is not worth parsing as dates
 
 
 @dataclass(frozen=True)
@@ -93,22 +93,22 @@ def detect(column: pl.Series) -> Format:
     if _are_booleans(present):
         return Format("boolean")
     for kind in ("number", "date"):
-        if _readable(present.head(_GLANCE), kind).mean() >= 0.5 and _holds(cells, kind):  # type: ignore[operator]
-            return spelling(cells, kind)
+        if _readable(present.head(_FIRST_CELLS), kind).mean() >= 0.5 and _holds(cells, kind):  # type: ignore[operator]
+            return format_of(cells, kind)
     return Format("text")
 
 
-def spelling(column: pl.Series, kind: Kind) -> Format:
+def format_of(column: pl.Series, kind: Kind) -> Format:
     """Return the format of a column of a known kind: the spelling that reads more cells."""
     if column.dtype != pl.String or kind not in ("number", "date"):
         return Format(kind)
     if kind == "number" and _are_plain_decimals(column):
         return Format(kind, decimal=".")
     # Only cells with one of these marks can tell the spellings apart.
-    telling = column.str.contains("[.,．，]" if kind == "number" else r"^\s*\d\d?[-/]\d")
-    if not telling.any():
+    marked = column.str.contains("[.,．，]" if kind == "number" else r"^\s*\d\d?[-/]\d")
+    if not marked.any():
         return Format(kind)
-    cells = column.filter(telling).str.strip_chars()
+    cells = column.filter(marked).str.strip_chars()
     first, second = _spellings(kind)
     lead = _read(cells, second).null_count() - _read(cells, first).null_count()
     return Format(kind) if lead == 0 else first if lead > 0 else second
@@ -122,13 +122,26 @@ def parse(column: pl.Series, format: Format) -> pl.Series:
     """
     if format.kind == "text":
         return as_text(column)
-    values = _already_typed(column, format)
+    values = _cast(column, format)
     if values is None:
         values = _parse_text(_without_markers(as_text(column)), format)
     if format.kind == "number":
         _refuse(column, values.is_infinite(), "is not a finite number")
         return values.fill_nan(None)
     return values
+
+
+def to_values(column: pl.Series, format: Format) -> pl.Series:
+    """`parse` a column of numbers or dates, keeping integers as such. Return any other as it is."""
+    if format.kind not in ("number", "date"):
+        return column
+    if format.kind == "number" and column.dtype.is_integer():
+        return column
+    if format.kind == "number" and column.dtype == pl.String:
+        whole = column.cast(pl.Int64, strict=False)
+        if whole.null_count() == column.null_count():
+            return whole
+    return parse(column, format).alias(column.name)
 
 
 def as_text(column: pl.Series) -> pl.Series:
@@ -139,7 +152,7 @@ def as_text(column: pl.Series) -> pl.Series:
     if column.dtype.is_float():
         return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     if column.dtype == pl.Datetime:
-        stamps = _already_typed(column, Format("date")).dt.to_string("%Y-%m-%d %H:%M:%S%.f")  # type: ignore[union-attr]
+        stamps = _cast(column, Format("date")).dt.to_string("%Y-%m-%d %H:%M:%S%.f")  # type: ignore[union-attr]
         return stamps.str.strip_suffix(" 00:00:00")
     if column.dtype == pl.Duration:
         return column.dt.to_string("iso")
@@ -177,7 +190,7 @@ def match_known(column: pl.Series, known: Iterable[str]) -> pl.Series:
     return cells.replace({value: found[0] for value, found in matches.items() if len(found) == 1})
 
 
-def slips(column: pl.Series) -> dict[str, str]:
+def misspellings(column: pl.Series) -> dict[str, str]:
     """Map each word that is now and then typed in another case or width to its usual spelling.
 
     Spellings that are both common may be meant, and so may those of short codes (``Aa``, ``aa``).
@@ -195,13 +208,13 @@ def slips(column: pl.Series) -> dict[str, str]:
 
 
 def loose_key(text: str) -> object:
-    """Return what stays of a name or a category when case, width and number format are ignored."""
+    """Return a key that is equal for texts that differ only in case, width or number format."""
     folded = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
     try:
         number = float(folded)
     except ValueError:
         return folded
-    return number if abs(number) < _LARGEST_EXACT_INTEGER and "_" not in folded else folded
+    return number if abs(number) < LARGEST_EXACT_INTEGER and "_" not in folded else folded
 
 
 def are_values(column: pl.Series) -> pl.Series:
@@ -210,12 +223,12 @@ def are_values(column: pl.Series) -> pl.Series:
     return cells.is_null() | _readable(cells, "number") | _readable(cells, "date")
 
 
-def refuse_two_readings(column: pl.Series, where: pl.Series, kind: Kind) -> None:
+def refuse_ambiguous(column: pl.Series, where: pl.Series, kind: Kind) -> None:
     """Raise `AmbiguousCellError` for the first cell marked in ``where``, if there is one."""
-    _refuse(column, where, _TWO_READINGS[kind], AmbiguousCellError)
+    _refuse(column, where, _AMBIGUITIES[kind], AmbiguousCellError)
 
 
-def _already_typed(column: pl.Series, format: Format) -> pl.Series | None:
+def _cast(column: pl.Series, format: Format) -> pl.Series | None:
     """Return the values where a cast gives them, which is the common case and the fast one."""
     dtype = column.dtype
     if format.kind == "number":
@@ -240,7 +253,7 @@ def _parse_text(cells: pl.Series, format: Format) -> pl.Series:
         differs = values != other
         if format.kind == "number":
             differs &= cells.str.contains("[,，]")
-        refuse_two_readings(cells, differs, format.kind)
+        refuse_ambiguous(cells, differs, format.kind)
         values = values.fill_null(other)
     _refuse(cells, values.is_null() & cells.is_not_null(), f"is not {_describe(format)}")
     return values
@@ -265,9 +278,8 @@ def _spellings(kind: Kind) -> tuple[Format, Format]:
 def _read(cells: pl.Series, format: Format) -> pl.Series:
     """Return the values, with null for each cell that does not fit the format."""
     if format.kind == "boolean":
-        return cells.str.to_lowercase().replace_strict(
-            _BOOLEANS, default=None, return_dtype=pl.Boolean
-        )
+        words = cells.str.normalize("NFKC").str.to_lowercase()
+        return words.replace_strict(_BOOLEANS, default=None, return_dtype=pl.Boolean)
     if format.kind == "date":
         return read_dates(cells, bool(format.day_first))
     if format.decimal == ",":
@@ -314,7 +326,7 @@ def _are_codes(cells: pl.Series) -> bool:
         return False
     if cells.str.contains(r"^\d*[.,]\d+$").any():
         return False
-    inexact = cells.cast(pl.Float64, strict=False).abs() >= _LARGEST_EXACT_INTEGER
+    inexact = cells.cast(pl.Float64, strict=False).abs() >= LARGEST_EXACT_INTEGER
     return cells.str.contains(r"^0\d+$").any() or inexact.any()
 
 

@@ -1,4 +1,4 @@
-"""What a user can say about a file, and the error that asks them to."""
+"""The options for reading a file, and the error for one that cannot be read or written."""
 
 from dataclasses import dataclass
 

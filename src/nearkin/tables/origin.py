@@ -1,4 +1,4 @@
-"""What a model remembers of the file that it was fitted on."""
+"""The layout and spelling of the file that a model was fitted on."""
 
 from dataclasses import dataclass
 from typing import Any, Self

@@ -1,4 +1,4 @@
-"""Some rows of a table, each knowing where it came from."""
+"""Rows of a table, with their line numbers and row numbers."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -45,6 +45,6 @@ class Rows:
         """Tell for each row whether all of its cells are empty."""
         return self.cells.select(pl.all_horizontal(pl.all().is_null())).to_series()
 
-    def gaps(self) -> list[int]:
-        """The numbers of the rows that are missing from among these."""
+    def left_out(self) -> list[int]:
+        """The numbers of the rows, up to the last of these, that are not among them."""
         return np.setdiff1d(np.arange(1, self.numbers[-1]), self.numbers, True).tolist()

@@ -19,6 +19,7 @@ from nearkin.tables.layout import Record, find_layout
 from nearkin.tables.options import ReadOptions, TableError
 from nearkin.tables.rows import Rows
 from nearkin.tables.workbook import Sheet
+from nearkin.text import count, numbered, quoted
 
 MAX_COLUMNS = 50_000
 
@@ -29,13 +30,12 @@ _ENCODING_NAMES = {"utf_16": "UTF-16", "gb18030": "GBK", "cp1252": "Windows-1252
 _IS_BLANK_LINE = (pl.col("fields").list.len() <= 1) & (
     pl.col("fields").list.first().fill_null("").str.strip_chars() == ""
 )
-_INDEX_NAME = r"|Unnamed: 0(\.\d+)?|__index_level_\d+__"
 
 
 class Table:
     """An open table. ``notes`` collects what a user should know about how it was read.
 
-    ``saved_index`` lists the columns that look like the index of a saved data frame.
+    ``headings`` are the columns' names as the file has them, which may be empty.
     """
 
     separator: str | None = None
@@ -94,7 +94,7 @@ class Table:
                 f"1 to {len(self.columns)}. If its first row does hold names, add --header."
             )
         close = get_close_matches(wanted, self.columns, n=1)
-        hint = f"Did you mean {close[0]!r}?" if close else f"It has {listed(self.columns)}."
+        hint = f"Did you mean {close[0]!r}?" if close else f"It has {quoted(self.columns)}."
         raise TableError(f"{self.name} has no column {wanted!r}. {hint}")
 
     def rename(self, names: Sequence[str]) -> None:
@@ -106,11 +106,7 @@ class Table:
         # Polars takes these two forms of name for patterns.
         names = [f"[{name}]" if re.fullmatch(r"\*|\^.*\$", name) else name for name in names]
         self.columns = [name or f"column_{i}" for i, name in enumerate(names, 1)]
-        self.saved_index = [
-            self.columns[i]
-            for i, name in enumerate(names)
-            if self.has_header and re.fullmatch(_INDEX_NAME, name) and (name or i == 0)
-        ]
+        self.headings = list(names) if self.has_header else self.columns
         self._names: dict[str, int] = {}
         self._by_key: dict[object, list[str]] = {}
         for i, name in enumerate(self.columns, 1):
@@ -210,12 +206,12 @@ class _RecordTable(Table):
             raise TableError(
                 f"{self.place(line)} has a cell to the right of the table's last column."
             )
-        count = len(found) - (min(self._layout.lengths) - width if len(found) > width else 0)
-        count = count if count != width else len(found)
-        hint = " A cell that holds the separator needs quotation marks." if count > width else ""
+        n_fields = len(found) - (min(self._layout.lengths) - width if len(found) > width else 0)
+        n_fields = n_fields if n_fields != width else len(found)
+        hint = " A cell that holds the separator needs quotation marks." if n_fields > width else ""
         raise TableError(
-            f"{self.place(line)} has {count} field{'s' * (count != 1)}, but the table has "
-            f"{width} column{'s' * (width != 1)}.{hint}"
+            f"{self.place(line)} has {count(n_fields, 'field')}, but the table has "
+            f"{count(width, 'column')}.{hint}"
         )
 
 
@@ -228,7 +224,7 @@ class _ParquetTable(Table):
             self._height = self._scan.select(pl.len()).collect().item()
         nested = [name for name, dtype in schema.items() if dtype.is_nested() or dtype == pl.Binary]
         if nested:
-            self.notes.append(f"Left out {listed(nested)}: lists, records and bytes are not cells.")
+            self.notes.append(f"Left out {quoted(nested)}: lists, records and bytes are not cells.")
         self._stored = {name: i for i, name in enumerate(schema) if name not in nested}
         if not self._stored:
             raise TableError(f"{name} has no column of numbers, dates or text.")
@@ -294,19 +290,3 @@ def _open_file(path: Path, name: str, options: ReadOptions, expected: Collection
 
 def _name_key(name: str) -> object:
     return loose_key(name.replace("_", " "))
-
-
-def listed(names: Sequence[str], most: int = 8) -> str:
-    """Return ``'a', 'b' and 'c'``, cut short when there are many."""
-    return _joined([repr(name) for name in names[:most]], len(names))
-
-
-def numbered(word: str, numbers: Sequence[int] | pl.Series, total: int = 0) -> str:
-    """Return ``line 3`` or ``lines 3, 5 and 8``, cut short when there are many."""
-    total = total or len(numbers)
-    return f"{word}{'s' * (total > 1)} {_joined(list(map(str, numbers[:5])), total)}"
-
-
-def _joined(shown: list[str], total: int) -> str:
-    parts = [*shown, f"{total - len(shown):,} more"] if total > len(shown) else shown
-    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))

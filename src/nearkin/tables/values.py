@@ -1,9 +1,9 @@
-"""From cells to values, in the spelling of the file that they came from."""
+"""How a file spells numbers and dates, and its columns parsed in that spelling."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import Self, TypeVar
 
 import polars as pl
 
@@ -26,25 +26,25 @@ class Spelling:
     decimal: str | None = None
     day_first: bool | None = None
 
+    @classmethod
+    def shared_by(cls, formats: Collection[Format]) -> Self:
+        """The decimal mark and the day order on which all columns that show one agree."""
+        decimal = _agreed(format.decimal for format in formats)
+        return cls(None, decimal, _agreed(format.day_first for format in formats))
 
-def type_columns(
-    table: Table, rows: Rows, kinds: Mapping[str, Kind]
-) -> tuple[pl.DataFrame, Spelling]:
-    """Turn the columns of numbers and of dates into values; ``kinds`` overrides what they hold.
+    def complete(self, format: Format) -> Format:
+        """Fill in what a column's own cells leave open."""
+        if format.kind == "number":
+            return replace(format, decimal=_first(format.decimal, self.decimal))
+        if format.kind == "date":
+            return replace(format, day_first=_first(format.day_first, self.day_first))
+        return format
 
-    Every other column stays as typed, since it may hold labels, ids or categories.
-    """
-    with located(table, rows, "Correct the cell, or name the column with --category or --ignore."):
-        shown = {
-            column.name: cells.spelling(column, kinds[column.name])
-            if column.name in kinds
-            else cells.detect(column)
-            for column in rows.cells
-        }
-    formats, spelling = _settle(table, shown, Spelling())
-    with located(table, rows):
-        typed = [_convert(column, formats[column.name], spelling) for column in rows.cells]
-    return pl.DataFrame(typed), spelling
+
+def parse_columns(table: Table, rows: Rows, formats: Mapping[str, Format]) -> tuple[Rows, Spelling]:
+    """Parse the columns of numbers and dates among ``formats``, and return the file's spelling."""
+    formats, spelling = _settle_spelling(table, formats, Spelling())
+    return rows.with_cells(_parse(table, rows, formats)), spelling
 
 
 class TypedBatches:
@@ -65,7 +65,7 @@ class TypedBatches:
         for rows in table.batches():
             for name, format in shown.items():
                 if format == Format(format.kind):
-                    shown[name] = cells.spelling(rows.cells[name], format.kind)
+                    shown[name] = cells.format_of(rows.cells[name], format.kind)
             filled = ~rows.is_empty()
             if filled.any():
                 last = rows.filter(filled)
@@ -77,16 +77,16 @@ class TypedBatches:
             self._count = seen
         if not self._count:
             raise table.no_rows()
-        self._formats, self._spelling = _settle(table, shown, training)
+        self._formats, _ = _settle_spelling(table, shown, training)
 
     def __len__(self) -> int:
         """The number of rows."""
         return self._count
 
     def __iter__(self) -> Iterator[Rows]:
-        return (rows.with_cells(self.values(rows)) for rows in self.as_typed())
+        return (rows.with_cells(self.values(rows)) for rows in self.raw())
 
-    def as_typed(self) -> Iterator[Rows]:
+    def raw(self) -> Iterator[Rows]:
         """Yield the batches with each cell as it is in the file."""
         for rows in self._table.batches():
             yield rows.filter(rows.numbers <= self._count)
@@ -95,13 +95,7 @@ class TypedBatches:
 
     def values(self, rows: Rows) -> pl.DataFrame:
         """Return the cells of some of these rows, with numbers and dates as values."""
-        with located(self._table, rows):
-            return pl.DataFrame(
-                [
-                    _convert(column, self._formats.get(column.name, Format("text")), self._spelling)
-                    for column in rows.cells
-                ]
-            )
+        return pl.DataFrame(_parse(self._table, rows, self._formats))
 
 
 @contextmanager
@@ -123,33 +117,39 @@ def located(table: Table, rows: Rows, remedy: str = "") -> Iterator[None]:
         ) from error
 
 
-def _settle(
+def _settle_spelling(
     table: Table, shown: Mapping[str, Format], training: Spelling
 ) -> tuple[dict[str, Format], Spelling]:
-    """Complete each format: from the options, the column, the other columns, then habit."""
-    options = table.options
+    """Complete each format from the options, the column, the other columns, then ``training``."""
+    options, shared = table.options, Spelling.shared_by(shown.values())
     if table.separator is None:  # a workbook's and Parquet's own numbers have points
         decimal: str | None = "."
     else:
         decimal = _first(
-            _agreed(format.decimal for format in shown.values()),
+            shared.decimal,
             "." if table.separator == "," else None,
             training.decimal if training.separator == table.separator else None,
         )
-    day_first = _first(_agreed(format.day_first for format in shown.values()), training.day_first)
+    day_first = _first(options.day_first, shared.day_first, training.day_first)
+    spelling = Spelling(table.separator, _first(options.decimal, decimal), day_first)
 
-    formats = dict(shown)
-    for name, format in shown.items():
-        if format.kind == "number":
-            formats[name] = replace(
-                format, decimal=_first(options.decimal, format.decimal, decimal)
-            )
-        elif format.kind == "date":
-            order = _first(options.day_first, format.day_first, day_first)
-            formats[name] = replace(format, day_first=order)
-    return formats, Spelling(
-        table.separator, _first(options.decimal, decimal), _first(options.day_first, day_first)
-    )
+    def settled(format: Format) -> Format:
+        is_given = (options.decimal if format.kind == "number" else options.day_first) is not None
+        return spelling.complete(Format(format.kind) if is_given else format)
+
+    return {name: settled(format) for name, format in shown.items()}, spelling
+
+
+def _parse(table: Table, rows: Rows, formats: Mapping[str, Format]) -> list[pl.Series]:
+    def parsed(column: pl.Series) -> pl.Series:
+        format = formats.get(column.name, Format("text"))
+        # Semicolons are the mark of places where 1.234 is a thousand and more.
+        if format == Format("number") and table.separator == ";":
+            cells.refuse_ambiguous(column, column.str.contains(_COULD_BE_THOUSANDS), "number")
+        return cells.to_values(column, format)
+
+    with located(table, rows):
+        return [parsed(column) for column in rows.cells]
 
 
 def _first(*choices: T | None) -> T | None:
@@ -159,17 +159,3 @@ def _first(*choices: T | None) -> T | None:
 def _agreed(votes: Iterable[T | None]) -> T | None:
     cast = set(votes) - {None}
     return cast.pop() if len(cast) == 1 else None
-
-
-def _convert(column: pl.Series, format: Format, spelling: Spelling) -> pl.Series:
-    if format.kind not in ("number", "date"):
-        return column
-    if format.kind == "number" and column.dtype.is_integer():
-        return column
-    if format.kind == "number" and column.dtype == pl.String:
-        if (whole := column.cast(pl.Int64, strict=False)).null_count() == column.null_count():
-            return whole
-        # Semicolons are the mark of places where 1.234 is a thousand and more.
-        if format.decimal is None and spelling.separator == ";":
-            cells.refuse_two_readings(column, column.str.contains(_COULD_BE_THOUSANDS), "number")
-    return cells.parse(column, format)

@@ -9,6 +9,7 @@ import polars as pl
 
 from nearkin.tables.cells import as_text, loose_key
 from nearkin.tables.options import ReadOptions, TableError
+from nearkin.text import quoted
 
 MAX_UNPACKED_BYTES = 2 << 30
 
@@ -53,7 +54,7 @@ def _choose(book: fastexcel.ExcelReader, name: str, wanted: str | None) -> str:
     for title in titles:
         if loose_key(title) == loose_key(wanted):
             return title
-    raise TableError(f"{name} has no sheet {wanted!r}. It has {', '.join(map(repr, titles))}.")
+    raise TableError(f"{name} has no sheet {wanted!r}. It has {quoted(titles, len(titles))}.")
 
 
 def _read_cells(book: fastexcel.ExcelReader, title: str) -> pl.DataFrame:

@@ -13,6 +13,7 @@ import polars as pl
 from nearkin.files import atomic_write
 from nearkin.tables.cells import as_text
 from nearkin.tables.options import TableError
+from nearkin.text import listing
 
 _SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
 _EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CELL = 1_048_576, 16_384, 32_767
@@ -32,7 +33,8 @@ def check_output(path: str | os.PathLike[str], n_rows: int = 0) -> None:
     """Refuse, before any work, a file name of an unknown kind or more rows than it can hold."""
     suffix = Path(path).suffix.lower()
     if suffix and suffix not in _SUFFIXES:
-        raise TableError(f"Cannot write {suffix} files. End the name in {', '.join(_SUFFIXES)}.")
+        endings = listing(_SUFFIXES, conjunction="or")
+        raise TableError(f"Cannot write {suffix} files. End the name in {endings}.")
     if suffix == ".xlsx" and n_rows >= _EXCEL_ROWS:
         raise TableError(
             f"An Excel sheet holds {_EXCEL_ROWS - 1:,} rows, not {n_rows:,}. "
@@ -58,7 +60,7 @@ def write_table(frames: Iterable[pl.DataFrame], path: str | os.PathLike[str] | N
             _write_text(frames, file, "\t" if suffix == ".tsv" else ",")
 
 
-def defuse(cells: pl.Series) -> pl.Series:
+def escape_formulas(cells: pl.Series) -> pl.Series:
     """Put an apostrophe before each cell that a spreadsheet would run as a formula."""
     text = cells if cells.dtype == pl.String else as_text(cells)
     risky = text.str.contains(_STARTS_FORMULA) & ~text.str.contains(_HARMLESS)
@@ -67,7 +69,9 @@ def defuse(cells: pl.Series) -> pl.Series:
 
 def _write_text(frames: Iterable[pl.DataFrame], file: BinaryIO, separator: str) -> None:
     def write(frame: pl.DataFrame) -> None:
-        safe = [column if column.dtype.is_numeric() else defuse(column) for column in frame]
+        safe = [
+            column if column.dtype.is_numeric() else escape_formulas(column) for column in frame
+        ]
         file.write(pl.DataFrame(safe).write_csv(include_header=False, separator=separator).encode())
 
     for number, frame in enumerate(frames):

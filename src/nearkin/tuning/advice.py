@@ -1,7 +1,6 @@
 """What should be said about a winner before anyone relies on it."""
 
 import re
-import warnings
 from numbers import Real
 from typing import Any
 
@@ -12,6 +11,7 @@ from nearkin.tuning.dataset import Dataset, Params
 from nearkin.tuning.pipelines import find_end
 from nearkin.tuning.plan import is_shareable, token_of
 from nearkin.tuning.scoreboard import Scoreboard
+from nearkin.warn import warn
 
 
 class EdgeWarning(UserWarning):
@@ -37,10 +37,9 @@ def refuse_without_scores(board: Scoreboard, name: str, means: np.ndarray) -> No
 
 def warn_if_failed(board: Scoreboard, best: int) -> None:
     if board.failed[best]:
-        warnings.warn(
+        warn(
             f"The winner, {board.candidates[best]}, failed on some splits, where its score is "
-            f"error_score={board.error_score} and was not measured.",
-            stacklevel=4,
+            f"error_score={board.error_score} and was not measured."
         )
 
 
@@ -62,11 +61,10 @@ def warn_if_at_edge(winner: Any, candidates: list[Params], best: int, largest_k:
             edge, beyond = "smallest", "smaller"
         else:
             continue
-        warnings.warn(
+        warn(
             f"The best {prefix}{name}, {value}, is the {edge} that was tried. A {beyond} one may "
             "score higher: widen the grid.",
             EdgeWarning,
-            stacklevel=4,
         )
 
 

@@ -12,8 +12,8 @@ from sklearn.utils import get_tags
 
 from nearkin.tuning.bulk import score_in_bulk
 from nearkin.tuning.dataset import Dataset
-from nearkin.tuning.pipelines import FittedFront
-from nearkin.tuning.plan import Family, Group, Member, Stranger
+from nearkin.tuning.pipelines import FittedPreprocessing
+from nearkin.tuning.plan import CandidateGroup, OtherEstimator, SharedSearch, Work
 from nearkin.tuning.remembered import remembering
 from nearkin.tuning.scoreboard import Log, Part
 from nearkin.tuning.scorers import Scorer, as_number
@@ -23,54 +23,58 @@ Split = tuple[np.ndarray, np.ndarray]
 
 
 def score_fold(
-    group: Group,
+    work: Work,
     data: Dataset,
     split: Split,
     scorers: list[Scorer],
     parts: Sequence[Part],
     log: Log,
 ) -> Iterator[int]:
-    """Write a group's scores in the log, yielding the number of candidates done at each step."""
+    """Write a work's scores in the log, yielding the number of candidates done at each step."""
     train, test = split
     take = partial(
-        data.take, columns=train if get_tags(group.estimator).input_tags.pairwise else None
+        data.take, columns=train if get_tags(work.estimator).input_tags.pairwise else None
     )
     rows = {"train": train, "test": test}
-    exams = [_Exam(part, partial(take, rows[part]), scorers, log) for part in parts]
-    if isinstance(group, Family):
-        yield from _score_family(group, take(train), exams, log)
+    evaluators = [_Evaluator(part, partial(take, rows[part]), scorers, log) for part in parts]
+    if isinstance(work, CandidateGroup):
+        yield from _score_group(work, take(train), evaluators, log)
     else:
-        _score_stranger(group, take(train), exams, log)
+        _score_other(work, take(train), evaluators, log)
         yield 1
 
 
-def _score_stranger(stranger: Stranger, train: Dataset, exams: list["_Exam"], log: Log) -> None:
-    with log.attempt("fit", stranger.candidates) as fit:
-        estimator = clone(stranger.estimator).fit(train.X, train.y, **train.fit_params)
+def _score_other(
+    other: OtherEstimator, train: Dataset, evaluators: list["_Evaluator"], log: Log
+) -> None:
+    with log.attempt("fit", other.candidates) as fit:
+        estimator = clone(other.estimator).fit(train.X, train.y, **train.fit_params)
     if fit.succeeded:
-        for exam in exams:
-            for scorer in exam.scorers:
-                exam.ask(scorer, estimator, exam.take(), stranger.candidates[0])
+        for evaluator in evaluators:
+            for scorer in evaluator.scorers:
+                evaluator.ask(scorer, estimator, evaluator.take(), other.candidates[0])
 
 
-def _score_family(family: Family, train: Dataset, exams: list["_Exam"], log: Log) -> Iterator[int]:
-    with log.attempt("fit", family.candidates) as fit:
-        front = FittedFront(family.estimator, train)
+def _score_group(
+    group: CandidateGroup, train: Dataset, evaluators: list["_Evaluator"], log: Log
+) -> Iterator[int]:
+    with log.attempt("fit", group.candidates) as fit:
+        preprocessing = FittedPreprocessing(group.estimator, train)
     if not fit.succeeded:
-        yield len(family.candidates)
+        yield len(group.candidates)
         return
-    for exam in exams:
-        exam.pass_through(front, family.candidates)
-    for search in family.searches:
+    for evaluator in evaluators:
+        evaluator.pass_through(preprocessing, group.candidates)
+    for search in group.searches:
         with log.attempt("fit", search.candidates) as fit:
-            model = front.fit_end(search.model)
+            model = preprocessing.fit_end(search.model)
         if fit.succeeded:
-            for exam in exams:
-                exam.score(front, model, search.members)
+            for evaluator in evaluators:
+                evaluator.score(preprocessing, model, search)
         yield len(search.members)
 
 
-class _Exam:
+class _Evaluator:
     """One part of a split, on which candidates are scored.
 
     Formulas go first. Whatever they leave, for whatever reason, is put to the real scorer with a
@@ -85,21 +89,21 @@ class _Exam:
         self.scorers, self._part, self._log = scorers, part, log
         self._transformed: Dataset | None = None
 
-    def pass_through(self, front: FittedFront, candidates: list[int]) -> None:
+    def pass_through(self, preprocessing: FittedPreprocessing, candidates: list[int]) -> None:
         data = self.take()
         with self._log.timing("score", candidates), suppress(Exception):
-            self._transformed = data._replace(X=front.transform(data.X))
+            self._transformed = data._replace(X=preprocessing.transform(data.X))
 
-    def score(self, front: FittedFront, model: Any, members: list[Member]) -> None:
-        candidates, rules = [m.number for m in members], [m.rule for m in members]
+    def score(self, preprocessing: FittedPreprocessing, model: Any, search: SharedSearch) -> None:
+        candidates, rules, members = search.candidates, search.rules, search.members
         scores = np.full((len(self.scorers), len(members)), np.nan)
         if (data := self._transformed) is not None:
             with self._log.timing("score", candidates), suppress(Exception):
-                whole = front.followed_by(model)
+                whole = preprocessing.followed_by(model)
                 formulas = [s.formula(whole, data.score_params[s.name]) for s in self.scorers]
-                queries = model.check_queries(data.X)
-                plain, model = model, remembering(model, queries, max(r.n_places for r in rules))
-                scores = score_in_bulk(formulas, plain, model, rules, data)
+                queries = model.model_.queries(data.X)
+                plain, model = model, remembering(model, queries, rules)
+                scores = score_in_bulk(formulas, plain, model.model_, queries, rules, data)
 
         for scorer, row in zip(self.scorers, scores, strict=True):
             known = ~np.isnan(row)
@@ -110,7 +114,7 @@ class _Exam:
                 if scorer.reads_only_answers and data is not None:
                     self.ask(scorer, end, data, candidates[i])
                 else:
-                    self.ask(scorer, front.followed_by(end), self.take(), candidates[i])
+                    self.ask(scorer, preprocessing.followed_by(end), self.take(), candidates[i])
 
     def ask(self, scorer: Scorer, estimator: Any, data: Dataset, candidate: int) -> None:
         with self._log.attempt("score", [candidate]) as scoring:

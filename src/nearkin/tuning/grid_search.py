@@ -76,7 +76,7 @@ class GridSearchCV(model_selection.GridSearchCV):
             return super().fit(X, y, **params)
         candidates = list(ParameterGrid(self.param_grid))
         plan = make_plan(self.estimator, candidates)
-        if not plan.families:
+        if not plan.groups:
             return super().fit(X, y, **params)
         self._search(plan, candidates, X, y, params)
         return self
@@ -114,11 +114,11 @@ class GridSearchCV(model_selection.GridSearchCV):
             try:
                 runner.run(plan, cv, split_params)
             except ValueError as error:
-                advice.blame_the_right_row(str(error), plan.families[0].estimator, data)
+                advice.blame_the_right_row(str(error), plan.groups[0].estimator, data)
                 raise
         if board.failed.all():
             causes = board.list_causes("fit", "score")
-            advice.blame_the_right_row(causes, plan.families[0].estimator, data)
+            advice.blame_the_right_row(causes, plan.groups[0].estimator, data)
         board.report_failures()
 
         if callable(self.scoring) and board.names not in ([], [ONLY_SCORE]):

@@ -1,6 +1,6 @@
-"""Taking a pipeline apart into its *front*, the earlier steps, and the estimator at its end.
+"""Taking a pipeline apart into its preprocessing, the earlier steps, and the estimator at its end.
 
-A bare estimator counts as a pipeline with no front.
+A bare estimator counts as a pipeline with no preprocessing.
 """
 
 from copy import copy
@@ -28,7 +28,7 @@ def find_end(estimator: Any) -> tuple[str, Any]:
 
 
 def with_end(estimator: Any, end: Any) -> Any:
-    """A pipeline with the very same front, fitted or not, and another last estimator."""
+    """A pipeline with the very same preprocessing, fitted or not, and another last estimator."""
     if not is_pipeline(estimator):
         return end
     name, last = estimator.steps[-1]
@@ -37,8 +37,8 @@ def with_end(estimator: Any, end: Any) -> Any:
     return pipeline
 
 
-class FittedFront:
-    """A front fitted on one fold, ready to feed any number of last estimators.
+class FittedPreprocessing:
+    """Preprocessing fitted on one fold, ready to feed any number of last estimators.
 
     The pipeline itself does the fitting, so its routing, caching and resampling all apply.
     """

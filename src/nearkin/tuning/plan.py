@@ -1,4 +1,4 @@
-"""Sorting a grid's candidates by what they can share: a fitted front, and within it a search."""
+"""Sorting a grid's candidates by what they can share: the preprocessing, and then the search."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
@@ -9,28 +9,24 @@ from sklearn import get_config
 from sklearn.base import clone
 from sklearn.utils import get_tags
 
+from nearkin.core import Rule
 from nearkin.estimators import KNeighborsClassifier, KNeighborsRegressor
 from nearkin.estimators.parameters import InvalidParameterError, check_parameter
 from nearkin.tuning.dataset import Params
 from nearkin.tuning.pipelines import find_end
-from nearkin.voting import Rule
 
 #: The parameters that have no say in which rows are nearest.
 _FREE = ("n_neighbors", "weights", "leaf_size", "n_jobs")
 
 
 class Member(NamedTuple):
-    """A candidate, as far as it differs from the others of its `Search`."""
+    """A candidate, as far as it differs from the others of its `SharedSearch`."""
 
     number: int  # its position in the grid
     settings: Params
 
-    @property
-    def rule(self) -> Rule:
-        return Rule(int(self.settings["n_neighbors"]), self.settings["weights"])
 
-
-class Search(NamedTuple):
+class SharedSearch(NamedTuple):
     """Candidates that have the same neighbours, in rising order of k."""
 
     model: Any  # unfitted, with the first member's settings
@@ -40,32 +36,37 @@ class Search(NamedTuple):
     def candidates(self) -> list[int]:
         return [member.number for member in self.members]
 
+    @property
+    def rules(self) -> list[Rule]:
+        pairs = ((own["n_neighbors"], own["weights"]) for _, own in self.members)
+        return [Rule(int(k), weights, self.model.ties) for k, weights in pairs]
 
-class Family(NamedTuple):
-    """Candidates that have the same front."""
+
+class CandidateGroup(NamedTuple):
+    """Candidates that have the same preprocessing."""
 
     estimator: Any  # unfitted, configured as one of them
-    searches: list[Search]
+    searches: list[SharedSearch]
 
     @property
     def candidates(self) -> list[int]:
         return [number for search in self.searches for number in search.candidates]
 
 
-class Stranger(NamedTuple):
+class OtherEstimator(NamedTuple):
     """A candidate that ends in some other estimator, and so shares nothing."""
 
     estimator: Any
     candidates: list[int]
 
 
-Group = Family | Stranger
+Work = CandidateGroup | OtherEstimator
 
 
 @dataclass
 class Plan:
-    families: list[Family] = field(default_factory=list)
-    strangers: list[Stranger] = field(default_factory=list)
+    groups: list[CandidateGroup] = field(default_factory=list)
+    others: list[OtherEstimator] = field(default_factory=list)
     #: The candidates that no fit would accept, with the reason.
     invalid: dict[int, Exception] = field(default_factory=dict)
 
@@ -84,8 +85,8 @@ def make_plan(estimator: Any, candidates: Sequence[Params]) -> Plan:
     plan = Plan()
     defaults = estimator.get_params()
     configured: dict[Hashable, Any] = {}
-    families: dict[Hashable, Family] = {}
-    searches: dict[Hashable, Search] = {}
+    groups: dict[Hashable, CandidateGroup] = {}
+    searches: dict[Hashable, SharedSearch] = {}
     for index, params in enumerate(candidates):
         # Cloning takes longer than a small vote, so candidates share a configured estimator too.
         shape = frozenset(
@@ -96,7 +97,7 @@ def make_plan(estimator: Any, candidates: Sequence[Params]) -> Plan:
             configured[shape] = configure(estimator, params)
         prefix, model = find_end(configured[shape])
         if not is_shareable(model):
-            plan.strangers.append(Stranger(configure(estimator, params), [index]))
+            plan.others.append(OtherEstimator(configure(estimator, params), [index]))
             continue
         settings = {name: params.get(prefix + name, getattr(model, name)) for name in _FREE}
         try:
@@ -111,24 +112,24 @@ def make_plan(estimator: Any, candidates: Sequence[Params]) -> Plan:
             fixed.pop(prefix + name, None)
         if (key := frozenset(fixed.items())) not in searches:
             whole = configure(estimator, params)
-            searches[key] = Search(find_end(whole)[1], [])
-            family = families.setdefault(_front_key(whole, fixed), Family(whole, []))
-            family.searches.append(searches[key])
+            searches[key] = SharedSearch(find_end(whole)[1], [])
+            group = groups.setdefault(_preprocessing_key(whole, fixed), CandidateGroup(whole, []))
+            group.searches.append(searches[key])
         searches[key].members.append(Member(index, settings))
 
     for search in searches.values():
         search.members.sort(key=lambda member: member.settings["n_neighbors"])
-    plan.families = list(families.values())
+    plan.groups = list(groups.values())
     return plan
 
 
-def _front_key(estimator: Any, tokens: dict[str, Hashable]) -> Hashable:
+def _preprocessing_key(estimator: Any, tokens: dict[str, Hashable]) -> Hashable:
     prefix, _ = find_end(estimator)
-    front = {name: token for name, token in tokens.items() if not name.startswith(prefix)}
+    preprocessing = {name: token for name, token in tokens.items() if not name.startswith(prefix)}
     if not get_config()["enable_metadata_routing"]:
         # Only with routing does the choice of last step bear on what the pipeline passes it.
-        front.pop(prefix.removesuffix("__"), None)
-    return prefix, get_tags(estimator).input_tags.pairwise, frozenset(front.items())
+        preprocessing.pop(prefix.removesuffix("__"), None)
+    return prefix, get_tags(estimator).input_tags.pairwise, frozenset(preprocessing.items())
 
 
 def _tokens(params: Params, defaults: Params) -> dict[str, Hashable]:

@@ -4,14 +4,16 @@ This is how a scorer of any kind shares the search. It gets a real estimator, an
 of it is answered rightly; only the fold's own queries are answered sooner.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from copy import copy
-from functools import cached_property
-from typing import Any
+from dataclasses import dataclass, fields
 
 import numpy as np
 
-from nearkin.search import Matrix, Neighborhoods
+from nearkin.core import Model, Neighbors, Queries, Rule
+from nearkin.estimators.learner import Learner
+from nearkin.index import Matrix
+from nearkin.locks import built_once
 
 #: Huge groups of tied rows are found afresh rather than kept beyond this many entries in all, or
 #: beyond `_ROOM_FOR_TIES` times the places asked for if that is more.
@@ -19,42 +21,42 @@ _ENTRIES_ALWAYS_KEPT = 1 << 24
 _ROOM_FOR_TIES = 4
 
 
-def remembering(model: Any, queries: Matrix, n_places: int) -> Any:
-    """A shallow copy of a model that looks for the first places of these queries only once."""
-    twin = copy(model)
-    twin.searcher_ = _RememberingSearcher(model, queries, n_places)
+def remembering(estimator: Learner, queries: Queries, rules: Sequence[Rule]) -> Learner:
+    """A copy of an estimator that searches only once for these queries under these rules."""
+    model, twin = estimator.model_, copy(estimator)
+    parts = {field.name: getattr(model, field.name) for field in fields(Model)}
+    widest = Rule(max(rule.n_places for rule in rules), ties=rules[0].ties)
+    twin.model_ = _RememberingModel(**parts, original=model, known=queries, widest=widest)
     return twin
 
 
-class _RememberingSearcher:
-    def __init__(self, model: Any, queries: Matrix, n_places: int) -> None:
-        self._searcher, self._queries = model.searcher_, queries
-        self._n_places = min(n_places, model.searcher_.count_candidates(queries))
-        self._with_ties, self._n_jobs = model.ties == "share", model.n_jobs
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _RememberingModel(Model):
+    original: Model
+    known: Queries
+    widest: Rule
 
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_"):  # as asked by pickle and copy, before there is a searcher
-            raise AttributeError(name)
-        return getattr(self._searcher, name)
+    def neighbors(
+        self, queries: Queries, rules: Sequence[Rule], n_jobs: int | None, extra_bytes: int = 0
+    ) -> Iterator[Neighbors]:
+        is_known = (
+            self.searcher is self.original.searcher
+            and all(r.n_places <= self.widest.k and r.ties == self.widest.ties for r in rules)
+            and queries.exclude is None
+            and _equal(queries.points, self.known.points)
+        )
+        if is_known and (batches := self._batches(n_jobs)):
+            return iter(batches)
+        return super().neighbors(queries, rules, n_jobs, extra_bytes)
 
-    def nearest(
-        self, queries: Matrix | None, k: int, with_ties: bool, *args: Any, **kwargs: Any
-    ) -> Iterator[Neighborhoods]:
-        covered = k <= self._n_places and with_ties == self._with_ties
-        if covered and _equal(queries, self._queries) and self._batches:
-            return iter(self._batches)
-        return self._searcher.nearest(queries, k, with_ties, *args, **kwargs)
-
-    @cached_property
-    def _batches(self) -> list[Neighborhoods]:
+    @built_once
+    def _batches(self, n_jobs: int | None) -> list[Neighbors]:
         """The one search, or nothing if it is too large to keep or cannot go that far."""
-        expected = self._queries.shape[0] * (self._n_places + 8)
-        room = max(_ROOM_FOR_TIES * expected, _ENTRIES_ALWAYS_KEPT)
-        search = self._queries, self._n_places, self._with_ties, self._n_jobs
-        batches = []
+        expected = self.known.points.shape[0] * (min(self.widest.k, self.searcher.n_eligible) + 8)
+        room, batches = max(_ROOM_FOR_TIES * expected, _ENTRIES_ALWAYS_KEPT), []
         try:
-            for near in self._searcher.nearest(*search):
-                if (room := room - near.voters.size) < 0:
+            for near in self.original.neighbors(self.known, [self.widest], n_jobs):
+                if (room := room - near.ids.size) < 0:
                     return []
                 batches.append(near)
         except ValueError:  # a graph of distances, say, may hold enough for the smaller k only
@@ -62,10 +64,10 @@ class _RememberingSearcher:
         return batches
 
 
-def _equal(given: Matrix | None, known: Matrix) -> bool:
+def _equal(given: Matrix, known: Matrix) -> bool:
     if given is known:
         return True
-    if given is None or type(given) is not type(known):
+    if type(given) is not type(known):
         return False
     if (given.shape, given.dtype) != (known.shape, known.dtype):
         return False

@@ -9,11 +9,11 @@ from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 
+from nearkin.core import Votes
 from nearkin.tuning.dataset import Dataset
 from nearkin.tuning.formulas import are_plain_classes
 from nearkin.tuning.scoreboard import Log
 from nearkin.tuning.scorers import Scorer, as_number
-from nearkin.voting import Votes
 
 _MOST_REMEMBERED = 1 << 16
 
@@ -31,7 +31,9 @@ def make_row_scorer(
     )
     if formula is None or formula.score_rows is None or may_refuse:
         return _ByReplay(scorer, model, data, log)
-    return _ByFormula(formula.score_rows, model.targets_, reads_tallies=not is_classifier(model))
+    return _ByFormula(
+        formula.score_rows, model.model_.targets.values, reads_tallies=not is_classifier(model)
+    )
 
 
 class _ByFormula(NamedTuple):
@@ -52,7 +54,7 @@ class _ByReplay:
         self._known: dict[bytes, float | Exception] = {}
         # With metadata of its own, no row is like another.
         distinct = bool(data.score_params[scorer.name])
-        self._truth = np.arange(data.n_rows)[:, None] if distinct else model.targets_
+        self._truth = np.arange(data.n_rows)[:, None] if distinct else model.model_.targets.values
         probe = _Replay(model, None)
         with suppress(Exception):
             scorer(probe, data.take(np.arange(1)))
@@ -101,10 +103,10 @@ class _Replay(BaseEstimator):
         return self.model.classes_
 
     def predict(self, X: Any) -> np.ndarray:
-        if not is_classifier(self.model):
-            return self.answers[0] if self.model.outputs_2d_ else self.answers[0][:, 0]
-        labels = [c[won] for c, won in zip(self.model.output_classes_, self.answers, strict=True)]
-        return np.column_stack(labels) if self.model.outputs_2d_ else labels[0]
+        targets = self.model.model_.targets
+        if not targets.classes:
+            return self.answers[0] if targets.is_2d else self.answers[0][:, 0]
+        return targets.as_y([c[won] for c, won in zip(targets.classes, self.answers, strict=True)])
 
     @available_if(lambda self: is_classifier(self.model))
     def predict_proba(self, X: Any) -> Any:

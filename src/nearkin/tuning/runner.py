@@ -16,12 +16,12 @@ from nearkin.tuning.dataset import Dataset, Params
 from nearkin.tuning.folds import Split, score_fold
 from nearkin.tuning.leave_one_out import can_share, score_left_out
 from nearkin.tuning.pipelines import is_pipeline
-from nearkin.tuning.plan import Family, Group, Plan, Search, Stranger
+from nearkin.tuning.plan import CandidateGroup, OtherEstimator, Plan, SharedSearch, Work
 from nearkin.tuning.scoreboard import Log, Part, Scoreboard
 from nearkin.tuning.scorers import Scorer
 
-#: A group of candidates, the number of a split, and the split.
-Task = tuple[Group, int, Split]
+#: Some candidates, the number of a split, and the split.
+Task = tuple[Work, int, Split]
 
 
 @dataclass
@@ -45,22 +45,22 @@ class Runner:
         #: The fewest rows that any split trains on.
         self.smallest_fold = self.data.n_rows - 1
         by_row = type(cv) is LeaveOneOut and "train" not in self.parts and self.data.n_rows > 1
-        groups: list[Group] = [*plan.strangers]
-        for family in plan.families:
-            if by_row and can_share(family, self.scorers):
-                for search in family.searches:
+        works: list[Work] = [*plan.others]
+        for group in plan.groups:
+            if by_row and can_share(group, self.scorers):
+                for search in group.searches:
                     self._leave_one_out(search)
             else:
-                groups.append(family)
-        if groups:
-            self._cross_validate(groups, self._draw(cv, split_params))
+                works.append(group)
+        if works:
+            self._cross_validate(works, self._draw(cv, split_params))
 
-    def _leave_one_out(self, search: Search) -> None:
+    def _leave_one_out(self, search: SharedSearch) -> None:
         with self._threads():
             left = score_left_out(search, self.data, self.scorers, self.board, self.advance)
         everyone = np.arange(self.data.n_rows)
         self._do(
-            (Family(some.model, [some]), row, (np.delete(everyone, row), everyone[[row]]))
+            (CandidateGroup(some.model, [some]), row, (np.delete(everyone, row), everyone[[row]]))
             for some, rows in left
             for row in rows
         )
@@ -80,22 +80,22 @@ class Runner:
                 f"Expected {n_splits} splits, got {n_seen}."
             )
 
-    def _cross_validate(self, groups: list[Group], splits: Iterator[Split]) -> None:
+    def _cross_validate(self, works: list[Work], splits: Iterator[Split]) -> None:
         """A search spreads itself over threads, so only others' estimators are handed out."""
-        tasks = ((group, number, split) for number, split in enumerate(splits) for group in groups)
-        n_workers, n_tasks = effective_n_jobs(self.n_jobs), len(groups) * self.board.n_splits
-        if n_workers > 1 and any(isinstance(group, Stranger) for group in groups):
+        tasks = ((work, number, split) for number, split in enumerate(splits) for work in works)
+        n_workers, n_tasks = effective_n_jobs(self.n_jobs), len(works) * self.board.n_splits
+        if n_workers > 1 and any(isinstance(work, OtherEstimator) for work in works):
             self._hand_out(tasks, prefer=None)
-        elif 1 < n_workers <= n_tasks and is_pipeline(groups[0].estimator):
+        elif 1 < n_workers <= n_tasks and is_pipeline(works[0].estimator):
             self._hand_out(tasks, prefer="threads")  # starting processes outlasts most searches
         else:
             self._do(tasks)
 
     def _do(self, tasks: Iterable[Task]) -> None:
         with self._threads():
-            for group, number, split in tasks:
+            for work, number, split in tasks:
                 log = self.board.new_log()
-                for n_done in score_fold(group, self.data, split, self.scorers, self.parts, log):
+                for n_done in score_fold(work, self.data, split, self.scorers, self.parts, log):
                     self.advance(n_done)
                 self.board.add(log, number)
 
@@ -121,8 +121,8 @@ class Runner:
 def _do_elsewhere(
     task: Task, data: Dataset, scorers: list[Scorer], parts: Sequence[Part], log: Log
 ) -> tuple[Log, int, int]:
-    group, number, split = task
-    return log, number, sum(score_fold(group, data, split, scorers, parts, log))
+    work, number, split = task
+    return log, number, sum(score_fold(work, data, split, scorers, parts, log))
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """Collecting scores, times and failures, and laying them out as ``cv_results_``."""
 
-import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ import numpy as np
 from sklearn.exceptions import FitFailedWarning
 
 from nearkin.tuning.dataset import Params
+from nearkin.warn import warn
 
 Stage = Literal["fit", "score"]
 Part = Literal["test", "train"]
@@ -121,10 +121,10 @@ class Scoreboard:
         )
         if n_failed := self.causes["fit"].total():
             summary = f"{n_failed} fits failed out of a total of {n_fits}. {outcome}"
-            warnings.warn(f"{summary}\n{self.list_causes('fit')}", FitFailedWarning, stacklevel=4)
+            warn(f"{summary}\n{self.list_causes('fit')}", FitFailedWarning)
         if n_failed := self.causes["score"].total():
             summary = f"Scoring failed {n_failed} times. {outcome}"
-            warnings.warn(f"{summary}\n{self.list_causes('score')}", stacklevel=4)
+            warn(f"{summary}\n{self.list_causes('score')}")
 
     def list_causes(self, *stages: Stage) -> str:
         causes = sum((self.causes[stage] for stage in stages), Counter[str]())
@@ -154,10 +154,9 @@ def _score_columns(table: np.ndarray, part: Part, name: str) -> dict[str, np.nda
     with np.errstate(invalid="ignore"):
         columns[f"std_{key}"] = np.array([row.std() for row in table])  # no second table
     if n_odd := np.count_nonzero(~np.isfinite(means)):
-        warnings.warn(
+        warn(
             f"One or more of the {part} scores are non-finite: mean_{key} is NaN or infinite for "
-            f"{n_odd} of the {len(means)} candidates.",
-            stacklevel=5,
+            f"{n_odd} of the {len(means)} candidates."
         )
     if part == "test":
         # NaN sorts last, and so ranks below every number.

@@ -1,6 +1,5 @@
 """From ``scoring`` to scorers, and from the keywords of ``fit`` to whoever takes them."""
 
-import warnings
 from collections.abc import Callable
 from inspect import signature
 from numbers import Real
@@ -15,6 +14,7 @@ from sklearn.utils.metadata_routing import process_routing
 from nearkin.tuning.dataset import Dataset, Params
 from nearkin.tuning.formulas import FORMULAS, Formula
 from nearkin.tuning.pipelines import is_pipeline
+from nearkin.warn import warn
 
 #: The name of the score when there is only one.
 ONLY_SCORE = "score"
@@ -100,9 +100,8 @@ def _offer_weights(search: Any, scorer: Scorer, weights: Any) -> Params:
         takes_weights = "sample_weight" in signature(function).parameters
     if takes_weights:
         return {"sample_weight": weights}
-    warnings.warn(
+    warn(
         f"The scoring {scorer.function} does not support sample_weight, so it counts all rows "
-        "alike, though the fit does not.",
-        stacklevel=5,
+        "alike, though the fit does not."
     )
     return {}

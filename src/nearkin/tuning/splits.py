@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import _safe_indexing, check_random_state, indexable
 
-from nearkin.estimators.targets import as_labels, number_classes
+from nearkin.core.labels import as_labels, number_classes
 
 _PARTS = ("training", "validation", "test")
 _ROUNDING = 1e-9

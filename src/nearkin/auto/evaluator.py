@@ -1,0 +1,80 @@
+"""Gathering the predictions of one model, or of one per fold, into a `Score`."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from nearkin.auto.scores import Mistake, Predictions, Score, score_classes, score_values
+from nearkin.core import Queries
+from nearkin.core.neighbor_list import NeighborList
+from nearkin.explain import Rows, View
+from nearkin.explain.wording import EMPTY_ROW
+
+_MOST_MISTAKES = 20
+_MOST_NEIGHBORS = 5
+
+
+class Evaluator:
+    def __init__(self) -> None:
+        self._parts: list[Predictions] = []
+        self._mistakes: list[tuple[float, Mistake]] = []
+        self.n_empty = self.n_far = self.n_familiar = 0
+
+    def add(
+        self,
+        view: View,
+        queries: Rows,
+        actual: np.ndarray,
+        rows: np.ndarray,
+        training_rows: np.ndarray,
+        guess: np.ndarray,
+    ) -> None:
+        """Have a model predict. ``rows`` and ``training_rows`` are the numbers to report."""
+        said = view.assess(queries, with_proba=False)
+        guessed = np.repeat(guess, len(rows))
+        self._parts.append(Predictions(rows, actual, said.predictions, said.confidence, guessed))
+        self.n_empty += int(said.empty.sum())
+        self.n_far += int(said.far.sum())
+        self.n_familiar += int((said.nearest == 0).sum())
+
+        if said.confidence is None:
+            badness = np.abs(said.predictions - actual)
+        else:
+            badness = said.confidence * (said.predictions != actual)
+        badness[said.empty | np.isnan(badness)] = 0
+        n_listed = min(_MOST_MISTAKES, np.count_nonzero(badness))
+        worst = np.argsort(-badness, kind="stable")[:n_listed]
+        for place, near in _first_neighbors(view, queries.take(worst)) if n_listed else ():
+            i = worst[place]
+            confidence = None if said.confidence is None else float(said.confidence[i])
+            answer = actual.item(i), said.predictions.item(i), confidence
+            neighbors = training_rows[near.ids], near.distances, near.shares
+            self._mistakes.append((badness[i], Mistake(int(rows[i]), *answer, *neighbors)))
+
+    def score(self, clusters: np.ndarray, method: str) -> Score:
+        """``clusters`` has a number for each row of the table; see `intervals`."""
+        by_row = np.argsort(np.concatenate([part.rows for part in self._parts]), kind="stable")
+        joined: list[Any] = [
+            None if arrays[0] is None else np.concatenate(arrays)[by_row]
+            for arrays in zip(*self._parts, strict=True)
+        ]
+        held_out = Predictions(*joined)
+        summarise = score_values if held_out.confidence is None else score_classes
+        self._mistakes.sort(key=lambda pair: (-pair[0], pair[1].row))
+        notes = [f"Rows scored with the baseline's answer, because {EMPTY_ROW}: {self.n_empty:,}."]
+        return replace(
+            summarise(held_out, clusters[held_out.rows]),
+            method=method,
+            mistakes=[mistake for _, mistake in self._mistakes[:_MOST_MISTAKES]],
+            notes=notes if self.n_empty else [],
+        )
+
+
+def _first_neighbors(view: View, rows: Rows) -> Iterator[tuple[int, NeighborList]]:
+    """Each row's position, and the first few of the neighbours that vote on it."""
+    for near, (votes,) in view.model.vote(Queries(rows.points), [view.rule], "shares", view.n_jobs):
+        lists = NeighborList.each(view.model, near, votes.place_shares)
+        for query, own in zip(near.positions().tolist(), lists, strict=True):
+            yield query, own.voting(view.rule).split(_MOST_NEIGHBORS)[0]

@@ -1,0 +1,212 @@
+"""A fitted automatic model, and a table's rows as it sees them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from nearkin.auto.columns import Column, as_typed, id_column, read_columns
+from nearkin.auto.curves import Tuning
+from nearkin.auto.fields import Encoding
+from nearkin.auto.frames import as_frame, frame_of, header_of, index_of
+from nearkin.auto.spaces import Space
+from nearkin.auto.training import kept_columns
+from nearkin.auto.trials import Plain, plain_estimator
+from nearkin.core import Domain, Model, Rule, Schema
+from nearkin.explain import Comparison, View
+from nearkin.text import inflect, quoted
+
+#: Values of the space that one piece of a table may take, and cells to compare at a time.
+_VALUES_PER_PIECE, _CELLS_PER_COMPARISON = 1 << 23, 1 << 20
+
+
+@dataclass(frozen=True)
+class Findings:
+    """All that a fit decides. With the training rows, it makes the model."""
+
+    columns: list[Column]
+    has_header: bool
+    target_name: str | None
+    encoding: Encoding
+    space: Space
+    tuning: Tuning
+    notes: list[str]
+    index_name: str | None = None  # if a pandas index names the rows, for want of an id column
+
+    @cached_property
+    def used_columns(self) -> list[str]:
+        return [column.name for column in self.columns if column.used]
+
+    @cached_property
+    def id_column(self) -> str | None:
+        return id_column(self.columns) or self.index_name
+
+    @property
+    def rule(self) -> Rule:
+        return Rule(self.tuning.best_k, self.tuning.best_curve.weights)
+
+    def estimator(self, classifying: bool, n_jobs: int | None) -> Plain:
+        """An unfitted plain estimator with the chosen settings."""
+        estimator = plain_estimator(classifying, self.tuning.best_curve.geometry, n_jobs)
+        return estimator.set_params(n_neighbors=self.rule.k, weights=self.rule.weights)
+
+    def fit_core(
+        self, table: pl.DataFrame, y: np.ndarray, classifying: bool, n_jobs: int | None
+    ) -> Model:
+        points = self.space.embed(self.encoding.encode(table), n_jobs)
+        return self.estimator(classifying, n_jobs).fit(points, y).model_
+
+
+@dataclass(frozen=True, eq=False)
+class AutoModel:
+    """All that an automatic fit produces. It never changes."""
+
+    findings: Findings
+    table: pl.DataFrame  # the training rows: the used columns, and then the id
+    core: Model  # of the same rows, as points of the space
+    domain: Domain
+    owner: str  # what messages call it
+
+    @property
+    def schema(self) -> Schema:
+        names = np.array([column.name for column in self.findings.columns], dtype=object)
+        return Schema(len(names), names if self.findings.has_header else None, owner=self.owner)
+
+    def view(self, n_jobs: int | None) -> View:
+        found, training = self.findings, TableRows(self.table, self, n_jobs)
+        scaling = found.tuning.best_curve.scaling
+        return View(
+            self.core, found.rule, training, self.domain, n_jobs, found.target_name, scaling
+        )
+
+    def read(self, X: Any) -> pl.DataFrame:
+        """The used columns of X, typed as in ``table``, and the id if X has it."""
+        found, header = self.findings, header_of(X)
+        kept, given = kept_columns(found.columns), set(map(str, header or []))
+        missing = [name for name in found.used_columns if name not in given]
+        if header is None or (missing and not found.has_header):
+            frame = self._named_by_position(as_frame(X))
+        elif missing:
+            raise ValueError(
+                f"The table lacks the {inflect(len(missing), 'column')} {quoted(missing)}."
+            )
+        else:
+            frame = as_frame(X, {column.name for column in kept})
+        present = set(frame.columns)
+        table = read_columns(frame, [column for column in kept if column.name in present])
+        name = found.index_name
+        index = index_of(X) if name else None
+        return table.hstack([index.alias(name)]) if name and index is not None else table
+
+    def _named_by_position(self, frame: pl.DataFrame) -> pl.DataFrame:
+        columns = self.findings.columns
+        if frame.width != len(columns):
+            raise ValueError(
+                f"X has {frame.width} features, but {self.owner} is expecting {len(columns)} "
+                "features as input."
+            )
+        pairs = zip(frame.get_columns(), columns, strict=True)
+        return frame_of([cells.alias(column.name) for cells, column in pairs])
+
+
+@dataclass(frozen=True, eq=False)
+class TableRows:
+    """The `Rows` of an automatic model."""
+
+    frame: pl.DataFrame  # from `AutoModel.read`
+    model: AutoModel
+    n_jobs: int | None
+
+    def __len__(self) -> int:
+        return self.frame.height
+
+    @property
+    def names(self) -> list[str]:
+        return self.model.findings.used_columns
+
+    @property
+    def ids(self) -> list[Any]:
+        if self.frame.width == len(self.names):
+            return [None] * len(self)
+        return self.frame.to_series(-1).to_list()
+
+    @property
+    def table(self) -> pl.DataFrame:
+        return frame_of(self.frame.get_columns()[: len(self.names)])
+
+    @property
+    def shown(self) -> pl.DataFrame:
+        return as_typed(self.table, self.model.findings.columns)
+
+    @cached_property
+    def cells(self) -> np.ndarray:
+        return self.model.findings.encoding.encode(self.frame)
+
+    @property
+    def points(self) -> np.ndarray:
+        return self.model.findings.space.embed(self.cells, self.n_jobs)
+
+    @property
+    def numbers(self) -> np.ndarray:
+        return self.model.findings.encoding.numbers(self.cells)
+
+    @property
+    def empty(self) -> np.ndarray:
+        empty = np.ones(len(self), np.bool_)
+        for position in range(len(self.names)):
+            empty &= self.frame.to_series(position).is_null().to_numpy()
+            if not empty.any():
+                break
+        return empty
+
+    def name_numbers(self, columns: np.ndarray) -> list[str]:
+        fields = [field for field in self.model.findings.encoding.fields if field.kind == "number"]
+        return [self.names[fields[j].column] for j in columns]
+
+    def take(self, rows: np.ndarray) -> Self:
+        return replace(self, frame=self.frame[rows])
+
+    def pieces(self) -> Iterator[Self]:
+        step = max(_VALUES_PER_PIECE // len(self.model.findings.space.scale), 1)
+        for start in range(0, len(self), step):
+            yield replace(self, frame=self.frame.slice(start, step))
+
+    def read(self, X: Any) -> Self:
+        return replace(self, frame=self.model.read(X))
+
+    def embed(self, table: pl.DataFrame) -> np.ndarray:
+        return self.read(table).points
+
+    def compare(self, training: Self, neighbors: list[np.ndarray]) -> Iterator[Comparison]:
+        width = max(map(len, neighbors))
+        step = max(_CELLS_PER_COMPARISON // (width * len(self.names)), 1)
+        for start in range(0, len(self), step):
+            own = neighbors[start : start + step]
+            queries = self.take(np.arange(start, start + len(own)))
+            others = training.take(np.concatenate([np.resize(rows, width) for rows in own]))
+            shares = queries._column_shares(others)
+            values, cells = (np.array(r.shown.rows(), dtype=object) for r in (queries, others))
+            for i, rows in enumerate(own):
+                pairs = slice(i * width, i * width + len(rows))
+                own_shares = None if shares is None else shares[pairs]
+                yield Comparison(self.names, values[i], cells[pairs], own_shares)
+
+    def _column_shares(self, others: Self) -> np.ndarray | None:
+        """What each column adds to distance**p, from each of these rows to a run of the others.
+
+        The shares of a pair add up to 1, or are all 0 at distance 0. Where a space mixes columns,
+        one whose difference offsets the rest has a negative share. The result is None if the
+        metric is not of Minkowski's family.
+        """
+        found, metric = self.model.findings, self.model.core.searcher.metric
+        p = 2.0 if metric.name == "sqeuclidean" else metric.power
+        if p is None:
+            return None
+        queries = np.repeat(self.cells, len(others) // len(self), axis=0)
+        by_field = found.space.split_distances(queries, others.cells, p)
+        shares = np.zeros((len(others), len(self.names)))
+        np.add.at(shares.T, [field.column for field in found.encoding.fields], by_field.T)
+        return shares

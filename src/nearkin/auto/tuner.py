@@ -1,0 +1,173 @@
+"""Choosing the space, the metric, the weighting and k.
+
+Every geometry is tried under all rules at once. While the best k is at the end of its range, the
+range is widened. On a large table only a sample of rows is scored, at first among a sample of
+the others; the best geometries then meet all rows, because the best k grows with their number.
+"""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+
+from nearkin.auto.curves import Curve, Geometry, Tuning, best_of
+from nearkin.auto.folds import N_FOLDS, Split, Validation
+from nearkin.auto.learning import SpaceLearner, count_axes
+from nearkin.auto.options import Options
+from nearkin.auto.problem import Problem
+from nearkin.auto.spaces import Space
+from nearkin.auto.trials import Trial, as_curves, join, plain_estimator, run_trial
+from nearkin.core import Queries, Rule
+from nearkin.scalings import SCALINGS
+
+#: Called with the stage's name, the steps done and the steps in all.
+Progress: TypeAlias = Callable[[str, int, int], object]
+
+_FIRST_LARGEST_K = 50
+_WIDEST_K = 1600
+_N_FINALISTS = 2
+_MOST_QUERIES, _FEWEST_QUERIES = 6000, 1000
+_MOST_SEARCHED, _FEWEST_SEARCHED = 20_000, 3000
+#: Differences between coordinates that one geometry may take: first, and against all rows.
+_FIRST_WORK, _FINAL_WORK = 4e9, 6e10
+
+
+def tune(
+    problem: Problem,
+    validation: Validation,
+    options: Options,
+    n_jobs: int | None,
+    progress: Progress,
+) -> tuple[Tuning, Space]:
+    """The record of the search, and the winning space, learned from all rows."""
+    n_rows, n_axes = len(problem.order), count_axes(problem)
+    most_k = max(options.ks or [0])
+    n_searched = int(np.clip(np.sqrt(_FIRST_WORK / n_axes) * 2, _FEWEST_SEARCHED, _MOST_SEARCHED))
+    n_searched = max(n_searched, 2 * most_k)
+    tuner = _Tuner(problem, options, n_jobs, progress)
+
+    geometries = options.geometries
+    is_large = n_rows > n_searched
+    if is_large and len(geometries) > _N_FINALISTS:
+        trials = _plan_trials(problem, validation, n_searched, _FIRST_WORK / n_axes)
+        on_sample = tuner.run(geometries, trials, "Comparing spaces on a sample")
+        geometries = sorted(on_sample, key=lambda g: best_of(on_sample[g]).loss.min())[
+            :_N_FINALISTS
+        ]
+    work = _FINAL_WORK if is_large else _FIRST_WORK
+    trials = _plan_trials(problem, validation, n_rows, work / n_axes)
+    results = tuner.run(geometries, trials, "Choosing the settings")
+
+    n_queries = sum(len(trial.queries) for trial in trials)
+    is_sample = n_queries < sum(len(split.test) for split in validation.splits)
+    curves = [curve for curves in results.values() for curve in curves]
+    best = best_of(curves)
+    tuning = Tuning(
+        curves,
+        best,
+        best.best_k,
+        "accuracy" if problem.classifying else "R²",
+        "Brier score" if problem.classifying else "relative squared error",
+        validation.description + (f", on a sample of {n_queries:,} rows" if is_sample else ""),
+    )
+    return tuning, tuner.whole.learn(best.scaling)
+
+
+def _plan_trials(
+    problem: Problem, validation: Validation, n_searched: int, n_pairs: float
+) -> list[Trial]:
+    """A trial per split, cut down to about this many searched rows and pairs of rows."""
+    n_rows = len(problem.order)
+    n_queries = int(np.clip(n_pairs / min(n_searched, n_rows), _FEWEST_QUERIES, _MOST_QUERIES))
+    splits = validation.splits
+    if validation.leave_one_out and n_queries * N_FOLDS <= n_rows:
+        # So few rows are scored that one space can be learned without them all.
+        splits = [Split(problem.order[n_queries:], problem.order[:n_queries])]
+    trials = []
+    for train, test in splits:
+        n_own = max(n_queries // len(splits), 1)
+        queries = test[:n_own]
+        searched = np.r_[queries, train, test[n_own:]] if validation.leave_one_out else train
+        searched = searched[: max(n_searched, n_own + 1)]
+        trials.append(Trial(train, searched, queries, validation.leave_one_out))
+    return trials
+
+
+class _Tuner:
+    def __init__(
+        self, problem: Problem, options: Options, n_jobs: int | None, progress: Progress
+    ) -> None:
+        self._problem, self._options = problem, options
+        self._n_jobs, self._progress = n_jobs, progress
+        self.whole = SpaceLearner(problem, problem.order)
+
+    def run(
+        self, geometries: list[Geometry], trials: list[Trial], stage: str
+    ) -> dict[Geometry, list[Curve]]:
+        limit = min(trial.largest_k for trial in trials)
+        spaces = self._learn_spaces({geometry.scaling for geometry in geometries}, trials)
+        ks = self._given_ks(limit) or _ks_up_to(min(_FIRST_LARGEST_K, limit))
+        results = {}
+        for done, geometry in enumerate(geometries):
+            self._progress(stage, done, len(geometries))
+            results[geometry] = self._score(geometry, ks, trials, spaces[geometry.scaling])
+        while self._options.ks is None:
+            best = best_of([curve for curves in results.values() for curve in curves])
+            if best.best_k < 0.85 * best.ks[-1] or best.ks[-1] >= min(limit, _WIDEST_K):
+                break
+            geometry = best.geometry
+            ks = _ks_up_to(min(4 * best.ks[-1], limit, _WIDEST_K))
+            results[geometry] = self._score(geometry, ks, trials, spaces[geometry.scaling])
+        self._progress(stage, len(geometries), len(geometries))
+        return results
+
+    def _given_ks(self, limit: int) -> list[int]:
+        given = self._options.ks or []
+        if given and given[0] > limit:
+            raise ValueError(
+                f"k = {given[0]} is too large: validation leaves only {limit} rows to vote."
+            )
+        return [k for k in given if k <= limit]
+
+    def _learn_spaces(self, scalings: set[str], trials: list[Trial]) -> dict[str, list[Space]]:
+        """For each scaling, the space of each trial."""
+        learned = {scaling for scaling in scalings if SCALINGS[scaling].is_learned}
+        spaces = {s: [self.whole.learn(s)] * len(trials) for s in scalings - learned}
+        for trial in trials if learned else []:
+            learner = SpaceLearner(self._problem, trial.learned_from)
+            for scaling in learned:
+                spaces.setdefault(scaling, []).append(learner.learn(scaling))
+        return spaces
+
+    def _score(
+        self, geometry: Geometry, ks: list[int], trials: list[Trial], spaces: list[Space]
+    ) -> list[Curve]:
+        problem = self._problem
+        rules = [Rule(k, weights) for k in ks for weights in self._options.weightings]
+        sizes = [len(trial.queries) for trial in trials]
+        if not SCALINGS[geometry.scaling].is_learned and (joint := join(trials)):
+            trials, spaces = [joint], spaces[:1]
+        results = []
+        for trial, space in zip(trials, spaces, strict=True):
+            estimator = plain_estimator(problem.classifying, geometry, self._n_jobs)
+            points = space.embed(problem.cells, self._n_jobs, trial.searched)
+            model = estimator.fit(points, problem.targets[trial.searched]).model_
+            del points
+            if trial.leave_one_out:
+                queries = model.searcher.left_out(np.arange(len(trial.queries)))
+            else:
+                queries = Queries(space.embed(problem.cells, self._n_jobs, trial.queries))
+            actual = problem.targets[trial.queries]
+            results.append(run_trial(model, queries, actual, rules, self._n_jobs))
+        hits, losses = np.concatenate(results, axis=2)
+        return as_curves(
+            geometry, rules, hits if problem.classifying else 1 - losses, losses, sizes
+        )
+
+
+def _ks_up_to(largest: int) -> list[int]:
+    """Every k up to 12, and then steps of a sixth: nearer ks than that hardly differ."""
+    ks = [1]
+    while ks[-1] < largest:
+        ks.append(min(ks[-1] + max(ks[-1] // 6, 1), int(largest)))
+    return ks

@@ -1,0 +1,141 @@
+"""The applicability domain: where the training rows lie, so that a row far from them can be told.
+
+A row is *far* if its nearest training row is beyond a threshold, which is set by how the training
+rows themselves are spaced; or if one of its values is far outside that column's range, which the
+distance misses when the column has little weight.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from nearkin.core.duplicates import SMALLEST_GROUP
+from nearkin.core.neighbors import Queries
+from nearkin.core.search import kneighbors, nearest
+from nearkin.core.searcher import Searcher
+from nearkin.index import Matrix
+from nearkin.kernels.distance import TIE_TOLERANCE
+
+#: The threshold is this many times a wide spacing. A value may be this many ranges outside one.
+_MARGIN = 3
+_WIDE_QUANTILE = 0.99
+_SAMPLE_SIZE = 1000
+#: Enough for all pairs among them, and for a metric that is a Python function.
+_SMALL_SAMPLE_SIZE = 64
+
+
+@dataclass(frozen=True)
+class Domain:
+    #: Rising: for a sample of training rows, the distance to the nearest other one.
+    spacings: np.ndarray
+    #: A row with no training row within this distance is far.
+    threshold: float
+    #: Each numeric column's range.
+    lows: np.ndarray
+    highs: np.ndarray
+
+    def is_far(self, nearest: np.ndarray, values: Matrix) -> np.ndarray:
+        """Which rows are far, given each one's nearest distance and its numeric columns."""
+        far = nearest > self.threshold
+        far[self.out_of_range(values)[0]] = True
+        return far
+
+    def out_of_range(self, values: Matrix) -> tuple[np.ndarray, np.ndarray]:
+        """The rows and columns of the values that are far outside their column's range."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            # A constant column gives no scale to judge by.
+            margins = np.where(self.highs > self.lows, _MARGIN * (self.highs - self.lows), np.inf)
+            lows, highs = self.lows - margins, self.highs + margins
+        if isinstance(values, np.ndarray):
+            rows, columns = np.nonzero((values < lows) | (values > highs))
+            return rows, columns
+        cells = values.tocoo()
+        outside = (cells.data < lows[cells.col]) | (cells.data > highs[cells.col])
+        return cells.row[outside], cells.col[outside]
+
+    def isolation(self, nearest: np.ndarray) -> np.ndarray:
+        """The share of training rows that have a nearer neighbour than this."""
+        nearer = np.searchsorted(self.spacings, nearest * (1 - TIE_TOLERANCE))
+        return nearer / max(len(self.spacings), 1)
+
+
+def fit_domain(
+    searcher: Searcher,
+    values: Matrix | None = None,
+    order: np.ndarray | None = None,
+    n_jobs: int | None = None,
+) -> Domain:
+    """Measure the eligible training rows, at the cost of searching for a thousand of them.
+
+    Parameters
+    ----------
+    values : matrix of shape (n, n_numeric_columns), default=the eligible rows
+        The columns whose ranges count, in any unit. NaN is ignored.
+    order : array of row numbers, optional
+        The eligible rows, already shuffled. The sample is then the first of them.
+    """
+    eligible = searcher.eligible
+    rows = np.arange(searcher.n_rows) if eligible is None else np.flatnonzero(eligible)
+    size = _SAMPLE_SIZE if searcher.metric.function is None else _SMALL_SAMPLE_SIZE
+    if order is None:
+        order = np.random.default_rng(0).choice(rows, min(size, len(rows)), replace=False)
+    sample = order[:size]
+    if searcher.metric.is_precomputed:
+        return _of_given_distances(searcher, sample)
+
+    spacings, to_unequal = _spacings(searcher, sample, n_jobs)
+    few = searcher.rows[sample[:_SMALL_SAMPLE_SIZE]]
+    pairs, _ = kneighbors(Searcher.of(few, searcher.metric), Queries(few), few.shape[0])
+    # In few dimensions the spacings of ordinary rows have a long tail, all of it tiny beside the
+    # breadth of the data, so the threshold is at least the lower quartile of all distances.
+    threshold = max(_MARGIN * _quantile(to_unequal, _WIDE_QUANTILE), _quantile(pairs, 0.25))
+    if values is None:
+        values = searcher.rows if eligible is None else searcher.rows[rows]
+    return Domain(spacings, threshold, *_ranges(values))
+
+
+def _of_given_distances(searcher: Searcher, sample: np.ndarray) -> Domain:
+    """A precomputed matrix may hold only a few distances per row, and has no ranges."""
+    spacings, to_unequal = [], []
+    for row in sample.tolist():
+        given = searcher.rows[row : row + 1]
+        if isinstance(given, np.ndarray):
+            others = np.delete(given, row).astype(np.float64)
+        else:
+            others = given.data[given.indices != row].astype(np.float64)
+        spacings.append(np.min(others, initial=np.inf))
+        to_unequal.append(others[others > 0].min(initial=np.inf))
+    threshold = _MARGIN * _quantile(np.array(to_unequal), _WIDE_QUANTILE)
+    return Domain(np.sort(spacings), threshold, *np.zeros((2, searcher.n_rows)))
+
+
+def _spacings(
+    searcher: Searcher, sample: np.ndarray, n_jobs: int | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each sampled row's distance to the nearest other row, and to the nearest unequal one."""
+    if searcher.n_eligible < 2:
+        return np.empty(0), np.empty(0)
+    spacings, to_unequal = [], []
+    # A duplicate group counts once in a search, so this k sees past any number of equal rows.
+    for near in nearest(searcher, searcher.left_out(sample), SMALLEST_GROUP, True, n_jobs):
+        apart = np.where(near.listed & (near.distances > 0), near.distances, np.inf)
+        spacings.append(near.nearest)
+        to_unequal.append(apart.min(axis=1))
+    every = np.sort(np.concatenate(spacings))
+    return every[np.isfinite(every)], np.concatenate(to_unequal)
+
+
+def _quantile(distances: np.ndarray, level: float) -> float:
+    apart = distances[(distances > 0) & np.isfinite(distances)]
+    return float(np.quantile(apart, level, method="lower")) if len(apart) else 0.0
+
+
+def _ranges(values: Matrix) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's least and greatest value; 0 and 0 if it has none."""
+    if sparse.issparse(values):
+        ends = values.min(axis=0).toarray().ravel(), values.max(axis=0).toarray().ravel()
+    else:
+        ends = np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=0)
+    lows, highs = (np.nan_to_num(end.astype(np.float64)) for end in ends)
+    return lows, highs

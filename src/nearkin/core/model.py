@@ -1,0 +1,139 @@
+"""A fitted model, and the loop that searches and votes."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+
+from nearkin.core import search
+from nearkin.core.domain import Domain, fit_domain
+from nearkin.core.inputs import Schema
+from nearkin.core.label_weights import LabelWeights, label_weights
+from nearkin.core.neighbors import Neighbors, Queries
+from nearkin.core.outliers import outlier_tallies, with_label
+from nearkin.core.rules import Rule
+from nearkin.core.searcher import Searcher
+from nearkin.core.targets import Targets
+from nearkin.core.votes import Answers, Batch, Detail, bytes_per_query, count_votes, gather
+from nearkin.locks import built_once, state_without_built
+
+_K = attrgetter("k")
+#: The targets of a model that only searches.
+NO_TARGETS = Targets(np.empty((0, 0)), [], False)
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """All that a fit produces. It never changes, so any number of threads can share it.
+
+    The settings of the vote are not part of it: each call brings its own `Rule`.
+    """
+
+    schema: Schema
+    searcher: Searcher
+    targets: Targets = NO_TARGETS
+    row_ids: np.ndarray | None = None  # what the user calls the rows, if not by number
+    outlier_labels: list[Any] | None = None  # for each output, where a radius holds no row
+
+    def queries(self, X: Any) -> Queries:
+        """X, checked. None stands for each training row, left out by its row number."""
+        return self.searcher.left_out() if X is None else Queries(self.schema.read(X))
+
+    def answer(
+        self,
+        queries: Queries,
+        rules: Sequence[Rule],
+        detail: Detail,
+        n_jobs: int | None,
+        among: np.ndarray | None = None,
+    ) -> Answers:
+        """The outcome of `vote` for all the queries."""
+        return gather(self.vote(queries, rules, detail, n_jobs, among), queries.points.shape[0])
+
+    def vote(
+        self,
+        queries: Queries,
+        rules: Sequence[Rule],
+        detail: Detail,
+        n_jobs: int | None,
+        among: np.ndarray | None = None,
+    ) -> Iterator[Batch]:
+        """Search once, and vote under every rule, in batches of bounded memory.
+
+        ``among`` is a row filter: the mask of the training rows that may be neighbours.
+        """
+        model = self if among is None else self.restricted(among, n_jobs)
+        outputs = model.label_weights()
+        search.check_k(model.searcher, queries, max(map(_K, rules)))
+        extra_bytes = bytes_per_query(outputs, len(rules), detail)
+        for near in model.neighbors(queries, rules, n_jobs, extra_bytes):
+            yield near, count_votes(near, outputs, rules, detail, n_jobs)
+
+    def neighbors(
+        self, queries: Queries, rules: Sequence[Rule], n_jobs: int | None, extra_bytes: int = 0
+    ) -> Iterator[Neighbors]:
+        """The one search that serves all these rules."""
+        rule = rules[0]
+        if rule.k == 0:
+            return search.within(
+                self.searcher, queries, rule.radius, rule.keeps_groups, n_jobs, extra_bytes
+            )
+        n_places = 0
+        for each in rules:
+            n_places = max(n_places, each.n_places)
+            extra_bytes += 32 * each.k * callable(each.weights)  # it sees every place
+        return search.nearest(
+            self.searcher, queries, n_places, rule.keeps_groups, n_jobs, extra_bytes
+        )
+
+    def predictions(self, answers: Answers, rule: Rule) -> np.ndarray:
+        """The labels or means of the first rule, shaped like y."""
+        if not self.targets.classes:
+            means = answers.tallies[0][0]
+            return means if self.targets.is_2d else means[:, 0]
+        if rule.k == 0:
+            self._answer_outliers(answers, rule)
+        if not self.targets.is_2d:
+            return self.labels[0].take(answers.winners[0][0])
+        pairs = zip(self.labels, answers.winners, strict=True)
+        return np.column_stack([labels.take(winners[0]) for labels, winners in pairs])
+
+    def probabilities(self, answers: Answers, rule: Rule) -> list[np.ndarray]:
+        """For each output, an array of shape (n_queries, n_classes)."""
+        if rule.k == 0:
+            self._answer_outliers(answers, rule)
+        return [tallies[0] for tallies in answers.tallies]
+
+    @property
+    def labels(self) -> list[np.ndarray]:
+        """For each output, what can be predicted. A winner of -1 is the outlier label, the last."""
+        if self.outlier_labels is None:
+            return self.targets.classes
+        return list(map(with_label, self.targets.classes, self.outlier_labels))
+
+    def _answer_outliers(self, answers: Answers, rule: Rule) -> None:
+        if len(outliers := np.flatnonzero(answers.winners[0][0] < 0)):
+            given = outlier_tallies(outliers, self.outlier_labels, self.targets, rule.radius)
+            for tallies, tally in zip(answers.tallies, given, strict=True):
+                tallies[:, outliers] = tally
+
+    def restricted(self, among: np.ndarray, n_jobs: int | None) -> "Model":
+        """The same model, in which only the rows in the mask can be neighbours."""
+        return replace(self, searcher=self.searcher.restricted(among, n_jobs))
+
+    def with_names(self, names: np.ndarray) -> "Model":
+        """The same model, with names for its columns."""
+        searcher = self.searcher.with_names(names)
+        return replace(self, schema=self.schema._replace(names=names), searcher=searcher)
+
+    @built_once
+    def label_weights(self) -> list[LabelWeights]:
+        return label_weights(self.targets, self.searcher.duplicates)
+
+    @built_once
+    def domain(self, n_jobs: int | None) -> Domain:
+        return fit_domain(self.searcher, n_jobs=n_jobs)
+
+    __getstate__ = state_without_built

@@ -1,0 +1,107 @@
+"""What a search is asked, and what it finds."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from nearkin.index import Matrix
+
+
+class Queries(NamedTuple):
+    """The points to search for, each with a training row that is not its neighbour, if any."""
+
+    points: Matrix  # (n_queries, n_features)
+    exclude: np.ndarray | None = None  # (n_queries,) row numbers
+
+    def take(self, which: np.ndarray) -> "Queries":
+        return Queries(self.points[which], None if self.exclude is None else self.exclude[which])
+
+
+class Neighbors(NamedTuple):
+    """The neighbours of a batch of queries, nearest first. Past its count, a query has padding.
+
+    An id is a row number, or ``n_rows + g`` for all of duplicate group g, or ``~row`` just after a
+    group to take an excluded row out of it. Only `nearkin.core` reads the last two.
+    """
+
+    queries: slice | np.ndarray  # which of the queries these are
+    distances: np.ndarray  # (n_queries, capacity)
+    ids: np.ndarray  # (n_queries, capacity)
+    counts: np.ndarray  # (n_queries,)
+
+    @property
+    def listed(self) -> np.ndarray:
+        """The mask of entries that are not padding."""
+        return np.arange(self.ids.shape[1]) < self.counts[:, None]
+
+    @property
+    def nearest(self) -> np.ndarray:
+        """Each query's least distance; infinity if it has no neighbour."""
+        return np.where(self.counts > 0, self.distances[:, 0], np.inf)
+
+    def positions(self) -> np.ndarray:
+        """``queries`` as an array."""
+        if isinstance(self.queries, slice):
+            return np.arange(self.queries.start, self.queries.stop)
+        return self.queries
+
+    def select(self, which: np.ndarray) -> "Neighbors":
+        return Neighbors(
+            self.positions()[which], self.distances[which], self.ids[which], self.counts[which]
+        )
+
+    def without(self, rows: np.ndarray, ids: np.ndarray) -> "Neighbors":
+        """Leave out one row per query, which is listed, if at all, under ``ids``."""
+        matches = (self.ids == ids[:, None]) & self.listed
+        is_listed, at = matches.any(axis=1), matches.argmax(axis=1)
+        in_group = is_listed & (ids != rows)
+        growth = np.where(in_group, 1, np.where(is_listed, -1, 0))
+
+        capacity = self.ids.shape[1]
+        places = np.arange(capacity + in_group.any())
+        moved = places >= (at + in_group)[:, None]
+        sources = np.minimum(places - moved * growth[:, None], capacity - 1)
+        distances = np.take_along_axis(self.distances, sources, axis=1)
+        kept = np.take_along_axis(self.ids, sources, axis=1)
+        kept[in_group, at[in_group] + 1] = ~rows[in_group]
+        return Neighbors(self.queries, distances, kept, self.counts + growth)
+
+    def narrowed(self, radii: np.ndarray) -> "Neighbors":
+        """Only those within each query's own radius. ``radii`` covers all batches."""
+        inside = self.listed & (self.distances <= radii[self.queries, None])
+        return self._replace(counts=inside.sum(axis=1))
+
+
+class Graph(NamedTuple):
+    """Query q has the neighbours ``rows[starts[q]:starts[q + 1]]``, at those ``distances``."""
+
+    distances: np.ndarray
+    rows: np.ndarray
+    starts: np.ndarray
+
+    @classmethod
+    def of_arrays(cls, distances: np.ndarray, rows: np.ndarray) -> "Graph":
+        """From arrays of shape (n_queries, k)."""
+        return cls(distances.ravel(), rows.ravel(), np.arange(0, rows.size + 1, rows.shape[1]))
+
+    @classmethod
+    def of_batches(cls, batches: Iterable[Neighbors], n_queries: int, by_distance: bool) -> "Graph":
+        """From batches of single rows. Each query's rows come by distance, or else by number."""
+        pieces, counts = [], np.zeros(n_queries, np.int64)
+        for near in batches:
+            distances, rows, listed = near.distances, near.ids, near.listed
+            if not by_distance:
+                order = np.argsort(np.where(listed, rows, np.iinfo(np.int64).max), axis=1)
+                distances, rows = (np.take_along_axis(a, order, axis=1) for a in (distances, rows))
+            counts[near.queries] = near.counts
+            pieces.append((near.queries, distances[listed], rows[listed]))
+
+        starts = np.r_[0, np.cumsum(counts)]
+        graph = cls(np.empty(starts[-1]), np.empty(starts[-1], np.int64), starts)
+        while pieces:
+            queries, distances, rows = pieces.pop()
+            shifts = starts[1:][queries] - np.cumsum(counts[queries])
+            places = np.arange(len(rows)) + np.repeat(shifts, counts[queries])
+            graph.distances[places], graph.rows[places] = distances, rows
+        return graph

@@ -1,0 +1,37 @@
+"""The settings of a vote."""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from nearkin.kernels import vote
+
+Weights: TypeAlias = str | Callable[[np.ndarray], np.ndarray] | None
+
+WEIGHTINGS = {
+    "uniform": vote.UNIFORM,
+    "distance": vote.DISTANCE,
+    "triangular": vote.TRIANGULAR,
+    "gaussian": vote.GAUSSIAN,
+}
+TIE_RULES = ("share", "first")
+
+
+class Rule(NamedTuple):
+    """Who votes, and with what weight. Rules that share a search agree in ties and radius."""
+
+    k: int  # 0 lets every row within the radius vote
+    weights: Weights = "uniform"
+    ties: str = "share"
+    radius: float = np.inf
+
+    @property
+    def n_places(self) -> int:
+        """The places that must be known: a kernel takes its bandwidth from the next one."""
+        return self.k + (self.weights in ("triangular", "gaussian"))
+
+    @property
+    def keeps_groups(self) -> bool:
+        """Whether a duplicate group can vote as one. If not, its rows must be listed."""
+        return self.ties == "share" and (self.k > 0 or not callable(self.weights))

@@ -1,0 +1,98 @@
+"""From an estimator's parameters and the arguments of ``fit`` to a `Model`."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.utils import get_tags
+
+from nearkin.core import Model, Schema, Searcher, Targets
+from nearkin.core.inputs import read_training_rows, row_ids
+from nearkin.core.labels import check_labels, join_labels
+from nearkin.core.outliers import read_outlier_labels
+from nearkin.core.targets import check_any_weight
+from nearkin.index import IndexParams, Matrix, check_algorithm
+from nearkin.metrics import Metric, resolve_metric
+
+
+def read_rows(estimator: Any, X: Any) -> tuple[Matrix, Schema, Metric, IndexParams]:
+    """The training rows, their columns, and how to measure and index them."""
+    rows, schema = read_training_rows(
+        X, type(estimator).__name__, estimator.metric == "precomputed"
+    )
+    metric = resolve_metric(estimator.metric, estimator.p, estimator.metric_params, rows.shape[1])
+    if isinstance(rows, np.ndarray):  # sparse rows go to brute force, whatever was asked for
+        check_algorithm(metric, estimator.algorithm)
+    params = IndexParams(estimator.algorithm, int(estimator.leaf_size), estimator.device)
+    return rows, schema, metric, params
+
+
+def check_has_y(estimator: object, y: Any) -> None:
+    if y is None:
+        name = type(estimator).__name__
+        raise ValueError(f"{name} requires y to be passed, but the target y is None.")
+
+
+def fit_model(
+    estimator: Any,
+    X: Any,
+    y: Any = None,
+    sample_weight: Any = None,
+    classes: Any = None,
+    *,
+    earlier: Model | None = None,
+    more_may_come: bool = False,
+) -> Model:
+    """A model of these rows, after those of an ``earlier`` one, whose metric and index it keeps."""
+    if earlier is None:
+        rows, schema, metric, params = read_rows(estimator, X)
+    else:
+        rows, schema = earlier.schema.read(X), earlier.schema
+
+    targets = None
+    if get_tags(estimator).target_tags.required:
+        check_has_y(estimator, y)
+        targets = Targets.read(y, rows.shape[0], is_classifier(estimator), sample_weight)
+        targets = _declaring(earlier.targets.followed_by(targets) if earlier else targets, classes)
+        targets = targets.weighted(getattr(estimator, "class_weight", None), None, more_may_come)
+    eligible, n_jobs = None if targets is None else targets.eligible, estimator.n_jobs
+    if eligible is not None:
+        check_any_weight(int(eligible.sum()))
+
+    if earlier is None:
+        searcher = Searcher.of(
+            rows, metric, params, eligible=eligible, names=schema.names, n_jobs=n_jobs
+        )
+    else:
+        searcher = earlier.searcher.extended(rows, eligible, n_jobs)
+    model = Model(schema, searcher)
+    if targets is None:
+        return model
+    return replace(
+        model,
+        targets=targets,
+        row_ids=_ids_after(earlier, row_ids(X), searcher.n_rows),
+        outlier_labels=read_outlier_labels(getattr(estimator, "outlier_label", None), targets),
+    )
+
+
+def _declaring(targets: Targets, classes: Any) -> Targets:
+    """Make room for classes that may have no rows yet."""
+    if classes is None:
+        return targets
+    per_output = classes if targets.is_2d else [classes]
+    if len(per_output) != len(targets.classes):
+        raise ValueError(f"classes needs an item for each of {len(targets.classes)} outputs.")
+    return targets.with_classes([check_labels(list(own), len(own)) for own in per_output])
+
+
+def _ids_after(earlier: Model | None, ids: np.ndarray | None, n_rows: int) -> np.ndarray | None:
+    """Where only some rows have ids, the others go by their numbers."""
+    if earlier is None or (earlier.row_ids is None and ids is None):
+        return ids
+    n_before = earlier.searcher.n_rows
+    return join_labels(
+        np.arange(n_before) if earlier.row_ids is None else earlier.row_ids,
+        np.arange(n_before, n_rows) if ids is None else ids,
+    )

@@ -1,0 +1,103 @@
+"""Any fitted model, as explanations, plots, the report and the command line see it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from nearkin.core import Answers, Domain, Model, Queries, Rule
+from nearkin.core.labels import plain_values
+from nearkin.core.search import kneighbors
+from nearkin.explain.records import Assessment, Settings
+from nearkin.explain.rows import Rows
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """A model under one rule, with its training rows in the user's terms."""
+
+    model: Model
+    rule: Rule
+    training: Rows
+    domain: Domain
+    n_jobs: int | None
+    target: str | None = None  # its name
+    scaling: str | None = None  # the space that an automatic model chose
+
+    @property
+    def n_rows(self) -> int:
+        return self.model.searcher.n_rows
+
+    @property
+    def targets(self) -> np.ndarray:
+        """For the first output: each training row's position among the classes, or its value."""
+        return self.model.targets.values[:, 0]
+
+    @cached_property
+    def classes(self) -> list[Any]:
+        """Those of the first output; none in regression."""
+        classes = self.model.targets.classes
+        return plain_values(classes[0]) if classes else []
+
+    @property
+    def has_points(self) -> bool:
+        """Whether the rows are places in a space that is small enough to draw."""
+        searcher = self.model.searcher
+        return isinstance(searcher.rows, np.ndarray) and not searcher.metric.is_precomputed
+
+    @property
+    def settings(self) -> Settings:
+        (k, weights, ties, radius), metric = self.rule, self.model.searcher.metric
+        return Settings(
+            k=k or None,
+            radius=None if k else radius,
+            weights="custom" if callable(weights) else weights or "uniform",
+            ties=ties,
+            metric=metric.name if isinstance(metric.name, str) else "custom",
+            p=metric.power,
+            scaling=self.scaling,
+        )
+
+    def assess(self, rows: Rows, with_proba: bool = True) -> Assessment:
+        """Predict the first output, and in the same search find the rows that are far."""
+        model, n_rows, n_classes = self.model, len(rows), len(self.classes)
+        winners, far = np.zeros(n_rows, np.int32), np.empty(n_rows, np.bool_)
+        nearest, highest = np.empty((2, n_rows))  # the winner's share, or a regression's mean
+        proba = np.empty((n_rows, n_classes * with_proba))
+
+        def record(which: np.ndarray, won: np.ndarray, tallies: np.ndarray) -> None:
+            highest[which], proba[which] = tallies.max(axis=1), tallies[:, : proba.shape[1]]
+            winners[which] = won if n_classes else 0
+
+        start = 0
+        for piece in rows.pieces():
+            queries, own = Queries(piece.points), nearest[start : start + len(piece)]
+            for near, (votes, *_) in model.vote(queries, [self.rule], "tallies", self.n_jobs):
+                record(start + near.positions(), votes.winners[:1], votes.tallies[0])
+                own[near.queries] = self.nearest(queries, near.positions(), near.nearest)
+            far[start : start + len(piece)] = self.domain.is_far(own, piece.numbers)
+            start += len(piece)
+        if (empty := rows.empty).any():  # as if all training rows voted alike
+            targets = np.sort(self.targets)
+            tally = np.bincount(targets) if n_classes else targets.sum(keepdims=True)
+            record(empty, np.array(tally.argmax()), tally[None] / len(targets))
+            nearest[empty], far[empty] = np.nan, False
+
+        if not n_classes:
+            return Assessment(highest, None, None, nearest, far, empty)
+        answers = Answers([winners[None]], [proba[None] if with_proba else proba[None][:0]])
+        predictions = model.predictions(answers, self.rule)
+        return Assessment(predictions, proba if with_proba else None, highest, nearest, far, empty)
+
+    def nearest(self, queries: Queries, which: np.ndarray, distances: np.ndarray) -> np.ndarray:
+        """These queries' least ``distances``, completed for those with no row within the radius."""
+        searcher, lonely = self.model.searcher, np.isinf(distances)
+        if (
+            self.rule.k == 0
+            and lonely.any()
+            and searcher.n_eligible > (queries.exclude is not None)
+        ):
+            some = queries.take(which[lonely])
+            distances[lonely] = kneighbors(searcher, some, 1, self.n_jobs)[0][:, 0]
+        return distances

@@ -1,0 +1,167 @@
+"""``algorithm="auto"``: the exact scan, the flat index or the k-d tree, by estimated time.
+
+The choice waits for the queries. An index is built once it would have repaid its cost on the
+searches so far, this one included, so a few queries never pay for a build, and a long series of
+small calls loses at most one build's time.
+
+A tree's speed depends on the data's real dimension, which the number of columns does not tell. It
+is probed, where that may pay, by counting the leaves that a few queries scan in a small tree.
+The estimates never look at a clock: the same calls make the same choice.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nearkin.index import trees
+from nearkin.index.filter_space import FilterSpace, spaced
+from nearkin.index.flat import FlatIndex
+from nearkin.index.protocol import Index, SearchParams
+from nearkin.index.scan import TYPICAL_WITHIN_RADIUS, ExactScan
+from nearkin.kernels.distance import Formula
+from nearkin.kernels.heaps import Heaps
+from nearkin.locks import built_once, is_built, lock_of
+
+#: Nanoseconds that a filter spends on a call, whatever its size, and on finding out if it pays.
+_FILTER_CALL, _PLANNING = 6e4, 1e6
+_PROBE_QUERIES = 24
+#: A probe is made only if it may save this many times its own cost.
+_GAIN_PER_PROBING = 4
+_FEWEST_SAMPLE_ROWS, _ROWS_PER_SAMPLE_ROW = 1000, 24
+#: The k for which `name` predicts the choice before the first search.
+_USUAL_K = 5
+
+
+class _Demand(NamedTuple):
+    """The searches so far, which a build must repay."""
+
+    n_calls: int
+    n_queries: int
+    k: int
+    radius: float
+
+    def nanoseconds(self, per_query: float, to_build: float) -> float:
+        return self.n_calls * _FILTER_CALL + self.n_queries * per_query + to_build
+
+
+class AdaptiveIndex:
+    def __init__(self, rows: np.ndarray, formula: Formula, leaf_size: int) -> None:
+        self._rows, self._formula, self._leaf_size = rows, formula, leaf_size
+        self._exact = ExactScan(rows, formula)
+        self._n_calls = self._n_queries = 0  # approximate under threads: they only guide the choice
+        self._choice: tuple[tuple[float, ...], Index] | None = None  # and what it was made for
+
+    @property
+    def name(self) -> str:
+        """What answered the last search; before any, what would answer as many queries as rows."""
+        if (choice := self._choice) is not None:
+            return choice[1].name
+        demand = _Demand(1, len(self._rows), min(_USUAL_K, len(self._rows)), np.inf)
+        throwaway = AdaptiveIndex(self._rows, self._formula, self._leaf_size)
+        return (throwaway._quickest_scan(self._rows, demand) or trees.KDTree).name
+
+    def search(self, queries: np.ndarray, params: SearchParams) -> Heaps:
+        self._n_calls += 1
+        self._n_queries = n_queries = self._n_queries + len(queries)
+        # Choose again only when something has about doubled.
+        sizes = n_queries, len(queries), params.k
+        occasion, choice = (*map(int.bit_length, sizes), params.radius), self._choice
+        if choice is None or choice[0] != occasion:
+            with lock_of(self):
+                choice = self._choice
+                if choice is None or choice[0] != occasion:
+                    n_calls = min(self._n_calls, n_queries // len(queries))
+                    demand = _Demand(n_calls, n_queries, params.k, params.radius)
+                    index = self._quickest_scan(queries, demand) or self._tree(params.n_jobs)
+                    choice = self._choice = occasion, index
+        return choice[1].search(queries, params)
+
+    @built_once
+    def _flat(self) -> FlatIndex:
+        return FlatIndex(self._rows, self._formula)
+
+    @built_once
+    def _tree_space(self) -> FilterSpace | None:
+        """The filter space of the k-d tree, or None if there can be no tree."""
+        space = self._flat().space
+        return (
+            None if space is None or len(self._rows) > trees.MOST_TREE_ROWS else space.uncentred()
+        )
+
+    @built_once
+    def _tree(self, n_jobs: int | None) -> trees.KDTree:
+        space = self._tree_space()
+        assert space is not None
+        return trees.KDTree(self._rows, space, self._leaf_size, n_jobs)
+
+    def _quickest_scan(self, queries: np.ndarray, demand: _Demand) -> Index | None:
+        """The exact scan or the flat index, or None if the k-d tree should beat both."""
+        measuring = demand.n_queries * len(self._rows) * self._exact.pair_cost
+        if measuring < demand.nanoseconds(0, _PLANNING):
+            return self._exact
+        flat = self._flat()
+        scans: dict[Index, float] = {
+            self._exact: demand.n_queries * self._exact.nanoseconds_per_query(demand.k),
+            flat: demand.nanoseconds(
+                flat.nanoseconds_per_query(demand.k), flat.nanoseconds_to_build()
+            ),
+        }
+        scan = min(scans, key=scans.__getitem__)
+        return None if self._tree_is_quicker(queries, demand, scans[scan]) else scan
+
+    def _tree_is_quicker(self, queries: np.ndarray, demand: _Demand, to_beat: float) -> bool:
+        space, n_rows, k = self._tree_space(), len(self._rows), demand.k
+        if space is None:
+            return False
+
+        def to_build(n_rows: int) -> float:
+            if is_built(self, "_tree"):
+                return 0
+            return trees.nanoseconds_to_build(n_rows, space, self._leaf_size)
+
+        def per_query(n_rows: int, n_leaves: float) -> float:
+            return trees.nanoseconds_per_query(n_rows, space, self._leaf_size, k, n_leaves)
+
+        def cost(n_leaves: float) -> float:
+            return demand.nanoseconds(per_query(n_rows, n_leaves), to_build(n_rows))
+
+        # Without a probe, all that is known is that the dimension is between 1 and the columns'.
+        n_leaves = self._leaves_in(space.n_dimensions, n_rows, k)
+        n_probed = n_rows if is_built(self, "_tree") else _sample_size(n_rows, k)
+        n_probes = max(_PROBE_QUERIES * 8 // max(k, 8), 4)
+        probing = to_build(n_probed) + n_probes * per_query(
+            n_probed, self._leaves_in(space.n_dimensions, n_probed, k)
+        )
+        may_gain = min(cost(n_leaves), to_beat) - cost(self._leaves_in(1, n_rows, k))
+        if cost(n_leaves) > to_beat / 2 and may_gain > _GAIN_PER_PROBING * probing:
+            like_queries = queries if len(queries) >= n_probes else self._rows
+            points = space.embed(like_queries, spaced(len(like_queries), n_probes))
+            n_leaves = self._probe(space, points, n_probed, demand)
+        return cost(n_leaves) < to_beat
+
+    def _leaves_in(self, n_dimensions: int, n_rows: int, k: int) -> float:
+        """About how many leaves a query scans in data that fills so many dimensions."""
+        held = (k or TYPICAL_WITHIN_RADIUS) / self._leaf_size
+        touched = (1 + 1.4 * held ** (1 / n_dimensions)) ** min(0.85 * n_dimensions, 40)
+        return 1 / (1 / (touched + held) + 1 / (1 + 1.5 * n_rows / self._leaf_size))
+
+    def _probe(
+        self, space: FilterSpace, points: np.ndarray, n_probed: int, demand: _Demand
+    ) -> float:
+        """The leaves that a query would scan, from those that it scans in a tree over a sample.
+
+        If it scans few of them, it is held in on all sides, and more rows change little. If it
+        scans nearly all, the count grows almost like the rows. The exponent is fitted in between.
+        """
+        n_rows = len(self._rows)
+        if n_probed < n_rows:
+            tree = trees.KDTree(self._rows[spaced(n_rows, n_probed)], space, self._leaf_size, 1)
+        else:
+            tree = self._tree(1)
+        n_leaves = tree.count_leaves(points, demand.k, demand.radius)
+        return n_leaves * (n_rows / n_probed) ** (0.06 + 0.75 * n_leaves / tree.n_leaves)
+
+
+def _sample_size(n_rows: int, k: int) -> int:
+    size = max(n_rows // _ROWS_PER_SAMPLE_ROW, _FEWEST_SAMPLE_ROWS, 2 * k)
+    return size if 2 * size < n_rows else n_rows

@@ -1,0 +1,84 @@
+"""Which index serves a metric, the build parameters and a kind of matrix."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from nearkin.index.adaptive import AdaptiveIndex
+from nearkin.index.binary import BitScan, MetricTree
+from nearkin.index.blocks import BlockScan
+from nearkin.index.device import build_on_device
+from nearkin.index.filter_space import fit_filter_space
+from nearkin.index.flat import FlatIndex
+from nearkin.index.missing import MissingValueScan
+from nearkin.index.protocol import Index, IndexParams, Matrix
+from nearkin.index.scan import ExactScan
+from nearkin.index.sparse import SparseIndex
+from nearkin.index.trees import BallTree, KDTree
+from nearkin.kernels.distance import JACCARD
+from nearkin.metrics import Metric
+
+ALGORITHMS = ("auto", "brute", "kd_tree", "ball_tree")
+
+
+def build_index(rows: Matrix, metric: Metric, params: IndexParams, n_jobs: int | None) -> Index:
+    """An index over ``rows``, which it does not copy: they must not change."""
+    if params.device == "cpu":
+        return _constructor(rows, metric, params, n_jobs)()
+    on_cpu = partial(build_index, rows, metric, params._replace(device="cpu"))
+    return build_on_device(rows, metric, params, on_cpu, n_jobs)
+
+
+def expected_algorithm(rows: Matrix, metric: Metric, params: IndexParams) -> str:
+    """The ``name`` that a new index would have, without building one."""
+    if params.device != "cpu" or metric.is_precomputed:
+        return "brute"
+    construct = _constructor(rows, metric, params, 1)
+    return construct().name if construct.func is AdaptiveIndex else vars(construct.func)["name"]
+
+
+def _constructor(
+    rows: Matrix, metric: Metric, params: IndexParams, n_jobs: int | None
+) -> "partial[Any]":
+    """The class of the index, with its arguments."""
+    algorithm, leaf_size = params.algorithm, params.leaf_size
+    is_sparse = not isinstance(rows, np.ndarray)
+    if metric.function is not None and (metric.function.takes_sparse or not is_sparse):
+        return partial(BlockScan, rows, metric.function)
+    formula = metric.formula
+    if formula is None or (is_sparse and not metric.traits.takes_sparse):
+        raise ValueError(
+            f"Metric {metric.label!r} not valid for sparse input. Pass a dense array, or use a "
+            "Minkowski metric, 'cosine', 'jaccard' or a plain Python function."
+        )
+    if is_sparse:
+        return partial(SparseIndex, rows, formula, n_jobs)
+    if metric.traits.bounded_by == "shared_columns":
+        return partial(MissingValueScan, rows, formula)
+    if metric.traits.bounded_by == "mismatches":
+        if algorithm == "ball_tree":
+            return partial(MetricTree, rows, formula, leaf_size, n_jobs)
+        has_bits = formula.kind == JACCARD or rows.dtype.kind in "iu"
+        return partial(BitScan if has_bits else ExactScan, rows, formula)
+    if algorithm == "auto":
+        return partial(AdaptiveIndex, rows, formula, leaf_size)
+    if algorithm == "brute":
+        return partial(FlatIndex, rows, formula)
+    space = fit_filter_space(rows, formula)
+    if space is None:
+        return partial(ExactScan, rows, formula)
+    tree = KDTree if algorithm == "kd_tree" else BallTree
+    return partial(tree, rows, space.uncentred(), leaf_size, n_jobs)
+
+
+def check_algorithm(metric: Metric, algorithm: str) -> None:
+    """Refuse an algorithm, asked for by name, that does not serve the metric."""
+    if metric.flaw and algorithm != "brute":  # which, as in scikit-learn, waits for a query
+        raise ValueError(metric.flaw)
+    allowed = ["auto", *metric.traits.algorithms]
+    if algorithm not in allowed:
+        raise ValueError(
+            f"Metric {metric.label!r} not valid for algorithm={algorithm!r}. Choose an "
+            f"algorithm from {allowed}."
+        )

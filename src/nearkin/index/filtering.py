@@ -1,0 +1,62 @@
+"""Filter, then rerank: the pattern of every fast index."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from nearkin.index.filter_space import FilterSpace, Precision
+from nearkin.index.scan import nanoseconds_per_pair
+from nearkin.kernels.heaps import Heaps
+from nearkin.kernels.rerank import rerank
+from nearkin.kernels.rows import as_rows
+from nearkin.kernels.shortlist import GAVE_UP, Shortlist
+from nearkin.threads import LONGEST_STEP, checkpoint, count_threads, parallel_for
+
+#: What the shortlists and points of all threads may take together.
+_WORKING_BYTES = 64 << 20
+
+
+def filter_and_rerank(
+    rows: np.ndarray,
+    queries: np.ndarray,
+    chosen: np.ndarray,
+    heaps: Heaps,
+    n_jobs: int | None,
+    *,
+    space: FilterSpace,
+    precision: Precision,
+    fill: Callable[[np.ndarray, Shortlist], object],
+    capacity: int,
+    nanoseconds_each: float,
+    most_at_once: int,
+    **cutting: int,
+) -> np.ndarray:
+    """Answer the chosen queries that a filter narrows down to ``capacity`` rows; return the rest.
+
+    ``fill`` runs the filter on some queries' points, and concludes their shortlist. ``cutting`` is
+    for `parallel_for`.
+    """
+    formula, row_view, query_view = space.formula, as_rows(rows), as_rows(queries)
+    capacity = min(capacity, len(rows))
+    longest_rerank = capacity * nanoseconds_per_pair(formula, rows.shape[1])
+    step = max(int(4 * LONGEST_STEP / longest_rerank), 1)
+    gave_up = np.empty(len(chosen), np.bool_)
+
+    def answer(start: int, stop: int) -> None:
+        some = chosen[start:stop]
+        points = space.embed(queries, some)
+        shortlist = space.shortlist(points, heaps.k, heaps.radius, capacity, precision)
+        fill(points, shortlist)
+        gave_up[start:stop] = shortlist.counts == GAVE_UP
+        scratch = np.empty((2, rows.shape[1]))
+        for first in range(0, len(some), step):
+            checkpoint()
+            part = slice(first, first + step)
+            candidates = shortlist.rows[part], shortlist.counts[part]
+            rerank(formula, row_view, *candidates, query_view, some[part], heaps, scratch)
+
+    bytes_each = 16 * capacity + 8 * heaps.k + 32 * space.n_dimensions
+    if len(chosen) > 1:
+        most_at_once = min(most_at_once, _WORKING_BYTES // (bytes_each * count_threads(n_jobs)))
+    parallel_for(answer, len(chosen), nanoseconds_each, n_jobs, largest=most_at_once, **cutting)
+    return chosen[gave_up]

@@ -1,0 +1,41 @@
+"""What every index has in common, and the parameters of building and of searching one."""
+
+from typing import NamedTuple, Protocol
+
+from nearkin.kernels.heaps import Heaps, empty_heaps
+from nearkin.metrics import Matrix as Matrix
+
+
+class IndexParams(NamedTuple):
+    """How to build an index. None of these changes an answer."""
+
+    algorithm: str = "auto"
+    leaf_size: int = 30
+    device: str = "cpu"
+
+
+class SearchParams(NamedTuple):
+    """What to find for each query: the k nearest rows and their ties, or those within a radius."""
+
+    k: int  # at most the number of rows; 0 for a radius search
+    radius: float
+    capacity: int  # the most rows to return for one query
+    n_jobs: int | None
+
+    def new_heaps(self, n_queries: int) -> Heaps:
+        return empty_heaps(n_queries, self.capacity, self.k, self.radius)
+
+
+class Index(Protocol):
+    """A fixed set of rows, numbered from 0, that can be searched from several threads at once."""
+
+    @property
+    def name(self) -> str:
+        """The algorithm in use. Reading it builds nothing."""
+
+    def search(self, queries: Matrix, params: SearchParams) -> Heaps:
+        """The rows near each query, nearest first.
+
+        The queries are valid, and laid out like the rows: both sparse, or both C-ordered in one of
+        the storage types.
+        """

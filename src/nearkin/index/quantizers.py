@@ -1,0 +1,162 @@
+"""Quantizers: the ways to pack points for the tiles, from quick and coarse to slow and precise."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from nearkin.index.filter_space import FilterSpace, Precision
+from nearkin.index.pca import PCAProjection
+from nearkin.kernels import cpu, packing, tiles
+from nearkin.kernels.flat_filter import Packed
+from nearkin.kernels.packing import Coding
+from nearkin.kernels.vectors import CODE_BLOCK
+
+_BYTES = Precision(0.0, 0.0, 1e-30, 1e-3 * packing.LARGEST_BYTE_COORDINATE, 1e18)
+_SINGLE = Precision(2.0**-24, 2.0**-23, 1e-30, 1e15, 1e30)
+_DOUBLE = Precision(0.0, 2.0**-52, 1e-30, 1e280, 1e30)  # its sums end as float32 too
+
+#: In more dimensions, sums of bytes could overflow 32 bits.
+_MOST_BYTE_DIMENSIONS = 100_000
+#: In fewer, bytes are hardly quicker than floats, and too coarse for points that lie so densely.
+_FEWEST_BYTE_DIMENSIONS = 8
+
+_RUN = 4 * cpu.RUN_WORDS
+_ROW_CODING = Coding(127, cpu.ROW_BYTE_OFFSET, _RUN)
+_QUERY_CODING = Coding(cpu.LARGEST_QUERY_BYTE, 0, _RUN)
+
+
+@dataclass(frozen=True)
+class Quantizer:
+    """Packs points of a filter space as bytes or floats, each with four error terms."""
+
+    kind: int  # of tile
+    space: FilterSpace
+    precision: Precision
+    word: np.dtype  # an integer of a word's size
+    n_words: int
+    #: Reranking one row in this many costs about as much as a pass with the next quantizer.
+    rows_per_survivor: int
+    step: float = 0.0  # of the bytes, if all points share one
+    projection: PCAProjection | None = None
+
+    @property
+    def nanoseconds_per_pair(self) -> float:
+        """Roughly what one row and one query cost."""
+        operations = 1.0 if self.kind == tiles.BYTE_PRODUCTS else 2.0
+        if 2 < self.space.p < np.inf:
+            operations = self.space.p / 2 + 1
+        tile = (operations * self.n_words * self.word.itemsize / 4 + 6) * 0.95 / cpu.REGISTER_BYTES
+        if self.projection is None:
+            return tile
+        return tile + self.projection.passing * (45 + 0.075 * self.space.n_dimensions)
+
+    @property
+    def nanoseconds_to_pack(self) -> float:
+        """Roughly what packing one row costs."""
+        n_axes = 0 if self.projection is None else self.projection.n_axes
+        return 50 + self.space.n_dimensions * (3 + n_axes / cpu.REGISTER_BYTES)
+
+    def with_projection(self, projection: PCAProjection) -> "Quantizer":
+        return replace(self, n_words=projection.n_axes // 4, projection=projection)
+
+    def empty_rows(self, n_panels: int) -> Packed:
+        return Packed(
+            aligned((n_panels, cpu.PANEL_ROWS * self.n_words * self.word.itemsize), np.uint8),
+            aligned((n_panels, 4 * cpu.PANEL_ROWS), np.float32),
+            *self._empty_whole(n_panels * cpu.PANEL_ROWS, np.int8),
+        )
+
+    def pack_rows(self, points: np.ndarray, packed: Packed) -> None:
+        words, error_terms = self._encode(points, cpu.PANEL_ROWS, _ROW_CODING, *packed[2:])
+        packing.interleave(words, cpu.PANEL_ROWS, packed.words.view(self.word))
+        packing.interleave(
+            error_terms.view(np.int32), cpu.PANEL_ROWS, packed.error_terms.view(np.int32)
+        )
+
+    def pack_queries(self, points: np.ndarray) -> Packed:
+        whole = self._empty_whole(len(points), np.int16)
+        words, error_terms = self._encode(points, cpu.GROUP_QUERIES, _QUERY_CODING, *whole)
+        if self.kind == tiles.BYTE_PRODUCTS:
+            words = np.column_stack([_initial_sums(words), words])
+        shape = len(words) // cpu.GROUP_QUERIES, cpu.GROUP_QUERIES * words.shape[1]
+        groups = np.empty(shape, self.word)
+        packing.interleave(words, cpu.GROUP_QUERIES, groups)
+        return Packed(groups.view(np.uint8), error_terms, *whole)
+
+    def _empty_whole(self, n_points: int, code: type) -> tuple[np.ndarray, np.ndarray]:
+        n_points *= self.projection is not None
+        width = -(-self.space.n_dimensions // CODE_BLOCK) * CODE_BLOCK
+        return aligned((n_points, width), code), np.zeros((n_points, 4), np.float32)
+
+    def _encode(
+        self,
+        points: np.ndarray,
+        multiple: int,
+        coding: Coding,
+        whole_codes: np.ndarray,
+        whole_terms: np.ndarray,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Words (n, n_words) and error terms (n, 4), with n the points padded to a multiple."""
+        n_padded = -(-len(points) // multiple) * multiple
+        words = np.zeros((n_padded, self.n_words), self.word)
+        error_terms = np.zeros((n_padded, 4), np.float32)
+        if self.projection is not None:
+            # As fine as the type allows, and a 32-bit sum of products with bytes.
+            largest = min(np.iinfo(whole_codes.dtype).max, 2**31 // (127 * points.shape[1]))
+            codes = whole_codes.view(np.uint8) if whole_codes.itemsize == 1 else whole_codes
+            packing.quantise_each(points, Coding(largest), codes, whole_terms)
+            norms = np.sqrt(whole_terms[:, packing.EXTRA]) + whole_terms[:, packing.ERROR]
+            error_terms[: len(norms), packing.ERROR] = self.projection.rounding * norms
+            points = self.projection.project(points)
+        if self.kind == tiles.BYTE_PRODUCTS:
+            packing.quantise_each(points, coding, words.view(np.uint8), error_terms)
+        elif self.kind == tiles.BYTE_DIFFERENCES:
+            packing.quantise_alike(points, self.step, words.view(np.uint8), error_terms)
+        else:
+            with np.errstate(over="ignore", under="ignore"):
+                floats = words.view(f"f{self.word.itemsize}")
+                floats[: len(points)] = points  # an infinite row only has an infinite sum
+            error_terms[:, packing.STEP] = 1
+        return words, error_terms
+
+
+def _initial_sums(words: np.ndarray) -> np.ndarray:
+    """For each run of a query's words, the start of a sum that undoes the rows' offset."""
+    codes = words.view(np.int8)
+    if not cpu.RUN_WORDS:
+        return -cpu.ROW_BYTE_OFFSET * codes.sum(axis=1, dtype=np.int32)
+    halves = (codes[:, ::2] + codes[:, 1::2]).reshape(len(words), -1, 2)
+    sums = np.add.reduceat(halves, range(0, words.shape[1], cpu.RUN_WORDS), axis=1, dtype=np.int16)
+    return np.ascontiguousarray(-cpu.ROW_BYTE_OFFSET * sums).view(np.int32)[:, :, 0]
+
+
+def aligned(shape: tuple[int, int], dtype: type) -> np.ndarray:
+    """Zeros that begin on a cache line, so that no vector load straddles two."""
+    memory = np.zeros(shape[0] * shape[1] * np.dtype(dtype).itemsize + 64, np.uint8)
+    start = -memory.ctypes.data % 64
+    return memory[start : start - 64].view(dtype).reshape(shape)
+
+
+def quantizers_for(rows: np.ndarray, space: FilterSpace | None) -> list[Quantizer]:
+    """The cascade: the quantizers that this metric and this CPU allow, coarsest first."""
+    if space is None or not (space.p == np.inf or space.p.is_integer()):
+        return []
+    n = space.n_dimensions
+    quantizers = [
+        Quantizer(tiles.SINGLE_DIFFERENCES, space, _SINGLE, np.dtype(np.int32), n, 32),
+        Quantizer(tiles.DOUBLE_DIFFERENCES, space.uncentred(), _DOUBLE, np.dtype(np.int64), n, 4),
+    ]
+    if not _FEWEST_BYTE_DIMENSIONS <= n <= _MOST_BYTE_DIMENSIONS:
+        return quantizers
+    if space.p == 2 and cpu.BYTE_PRODUCT:
+        products = Quantizer(tiles.BYTE_PRODUCTS, space, _BYTES, np.dtype(np.int32), -(-n // 4), 96)
+        return [products, *quantizers]
+    if space.p == 1 and cpu.IS_X86:
+        largest = np.quantile(np.abs(space.sample(rows)).max(axis=1), 0.9)
+        step = float(np.float32(np.clip(largest, 1e-6, 1e6) / 127))
+        word = np.dtype(np.int64)
+        return [
+            Quantizer(tiles.BYTE_DIFFERENCES, space, _BYTES, word, -(-n // 8), 96, step),
+            *quantizers,
+        ]
+    return quantizers

@@ -1,0 +1,94 @@
+"""From what users pass as a model to its `View`."""
+
+from dataclasses import dataclass, replace
+from types import ModuleType
+from typing import Any, Self
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import polars as pl
+from sklearn.pipeline import Pipeline
+
+from nearkin.auto import AutoKNeighbors
+from nearkin.auto.frames import as_frame
+from nearkin.core.matrices import dense
+from nearkin.estimators.learner import Learner
+from nearkin.explain import MatrixRows, View
+
+
+def view_of(model: object, X: Any = None) -> View:
+    """``X`` holds the training rows, which only a pipeline does not keep."""
+    if hasattr(model, "refit") and not hasattr(model, "best_estimator_"):
+        raise ValueError("The search is not fitted, or has no best_estimator_ as refit is False.")
+    model = getattr(model, "best_estimator_", model)
+    if isinstance(model, Pipeline):
+        return _of_pipeline(model, X) if len(model) > 1 else view_of(model[0])
+    return model.view() if isinstance(model, AutoKNeighbors) else _of_plain(model)
+
+
+def _of_plain(model: object) -> View:
+    if not isinstance(model, Learner):
+        raise TypeError(
+            "Expected a nearkin classifier or regressor, or a pipeline or a fitted search that "
+            f"ends in one, not {type(model).__name__}."
+        )
+    if model.fitted_model().targets.values.shape[1] > 1:
+        raise ValueError("Only a model with one output can be drawn.")
+    return model.view()
+
+
+def _of_pipeline(pipeline: Pipeline, X: Any) -> View:
+    view = _of_plain(pipeline[-1])
+    if X is None:
+        raise ValueError("A pipeline does not keep its rows as they were: pass them as X.")
+    given, model = as_frame(X), view.model
+    if given.height != view.n_rows:
+        raise ValueError(
+            f"X has {given.height:,} rows, but the model was fitted on {view.n_rows:,}."
+        )
+    backend = nw.get_native_namespace(X) if hasattr(pipeline, "feature_names_in_") else None
+    rows = _PipelineRows(model.searcher.rows, model.row_ids, model, given, pipeline[:-1], backend)
+    return replace(view, training=rows)
+
+
+@dataclass(frozen=True, eq=False)
+class _PipelineRows(MatrixRows):
+    """The table is what goes into a pipeline, and the points are what reaches its last step."""
+
+    given: pl.DataFrame
+    steps: Pipeline
+    backend: ModuleType | None  # of the frames that the steps take; None for arrays
+
+    @property
+    def names(self) -> list[str]:
+        return self.given.columns
+
+    @property
+    def table(self) -> pl.DataFrame:
+        return self.given
+
+    def take(self, rows: np.ndarray) -> Self:
+        return replace(super().take(rows), given=self.given[rows])
+
+    def read(self, X: Any) -> Self:
+        rows, table = super().read(self.steps.transform(X)), as_frame(X)
+        return replace(rows, given=table.rename(dict(zip(table.columns, self.names, strict=True))))
+
+    def embed(self, table: pl.DataFrame) -> np.ndarray:
+        X = table.to_numpy()
+        if self.backend is not None:
+            columns = {cells.name: cells.to_numpy() for cells in table.get_columns()}
+            X = nw.from_dict(columns, backend=self.backend).to_native()
+        return dense(self.model.schema.read(self.steps.transform(X)))
+
+
+def one_row(X: Any, name: str) -> Any:
+    """A table of one row, from that or from a flat list, a dict or a pandas series."""
+    if isinstance(X, dict):
+        return pl.DataFrame([X])
+    if nw.dependencies.is_pandas_series(X):
+        return X.to_frame().T.infer_objects()
+    X = [X] if np.ndim(X) == 1 else X
+    if (n_rows := np.shape(X)[0] if np.ndim(X) else 0) != 1:
+        raise ValueError(f"{name} must be one row, but has {n_rows:,}.")
+    return X

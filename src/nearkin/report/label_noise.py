@@ -1,0 +1,84 @@
+"""Finding the training rows whose neighbours contradict their label."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nearkin.core import Rule
+from nearkin.core.search import kneighbors
+from nearkin.explain import View
+from nearkin.plot.key import sample
+
+#: This many vote, whatever the model's k: one neighbour is weak evidence, and fifty outvote
+#: any small class.
+N_NEIGHBORS = 5
+_AGREEMENT = 0.8 - 1e-9
+#: Among rows that are outvoted alike, those with least support among this many come first.
+_WIDER_K = 20
+#: A class needs this many rows before any of them can be expected to have support.
+_FEWEST_IN_CLASS = 3
+#: In regression: how many usual errors are too much. About four standard deviations.
+_USUAL_ERRORS, _LEAST_ERROR = 6, 0.02
+#: Differences between coordinates that the search may take.
+_WORK, _FEWEST_CHECKED, _MOST_CHECKED = 4e10, 1000, 200_000
+
+
+class DoubtfulRows(NamedTuple):
+    """The clearest first."""
+
+    rows: np.ndarray
+    #: The class number that the neighbours vote for, or their mean.
+    verdicts: np.ndarray
+    n_checked: int
+
+
+def find_doubtful(view: View) -> DoubtfulRows:
+    """Take a vote on each training row without it; on a sample, if there are very many."""
+    searcher = view.model.searcher
+    if searcher.n_eligible <= N_NEIGHBORS:
+        return DoubtfulRows(np.empty(0, np.int64), np.empty(0), 0)
+    most = np.clip(_WORK / np.prod(searcher.rows.shape), _FEWEST_CHECKED, _MOST_CHECKED)
+    rows = np.sort(sample(view.n_rows, int(most)))
+    if searcher.eligible is not None:
+        rows = rows[searcher.eligible[rows]]
+    own = view.targets[rows]
+    winners, (highest, support) = np.zeros(len(rows), np.int64), np.zeros((2, len(rows)))
+    rules = [Rule(N_NEIGHBORS), Rule(min(_WIDER_K, searcher.n_eligible - 1), "distance")]
+    for near, (votes,) in view.model.vote(searcher.left_out(rows), rules, "tallies", view.n_jobs):
+        which = near.positions()
+        highest[which] = votes.tallies[0].max(axis=1)
+        if view.classes:
+            winners[which] = votes.winners[0]
+            support[which] = votes.tallies[1, np.arange(len(which)), own[which]]
+
+    verdicts: np.ndarray
+    if view.classes:
+        could_be_backed = np.bincount(view.targets)[own] >= _FEWEST_IN_CLASS
+        found = (winners != own) & (highest >= _AGREEMENT) & could_be_backed
+        verdicts, clearness = winners, highest.round(6)
+    else:
+        verdicts, clearness = highest, np.abs(highest - own)
+        found = clearness > _USUAL_ERRORS * _usual(clearness, own)
+        found[found] = _stand_alone(view, rows[found])
+    order = np.flatnonzero(found)[np.lexsort((support[found], -clearness[found]))]
+    return DoubtfulRows(rows[order], verdicts[order], len(rows))
+
+
+def neighbors_of(view: View, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distances and numbers of the other training rows that are nearest to these."""
+    searcher = view.model.searcher
+    if len(rows) == 0:
+        return np.empty((0, N_NEIGHBORS)), np.empty((0, N_NEIGHBORS), np.int64)
+    return kneighbors(searcher, searcher.left_out(rows), N_NEIGHBORS, view.n_jobs)
+
+
+def _usual(errors: np.ndarray, values: np.ndarray) -> float:
+    """The median error; or where most rows are matched exactly, a small part of their spread."""
+    return float(max(np.median(errors), _LEAST_ERROR * np.abs(values - np.median(values)).mean()))
+
+
+def _stand_alone(view: View, rows: np.ndarray) -> np.ndarray:
+    """Whether at most one neighbour sides with a row. A wild value sways the means around it."""
+    values, own = view.targets[neighbors_of(view, rows)[1]], view.targets[rows, None]
+    halfway = np.abs(values.mean(axis=1, keepdims=True) - own) / 2
+    return (np.abs(values - own) <= halfway).sum(axis=1) <= 1

@@ -1,0 +1,101 @@
+"""Values as people read them, in explanations, plots and reports alike."""
+
+import datetime
+import math
+import re
+from collections.abc import Container, Iterable, Sequence
+from typing import Any
+
+MISSING = "–"
+
+#: What would move a terminal's cursor, reorder the text around it, or not be encodable.
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def show(value: Any, longest: int | None = None) -> str:
+    """A label, name or cell as one line of text, cut in the middle if it is too long."""
+    if _is_missing(value):
+        return MISSING
+    if isinstance(value, tuple):
+        text = ", ".join(map(show, value))
+    elif isinstance(value, float):
+        text = number(value, 6)
+    elif isinstance(value, datetime.datetime):
+        text = str(value).removesuffix(" 00:00:00")
+    else:
+        text = _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], str(value))
+    if longest is None or len(text) <= longest:
+        return text
+    tail = longest // 3  # labels that begin alike usually differ at the end
+    return f"{text[: longest - tail - 1]}…{text[-tail:]}"
+
+
+def show_column(values: Sequence[Any], digits: int = 6, longest: int | None = None) -> list[str]:
+    """`show` for cells that stand one above the other: numbers get the same decimals."""
+    texts = [number(v, digits) if isinstance(v, float) else show(v, longest) for v in values]
+    floats = {i: v for i, v in enumerate(values) if isinstance(v, float) and math.isfinite(v)}
+    if not floats or any("e" in texts[i] for i in floats):
+        return texts
+    largest = max(map(abs, floats.values()))
+    most = max(digits - 1 - math.floor(math.log10(largest)), 0) if largest else 0
+    if any(0 < abs(value) < 10.0 ** (1 - most) and value % 1 for value in floats.values()):
+        return texts  # common decimals would leave a small value less than two digits
+    decimals = max(len(f"{v:.{most}f}".rstrip("0").partition(".")[2]) for v in floats.values())
+    return [f"{floats[i]:.{decimals}f}" if i in floats else text for i, text in enumerate(texts)]
+
+
+def number(value: float, digits: int = 3) -> str:
+    """At least this many significant digits, and never a rounded-off whole part."""
+    if math.isnan(value):
+        return MISSING
+    return f"{value:.0f}" if 10 ** (digits - 1) <= abs(value) < 1e16 else f"{value:.{digits}g}"
+
+
+def percent(share: float, decimals: int = 0) -> str:
+    """A percentage that is 0% or 100% only if the share is."""
+    step = 10.0**-decimals
+    if 1e-9 < 100 * share <= step / 2:
+        return f"<{step:.{decimals}f}%"
+    if 1e-9 < 100 * (1 - share) <= step / 2:
+        return f">{100 - step:.{decimals}f}%"
+    return f"{share:z.{decimals}%}"
+
+
+def inflect(n: int, noun: str, plural: str | None = None) -> str:
+    """The noun in the singular or the plural, as ``n`` requires."""
+    return noun if n == 1 else plural or noun + "s"
+
+
+def count(n: int, noun: str, plural: str | None = None) -> str:
+    """``1 row`` or ``1,200 rows``."""
+    return f"{n:,} {inflect(n, noun, plural)}"
+
+
+def listing(items: Iterable[str], most: int = 6, conjunction: str = "and") -> str:
+    """``a, b and c``, in at most ``most`` parts: the last may be ``5 more``."""
+    items = list(items)
+    if len(items) > most:
+        items = [*items[: most - 1], f"{len(items) - most + 1:,} more"]
+    return f" {conjunction} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def quoted(names: Iterable[Any], most: int = 9) -> str:
+    """``'a', 'b' and 'c'``."""
+    return listing(map(repr, names), most)
+
+
+def numbered(noun: str, numbers: Iterable[int], total: int | None = None) -> str:
+    """``line 3`` or ``lines 3, 5 and 8``. ``total`` counts them, if only the first are given."""
+    numbers = list(numbers)
+    shown, total = numbers[:5], total or len(numbers)
+    more = [f"{total - len(shown):,} more"] if total > len(shown) else []
+    return f"{inflect(total, noun)} {listing([*map(str, shown), *more])}"
+
+
+def unused_name(name: str, taken: Container[str]) -> str:
+    """The name, with as many underscores added as make it new."""
+    return unused_name(f"{name}_", taken) if name in taken else name
+
+
+def _is_missing(value: Any) -> bool:
+    return value is None or (isinstance(value, float) and math.isnan(value))

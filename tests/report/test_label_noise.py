@@ -1,0 +1,48 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nearkin import KNeighborsClassifier, KNeighborsRegressor
+from nearkin.plot.models import view_of
+from nearkin.report import label_noise
+from nearkin.report.label_noise import find_doubtful
+from tests import oracle
+
+
+@given(st.integers(0, 2**32), st.sampled_from([3, 8, 1000]))
+def test_rows_are_found_as_a_vote_without_them_would_find_them(seed, levels):
+    rng = np.random.default_rng(seed)
+    rows, labels = rng.integers(0, levels, (50, 2)), rng.choice(3, 50, p=[0.7, 0.25, 0.05])
+    expected = {}
+    for row, distances in enumerate(oracle.minkowski(rows, rows)):
+        others = (np.arange(50) != row) * 1.0
+        winner, shares = oracle.classify(distances, labels, 5, row_weights=others)
+        if winner != labels[row] and shares.max() > 0.79999 and (labels == labels[row]).sum() > 2:
+            expected[row] = winner
+    view = view_of(KNeighborsClassifier(1).fit(rows, labels))
+    found = find_doubtful(view)
+    verdicts = [view.classes[verdict] for verdict in found.verdicts]
+    assert dict(zip(found.rows.tolist(), verdicts, strict=True)) == expected
+
+
+def test_among_equal_rows_the_few_are_doubted_wherever_they_stand():
+    model = KNeighborsClassifier().fit(np.zeros((2000, 2)), np.arange(2000) < 10)
+    assert sorted(find_doubtful(view_of(model)).rows) == list(range(10))
+
+
+def test_a_wild_value_is_found_and_its_neighbours_are_not_blamed():
+    rng = np.random.default_rng(0)
+    rows = rng.random((300, 2))
+    values = rows.sum(axis=1) + rng.normal(0, 0.1, 300)
+    values[[40, 200]] *= [100, 1000]
+    found = find_doubtful(view_of(KNeighborsRegressor().fit(rows, values)))
+    assert found.rows.tolist() == [200, 40]
+
+
+def test_of_many_rows_a_sample_is_checked(monkeypatch):
+    monkeypatch.setattr(label_noise, "_MOST_CHECKED", 1000)
+    rows = np.arange(4000.0)[:, None]
+    found = find_doubtful(view_of(KNeighborsClassifier().fit(rows, rows[:, 0] % 20 == 0)))
+    assert found.n_checked == 1000
+    assert 30 < len(found.rows) < 70
+    assert not (found.rows % 20).any()

@@ -64,7 +64,7 @@ def test_each_damaged_array_is_refused(packed):
     document, arrays, y = packed
     for name, array in arrays.items():
         damaged = [array[:0], array[None], array.astype(complex), np.full(array.shape, np.nan)]
-        for other in damaged[name == "territory.spacings" :]:
+        for other in damaged[name == "domain.spacings" :]:
             with pytest.raises(ValueError):
                 unpack(document, arrays | {name: other}, y)
     with pytest.raises(ValueError, match=r"space\.numbers"):

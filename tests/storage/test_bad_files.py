@@ -79,7 +79,7 @@ def test_other_files_are_told_apart(path, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2, "rows": {"$new": 1}}, "newer nearkin, in format 2.*Upgrade"),
+        ({"version": 3, "rows": {"$new": 1}}, "newer nearkin, in format 3.*Upgrade"),
         ({"version": "1"}, "no valid version"),
         ({"model": "os.system"}, "not a kind of model"),
         ({"rows": {"$pickle": ""}}, "pickle"),
@@ -156,3 +156,27 @@ def test_any_part_replaced_by_nonsense_is_refused_or_leaves_a_working_model(path
         rewrite(path, {"model.json": json.dumps(changed)})
         with suppress(ModelFileError):
             assert set(nearkin.load(path).predict(X)) <= set(Y)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_missing_part_never_falls_back_to_a_default(path, version):
+    nearkin.save(nearkin.KNeighborsClassifier(3).fit(X, Y, np.arange(1, 9)), path)
+    manifest = manifest_of(path) | {"version": version}
+    if version == 1:
+        del manifest["checksum"]
+    rewrite(path, {"model.json": json.dumps(manifest)})
+    assert nearkin.load(path).n_neighbors == 3
+    fewer = {name: value for name, value in manifest["parameters"].items() if name != "n_neighbors"}
+    for change, part in (({"parameters": fewer}, "n_neighbors"), ({"row_weights": None}, "row_w")):
+        rewrite(path, {"model.json": json.dumps(manifest | change)})
+        with pytest.raises(ModelFileError, match=f"{part}.* is missing"):
+            nearkin.load(path)
+
+
+def test_an_edit_that_leaves_a_working_model_is_refused(path):
+    nearkin.save(nearkin.KNeighborsClassifier(3, class_weight={"a": 9, "b": 1}).fit(X, Y), path)
+    manifest = manifest_of(path)
+    for change in ({"row_weights": None}, {"parameters": manifest["parameters"] | {"p": 1}}):
+        rewrite(path, {"model.json": json.dumps(manifest | change)})
+        with pytest.raises(ModelFileError, match="has been edited"):
+            nearkin.load(path)

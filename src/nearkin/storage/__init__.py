@@ -4,7 +4,8 @@ A file holds what a fit was given and what it decided, never an index. Loading f
 arrays pass the checks that a user's arrays pass, and the index suits the CPU at hand.
 
 ``archive`` is the container, and ``values`` maps Python values to JSON and arrays. ``plain`` says
-what is kept of a plain estimator, and `nearkin.auto.packing` of an automatic one.
+what is kept of a plain estimator, and `nearkin.auto.packing` of an automatic one. ``format1``
+brings an older file's content up to date.
 """
 
 from nearkin.storage.archive import ModelFileError

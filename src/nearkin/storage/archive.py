@@ -8,6 +8,7 @@ import json
 import math
 import os
 import zipfile
+import zlib
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -16,10 +17,11 @@ from numpy.lib import format as npy
 from nearkin import __version__
 from nearkin.files import atomic_write
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_JSON_BYTES = 512 << 20
 
 _MANIFEST = "model.json"
+_NOT_CONTENT = ("format", "version", "written_by", "checksum")
 _ARRAY_KINDS = "biufUSmM"
 #: The first entry's name follows the signature and 26 bytes of its header.
 _SIGNATURE, _NAME_AT = b"PK\x03\x04", 30
@@ -33,8 +35,7 @@ def write_archive(
     path: str | os.PathLike[str], content: dict[str, Any], arrays: list[np.ndarray]
 ) -> None:
     header = {"format": "nearkin", "version": FORMAT_VERSION, "written_by": __version__}
-    text = json.dumps(header | content, ensure_ascii=False, allow_nan=False)
-    manifest = text.encode(errors="surrogatepass")
+    manifest = _as_bytes(header | content | {"checksum": zlib.crc32(_as_bytes(content))})
     if len(manifest) > MAX_JSON_BYTES:
         raise ValueError(f"A model file holds at most {MAX_JSON_BYTES >> 20} MB of text.")
     # A bare ZipInfo has a fixed date, so equal models make equal files.
@@ -63,6 +64,19 @@ def read_archive(file: BinaryIO, name: str) -> tuple[dict[str, Any], dict[int, n
         manifest = json.loads(archive.read(_MANIFEST))
         _check_version(manifest, name)
         return manifest, {i: _read_array(archive, f"{i}.npy") for i in range(len(entries) - 1)}
+
+
+def check_unedited(manifest: dict[str, Any]) -> None:
+    """Refuse a manifest that was changed and zipped anew, which ZIP's checksums do not show."""
+    if manifest["version"] == 1 and "checksum" not in manifest:
+        return
+    content = {key: value for key, value in manifest.items() if key not in _NOT_CONTENT}
+    if manifest["checksum"] != zlib.crc32(_as_bytes(content)):
+        raise ValueError(f"{_MANIFEST} has been edited")
+
+
+def _as_bytes(content: dict[str, Any]) -> bytes:
+    return json.dumps(content, ensure_ascii=False, allow_nan=False).encode(errors="surrogatepass")
 
 
 def _check_version(manifest: dict[str, Any], name: str) -> None:

@@ -9,7 +9,8 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from nearkin import auto
-from nearkin.storage.archive import ModelFileError, read_archive, write_archive
+from nearkin.storage import format1
+from nearkin.storage.archive import ModelFileError, check_unedited, read_archive, write_archive
 from nearkin.storage.plain import KINDS, labels_of, pack_plain, unpack_plain
 from nearkin.storage.values import decode, encode
 from nearkin.tables import Origin
@@ -64,13 +65,16 @@ def read_model(path: str | os.PathLike[str]) -> tuple[Any, Origin | None]:
     name = os.fspath(path)
     with Path(path).open("rb") as file:
         try:
-            return _unpack(decode(*read_archive(file, name)))
+            manifest, arrays = read_archive(file, name)
+            found = _unpack(decode(manifest, arrays))
+            check_unedited(manifest)  # last, since the other checks name the part at fault
         except (ModelFileError, MemoryError):
             raise
         except Exception as error:  # whichever library meets the damage first has its own kind
             cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
             cause = cause.partition("\n")[0].rstrip(".")
             raise ModelFileError(f"{name} is damaged or incomplete ({cause:.200}).") from error
+    return found
 
 
 def _pack_automatic(model: auto.AutoKNeighbors) -> dict[str, Any]:
@@ -86,10 +90,12 @@ def _pack_automatic(model: auto.AutoKNeighbors) -> dict[str, Any]:
 
 def _unpack(packed: dict[str, Any]) -> tuple[Any, Origin | None]:
     kind = packed["model"]
+    if kind not in KINDS | _AUTOMATIC:
+        raise ValueError(f"{kind!r} is not a kind of model")
+    if packed["version"] == 1:
+        packed = format1.upgrade(packed, (KINDS | _AUTOMATIC)[kind]().get_params())
     if kind in KINDS:
         return unpack_plain(KINDS[kind], packed), None
-    if kind not in _AUTOMATIC:
-        raise ValueError(f"{kind!r} is not a kind of model")
     y = packed["targets"]
     if _AUTOMATIC[kind] is auto.AutoKNeighborsClassifier:
         y = labels_of(packed["classes"], y)

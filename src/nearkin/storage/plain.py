@@ -63,6 +63,8 @@ def pack_plain(model: NeighborsBase) -> dict[str, Any]:
 
 
 def unpack_plain(kind: type[NeighborsBase], packed: dict[str, Any]) -> NeighborsBase:
+    for name in kind().get_params().keys() - packed["parameters"].keys() - {"device"}:
+        raise KeyError(name)
     model = kind(**packed["parameters"] | packed["at_fit"] | {"device": "cpu"})
     if isinstance(model, Learner):
         _fit_learner(model, packed)
@@ -78,6 +80,8 @@ def unpack_plain(kind: type[NeighborsBase], packed: dict[str, Any]) -> Neighbors
 
 def _fit_learner(model: Learner, packed: dict[str, Any]) -> None:
     rows, y, classes, weights = (packed[k] for k in ("rows", "targets", "classes", "row_weights"))
+    if weights is None and packed["sample_weight"] is not None:
+        raise KeyError("row_weights")
     if not isinstance(model, Classifier):
         model.fit(rows, y, weights)
     else:

@@ -1,22 +1,17 @@
-"""Threads, forks, pickles, Ctrl-C, memory and the compile cache."""
+"""Threads, forks, pickles, Ctrl-C and memory."""
 
 import multiprocessing
 import os
 import pickle
-import shutil
-import subprocess
-import sys
 import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import joblib
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-import nearkin
 from nearkin import KNeighborsClassifier, NearestNeighbors, threads
 from nearkin.index import panels, scan, trees
 from tests.core.tables import ALGORITHMS, gaussian, rows_and_queries
@@ -154,35 +149,3 @@ def test_rows_are_kept_in_the_narrowest_type_that_holds_them(values, dtype):
     rows = NearestNeighbors().fit(X).searcher_.rows
     assert rows.dtype == dtype
     assert_array_equal(rows, X)
-
-
-COMPILING = """
-import numpy as np
-from nearkin.kernels import on_compile, packing
-with on_compile(lambda: print("compiled")):
-    packing.interleave(np.ones((1, 1)), 1, result := np.zeros((1, 1)))
-print(result.item())
-"""
-
-
-def test_the_cache_follows_every_kernel_file_and_is_not_needed(tmp_path):
-    copy = tmp_path / "nearkin"
-    shutil.copytree(Path(nearkin.__file__).parent, copy, ignore=shutil.ignore_patterns("__pyc*"))
-    environment = {k: v for k, v in os.environ.items() if k != "NUMBA_CACHE_DIR"}
-
-    def run(**variables):
-        command = [sys.executable, "-c", COMPILING]
-        return subprocess.check_output(command, cwd=tmp_path, env=environment | variables).split()
-
-    assert run() == [b"compiled", b"1.0"]
-    assert run() == [b"1.0"]
-    with (copy / "kernels" / "rows.py").open("a") as another_file:
-        another_file.write("# an edit\n")
-    assert run() == [b"compiled", b"1.0"]
-
-    # A file in a folder's place makes it unwritable even for root.
-    blocked = copy / "kernels" / "__pycache__"
-    shutil.rmtree(blocked)
-    blocked.touch()
-    nowhere = dict.fromkeys(["HOME", "XDG_CACHE_HOME"], str(blocked))
-    assert run(**nowhere) == [b"compiled", b"1.0"]

@@ -17,8 +17,8 @@ Votes
     ``duplicates`` finds groups of equal rows, ``label_weights`` sums their labels' weights, and
     ``vote`` counts the neighbours' votes.
 Plumbing
-    ``jit`` compiles and caches, ``vectors`` holds the LLVM operations, ``rows`` reads any
-    storage type.
+    ``jit`` compiles for the ``cpu`` and ``cache`` keeps the result, ``vectors`` holds the LLVM
+    operations, ``rows`` reads any storage type.
 """
 
 from nearkin.kernels.jit import on_compile

@@ -1,8 +1,20 @@
 """The shapes and instructions that suit the CPU that Numba compiles for."""
 
+import numba
 from numba.core.registry import cpu_target
+from numpy._core._multiarray_umath import __cpu_features__
 
-TRIPLE, NAME, FEATURE_LIST = cpu_target.target_context.codegen().magic_tuple()
+
+def _target() -> tuple[str, str, str]:
+    """LLVM does not look for Arm's dot product. NumPy does, and every Arm Mac has it."""
+    triple, name, features = cpu_target.target_context.codegen().magic_tuple()
+    has_dot_product = __cpu_features__.get("ASIMDDP") or triple.startswith("arm64-apple")
+    if has_dot_product and numba.config.CPU_FEATURES is None:  # unless the user chose them
+        features = f"{features},+dotprod".lstrip(",")
+    return triple, name, features
+
+
+TRIPLE, NAME, FEATURE_LIST = _target()
 FEATURES = frozenset(name[1:] for name in FEATURE_LIST.split(",") if name.startswith("+"))
 
 IS_X86 = TRIPLE.startswith("x86_64")

@@ -1,16 +1,15 @@
-"""How kernels are compiled and cached."""
+"""How kernels are compiled."""
 
-import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.ccallback import CFunc
 from numba.extending import register_jitable
 
-from nearkin.kernels import cpu
+from nearkin.kernels.cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -21,33 +20,11 @@ _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
 _LONGEST_PASTED = 500
 
 
-def _fingerprint() -> str:
-    """Digest of all that compiled code depends on: Numba's cache watches only one file."""
-    digest = hashlib.sha256(repr((cpu.NAME, cpu.FEATURE_LIST, numba.config.BOUNDSCHECK)).encode())
-    for source in sorted(Path(__file__).parent.glob("*.py")):
-        digest.update(source.read_bytes())
-    return digest.hexdigest()[:12]
-
-
-_FINGERPRINT = _fingerprint()
-
-
-def _cached(compiler: Callable[..., Any], function: Any, variant: str = "") -> Any:
-    function.__qualname__ = f"{function.__name__}{variant}_{_FINGERPRINT}"  # names the cache file
-    try:
-        return compiler(cache=True, **_OPTIONS)(function)
-    except RuntimeError:  # no folder is writable
-        return compiler(**_OPTIONS)(function)
-
-
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, on its first use."""
-    return cast(
-        Function,
-        _cached(
-            lambda **options: numba.njit(nogil=True, no_cfunc_wrapper=True, **options), function
-        ),
-    )
+    dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    dispatcher._cache = KernelCache(function)
+    return cast(Function, dispatcher)
 
 
 def with_fixed_types(function: Any) -> Callable[..., Any]:
@@ -82,7 +59,11 @@ def reassociated(function: Function) -> Function:
 
 def callback(function: Callable[..., None], signature: Any, variant: str) -> Any:
     """Compile one variant of a function now; kernels call it by its ``address``."""
-    return _cached(lambda **options: numba.cfunc(signature, **options), function, f"_{variant}")
+    function.__qualname__ = f"{function.__name__}_{variant}"  # names its symbol
+    compiled = CFunc(function, (signature.args, signature.return_type), {}, dict(_OPTIONS))
+    compiled._cache = KernelCache(function)
+    compiled.compile()
+    return compiled
 
 
 class _CompileListener(event.Listener):

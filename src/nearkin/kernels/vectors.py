@@ -43,6 +43,8 @@ def splat(builder: ir.IRBuilder, value: ir.Value, lanes: int) -> ir.Value:
 
 def call(builder: ir.IRBuilder, name: str, result: ir.Type, *arguments: ir.Value) -> ir.Value:
     """Call the LLVM intrinsic ``llvm.<name>``."""
+    if name.startswith("aarch64"):  # LLVM may not know of the feature; llvmlite's `add` refuses it
+        set.add(builder.function.attributes, f'"target-features"="{cpu.FEATURE_LIST}"')
     signature = ir.FunctionType(result, [argument.type for argument in arguments])
     function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}")
     return builder.call(function, arguments)

@@ -8,7 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TextIO
 
-_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".data", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
+_TABLE_SUFFIXES = (
+    *(".csv", ".tsv", ".txt", ".data", ".parquet", ".arff", ".libsvm", ".svm"),
+    *(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".zip", ".gz", ".bz2", ".xz"),
+)
 
 
 def check_outputs(inputs: Sequence[str], outputs: Sequence[str | None]) -> None:

@@ -2,10 +2,12 @@
 
 import errno
 import os
+import signal
 import sys
 import warnings
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
 from io import TextIOWrapper
 
@@ -23,7 +25,8 @@ def main(words: Sequence[str] | None = None) -> int:
         if args.command is None:
             parser.print_help()
         else:
-            _run(args)
+            with _exit_on_signals():
+                _run(args)
         sys.stdout.flush()
     except UsageError as error:
         print(f"Error: {error}", file=sys.stderr)
@@ -31,7 +34,7 @@ def main(words: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("Stopped.", file=sys.stderr)
         return INTERRUPTED
-    except SystemExit as stop:  # after --help or --version
+    except SystemExit as stop:  # after --help, --version or a signal
         return int(stop.code or 0)
     except BaseException as error:  # a panic in Polars is no `Exception`
         if _is_closed_pipe(error):  # as after `| head`; Python would flush again on its way out
@@ -56,6 +59,19 @@ def _run(args: Namespace) -> None:
     with warnings.catch_warnings(), on_compile(lambda: terminal.note(notice)):
         warnings.showwarning = lambda message, *_: terminal.note(str(message))
         import_module(f"nearkin.cli.{args.command}").run(args)
+
+
+@contextmanager
+def _exit_on_signals() -> Iterator[None]:
+    """Let a request to stop unwind the stack, so that temporary files are removed."""
+    with ExitStack() as stack:
+        with suppress(ValueError):  # only the main thread can handle signals
+            for number in signal.Signals:
+                is_stop = number.name in ("SIGTERM", "SIGHUP", "SIGBREAK")
+                if is_stop and signal.getsignal(number) == signal.SIG_DFL:
+                    signal.signal(number, lambda number, _: sys.exit(128 + number))
+                    stack.callback(signal.signal, number, signal.SIG_DFL)
+        yield
 
 
 def _prepare_streams() -> None:

@@ -34,10 +34,11 @@ USED_ROLES: dict[str, Kind] = {
     "category": "text",
     "date": "date",
 }
-ROLES = (*USED_ROLES, "id", "group", "ignore", "index", "constant", "text")
+ROLES = (*USED_ROLES, "id", "group", "time", "ignore", "index", "constant", "text")
 
 _TEXT = Format("text")
 _GIVEN = "as you said"
+_GIVEN_TIME = "orders the rows in time, as you said"
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,7 @@ def find_formats(frame: pl.DataFrame, roles: Mapping[str, str]) -> dict[str, For
     """
     return {
         cells.name: format_of(cells, USED_ROLES.get(roles[cells.name], "text"))
-        if cells.name in roles
+        if roles.get(cells.name, "time") != "time"
         else _detect(cells)
         for cells in frame.get_columns()
         if cells.name in roles or not is_named_as_id(cells.name)
@@ -126,6 +127,14 @@ def id_column(columns: list[Column]) -> str | None:
     ids = [column for column in columns if column.role == "id"]
     ids.sort(key=lambda c: (c.reason != _GIVEN, c.n_missing > 0, not is_named_as_id(c.name)))
     return ids[0].name if ids else None
+
+
+def time_column(columns: list[Column]) -> str | None:
+    """The column that was given the role "time"."""
+    names = [column.name for column in columns if column.reason == _GIVEN_TIME]
+    if len(names) > 1:
+        raise ValueError(f"Only one column can be the time, not {listing(map(repr, names))}.")
+    return names[0] if names else None
 
 
 def read_columns(frame: pl.DataFrame, columns: list[Column]) -> pl.DataFrame:
@@ -168,6 +177,10 @@ def _as_id(cells: pl.Series) -> pl.Series:
 
 
 def _decide(cells: pl.Series, format: Format, position: int, role: str | None) -> Column:
+    if role == "time":
+        if format.kind not in ("date", "number"):
+            raise ValueError(f"Column {cells.name!r} must hold dates or numbers to be the time.")
+        return replace(_decide(cells, format, position, format.kind), reason=_GIVEN_TIME)
     if role is not None and role not in USED_ROLES:
         role, reason = SAVED_INDEX if role == "index" else (role, _GIVEN)
         return Column(cells.name, role, reason, _TEXT, cells.null_count())

@@ -10,6 +10,7 @@ short steps from a sound start cannot fit much noise.
 """
 
 from collections.abc import Iterator
+from itertools import count
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -67,11 +68,11 @@ def _bandwidth(points: np.ndarray) -> float:
 
 def _batches(n_rows: int) -> Iterator[tuple[np.ndarray, int]]:
     """Samples, going round the rows, and how many of the first of them are queries."""
-    n_queries = min(max(n_rows // 16, _FEWEST_QUERIES), _MOST_QUERIES, n_rows)
+    # A step that is not rounded keeps the samples nearly the same when there is one row less.
+    step = min(max(n_rows / 16, _FEWEST_QUERIES), _MOST_QUERIES, n_rows)
     rows = np.arange(min(n_rows, _MOST_ROWS))
-    while True:
-        yield rows, n_queries
-        rows = (rows + n_queries) % n_rows
+    for number in count():
+        yield (rows + int(number * step)) % n_rows, int(step)
 
 
 def _gradient(

@@ -32,10 +32,11 @@ class AutoKNeighborsClassifier(ClassifierMixin, AutoKNeighbors):
     cv : "loo", int, float or splitter, default=None
         Leave-one-out, a number of folds, the share of rows in one validation part, or a
         scikit-learn splitter or list of splits. None is leave-one-out, or five folds if there are
-        groups.
+        groups or copies, or forward folds if there is a time column or a date that shows drift.
     columns : dict, default=None
         Roles by column name, in place of those that would be chosen: ``"number"``,
-        ``"boolean"``, ``"category"``, ``"date"``, ``"id"``, ``"group"`` or ``"ignore"``.
+        ``"boolean"``, ``"category"``, ``"date"``, ``"id"``, ``"group"``, ``"time"`` or
+        ``"ignore"``.
     random_state : int, RandomState or None, default=0
         Seeds the folds and the samples.
     n_jobs : int, default=None

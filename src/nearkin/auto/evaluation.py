@@ -1,30 +1,33 @@
 """Scoring on rows that had no part in any choice."""
 
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.model_selection import PredefinedSplit
-from sklearn.utils import check_random_state
 
 from nearkin.auto import folds
 from nearkin.auto.base import AutoKNeighbors
+from nearkin.auto.dependence import pose, pose_part
 from nearkin.auto.evaluator import Evaluator
 from nearkin.auto.fitting import fit_model
 from nearkin.auto.folds import Split
 from nearkin.auto.frames import as_series
+from nearkin.auto.intervals import next_period_interval
 from nearkin.auto.learning import count_axes
 from nearkin.auto.model import AutoModel, TableRows
 from nearkin.auto.options import read_options
 from nearkin.auto.problem import Problem
 from nearkin.auto.scores import Score
 from nearkin.auto.training import Training, check_y, prepare
-from nearkin.auto.tuner import Progress
+from nearkin.auto.tuner import Progress, tune
 from nearkin.core.labels import number_classes
+from nearkin.core.scores import rmse
 from nearkin.estimators.learner import Learner
 from nearkin.tables.cells import as_text, match_known
-from nearkin.text import listing
+from nearkin.text import count, listing
 
 _FEWEST_ROWS = 4
 #: Up to here every row is scored, at the cost of five fits. Beyond, a test part is precise enough.
@@ -40,31 +43,41 @@ def honest_score(
     """Estimate how ``model``, once fitted to this table, will do on new rows.
 
     This is nested cross-validation. The whole fit is repeated without the rows to be scored:
-    filling in, scaling, learning a space and choosing the settings. Only the columns' roles, which
-    never depend on the target, are decided once. The arguments are those of ``fit``, and ``model``
-    itself is left as it is.
+    filling in, scaling, learning a space and choosing the settings. Only the columns' roles and
+    the way to split are decided once. The arguments are those of ``fit``, and ``model`` itself is
+    left as it is.
     """
     if not isinstance(model, AutoKNeighbors):
         raise TypeError(f"honest_score takes an Auto estimator, not {type(model).__name__}.")
     read_options(model)
     training = prepare(model, X, y, groups)
-    problem = training.problem(check_random_state(model.random_state))
+    problem = pose(model, training)
     splits, method = _plan_tests(problem, model.cv)
-    clusters = np.arange(len(training.y)) if problem.groups is None else problem.groups
     guess = _guess(training.y, training.classifying)
-    del problem
 
     evaluator = Evaluator()
     for number, (train, test) in enumerate(splits):
         train = np.sort(train)  # a splitter may rely on the table's order
-        fitted = _fit_part(
-            clone(model), training.take(train), _within(progress, number, len(splits))
-        )
+        part = training.take(train)
+        own = pose_part(model, part, problem, train)
+        fitted = _fit_part(clone(model), part, own, _within(progress, number, len(splits)))
+        if problem.timeline:  # the mean or the commonest class of the future is not known either
+            guess = _guess(part.y, part.classifying)
         rows = TableRows(training.table[test], fitted, model.n_jobs)
         # Stratified folds all have nearly the table's own baseline. Their own would be biased low.
         evaluator.add(fitted.view(model.n_jobs), rows, training.y[test], test, train, guess)
-        del fitted, rows
-    return evaluator.score(clusters, method)
+        del part, own, fitted, rows
+    clusters = np.arange(len(training.y)) if problem.groups is None else problem.groups
+    score = evaluator.score(clusters, method)
+    if problem.timeline is None:
+        return score
+    answer = "commonest class" if problem.classifying else "mean"
+    return replace(
+        score,
+        baseline_name=f"answering the earlier rows' {answer}",
+        interval=_interval_for_next_period(score, problem.timeline.times),
+        shuffled=_shuffled_score(model, problem, training.y),
+    )
 
 
 def evaluate(model: AutoKNeighbors | Learner, X: Any, y: Any) -> Score:
@@ -107,24 +120,52 @@ def _plan_tests(problem: Problem, cv: Any) -> tuple[list[Split], str]:
         validation = folds.plan_validation(problem, cv)
         return validation.splits, f"{validation.description}, with the settings chosen anew in each"
     together = folds.kept_together(problem)
+    if timeline := problem.timeline:
+        splits = [s for s in folds.forward_folds(problem, timeline.times) if len(s.train) > 1]
+        if not splits:
+            raise ValueError(f"Too few rows come before the last {timeline.name!r} to learn from.")
+        periods = f"{count(len(splits), 'period')} of {timeline.name!r}"
+        return [Split(train, test[:_MOST_TEST_ROWS]) for train, test in splits], (
+            f"{periods}, predicted from earlier rows with the settings chosen anew"
+        )
     has_few_groups = n_units < _FEW_GROUPS and n_rows * count_axes(problem) <= _MOST_NESTED_VALUES
     if n_rows <= _MOST_NESTED_ROWS or has_few_groups:
         splits = folds.k_folds(problem, folds.N_FOLDS)
         return splits, f"{len(splits)} folds{together}, with the settings chosen anew in each"
     train, test = folds.hold_out(problem, min(_TEST_SHARE, _MOST_TEST_ROWS / n_units))
     test = test[:_MOST_TEST_ROWS]
-    apart = " (with their copies)" if problem.n_copies else together
+    apart = " (with their copies)" if together and problem.given_groups is None else together
     return [Split(train, test)], f"{len(test):,} rows{apart}, set apart before any choice"
 
 
-def _fit_part(model: AutoKNeighbors, part: Training, progress: Progress | None) -> AutoModel:
+def _fit_part(
+    model: AutoKNeighbors, part: Training, problem: Problem, progress: Progress | None
+) -> AutoModel:
     """Fit to part of a table, which may be too small for the validation asked for."""
-    n_units = len(part.y) if part.groups is None else int(part.groups.max()) + 1
     if isinstance(model.cv, Integral):
-        model.set_params(cv=min(int(model.cv), n_units))
+        model.set_params(cv=min(int(model.cv), folds.count_units(problem)))
     elif folds.gives_splits(model.cv) and not _can_split(model.cv, part.y, part.groups):
         model.set_params(cv=None)
-    return fit_model(model, part, progress)
+    return fit_model(model, part, progress, problem)
+
+
+def _interval_for_next_period(score: Score, times: np.ndarray) -> tuple[float, float]:
+    """The rows of a period err together, and the next period will have its own luck."""
+    times = times[score.rows]
+    edges = np.quantile(times, np.arange(1, folds.N_FOLDS) / folds.N_FOLDS, method="higher")
+    periods = np.searchsorted(edges, times, "right")
+    low, high = next_period_interval(score.actual, score.predicted, periods, score.task)
+    return min(low, score.interval[0]), max(high, score.interval[1])
+
+
+def _shuffled_score(model: AutoKNeighbors, problem: Problem, y: np.ndarray) -> float:
+    """What tuning would claim if it took no notice of time."""
+    problem = replace(problem, timeline=None)
+    validation = folds.plan_validation(problem, None)
+    tuning, _ = tune(problem, validation, read_options(model), model.n_jobs, lambda *_: None)
+    curve = tuning.best_curve
+    value = float(curve.mean[curve.ks == tuning.best_k][0])
+    return value if problem.classifying else (1 - value) ** 0.5 * rmse(y, _guess(y, False))
 
 
 def _can_split(cv: Any, y: np.ndarray, groups: Any) -> bool:

@@ -48,6 +48,11 @@ class Encoding:
     def code_fields(self) -> list[int]:
         return np.flatnonzero(self.kinds == "code").tolist()
 
+    @cached_property
+    def first_fields(self) -> np.ndarray:
+        """The first field of each column, which holds its value."""
+        return np.sort(np.unique([field.column for field in self.fields], return_index=True)[1])
+
     def count_levels(self, field: int) -> int:
         return len(self.levels[self.fields[field].column])
 

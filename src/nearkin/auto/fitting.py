@@ -3,21 +3,24 @@
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state
 
+from nearkin.auto.dependence import pose
 from nearkin.auto.folds import plan_validation
 from nearkin.auto.model import AutoModel, Findings
 from nearkin.auto.notes import take_notes
 from nearkin.auto.options import read_options
+from nearkin.auto.problem import Problem
 from nearkin.auto.training import Training
 from nearkin.auto.tuner import Progress, tune
 from nearkin.core import fit_domain
 
 
-def fit_model(estimator: Any, training: Training, progress: Progress | None) -> AutoModel:
+def fit_model(
+    estimator: Any, training: Training, progress: Progress | None, problem: Problem | None = None
+) -> AutoModel:
     """Choose the settings that the estimator's parameters leave open, and keep all rows."""
     options, n_jobs = read_options(estimator), estimator.n_jobs
-    problem = training.problem(check_random_state(estimator.random_state))
+    problem = problem or pose(estimator, training)
     validation = plan_validation(problem, estimator.cv)
     tuning, space = tune(problem, validation, options, n_jobs, progress or (lambda *_: None))
     findings = Findings(

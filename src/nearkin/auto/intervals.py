@@ -5,7 +5,9 @@ less than as many separate rows. ``clusters`` has a number per row.
 """
 
 import numpy as np
-from scipy import stats
+from scipy import special, stats
+
+from nearkin.core.scores import rmse
 
 _LEVEL = 0.975
 
@@ -13,7 +15,7 @@ _LEVEL = 0.975
 def share_interval(hits: np.ndarray, clusters: np.ndarray) -> tuple[float, float]:
     """Wilson's interval, on the number of separate rows that would be as informative."""
     share, n_rows = float(hits.mean()), float(len(hits))
-    variance, n_clusters = _variance_of_mean(hits, clusters)
+    variance, n_clusters = variance_of_mean(hits, clusters)
     z = stats.norm.ppf(_LEVEL)
     if n_clusters < n_rows:
         is_measurable = n_clusters > 1 and 0 < share < 1
@@ -31,14 +33,40 @@ def root_mean_interval(squares: np.ndarray, clusters: np.ndarray) -> tuple[float
     mean = squares.mean()
     if mean == 0:
         return 0.0, 0.0
-    variance, n_clusters = _variance_of_mean(squares / mean, clusters)
+    variance, n_clusters = variance_of_mean(squares / mean, clusters)
     if n_clusters < 2:
         return 0.0, np.inf
     factor = np.exp(stats.t.ppf(_LEVEL, n_clusters - 1) * np.sqrt(variance))
     return float(np.sqrt(mean / factor)), float(np.sqrt(mean * factor))
 
 
-def _variance_of_mean(values: np.ndarray, clusters: np.ndarray) -> tuple[float, int]:
+def next_period_interval(
+    actual: np.ndarray, predicted: np.ndarray, periods: np.ndarray, task: str
+) -> tuple[float, float]:
+    """Student's prediction interval for one more period's accuracy or RMSE."""
+    parts = [periods == period for period in np.unique(periods)]
+    if task == "classification":
+        hits = actual == predicted
+        logits = special.logit([(hits[own].sum() + 0.5) / (own.sum() + 1) for own in parts])
+        low, high = special.expit(_prediction_interval(logits))
+    else:
+        errors = [max(rmse(actual[own], predicted[own]), 1e-300) for own in parts]
+        with np.errstate(over="ignore"):
+            low, high = np.exp(_prediction_interval(np.log(errors)))
+    return float(low), float(high)
+
+
+def _prediction_interval(values: np.ndarray) -> np.ndarray:
+    """For one more value. A single value shows no spread."""
+    if len(values) < 2:
+        return values[[0, 0]]
+    margin = (
+        stats.t.ppf(_LEVEL, len(values) - 1) * values.std(ddof=1) * np.sqrt(1 + 1 / len(values))
+    )
+    return values.mean() + np.array([-margin, margin])
+
+
+def variance_of_mean(values: np.ndarray, clusters: np.ndarray) -> tuple[float, int]:
     deviations = np.bincount(np.unique(clusters, return_inverse=True)[1], values - values.mean())
     n_clusters = len(deviations)
     correction = n_clusters / max(n_clusters - 1, 1)

@@ -8,6 +8,7 @@ import numpy as np
 from nearkin.auto import descent, statistics
 from nearkin.auto.fields import Encoding
 from nearkin.auto.problem import Problem
+from nearkin.auto.shuffle import redraw
 from nearkin.auto.spaces import Axes, Lookup, Space
 from nearkin.scalings import SCALINGS
 from nearkin.threads import one_blas_thread
@@ -45,7 +46,12 @@ class SpaceLearner:
 
     def learn(self, scaling: str) -> Space:
         if not SCALINGS[scaling].is_learned:
-            return self._scaled(self._plain_axes, self._plain_axes.values(self._cells), scaling)
+            axes = self._plain_axes
+            if scaling == "none":  # a metric such as haversine needs the table's own order
+                columns = [self._encoding.fields[field].column for field in axes.numbers]
+                by_column = np.argsort(columns, kind="stable")
+                axes = replace(axes, numbers=axes.numbers[by_column], fill=axes.fill[by_column])
+            return self._scaled(axes, axes.values(self._cells), scaling)
         # BLAS sums in an order that depends on its threads.
         with one_blas_thread():
             return getattr(self, f"_{scaling}")()
@@ -106,7 +112,8 @@ class SpaceLearner:
             return lookup, lookup.table[self._cells[:, field].astype(np.intp)]
         codes = self._problem.cells[self._rows, field].astype(np.intp)
         targets = self._problem.target_columns(self._rows, _axes_per_category(self._problem))
-        table, held_out = statistics.level_means(codes, n_levels, targets, len(self._sample))
+        parts = (10 * redraw(self._problem.group_draws[self._rows])).astype(np.intp)
+        table, held_out = statistics.level_means(codes, n_levels, targets, parts, len(self._sample))
         return Lookup(field, table), held_out
 
     @cached_property

@@ -23,17 +23,33 @@ def take_notes(training: Training, problem: Problem, tuning: Tuning) -> list[str
         classes, numbers = number_classes(training.y)
         notes += _on_rare_classes(classes, numbers)
     notes += _on_restated_target(training, problem)
-    if problem.n_copies:
-        notes.append(
-            f"{problem.n_copies:,} rows are exact copies of others. They all vote, but validation "
-            "keeps each with its original, which would otherwise give away the answer."
-        )
-    if problem.groups is None or problem.n_copies:
+    notes += _on_copies(problem) + _on_drift(problem)
+    if problem.given_groups is None:
         notes += _on_repeated_ids(training)
     ks = tuning.best_curve.ks
     if len(ks) > 1 and tuning.best_k == ks[-1] < len(problem.order) / 2:
         notes.append(f"The largest k tried, {ks[-1]:,}, was the best. A larger one may do better.")
     return notes if classes is None else notes + _on_similar_labels(classes)
+
+
+def _on_copies(problem: Problem) -> list[str]:
+    if problem.copies is None:
+        return []
+    n_copies = len(problem.copies) - problem.copies.max() - 1
+    return [
+        f"{n_copies:,} rows are copies or near copies of others. They all vote, but validation "
+        "keeps each with its original, which would otherwise give away the answer."
+    ]
+
+
+def _on_drift(problem: Problem) -> list[str]:
+    if problem.timeline is None or problem.timeline.is_given:
+        return []
+    return [
+        f"The data drifts along {problem.timeline.name!r}, so later rows were predicted from "
+        "earlier ones, in tuning and in the score. If new rows will not be later ones, ask for "
+        "shuffled folds: --validation 5, or cv=5."
+    ]
 
 
 def _on_rare_classes(classes: np.ndarray, numbers: np.ndarray) -> list[str]:

@@ -1,28 +1,59 @@
-"""The encoded training data, with a row order that does not depend on the table's own."""
+"""The encoded training data, in an order that depends on its contents alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
+from nearkin.auto import shuffle
 from nearkin.auto.fields import Encoding
 from nearkin.auto.statistics import centre_and_spread
 
 _MOST_TARGET_COLUMNS = 8
 _MOST_BINS = 10
-#: A smaller share of copied rows than this hardly moves a score.
-_FEWEST_COPIES = 0.02
+
+
+class Timeline(NamedTuple):
+    """The column along which later rows are predicted from earlier ones."""
+
+    name: str
+    times: np.ndarray  # one for each row; NaN if missing
+    is_given: bool  # and not found by a test
 
 
 @dataclass(frozen=True)
 class Problem:
-    encoding: Encoding
+    """What tuning works on. Arrays have a value for each row, in the table's order.
+
+    Whatever is random must come from ``draws`` or ``order``, never from a row's number. Then the
+    same data gives the same model, and one row more or less changes little.
+    """
+
+    encoding: Encoding  # its fields are sorted by their contents
     cells: np.ndarray  # (n_rows, n_fields)
     targets: np.ndarray  # class numbers, or the values standardised
     classifying: bool
     strata: np.ndarray  # the classes, or quantile bins of the values
-    groups: np.ndarray | None  # numbers from 0; a group's rows are never split
-    order: np.ndarray  # a shuffle of the rows that is the same however the table is sorted
-    n_copies: int = 0  # duplicate rows; if there are any, each group is a row and its copies
+    draws: np.ndarray  # uniform from 0 to 1; see `shuffle`
+    order: np.ndarray  # the rows by rising draw
+    given_groups: np.ndarray | None = None  # numbers from 0
+    copies: np.ndarray | None = None  # numbers from 0, which a row shares with its copies
+    timeline: Timeline | None = None
+
+    @property
+    def groups(self) -> np.ndarray | None:
+        """The rows that go to a fold together: the user's groups, or else the copies."""
+        return self.copies if self.given_groups is None else self.given_groups
+
+    @cached_property
+    def group_draws(self) -> np.ndarray:
+        """Like ``draws``, but the rows of a group share one, which is made of their least."""
+        if self.groups is None:
+            return self.draws
+        least = np.ones(self.groups.max() + 1)
+        np.minimum.at(least, self.groups, self.draws)
+        return shuffle.redraw(least)[self.groups]
 
     def target_columns(self, rows: np.ndarray, most: int) -> np.ndarray:
         """The targets as columns that can be averaged: values, or the largest classes one-hot."""
@@ -37,64 +68,28 @@ class Problem:
 
 def make_problem(
     encoding: Encoding,
-    names: list[str],
     cells: np.ndarray,
     targets: np.ndarray,
     classifying: bool,
     groups: np.ndarray | None,
     random: np.random.RandomState,
 ) -> Problem:
-    by_name = np.argsort([names[field.column] for field in encoding.fields], kind="stable")
-    keys = [*(cells[:, field] for field in by_name), targets, *([] if groups is None else [groups])]
-    in_order, is_repeat = _sort_rows(keys)
-    order = in_order[random.permutation(len(cells))]
+    hashes = shuffle.hash_columns(encoding, cells)
+    draws = shuffle.draw_rows(hashes, cells, targets, groups, random.randint(2**31 - 1))
+    order = np.argsort(draws)
+    # Distances are sums, and their last bits, which settle ties, depend on the order of the terms.
+    places = np.argsort(shuffle.order_columns(hashes, draws, order))
+    del hashes
+    by_place = np.argsort([places[field.column] for field in encoding.fields], kind="stable")
+    encoding = replace(encoding, fields=[encoding.fields[field] for field in by_place])
+
     strata = targets if classifying else _quantile_bins(targets)
     if not classifying:
         centre, spread = centre_and_spread(targets[order, None], "standard")
         targets = targets / spread - centre / spread
-    if groups is not None or not _are_copies(cells, in_order, is_repeat):
-        return Problem(encoding, cells, targets, classifying, strata, groups, order)
-    originals = np.empty(len(cells), np.int64)
-    originals[in_order] = np.cumsum(~is_repeat) - 1
-    n_copies = int(is_repeat.sum())
-    return Problem(encoding, cells, targets, classifying, strata, originals, order, n_copies)
-
-
-def _sort_rows(keys: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """The rows sorted by each key in turn, and which of those equal the one before.
-
-    Only the rows that are still tied are looked at again, so most keys are never read.
-    """
-    order = np.arange(len(keys[0]))
-    tied, runs = order.copy(), np.zeros(len(order), np.int64)
-    for key in keys:
-        values = np.nan_to_num(key[order[tied]], nan=np.inf)
-        by_value = np.lexsort((values, runs))
-        order[tied], values = order[tied][by_value], values[by_value]
-        is_new = np.r_[True, (runs[1:] != runs[:-1]) | (values[1:] != values[:-1])]
-        is_tied = ~(is_new & np.r_[is_new[1:], True])
-        tied, runs = tied[is_tied], np.cumsum(is_new)[is_tied]
-        if len(tied) == 0:
-            break
-    is_repeat = np.zeros(len(order), np.bool_)
-    is_repeat[tied[1:]] = runs[1:] == runs[:-1]
-    return order, is_repeat
-
-
-def _are_copies(cells: np.ndarray, in_order: np.ndarray, is_repeat: np.ndarray) -> bool:
-    """Whether many rows repeat, though their values are too finely measured to agree by chance.
-
-    A copy gives away its original's target. In a table of a few coarse columns, equal rows are
-    separate observations, and new rows will have their equals too.
-    """
-    distinct = in_order[~is_repeat]
-    if is_repeat.mean() < _FEWEST_COPIES or len(distinct) < 10:
-        return False
-    sample = cells[distinct[:: len(distinct) // 2000 + 1]]
-    counts = [np.unique(column, return_counts=True)[1] for column in sample.T]
-    agreement = np.array([(c * (c - 1)).sum() + 1 for c in counts]) / len(sample) ** 2
-    chance_repeats = np.prod(agreement) * len(distinct) ** 2 / 2
-    return bool(agreement.min() < 0.06 and chance_repeats < 0.01 * is_repeat.sum())
+    return Problem(
+        encoding, cells.T[by_place].T, targets, classifying, strata, draws, order, groups
+    )
 
 
 def _quantile_bins(values: np.ndarray) -> np.ndarray:

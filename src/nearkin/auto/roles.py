@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from nearkin.tables.cells import LARGEST_EXACT_INTEGER, Kind
+from nearkin.auto.serials import are_serial
+from nearkin.tables.cells import Kind
 
 SAVED_INDEX = "ignore", "the saved index of a data frame"
 
@@ -18,11 +19,6 @@ _ID_NAME = re.compile(
 #: Names that an id may have, and so may a measurement.
 _POSSIBLE_ID_NAME = re.compile(
     r"(?i)(^|[\W_])(index|idx|key|no|nr|num|number|row|serial|code)\.?$|^(unnamed: ?\d+|#|)$|号$"
-)
-#: Names of quantities that may well run 1, 2, 3 down a table.
-_QUANTITY_NAME = re.compile(
-    r"(?i)(^|[\W_])(year|month|week|day|hour|minute|second|time|age|dose|depth)s?($|[\W_])"
-    r"|[年月周天日]$|年份|年[龄齡]|[时時][间間]"
 )
 _INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__")
 #: A column that is named as an id but has this few values is a code, as for a shop or a region.
@@ -89,15 +85,13 @@ def _named_as_id(column: Profile) -> Decision:
 
 
 def _serial_numbers(column: Profile) -> Decision:
-    distinct = column.distinct
-    if column.kind != "number" or distinct is None or len(distinct) < len(column.values):
+    if column.kind != "number" or column.distinct is None:
         return None
-    if _POSSIBLE_ID_NAME.search(column.name):
+    is_unique = len(column.distinct) == len(column.values)
+    if is_unique and _POSSIBLE_ID_NAME.search(column.name):
         return "id", "named as an id, and different in every row"
-    values = column.values.to_numpy()
-    is_row_count = column.position == 0 and len(values) >= 30 and (values[1:] > values[:-1]).all()
-    if (is_row_count or _are_dense(values)) and not _QUANTITY_NAME.search(column.name):
-        return "id", "serial numbers, different in every row"
+    if are_serial(column.values.to_numpy()):
+        return "id", "serial numbers, different in every row" if is_unique else "serial numbers"
     return None
 
 
@@ -135,13 +129,3 @@ RULES: tuple[Callable[[Profile], Decision], ...] = (
 
 def _are_whole(values: np.ndarray) -> bool:
     return values.dtype.kind != "f" or not ((values[:8] % 1).any() or (values % 1).any())
-
-
-def _are_dense(values: np.ndarray) -> bool:
-    """Whether distinct whole numbers lie so close that measurements would have had repeats."""
-    ordered = np.sort(values).astype(np.float64)
-    if max(-ordered[0], ordered[-1]) > LARGEST_EXACT_INTEGER:
-        return False
-    steps = np.diff(ordered).astype(np.int64)
-    expected_repeats = len(ordered) / (2 * np.median(steps) / np.gcd.reduce(steps))
-    return bool(expected_repeats >= 8)

@@ -54,6 +54,8 @@ class Score:
         The same measure for always answering the training rows' commonest class, or their mean.
     method : str
         Which rows were scored.
+    shuffled : float or None
+        If later rows were predicted from earlier ones, the same measure by shuffled folds.
     others : dict
         Balanced accuracy; or R² and the mean absolute error.
     per_class : list of ClassScore
@@ -82,6 +84,7 @@ class Score:
     mistakes: list[Mistake] = field(default_factory=list, repr=False)
     method: str = ""
     notes: list[str] = field(default_factory=list)
+    shuffled: float | None = None
 
     @property
     def n_rows(self) -> int:
@@ -90,9 +93,10 @@ class Score:
     def __str__(self) -> str:
         style = ".1%" if self.task == "classification" else ".4g"
         low, high = self.interval
+        shuffled = "" if self.shuffled is None else f"; shuffled folds: {self.shuffled:{style}}"
         return (
             f"{self.name} {self.value:{style}} (95% interval {low:{style}} to {high:{style}}), "
-            f"against {self.baseline:{style}} for {self.baseline_name}; {self.method}"
+            f"against {self.baseline:{style}} for {self.baseline_name}; {self.method}{shuffled}"
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -110,6 +114,7 @@ class Score:
             "baseline_name": self.baseline_name,
             "n_rows": self.n_rows,
             "method": self.method,
+            "shuffled": self.shuffled,
             "others": {name: _json(value) for name, value in self.others.items()},
             "per_class": per_class,
             "labels": [_json(label) for label in self.labels],

@@ -38,23 +38,24 @@ def centre_and_spread(values: np.ndarray, scaling: str) -> tuple[np.ndarray, np.
 
 
 def level_means(
-    codes: np.ndarray, n_levels: int, targets: np.ndarray, n_first: int
+    codes: np.ndarray, n_levels: int, targets: np.ndarray, parts: np.ndarray, n_first: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each level's mean targets, drawn towards the overall mean; a last row for unknown levels.
 
-    Also the means that the first ``n_first`` rows would get from the other rows of their level.
+    Also the means that the first ``n_first`` rows would get from the rows of other ``parts``.
     """
     centred = targets - targets.mean(axis=0)
     counts = np.bincount(codes, minlength=n_levels + 1)[:, None] + _PRIOR_ROWS
     sums = np.column_stack([np.bincount(codes, column, n_levels + 1) for column in centred.T])
     # Leaving out only the row itself would write its target, reversed, into its mean. Leaving out
-    # a tenth of all rows hides it among the others.
+    # a part of all rows hides it among the others.
     held_out = np.empty((n_first, targets.shape[1]))
-    for part in range(10):
-        own_codes, own = codes[part::10], centred[part::10]
+    for part in np.unique(parts):
+        is_own = parts == part
+        own_codes, own = codes[is_own], centred[is_own]
         own_sums = np.column_stack([np.bincount(own_codes, c, n_levels + 1) for c in own.T])
         rest = (sums - own_sums) / (counts - np.bincount(own_codes, minlength=len(sums))[:, None])
-        held_out[part::10] = rest[codes[part:n_first:10]]
+        held_out[is_own[:n_first]] = rest[codes[:n_first][is_own[:n_first]]]
     return sums / counts, held_out
 
 

@@ -51,7 +51,6 @@ class Training:
         encoding = plan_encoding(self.table, used)
         return make_problem(
             encoding,
-            [column.name for column in used],
             encoding.encode(self.table),
             _class_numbers(self.y) if self.classifying else self.y,
             self.classifying,

@@ -6,6 +6,8 @@ import numpy as np
 
 from nearkin.auto.curves import Curve, Geometry
 from nearkin.auto.folds import N_FOLDS
+from nearkin.auto.problem import Problem
+from nearkin.auto.spaces import Space
 from nearkin.core import Model, Queries, Rule
 from nearkin.core.scores import brier_losses, squared_errors
 from nearkin.estimators import KNeighborsClassifier, KNeighborsRegressor
@@ -40,10 +42,32 @@ def plain_estimator(classifying: bool, geometry: Geometry, n_jobs: int | None) -
     return kind(metric=geometry.metric, p=geometry.p or 2, n_jobs=n_jobs)
 
 
-def run_trial(
-    model: Model, queries: Queries, actual: np.ndarray, rules: list[Rule], n_jobs: int | None
+def run_trials(
+    problem: Problem,
+    geometry: Geometry,
+    rules: list[Rule],
+    trials: list[Trial],
+    spaces: list[Space],
+    n_jobs: int | None,
 ) -> np.ndarray:
     """Whether each rule is right about each query, and its loss: (2, n_rules, n_queries)."""
+    results = []
+    for trial, space in zip(trials, spaces, strict=True):
+        estimator = plain_estimator(problem.classifying, geometry, n_jobs)
+        points = space.embed(problem.cells, n_jobs, trial.searched)
+        model = estimator.fit(points, problem.targets[trial.searched]).model_
+        del points
+        if trial.leave_one_out:
+            queries = model.searcher.left_out(np.arange(len(trial.queries)))
+        else:
+            queries = Queries(space.embed(problem.cells, n_jobs, trial.queries))
+        results.append(_score(model, queries, problem.targets[trial.queries], rules, n_jobs))
+    return np.concatenate(results, axis=2)
+
+
+def _score(
+    model: Model, queries: Queries, actual: np.ndarray, rules: list[Rule], n_jobs: int | None
+) -> np.ndarray:
     hits, losses = results = np.zeros((2, len(rules), len(actual)))
     for near, (votes,) in model.vote(queries, rules, "tallies", n_jobs):
         which, truth = near.queries, actual[near.queries]

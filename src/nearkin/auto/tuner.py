@@ -16,8 +16,8 @@ from nearkin.auto.learning import SpaceLearner, count_axes
 from nearkin.auto.options import Options
 from nearkin.auto.problem import Problem
 from nearkin.auto.spaces import Space
-from nearkin.auto.trials import Trial, as_curves, join, plain_estimator, run_trial
-from nearkin.core import Queries, Rule
+from nearkin.auto.trials import Trial, as_curves, join, run_trials
+from nearkin.core import Rule
 from nearkin.scalings import SCALINGS
 
 #: Called with the stage's name, the steps done and the steps in all.
@@ -147,19 +147,7 @@ class _Tuner:
         sizes = [len(trial.queries) for trial in trials]
         if not SCALINGS[geometry.scaling].is_learned and (joint := join(trials)):
             trials, spaces = [joint], spaces[:1]
-        results = []
-        for trial, space in zip(trials, spaces, strict=True):
-            estimator = plain_estimator(problem.classifying, geometry, self._n_jobs)
-            points = space.embed(problem.cells, self._n_jobs, trial.searched)
-            model = estimator.fit(points, problem.targets[trial.searched]).model_
-            del points
-            if trial.leave_one_out:
-                queries = model.searcher.left_out(np.arange(len(trial.queries)))
-            else:
-                queries = Queries(space.embed(problem.cells, self._n_jobs, trial.queries))
-            actual = problem.targets[trial.queries]
-            results.append(run_trial(model, queries, actual, rules, self._n_jobs))
-        hits, losses = np.concatenate(results, axis=2)
+        hits, losses = run_trials(problem, geometry, rules, trials, spaces, self._n_jobs)
         return as_curves(
             geometry, rules, hits if problem.classifying else 1 - losses, losses, sizes
         )

@@ -124,6 +124,7 @@ def _fit(command: ArgumentParser) -> None:
         metavar = "COLUMN" if role == "id" else "COLUMNS"
         add(f"--{role}", action="append", default=[], metavar=metavar, help=meaning)
     add("--group", metavar="COLUMN", help="keep rows that share it, such as one person's, together")
+    add("--time", metavar="COLUMN", help="tune and score by predicting later rows from earlier")
 
     add = command.add_argument_group(
         "settings",

@@ -105,6 +105,7 @@ def _find_target(args: Namespace, table: Table) -> str:
 def _roles(args: Namespace, table: Table, target: str) -> dict[str, str]:
     given = {role: getattr(args, role) for role in ROLES}
     given["group"] = [] if args.group is None else [args.group]
+    given["time"] = [] if args.time is None else [args.time]
     roles = {target: "target"}
     for role, typed in given.items():
         for name in columns_named(table, typed):

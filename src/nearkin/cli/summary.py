@@ -17,6 +17,7 @@ Block = Sequence[str | Text]
 
 _MOST_LINES = 30
 _LONGEST_NAME = 32
+_SHUFFLED = " (holds only for rows from the same period)"
 
 
 def print_blocks(*blocks: Block) -> None:
@@ -49,7 +50,7 @@ def column_lines(columns: list[Column]) -> Block:
 def _use(columns: list[Column]) -> tuple[str, str]:
     """The use and the remarks of one column, or of several with one role."""
     first, n_missing = columns[0], sum(column.n_missing for column in columns)
-    has_remark = not first.used or first.role == "category" or first.reason == "as you said"
+    has_remark = not first.used or first.role == "category" or first.reason.endswith("as you said")
     remarks = [show(first.reason)] if has_remark and len({c.reason for c in columns}) == 1 else []
     if first.used and n_missing:
         remarks.append(f"{count(n_missing, 'cell')} missing")
@@ -82,6 +83,7 @@ def score_blocks(score: Score) -> list[Block]:
         ("Baseline", f"{figure(score.baseline)} ({show(score.baseline_name, 60)})"),
         *((name.removesuffix(" accuracy"), figure(value)) for name, value in others),
         ("Tested on", score.method.removeprefix("on ")),
+        *([] if score.shuffled is None else [("Shuffled", figure(score.shuffled) + _SHUFFLED)]),
     )
     return [facts, _class_lines(score.per_class)]
 

@@ -27,7 +27,7 @@ def read(stored: Stored, encoding: Encoding) -> Space:
     document, are_codes = stored.document, encoding.kinds == "code"
     numbers = stored.take("space.numbers", "i", None)
     require(np.isin(numbers, np.flatnonzero(~are_codes)).all(), "space.numbers")
-    require((numbers[1:] > numbers[:-1]).all(), "space.numbers")
+    require(len(set(numbers)) == len(numbers), "space.numbers")
     require(document["lookups"] == np.flatnonzero(are_codes).tolist(), "lookups")
     lookups = [
         Lookup(typed(f, int), stored.floats(f"lookup.{f}", None, None)) for f in document["lookups"]

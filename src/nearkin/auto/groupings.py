@@ -1,0 +1,44 @@
+"""Arrays that give each row the number of its group, and which groups can be copies."""
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+#: A smaller share of copied rows than this hardly moves a score.
+FEWEST_COPIES = 0.02
+FEWEST_GROUPS = 5
+SMALL_GROUP, LARGEST_GROUP = 12, 32
+
+
+def are_kinds(sizes: np.ndarray, n_groups: float) -> bool:
+    """Whether groups of these sizes are kinds of row, such as products, that will come again.
+
+    Nothing in a table proves it either way. Copies are taken to make many small groups, or larger
+    ones that are all of one size, as when each subject is measured twenty times.
+    """
+    usual = np.median(sizes)
+    are_planned = np.mean(sizes == usual) > 0.7
+    return bool(usual > min(LARGEST_GROUP if are_planned else SMALL_GROUP, 1.5 * n_groups))
+
+
+def numbered(keys: np.ndarray) -> np.ndarray:
+    """Numbers from 0, in the order in which the keys first occur."""
+    _, firsts, which = np.unique(keys, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(firsts))[which]
+
+
+def ranks_within(groups: np.ndarray) -> np.ndarray:
+    """How many earlier rows are in each row's group."""
+    sizes = np.bincount(groups)
+    return np.argsort(np.argsort(groups, kind="stable")) - (np.cumsum(sizes) - sizes)[groups]
+
+
+def joined(rows: np.ndarray, others: np.ndarray, n_rows: int) -> np.ndarray:
+    """The groups that result if each of ``rows`` joins its one of ``others``."""
+    links = sparse.csr_array((np.ones(len(rows)), (rows, others)), shape=(n_rows, n_rows))
+    return connected_components(links, directed=False)[1]
+
+
+def united(some: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """The groups that result if rows that share either group are joined."""
+    return numbered(joined(some, len(some) + others, 2 * len(some))[some])

@@ -1,0 +1,50 @@
+"""Telling serial numbers from measurements, by the values alone and not by their order.
+
+Measurements fall at random, so some repeat and their gaps vary. Numbers that were handed out one
+after another are spread more evenly than chance allows. They would tell a model where in the file
+a row stood, which it cannot know of a new row.
+"""
+
+import numpy as np
+
+from nearkin.tables.cells import LARGEST_EXACT_INTEGER
+
+_YEARS = 1800, 2100
+_FEWEST_VALUES = 16
+#: Fewer values, or more rows to each, are the levels of an experiment, such as doses.
+_FEWEST_COPIED_VALUES, _MOST_COPIES = 50, 5
+
+
+def are_serial(values: np.ndarray) -> bool:
+    """Whether whole numbers are serial, though some repeat or are skipped."""
+    distinct, counts = np.unique(values.astype(np.float64), return_counts=True)
+    if len(distinct) < _FEWEST_VALUES or max(-distinct[0], distinct[-1]) > LARGEST_EXACT_INTEGER:
+        return False
+    usual = int(np.median(counts))
+    were_copied = len(distinct) >= _FEWEST_COPIED_VALUES and np.mean(counts == usual) > 0.9
+    if were_copied and usual <= _MOST_COPIES:
+        counts = -(-counts // usual)
+    gaps = np.diff(distinct).astype(np.int64)
+    gaps //= np.gcd.reduce(gaps)
+    return not are_years(distinct) and (_repeat_too_seldom(counts, gaps) or _are_too_even(gaps))
+
+
+def are_years(values: np.ndarray) -> bool:
+    return bool(_YEARS[0] <= values.min() and values.max() <= _YEARS[1] and not (values % 1).any())
+
+
+def _repeat_too_seldom(counts: np.ndarray, gaps: np.ndarray) -> bool:
+    """By chance, at least once² / (2 never) values occur twice (Chao's inequality)."""
+    once, twice = (np.count_nonzero(counts == n) for n in (1, 2))
+    # A long jump starts another series.
+    never = (np.minimum(gaps, 4 * np.median(gaps)) - 1).sum()
+    return bool(once >= _FEWEST_VALUES and once**2 / (2 * never + 6) >= 7 + 4 * twice)
+
+
+def _are_too_even(gaps: np.ndarray) -> bool:
+    """Whether wide gaps are too alike. By chance, a value lies anywhere between its neighbours."""
+    if np.median(gaps) < 20:
+        return False
+    centrality = 2 * np.minimum(gaps[1:], gaps[:-1]) / (gaps[1:] + gaps[:-1])
+    standard_error = 1 / np.sqrt(12 * len(centrality))
+    return bool(centrality.mean() > 0.5 + max(4.5 * standard_error, 0.05))

@@ -1,20 +1,25 @@
 """Writing a file so that a failed run leaves the old one whole."""
 
+import ctypes
 import os
 import secrets
-import shutil
+import stat
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
+
+_WINDOWS_DACL, _MACOS_ACL = 4, 1
 
 
 @contextmanager
 def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """Open a binary file that takes the place of ``path`` only if the block succeeds.
 
-    A link is followed and an existing file's permissions are kept. A device or a pipe, such as
-    ``/dev/null``, cannot be replaced and is written directly.
+    A link is followed, and an existing file's permissions, group and ACL are kept. A device or a
+    pipe, such as ``/dev/null``, cannot be replaced and is written directly.
     """
     if Path(path).exists() and not Path(path).is_file():
         with Path(path).open("wb") as device:
@@ -23,10 +28,11 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
 
     target = Path(path).resolve()
     draft = target.with_name(f".nearkin-{secrets.token_hex(6)}.tmp")
+    replaces = target.exists()
     try:
-        with draft.open("xb") as file:
-            if target.exists():
-                shutil.copymode(target, draft)
+        with open(draft, "xb", opener=partial(os.open, mode=0o600 if replaces else 0o666)) as file:
+            if replaces:
+                _copy_access(target, draft)
             yield file
             file.flush()
             os.fsync(file.fileno())
@@ -37,3 +43,47 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _copy_access(source: Path, draft: Path) -> None:
+    """Let the same people read and write, as far as the file system allows."""
+    if sys.platform == "win32":
+        _copy_windows_acl(source, draft)
+        return
+    status = source.stat()
+    mode = stat.S_IMODE(status.st_mode)
+    try:
+        if draft.stat().st_gid != status.st_gid:
+            os.chown(draft, -1, status.st_gid)
+        _copy_posix_acl(source, draft)
+    except OSError:  # not one of our groups: the new group gets no more than everyone had
+        mode &= ~stat.S_IRWXG | (mode & stat.S_IRWXO) << 3
+    with suppress(OSError):  # FAT and some shares have no modes
+        draft.chmod(mode)
+    with suppress(OSError):  # only root may give a file away
+        os.chown(draft, status.st_uid, -1)
+
+
+def _copy_posix_acl(source: Path, draft: Path) -> None:
+    if sys.platform == "darwin":
+        ctypes.CDLL(None).copyfile(bytes(source), bytes(draft), None, _MACOS_ACL)
+        return
+    kept = _acl_names(source)
+    for name in _acl_names(draft) - kept:  # from the folder's default
+        os.removexattr(draft, name)
+    for name in kept:
+        os.setxattr(draft, name, os.getxattr(source, name))
+
+
+def _acl_names(path: Path) -> set[str]:
+    with suppress(OSError, AttributeError):  # the file system, or the system, has no attributes
+        return {name for name in os.listxattr(path) if name.startswith("system.")}
+    return set()
+
+
+def _copy_windows_acl(source: Path, draft: Path) -> None:
+    windows, size = ctypes.CDLL("advapi32"), ctypes.c_ulong()
+    windows.GetFileSecurityW(str(source), _WINDOWS_DACL, None, 0, ctypes.byref(size))
+    acl = ctypes.create_string_buffer(size.value)
+    if windows.GetFileSecurityW(str(source), _WINDOWS_DACL, acl, size, ctypes.byref(size)):
+        windows.SetFileSecurityW(str(draft), _WINDOWS_DACL, acl)

@@ -64,7 +64,10 @@ def test_an_entry_is_not_taken_for_another(folder):
 
 def test_closures_have_their_own_entries(folder):
     def adder(number):
-        return kernel(lambda value: value + number)
+        def add(value):
+            return value + number
+
+        return kernel(add)
 
     assert [adder(number)(10) for number in (1, 2, 1)] == [11, 12, 11]
     assert len(list(folder.iterdir())) == 2
@@ -95,15 +98,15 @@ def test_a_read_only_folder_is_tried_once_and_still_read(tmp_path, monkeypatch):
     installed, personal = tmp_path / "installed", tmp_path / "personal"
     monkeypatch.setattr(cache, "_folders", lambda: [installed, personal])
     assert compiles(np.float64)
-    open_file, refused = Path.open, []
+    open_file, refused = os.open, []
 
-    def read_only(path, mode="r", *arguments, **keywords):
-        if path.parent == installed and "r" not in mode:
+    def read_only(path, *arguments, **keywords):
+        if Path(path).parent == installed:
             refused.append(path)
-            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
-        return open_file(path, mode, *arguments, **keywords)
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)
+        return open_file(path, *arguments, **keywords)
 
-    monkeypatch.setattr(Path, "open", read_only)
+    monkeypatch.setattr(os, "open", read_only)
     assert not compiles(np.float64)
     assert [compiles(np.int32), compiles(np.int32)] == [True, False]
     assert len(refused) == len(list(personal.iterdir())) == 1

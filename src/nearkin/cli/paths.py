@@ -1,10 +1,10 @@
 """Refusing, before any work is done, an output that would destroy something or cannot be made."""
 
+import filecmp
 import os
 import stat
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import TextIO
 
@@ -16,15 +16,15 @@ _TABLE_SUFFIXES = (
 
 def check_outputs(inputs: Sequence[str], outputs: Sequence[str | None]) -> None:
     """Standard output counts as an output, and ``-`` as an input, when they are files."""
-    read = {_identity(sys.stdin if name == "-" else name) for name in inputs} - {None}
-    if _identity(sys.stdout) in read:
+    read = [sys.stdin if name == "-" else name for name in inputs]
+    if any(is_same_file(sys.stdout, file) for file in read):
         raise ValueError("Standard output leads to a file that this command reads. Choose another.")
     written = set()
     for name in outputs:
         if name is None:
             continue
         path = Path(name).resolve()
-        if _identity(name) in read:
+        if any(is_same_file(name, file) for file in read):
             raise ValueError(f"{name} is an input, and would be overwritten. Choose another name.")
         if path in written:
             raise ValueError(f"{name} is named for two outputs. Choose another name for one.")
@@ -43,10 +43,28 @@ def check_is_no_table(name: str | None, option: str, suffix: str) -> None:
         raise ValueError(f"{option} does not write a table. Give it a name that ends in {suffix}.")
 
 
-def _identity(file: str | TextIO) -> tuple[int, int] | None:
-    """What a regular file is, under any of its names and links."""
-    with suppress(OSError):  # it does not exist yet, or is a stream with no file behind it
+def is_same_file(one: str | TextIO, other: str | TextIO) -> bool:
+    """Whether both are one regular file, under any of its names and links.
+
+    On a network share, one file's inode number may vary, or all files may have the same. So the
+    names, times and contents count too.
+    """
+    a, b = _status(one), _status(other)
+    if a is None or b is None:
+        return False
+    same_inode = a.st_ino != 0 and os.path.samestat(a, b)
+    same_times = (a.st_mtime_ns, a.st_ctime_ns) == (b.st_mtime_ns, b.st_ctime_ns)
+    look_alike = a.st_size == b.st_size and (same_inode or same_times)
+    if not (isinstance(one, str) and isinstance(other, str)):
+        return look_alike
+    if Path(one).resolve() == Path(other).resolve():
+        return True
+    return look_alike and filecmp.cmp(one, other, shallow=False)
+
+
+def _status(file: str | TextIO) -> os.stat_result | None:
+    try:
         status = Path(file).stat() if isinstance(file, str) else os.fstat(file.fileno())
-        if stat.S_ISREG(status.st_mode):
-            return status.st_dev, status.st_ino
-    return None
+    except OSError:  # it does not exist yet, or is a stream with no file behind it
+        return None
+    return status if stat.S_ISREG(status.st_mode) else None

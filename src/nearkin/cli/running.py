@@ -9,8 +9,8 @@ from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
-from io import TextIOWrapper
 
+from nearkin.cli import streams
 from nearkin.cli.arguments import UsageError, build_parser
 
 FAILED, MISTYPED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
@@ -18,7 +18,7 @@ FAILED, MISTYPED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 
 def main(words: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
-    _prepare_streams()
+    streams.prepare()
     parser, args = build_parser(), Namespace(debug=False)
     try:
         parser.parse_args(words, args)
@@ -37,7 +37,7 @@ def main(words: Sequence[str] | None = None) -> int:
     except SystemExit as stop:  # after --help, --version or a signal
         return int(stop.code or 0)
     except BaseException as error:  # a panic in Polars is no `Exception`
-        if _is_closed_pipe(error):  # as after `| head`; Python would flush again on its way out
+        if isinstance(error, BrokenPipeError):  # as after `| head`; Python will flush once more
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return PIPE_CLOSED
         if args.debug:
@@ -59,6 +59,12 @@ def _run(args: Namespace) -> None:
     with warnings.catch_warnings(), on_compile(lambda: terminal.note(notice)):
         warnings.showwarning = lambda message, *_: terminal.note(str(message))
         import_module(f"nearkin.cli.{args.command}").run(args)
+    sys.stdout.flush()
+    if streams.may_have_garbled():
+        terminal.note(
+            "PowerShell garbles this output unless you first run [Console]::OutputEncoding = "
+            "[Text.Encoding]::UTF8. For predictions, --out FILE needs no such step."
+        )
 
 
 @contextmanager
@@ -74,25 +80,17 @@ def _exit_on_signals() -> Iterator[None]:
         yield
 
 
-def _prepare_streams() -> None:
-    """Windows gives a redirected stream the system's code page, which may have no Chinese."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, TextIOWrapper):
-            encoding = None if stream.isatty() else "utf-8"
-            stream.reconfigure(encoding=encoding, errors="backslashreplace")
-
-
-def _is_closed_pipe(error: BaseException) -> bool:
-    numbers = (errno.EPIPE, errno.EINVAL) if os.name == "nt" else (errno.EPIPE,)
-    return isinstance(error, OSError) and error.errno in numbers and error.filename is None
-
-
 def _sentence_for(error: BaseException) -> str:
     match error:
         case FileNotFoundError():
             return f"There is no file {error.filename}."
         case PermissionError() if error.filename:
             return f"No access to {error.filename}. If another program has it open, close it."
+        case OSError(errno=errno.EINVAL) if streams.is_windows():
+            return (
+                f"Windows could not read or write {error.filename or 'a file'}. Check its name, "
+                "and that its network share or OneDrive is connected."
+            )
         case OSError() if error.strerror:
             return (
                 f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."

@@ -12,6 +12,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
+from nearkin.cli import streams
 from nearkin.text import show
 
 #: Called with a stage's name, its steps done and its steps in all, or None if they are not known.
@@ -50,7 +51,7 @@ def print_result(renderable: Any, *, wrap: bool = True) -> None:
 
 
 def print_json(content: Any) -> None:
-    text = json.dumps(content, ensure_ascii=False, allow_nan=False, indent=2)
+    text = json.dumps(content, ensure_ascii=streams.may_garble(), allow_nan=False, indent=2)
     print(_UNESCAPED_CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
 
 

@@ -100,8 +100,7 @@ def test_a_shuffled_frame_keeps_its_labels(client):
     frame = dd.from_pandas(table.assign(y=table["x"] * 2), npartitions=5).shuffle("key")
     model = nearkin.dask.KNeighborsRegressor(n_neighbors=1).fit(frame[["x"]], frame["y"])
     assert model.score(frame[["x"]], frame["y"]) == 1
-    frame = frame.persist()  # Dask cannot assign an array to a shuffle that is still to come
-    scored = frame.assign(predicted=model.predict(frame[["x"]])).compute()
+    scored = nearkin.dask.assign(frame, predicted=model.predict(frame[["x"]])).compute()
     assert scored["predicted"].tolist() == scored["y"].tolist()
 
 

@@ -8,6 +8,7 @@ is counted by the same vote as on one machine.
 All of it is a plain task graph, so Dask rebuilds whatever a lost worker held.
 
 `predict` and `predict_proba` serve the opposite case: a small model and a huge collection.
+`assign` puts either kind of prediction beside its rows.
 """
 
 try:
@@ -21,6 +22,14 @@ except ImportError as error:
 
 from nearkin.dask.broadcast import predict, predict_proba
 from nearkin.dask.estimators import KNeighborsClassifier, KNeighborsRegressor
+from nearkin.dask.frames import assign
 from nearkin.dask.scores import Validation
 
-__all__ = ["KNeighborsClassifier", "KNeighborsRegressor", "Validation", "predict", "predict_proba"]
+__all__ = [
+    "KNeighborsClassifier",
+    "KNeighborsRegressor",
+    "Validation",
+    "assign",
+    "predict",
+    "predict_proba",
+]

@@ -29,11 +29,11 @@ class Graph:
         return self._put(key, function, args)
 
     def compute(self, results: Sequence[TaskRef]) -> list[Any]:
-        return list(dask.compute(*self._as_delayed(results), optimize_graph=False))
+        return list(dask.compute(*self.as_delayed(results), optimize_graph=False))
 
     def persist(self, results: Sequence[TaskRef]) -> list[Delayed]:
         """Start on the results, and keep them where they are made."""
-        return list(dask.persist(*self._as_delayed(results), optimize_graph=False))
+        return list(dask.persist(*self.as_delayed(results), optimize_graph=False))
 
     def array(
         self,
@@ -62,7 +62,7 @@ class Graph:
     def _layered(self, name: str) -> HighLevelGraph:
         return HighLevelGraph.from_collections(name, dict(self._tasks), list(self._inputs.values()))
 
-    def _as_delayed(self, results: Sequence[TaskRef]) -> list[Delayed]:
+    def as_delayed(self, results: Sequence[TaskRef]) -> list[Delayed]:
         name = self._name("tasks")
         layers = self._layered(name)
         return [Delayed(result.key, layers, layer=name) for result in results]

@@ -1,0 +1,39 @@
+"""Predictions beside the rows that they are for."""
+
+from typing import Any
+
+import dask.array as da
+import numpy as np
+
+from nearkin.dask.graph import Graph
+from nearkin.dask.partitions import partitions_of
+
+
+def assign(frame: Any, /, **columns: da.Array) -> Any:
+    """A lazy copy of a Dask data frame, with predictions for its rows as new columns.
+
+    Each array is joined to the frame inside each partition. Dask's own ``frame.assign`` fails on
+    an array after ``repartition``, ``merge``, ``sort_values`` and the like.
+    """
+    import dask.dataframe as dd  # needs pandas, which arrays do without
+
+    parts = partitions_of(frame).parts
+    for name, column in columns.items():
+        if not isinstance(column, da.Array) or column.numblocks != (len(parts),):
+            raise ValueError(
+                f"{name} must be a Dask array of one dimension, partitioned like the frame. "
+                "Predict from this frame or some of its columns."
+            )
+    graph, names = Graph(), list(columns)
+    blocks = [partitions_of(column).parts for column in columns.values()]
+    joined = [graph.add("assign", _join, names, *each) for each in zip(parts, *blocks, strict=True)]
+    return dd.from_delayed(
+        graph.as_delayed(joined),
+        meta=_join(names, frame._meta, *(column._meta for column in columns.values())),
+        divisions=frame.divisions if frame.known_divisions else None,
+        verify_meta=False,
+    )
+
+
+def _join(names: list[str], part: Any, *blocks: np.ndarray) -> Any:
+    return part.assign(**dict(zip(names, blocks, strict=True)))

@@ -4,8 +4,6 @@ import joblib
 import numpy as np
 import pytest
 import sklearn
-from imblearn.over_sampling import SMOTE
-from imblearn.under_sampling import EditedNearestNeighbours
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import neighbors as theirs
@@ -131,6 +129,7 @@ def test_isomap_and_local_outlier_factor_on_our_graph():
 
 @pytest.mark.parametrize("form", [np.array, sparse.csr_matrix])
 def test_smote(form):
+    SMOTE = pytest.importorskip("imblearn.over_sampling").SMOTE
     ours = SMOTE(k_neighbors=nearkin.NearestNeighbors(n_neighbors=6), random_state=0)
     rows, labels = ours.fit_resample(form(X), y)
     expected = SMOTE(random_state=0).fit_resample(X, y)
@@ -140,6 +139,8 @@ def test_smote(form):
 
 
 def test_edited_nearest_neighbours():
+    EditedNearestNeighbours = pytest.importorskip("imblearn.under_sampling").EditedNearestNeighbours
+
     def job(library):
         cleaner = EditedNearestNeighbours(n_neighbors=library.NearestNeighbors(n_neighbors=4))
         return cleaner.fit_resample(X, y)[0]

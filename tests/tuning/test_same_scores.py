@@ -169,6 +169,15 @@ def test_precomputed_distances_are_cut_on_both_axes():
     assert found.best_score_ == direct.best_score_
 
 
+@pytest.mark.filterwarnings("ignore:The scoring")
+def test_weights_pass_by_a_named_scorer_that_takes_none():
+    X, fit = lattice()[0], {"sample_weight": np.arange(1, 37)}
+    scoring = ["neg_max_error", "neg_median_absolute_error"]
+    assert_same_search(
+        KNeighborsRegressor(), GRID, X, np.arange(36.0), fit, cv=2, scoring=scoring, refit=False
+    )
+
+
 def weighing(model, X, y, sample_weight=None):
     return model.score(X, y, sample_weight)
 

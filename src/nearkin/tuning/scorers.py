@@ -5,6 +5,7 @@ from inspect import signature
 from numbers import Real
 from typing import Any, NamedTuple
 
+import sklearn
 from sklearn import get_config
 from sklearn.base import is_classifier
 from sklearn.metrics import check_scoring, get_scorer
@@ -90,15 +91,19 @@ def route(
     return Dataset(X, y, dict(routed.estimator.fit), shares), dict(routed.splitter.split)
 
 
+def _takes_weights(estimator: Any, scorer: Scorer) -> bool:
+    function: Any = estimator.score if scorer.given is None else scorer.function
+    if not scorer.reads_only_answers:
+        return "sample_weight" in signature(function).parameters
+    if sklearn.__version__.startswith(("1.7.", "1.8.")):  # these have no public way
+        return function._accept_sample_weight()
+    return "sample_weight" in function.get_metadata_routing().score.requests
+
+
 def _offer_weights(search: Any, scorer: Scorer, weights: Any) -> Params:
     if weights is None:
         return {}
-    function: Any = search.estimator.score if scorer.given is None else scorer.function
-    if scorer.reads_only_answers:
-        takes_weights = function._accept_sample_weight()  # scikit-learn 1.7 has no public way
-    else:
-        takes_weights = "sample_weight" in signature(function).parameters
-    if takes_weights:
+    if _takes_weights(search.estimator, scorer):
         return {"sample_weight": weights}
     warn(
         f"The scoring {scorer.function} does not support sample_weight, so it counts all rows "

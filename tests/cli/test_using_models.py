@@ -116,7 +116,7 @@ def test_a_plain_model_from_python(nearkin, iris, named):
     assert nearkin("explain", "m.nearkin", "d.csv", "--row", 150, "--json").json["prediction"] == 3
 
     write("new.csv", [iris[0].columns, [5100, 3, 1, 1]])
-    assert nearkin.predict("new.csv").column("warning") == [predict.FAR]
+    assert nearkin.predict("new.csv").column("warning") == ["far from the training data"]
     write("new.csv", [iris[0].columns, [5, 3, 1, 1], [5, "?", 1, 1]])
     assert "line 3" in nearkin.fails("predict", "m.nearkin", "new.csv")
 

@@ -18,16 +18,26 @@ def test_rows_are_found_as_a_vote_without_them_would_find_them(seed, levels):
         others = (np.arange(50) != row) * 1.0
         winner, shares = oracle.classify(distances, labels, 5, row_weights=others)
         if winner != labels[row] and shares.max() > 0.79999 and (labels == labels[row]).sum() > 2:
-            expected[row] = winner
+            factor = 2 ** round(np.log2((labels == winner).sum() / (labels == labels[row]).sum()))
+            k = min(5 * max(factor, 1), 49)
+            shares = oracle.classify(distances, labels, k, row_weights=others)[1]
+            if k * shares[np.unique(labels).tolist().index(labels[row])] < 1.00001:
+                expected[row] = winner
     view = view_of(KNeighborsClassifier(1).fit(rows, labels))
     found = find_doubtful(view)
     verdicts = [view.classes[verdict] for verdict in found.verdicts]
     assert dict(zip(found.rows.tolist(), verdicts, strict=True)) == expected
 
 
-def test_among_equal_rows_the_few_are_doubted_wherever_they_stand():
-    model = KNeighborsClassifier().fit(np.zeros((2000, 2)), np.arange(2000) < 10)
-    assert sorted(find_doubtful(view_of(model)).rows) == list(range(10))
+def test_a_rare_class_is_not_doubted_for_being_outvoted_but_a_misplaced_row_of_it_is():
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(2000, 2))
+    is_rare = rng.random(2000) < 0.25 * (rows[:, 0] > 0.85)
+    misplaced = rows[:, 0].argmin()
+    is_rare[misplaced] = True
+    found = find_doubtful(view_of(KNeighborsClassifier().fit(rows, is_rare))).rows
+    assert misplaced in found
+    assert is_rare[found].sum() < 0.05 * is_rare.sum()
 
 
 def test_a_wild_value_is_found_and_its_neighbours_are_not_blamed():
@@ -42,7 +52,9 @@ def test_a_wild_value_is_found_and_its_neighbours_are_not_blamed():
 def test_of_many_rows_a_sample_is_checked(monkeypatch):
     monkeypatch.setattr(label_noise, "_MOST_CHECKED", 1000)
     rows = np.arange(4000.0)[:, None]
-    found = find_doubtful(view_of(KNeighborsClassifier().fit(rows, rows[:, 0] % 20 == 0)))
+    found = find_doubtful(
+        view_of(KNeighborsClassifier().fit(rows, (rows[:, 0] % 20 == 0) ^ (rows[:, 0] > 2010)))
+    )
     assert found.n_checked == 1000
     assert 30 < len(found.rows) < 70
     assert not (found.rows % 20).any()

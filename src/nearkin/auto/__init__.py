@@ -10,11 +10,13 @@ A row travels through four forms, at fit and at predict alike::
 ``training`` and ``problem`` put the rows in an order that the table's own does not affect.
 ``learning`` proposes the spaces (from ``statistics`` and ``descent``), ``folds`` splits the rows,
 ``trials`` scores every k and weighting with one neighbour search, and ``tuner`` picks the winner.
-The result is a ``model``. ``evaluation`` repeats all that without the rows that it scores.
+The result is a ``model``, and ``novelty`` flags the cells of new rows that it is not prepared for.
+``evaluation`` repeats all that without the rows that it scores.
 ``packing`` is for the model file.
 """
 
-from nearkin.auto.base import AutoKNeighbors
+from nearkin.auto.answers import cross_predict
+from nearkin.auto.base import AutoKNeighbors, PredictionWarning
 from nearkin.auto.columns import ROLES, Column
 from nearkin.auto.curves import Curve, Tuning
 from nearkin.auto.estimators import AutoKNeighborsClassifier, AutoKNeighborsRegressor
@@ -33,10 +35,12 @@ __all__ = [
     "Column",
     "Curve",
     "Mistake",
+    "PredictionWarning",
     "Progress",
     "Score",
     "Task",
     "Tuning",
+    "cross_predict",
     "evaluate",
     "honest_score",
     "infer_task",

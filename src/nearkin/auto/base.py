@@ -18,8 +18,12 @@ from nearkin.auto.trials import Plain
 from nearkin.auto.tuner import Progress
 from nearkin.estimators.shell import Shell
 from nearkin.explain import Assessment, Explanations, View, explain
-from nearkin.explain.wording import EMPTY_ROW
+from nearkin.explain.flags import EMPTY_ROW, FlagCounts
 from nearkin.warn import warn
+
+
+class PredictionWarning(UserWarning):
+    """Some predictions deserve less trust than the model's score suggests."""
 
 
 class AutoKNeighbors(Shell[AutoModel]):
@@ -65,27 +69,32 @@ class AutoKNeighbors(Shell[AutoModel]):
     def predict(self, X: Any) -> np.ndarray:
         """The prediction for each row of X, whose columns are found by name.
 
-        A row whose every cell is empty has no neighbours. It gets the commonest class or the mean,
-        with a warning; `assess` marks such rows.
+        A `PredictionWarning` sums up the rows to distrust, which `assess` marks. A row whose every
+        cell is empty has no neighbours, and gets the commonest class or the mean.
         """
         return self._assess_aloud(X, with_proba=False).predictions
 
     def assess(self, X: Any, *, with_proba: bool = True) -> Assessment:
-        """Predict, and in the same search mark the rows that are empty or far from all others."""
+        """Predict, and in the same search flag the rows whose predictions deserve less trust."""
         view = self.view()
         return view.assess(view.training.read(X), with_proba)
 
     def _assess_aloud(self, X: Any, with_proba: bool) -> Assessment:
-        assessment = self.assess(X, with_proba=with_proba)
-        empty = np.flatnonzero(assessment.empty)
+        found = self.assess(X, with_proba=with_proba)
+        empty = np.flatnonzero(found.empty)
         if len(empty):
             more = f" and {len(empty) - 1:,} more" if len(empty) > 1 else ""
             answer = "the commonest class" if is_classifier(self) else "the mean"
             warn(
                 f"No prediction can be made for row {empty[0]}{more}: {EMPTY_ROW}. "
-                f"The answer there is only {answer}."
+                f"The answer there is only {answer}.",
+                PredictionWarning,
             )
-        return assessment
+        if flags := [flag for flag in found.flags if flag.kind != "empty"]:
+            counts = FlagCounts().add(flags, np.arange(len(found.predictions)))
+            advice = "nearkin.auto.cross_predict gives cross-fitted answers."
+            warn(" ".join(counts.notes("row", advice)), PredictionWarning)
+        return found
 
     def explain(self, X: Any = None) -> Explanations:
         """Trace each row's prediction to its neighbours, in the table's own columns and units.
@@ -157,7 +166,3 @@ class AutoKNeighbors(Shell[AutoModel]):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
-
-
-def _keep_quiet(stage: str, done: int, total: int) -> None:
-    pass

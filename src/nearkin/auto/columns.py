@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from nearkin.auto.frames import frame_of, is_categorical
+from nearkin.auto.frames import frame_of, is_categorical, refuse_stray_containers
+from nearkin.auto.privacy import may_identify_people
 from nearkin.auto.roles import SAVED_INDEX, choose_role, is_named_as_id
 from nearkin.tables import Spelling
 from nearkin.tables.cells import (
@@ -25,6 +26,7 @@ from nearkin.tables.cells import (
     parse,
     to_values,
 )
+from nearkin.tables.clock import holds_clocks, read_clocks
 from nearkin.text import listing
 
 #: The roles that count in the distance, and the kind of cell that each has.
@@ -32,7 +34,9 @@ USED_ROLES: dict[str, Kind] = {
     "number": "number",
     "boolean": "boolean",
     "category": "text",
+    "ordered": "text",
     "date": "date",
+    "clock": "clock",
 }
 ROLES = (*USED_ROLES, "id", "group", "time", "ignore", "index", "constant", "text")
 
@@ -50,7 +54,8 @@ class Column:
     reason: str
     format: Format
     n_missing: int = 0
-    words: tuple[str, ...] = ()  # how false and true were typed, if they came as text
+    words: tuple[str, ...] = ()  # ordered categories, or how false and true were typed as text
+    private: bool = False  # an id that may identify people, so it is neither stored nor shown
 
     @property
     def used(self) -> bool:
@@ -80,7 +85,7 @@ def decide_columns(frame: pl.DataFrame, roles: Mapping[str, str]) -> Decided:
     spelling = Spelling.shared_by(formats.values())
     columns, cleaned, notes = [], [], []
     for position, given in enumerate(frame.get_columns()):
-        cells, format = given, formats.get(given.name)
+        cells, format, corrections = given, formats.get(given.name), list[str]()
         # 2. Parse them. A column of integers needs no decimal mark.
         if format is not None and given.dtype == pl.String:
             cells = to_values(given, spelling.complete(format))
@@ -88,11 +93,11 @@ def decide_columns(frame: pl.DataFrame, roles: Mapping[str, str]) -> Decided:
         # 3. Correct the misspellings in what is still text, unless its role was given.
         if cells.dtype == pl.String and cells.name not in roles:
             cells, corrections = correct_misspellings(cells)
-            notes += corrections
             format = None if corrections else format
         # 4. Take the role that was given, or else choose one by `roles.RULES`.
         column = _decide(cells, format or _detect(cells), position, roles.get(cells.name))
         columns.append(column)
+        notes += corrections if column.used else []  # they quote cells
         cleaned.append(given if column.role == "id" and cells.dtype != pl.String else cells)
     # 5. See that some column is left to measure distances with.
     return Decided(_with_one_in_use(columns), frame_of(cleaned), spelling, notes)
@@ -124,7 +129,7 @@ def correct_misspellings(cells: pl.Series) -> tuple[pl.Series, list[str]]:
 
 def id_column(columns: list[Column]) -> str | None:
     """The column that names the rows: the one chosen, or named so, or else the first."""
-    ids = [column for column in columns if column.role == "id"]
+    ids = [column for column in columns if column.role == "id" and not column.private]
     ids.sort(key=lambda c: (c.reason != _GIVEN, c.n_missing > 0, not is_named_as_id(c.name)))
     return ids[0].name if ids else None
 
@@ -150,7 +155,7 @@ def as_typed(table: pl.DataFrame, columns: list[Column]) -> pl.DataFrame:
     return table.with_columns(
         pl.Series(column.name, column.words).gather(table[column.name].cast(pl.UInt8))
         for column in columns
-        if column.used and column.words
+        if column.role == "boolean" and column.words
     )
 
 
@@ -159,6 +164,8 @@ def _read(cells: pl.Series, format: Format) -> pl.Series:
         raise ValueError(
             f"Column {cells.name!r} holds {cells.dtype}, not one plain value per cell."
         )
+    if format.kind == "clock":
+        return read_clocks(cells)
     # Clean numbers keep their type, which is what the user knows and often far smaller.
     if format.kind == "number" and _are_plain_numbers(cells):
         return cells
@@ -185,6 +192,7 @@ def _decide(cells: pl.Series, format: Format, position: int, role: str | None) -
         role, reason = SAVED_INDEX if role == "index" else (role, _GIVEN)
         return Column(cells.name, role, reason, _TEXT, cells.null_count())
     if role is None and not _are_scalars(cells):
+        refuse_stray_containers(cells)
         return Column(cells.name, "ignore", "its cells are not plain values", _TEXT)
     if role == "number" and _has_long_integers(cells):
         raise ValueError(
@@ -192,10 +200,26 @@ def _decide(cells: pl.Series, format: Format, position: int, role: str | None) -
             "offset, such as the column's minimum, or convert it to float yourself."
         )
     values = _read(cells, format)
+    if role == "ordered" or (role is None and cells.dtype == pl.Enum and values.n_unique() > 1):
+        return _ordered(cells, values.null_count())
     role, reason = choose_role(values, format.kind, position) if role is None else (role, _GIVEN)
+    if role == "id":
+        private = may_identify_people(cells)
+        return Column(cells.name, role, reason, format, values.null_count(), private=private)
     if role in ("category", "ignore"):
         return Column(cells.name, role, reason, _TEXT, values.null_count())
     return Column(cells.name, role, reason, format, values.null_count(), _words(cells, values))
+
+
+def _ordered(cells: pl.Series, n_missing: int) -> Column:
+    if not isinstance(cells.dtype, pl.Enum):
+        raise ValueError(
+            f"Column {cells.name!r} has no order. Make it an ordered categorical, or a Polars Enum."
+        )
+    words = tuple(as_text(cells.dtype.categories).drop_nulls().unique(maintain_order=True))
+    return Column(
+        cells.name, "ordered", f"{len(words):,} categories in order", _TEXT, n_missing, words
+    )
 
 
 def _words(cells: pl.Series, values: pl.Series) -> tuple[str, ...]:
@@ -207,6 +231,8 @@ def _words(cells: pl.Series, values: pl.Series) -> tuple[str, ...]:
 def _detect(cells: pl.Series) -> Format:
     if is_categorical(cells) or not _are_scalars(cells) or _has_long_integers(cells):
         return _TEXT
+    if holds_clocks(cells):
+        return Format("clock")
     try:
         return detect(cells)
     except CellError:
@@ -242,4 +268,6 @@ def _as_feature(column: Column) -> Column:
     if column.role != "id" or column.reason == _GIVEN or is_named_as_id(column.name):
         return column
     role = "number" if column.format.kind == "number" else "category"
-    return replace(column, role=role, reason="like an id, but no other column can be used")
+    return replace(
+        column, role=role, reason="like an id, but no other column can be used", private=False
+    )

@@ -35,8 +35,8 @@ class AutoKNeighborsClassifier(ClassifierMixin, AutoKNeighbors):
         groups or copies, or forward folds if there is a time column or a date that shows drift.
     columns : dict, default=None
         Roles by column name, in place of those that would be chosen: ``"number"``,
-        ``"boolean"``, ``"category"``, ``"date"``, ``"id"``, ``"group"``, ``"time"`` or
-        ``"ignore"``.
+        ``"boolean"``, ``"category"``, ``"date"``, ``"clock"``, ``"id"``, ``"group"``,
+        ``"time"`` or ``"ignore"``.
     random_state : int, RandomState or None, default=0
         Seeds the folds and the samples.
     n_jobs : int, default=None

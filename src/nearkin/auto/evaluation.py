@@ -27,7 +27,7 @@ from nearkin.core.labels import number_classes
 from nearkin.core.scores import rmse
 from nearkin.estimators.learner import Learner
 from nearkin.tables.cells import as_text, match_known
-from nearkin.text import count, listing
+from nearkin.text import count, listing, quoted
 
 _FEWEST_ROWS = 4
 #: Up to here every row is scored, at the cost of five fits. Beyond, a test part is precise enough.
@@ -38,21 +38,27 @@ _TEST_SHARE, _MOST_TEST_ROWS = 0.2, 20_000
 
 
 def honest_score(
-    model: AutoKNeighbors, X: Any, y: Any, groups: Any = None, *, progress: Progress | None = None
+    model: AutoKNeighbors,
+    X: Any,
+    y: Any,
+    groups: Any = None,
+    *,
+    every_row: bool = False,
+    progress: Progress | None = None,
 ) -> Score:
     """Estimate how ``model``, once fitted to this table, will do on new rows.
 
     This is nested cross-validation. The whole fit is repeated without the rows to be scored:
     filling in, scaling, learning a space and choosing the settings. Only the columns' roles and
     the way to split are decided once. The arguments are those of ``fit``, and ``model`` itself is
-    left as it is.
+    left as it is. Of a large table only a part is scored, unless ``every_row`` is set.
     """
     if not isinstance(model, AutoKNeighbors):
         raise TypeError(f"honest_score takes an Auto estimator, not {type(model).__name__}.")
     read_options(model)
     training = prepare(model, X, y, groups)
     problem = pose(model, training)
-    splits, method = _plan_tests(problem, model.cv)
+    splits, method = _plan_tests(problem, model.cv, every_row)
     guess = _guess(training.y, training.classifying)
 
     evaluator = Evaluator()
@@ -96,12 +102,14 @@ def evaluate(model: AutoKNeighbors | Learner, X: Any, y: Any) -> Score:
     known = targets.as_given().ravel()
     if classifying:
         labels = _as_known(labels, targets.classes[0])
+        _check_any_known(labels, targets.classes[0])
 
     evaluator, rows = Evaluator(), np.arange(n_rows)
     evaluator.add(view, queries, labels, rows, np.arange(len(known)), _guess(known, classifying))
     score = evaluator.score(rows, f"on {n_rows:,} rows")
     if classifying:
         score.notes.extend(_unseen_label_notes(score, targets.classes[0]))
+    score.notes.extend(evaluator.odd_cells.notes())
     if evaluator.n_far:
         score.notes.append(f"Rows far from the training data: {evaluator.n_far:,}.")
     if evaluator.n_familiar > n_rows / 2:
@@ -112,7 +120,7 @@ def evaluate(model: AutoKNeighbors | Learner, X: Any, y: Any) -> Score:
     return score
 
 
-def _plan_tests(problem: Problem, cv: Any) -> tuple[list[Split], str]:
+def _plan_tests(problem: Problem, cv: Any, every_row: bool) -> tuple[list[Split], str]:
     n_rows, n_units = len(problem.order), folds.count_units(problem)
     if n_rows < _FEWEST_ROWS:
         raise ValueError(f"An honest score takes at least {_FEWEST_ROWS} rows, not {n_rows}.")
@@ -125,11 +133,12 @@ def _plan_tests(problem: Problem, cv: Any) -> tuple[list[Split], str]:
         if not splits:
             raise ValueError(f"Too few rows come before the last {timeline.name!r} to learn from.")
         periods = f"{count(len(splits), 'period')} of {timeline.name!r}"
-        return [Split(train, test[:_MOST_TEST_ROWS]) for train, test in splits], (
+        most = None if every_row else _MOST_TEST_ROWS
+        return [Split(train, test[:most]) for train, test in splits], (
             f"{periods}, predicted from earlier rows with the settings chosen anew"
         )
     has_few_groups = n_units < _FEW_GROUPS and n_rows * count_axes(problem) <= _MOST_NESTED_VALUES
-    if n_rows <= _MOST_NESTED_ROWS or has_few_groups:
+    if n_rows <= _MOST_NESTED_ROWS or has_few_groups or every_row:
         splits = folds.k_folds(problem, folds.N_FOLDS)
         return splits, f"{len(splits)} folds{together}, with the settings chosen anew in each"
     train, test = folds.hold_out(problem, min(_TEST_SHARE, _MOST_TEST_ROWS / n_units))
@@ -205,6 +214,15 @@ def _as_known(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
     matched = match_known(as_series(labels, "y"), filter(None, spellings)).to_list()
     pairs = zip(matched, labels.tolist(), strict=True)
     return np.fromiter((known.get(text, label) for text, label in pairs), object, len(labels))
+
+
+def _check_any_known(labels: np.ndarray, classes: np.ndarray) -> None:
+    given = dict.fromkeys(labels.tolist())
+    if given.keys().isdisjoint(classes.tolist()):
+        raise ValueError(
+            f"None of the labels is one of the model's: they are {quoted(given, 5)}, and the model "
+            f"has {quoted(classes.tolist(), 5)}. Spell them alike, or name the right target."
+        )
 
 
 def _unseen_label_notes(score: Score, classes: np.ndarray) -> list[str]:

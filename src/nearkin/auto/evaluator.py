@@ -6,14 +6,24 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.auto.scores import Mistake, Predictions, Score, score_classes, score_values
+from nearkin.auto.scores import (
+    Mistake,
+    Predictions,
+    Score,
+    score_classes,
+    score_values,
+    with_probabilities,
+)
 from nearkin.core import Queries
+from nearkin.core.labels import unite_classes
 from nearkin.core.neighbor_list import NeighborList
 from nearkin.explain import Rows, View
-from nearkin.explain.wording import EMPTY_ROW
+from nearkin.explain.flags import EMPTY_ROW, FlagCounts
 
 _MOST_MISTAKES = 20
 _MOST_NEIGHBORS = 5
+#: Rows times classes, of one model. Beyond it, a score goes without probabilities.
+_MOST_PROBABILITIES = 1 << 23
 
 
 class Evaluator:
@@ -21,6 +31,8 @@ class Evaluator:
         self._parts: list[Predictions] = []
         self._mistakes: list[tuple[float, Mistake]] = []
         self.n_empty = self.n_far = self.n_familiar = 0
+        self.odd_cells = FlagCounts()
+        self._probabilities: list[tuple[np.ndarray, np.ndarray]] = []
 
     def add(
         self,
@@ -32,7 +44,10 @@ class Evaluator:
         guess: np.ndarray,
     ) -> None:
         """Have a model predict. ``rows`` and ``training_rows`` are the numbers to report."""
-        said = view.assess(queries, with_proba=False)
+        said = view.assess(queries, len(rows) * len(view.classes) <= _MOST_PROBABILITIES)
+        if said.proba is not None:
+            self._probabilities.append((view.model.targets.classes[0], said.proba))
+        self.odd_cells.add((flag for flag in said.flags if flag.kind in ("unseen", "blank")), rows)
         guessed = np.repeat(guess, len(rows))
         self._parts.append(Predictions(rows, actual, said.predictions, said.confidence, guessed))
         self.n_empty += int(said.empty.sum())
@@ -64,12 +79,24 @@ class Evaluator:
         summarise = score_values if held_out.confidence is None else score_classes
         self._mistakes.sort(key=lambda pair: (-pair[0], pair[1].row))
         notes = [f"Rows scored with the baseline's answer, because {EMPTY_ROW}: {self.n_empty:,}."]
+        score = summarise(held_out, clusters[held_out.rows])
+        if len(self._probabilities) == len(self._parts):
+            classes, proba = self._joined_probabilities()
+            score = with_probabilities(score, classes, proba[by_row], clusters[held_out.rows])
         return replace(
-            summarise(held_out, clusters[held_out.rows]),
+            score,
             method=method,
             mistakes=[mistake for _, mistake in self._mistakes[:_MOST_MISTAKES]],
             notes=notes if self.n_empty else [],
         )
+
+    def _joined_probabilities(self) -> tuple[np.ndarray, np.ndarray]:
+        """A fold's model may lack a class, which then has probability 0."""
+        classes, columns = unite_classes(*(own for own, _ in self._probabilities))
+        blocks = [np.zeros((len(proba), len(classes))) for _, proba in self._probabilities]
+        for block, own, (_, proba) in zip(blocks, columns, self._probabilities, strict=True):
+            block[:, own] = proba
+        return classes, np.concatenate(blocks)
 
 
 def _first_neighbors(view: View, rows: Rows) -> Iterator[tuple[int, NeighborList]]:

@@ -12,7 +12,7 @@ from nearkin.auto.columns import Column
 from nearkin.tables.cells import match_known
 
 #: What a field holds:
-#: number    the value, or a date in days; NaN if missing
+#: number    the value, a date or a time in days, or an ordered category's rank; NaN if missing
 #: flag      0 or 1, for a boolean or a pair of categories; a half if missing or unknown
 #: code      a category's position in ``levels``; one past them if unknown
 #: gap       the missing indicator: 1 where a number or a date is missing
@@ -22,6 +22,8 @@ KINDS_OF_ROLE = {
     "number": ("number", "gap"),
     "boolean": ("flag",),
     "category": ("flag", "code"),
+    "ordered": ("number", "gap"),
+    "clock": ("number", "gap", "day_x", "day_y"),
     "date": ("number", "gap", *(f"{cycle}_{axis}" for cycle in _CYCLE_DAYS for axis in "xy")),
 }
 
@@ -35,7 +37,7 @@ class Field(NamedTuple):
 
 @dataclass(frozen=True)
 class Encoding:
-    """The fields, and by column the categories, commonest first. None is the missing category."""
+    """The fields, and by column the categories, in order or commonest first. None is missing."""
 
     fields: list[Field]
     levels: dict[int, pl.Series]
@@ -55,6 +57,10 @@ class Encoding:
 
     def count_levels(self, field: int) -> int:
         return len(self.levels[self.fields[field].column])
+
+    def is_nominal(self, column: int) -> bool:
+        """Whether a column that has levels is matched, and not measured by their order."""
+        return Field(column, "number") not in self.fields
 
     def numbers(self, cells: np.ndarray) -> np.ndarray:
         """The fields of the number and date columns, one for each."""
@@ -82,6 +88,9 @@ def plan_encoding(table: pl.DataFrame, columns: list[Column]) -> Encoding:
         else:
             kinds = ["number", *["gap"] * values.has_nulls()]
             kinds += _cycles(_as_numbers(values)) if column.role == "date" else []
+            kinds += ["day_x", "day_y"] if column.role == "clock" else []
+            if column.role == "ordered":
+                levels[i] = pl.Series(column.words)
             fields += [Field(i, kind) for kind in kinds]
     return Encoding(fields, levels)
 
@@ -100,11 +109,12 @@ def _cycles(days: np.ndarray) -> Iterator[str]:
 
 
 def _field_values(values: pl.Series, kind: str, levels: pl.Series | None) -> np.ndarray:
-    if levels is not None:
-        codes = _codes(values, levels)
-        return codes if kind == "code" else np.where(codes < 2, codes, 0.5)
     if kind == "gap":
         return values.is_null().to_numpy()
+    if levels is not None:
+        codes = level_codes(values, levels)
+        unknown = 0.5 if kind == "flag" else np.nan
+        return codes if kind == "code" else np.where(codes < len(levels), codes, unknown)
     if kind == "flag":
         return values.cast(pl.Float64).fill_null(0.5).to_numpy()
     numbers = _as_numbers(values)
@@ -118,10 +128,13 @@ def _field_values(values: pl.Series, kind: str, levels: pl.Series | None) -> np.
 def _as_numbers(values: pl.Series) -> np.ndarray:
     if values.dtype == pl.Datetime:
         return values.to_physical().cast(pl.Float64).to_numpy() / _MICROSECONDS_PER_DAY
+    if values.dtype == pl.Time:
+        return values.to_physical().cast(pl.Float64).to_numpy() / (1000 * _MICROSECONDS_PER_DAY)
     return (values.cast(pl.Float64) if values.has_nulls() else values).to_numpy()
 
 
-def _codes(values: pl.Series, levels: pl.Series) -> np.ndarray:
+def level_codes(values: pl.Series, levels: pl.Series) -> np.ndarray:
+    """Each value's position among the levels; one past them if it is unknown."""
     positions = pl.int_range(len(levels), eager=True)
 
     def look_up(cells: pl.Series) -> np.ndarray:

@@ -12,10 +12,11 @@ import polars as pl
 from sklearn.utils.validation import check_array
 
 from nearkin.core.inputs import row_ids
-from nearkin.core.labels import is_missing
+from nearkin.core.labels import is_missing, unmasked
 from nearkin.tables.cells import as_text
 
 _SCALARS = (str, bytes, Real, Decimal, np.bool_, datetime.date, datetime.time, datetime.timedelta)
+_CONTAINERS = (dict, list, set, tuple, np.ndarray)
 
 
 def header_of(X: Any) -> list[Any] | None:
@@ -70,17 +71,31 @@ def as_series(values: Any, name: str) -> pl.Series:
     if isinstance(values, pl.Series):
         return values
     if nw.dependencies.is_pandas_series(values):
-        return _from_pandas(name, values)
-    array = np.array(values, dtype=object) if isinstance(values, list) else np.asarray(values)
-    if array.ndim != 1:
-        raise ValueError(f"{name} must have one value per row, but has shape {array.shape}.")
-    return _from_numpy(name, array)
+        cells = _from_pandas(name, values)
+    else:
+        array = np.asarray(unmasked(values), dtype=object if isinstance(values, list) else None)
+        if array.ndim != 1:
+            raise ValueError(f"{name} must have one value per row, but has shape {array.shape}.")
+        cells = _from_numpy(name, array)
+    refuse_stray_containers(cells, most=1)
+    return cells
+
+
+def refuse_stray_containers(cells: pl.Series, most: float = 0.5) -> None:
+    """Raise if some cells hold lists or the like, but no more than this share of them."""
+    objects = cells.to_list() if cells.dtype == pl.Object else []
+    rows = [row for row, cell in enumerate(objects) if isinstance(cell, _CONTAINERS)]
+    if rows and len(rows) <= most * sum(cell is not None for cell in objects):
+        raise TypeError(
+            f"Row {rows[0]}, column {cells.name!r}: each cell of the argument must be a string, a "
+            f"number, a boolean or a date, not a {type(objects[rows[0]]).__name__}."
+        )
 
 
 def _from_array(X: Any) -> pl.DataFrame:
     if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US":
         X = np.array(X, dtype=object)  # NumPy would turn the numbers beside a word into text
-    array = check_array(X, dtype=None, ensure_all_finite=False, input_name="X")
+    array = check_array(unmasked(X), dtype=None, ensure_all_finite=False, input_name="X")
     return frame_of([_from_numpy(f"x{i}", column) for i, column in enumerate(array.T)])
 
 
@@ -91,8 +106,11 @@ def _from_pandas(name: str, column: Any) -> pl.Series:
         levels = _from_pandas(name, column.cat.categories.to_series())
         codes = pl.Series(column.cat.codes.to_numpy(), dtype=pl.Int64)
         cells = levels.gather(codes.set(codes < 0, None))
-        # Ordered grades that are spelt as numbers are better measured than matched.
-        return cells if column.cat.ordered else as_text(cells).cast(pl.Categorical)
+        if not column.cat.ordered:
+            return as_text(cells).cast(pl.Categorical)
+        # Grades that are spelt as numbers are measured by those, and words by their order.
+        are_words = levels.dtype == pl.String and levels.cast(pl.Float64, strict=False).has_nulls()
+        return cells.cast(pl.Enum(levels.unique(maintain_order=True))) if are_words else cells
     return _from_numpy(name, column.to_numpy(dtype=object, na_value=None))
 
 
@@ -113,12 +131,9 @@ def _from_objects(name: str, cells: list[Any]) -> pl.Series:
     """Cells of one type keep it. A mixture becomes text, to be read as a file's column is."""
     if set(map(type, cells)) <= {str, type(None)}:
         return pl.Series(name, cells, dtype=pl.String)
-    for row, cell in enumerate(cells):
-        if isinstance(cell, dict | list | set | tuple | np.ndarray):
-            raise TypeError(
-                f"Row {row}, column {name!r}: each cell of the argument must be a string, a "
-                f"number, a boolean or a date, not a {type(cell).__name__}."
-            )
+    if any(isinstance(cell, _CONTAINERS) for cell in cells):
+        kept = [c if isinstance(c, _CONTAINERS) or not is_missing(c) else None for c in cells]
+        return pl.Series(name, kept, dtype=pl.Object)
     cells = [None if is_missing(cell) else _plain(cell) for cell in cells]
     types = set(map(type, cells)) - {type(None)}
     if len(types) == 1 or types == {int, float}:

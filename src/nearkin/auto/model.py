@@ -8,15 +8,20 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from nearkin.auto.columns import Column, as_typed, id_column, read_columns
+from nearkin.auto.columns import Column, as_typed, id_column, read_columns, time_column
 from nearkin.auto.curves import Tuning
 from nearkin.auto.fields import Encoding
+from nearkin.auto.forks import check_polars_runs
 from nearkin.auto.frames import as_frame, frame_of, header_of, index_of
+from nearkin.auto.novelty import Novelty
 from nearkin.auto.spaces import Space
 from nearkin.auto.training import kept_columns
 from nearkin.auto.trials import Plain, plain_estimator
 from nearkin.core import Domain, Model, Rule, Schema
+from nearkin.core.tails import Tails
 from nearkin.explain import Comparison, View
+from nearkin.explain.flags import Flag
+from nearkin.locks import built_once, state_without_built
 from nearkin.text import inflect, quoted
 
 #: Values of the space that one piece of a table may take, and cells to compare at a time.
@@ -35,6 +40,7 @@ class Findings:
     tuning: Tuning
     notes: list[str]
     index_name: str | None = None  # if a pandas index names the rows, for want of an id column
+    checks_cells: bool = True  # a model of format 1 does not, so that its warnings stay the same
 
     @cached_property
     def used_columns(self) -> list[str]:
@@ -57,7 +63,7 @@ class Findings:
         self, table: pl.DataFrame, y: np.ndarray, classifying: bool, n_jobs: int | None
     ) -> Model:
         points = self.space.embed(self.encoding.encode(table), n_jobs)
-        return self.estimator(classifying, n_jobs).fit(points, y).model_
+        return self.estimator(classifying, n_jobs)._restore(points, y).model_
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,16 +84,35 @@ class AutoModel:
     def view(self, n_jobs: int | None) -> View:
         found, training = self.findings, TableRows(self.table, self, n_jobs)
         scaling = found.tuning.best_curve.scaling
-        return View(
-            self.core, found.rule, training, self.domain, n_jobs, found.target_name, scaling
-        )
+        domain = self._domain_with_tails()
+        return View(self.core, found.rule, training, domain, n_jobs, found.target_name, scaling)
+
+    @built_once
+    def _domain_with_tails(self) -> Domain:
+        found = self.findings
+        used = [column for column in found.columns if column.used]
+        fields = [field for field in found.encoding.fields if field.kind == "number"]
+        if not fields or not found.checks_cells:
+            return self.domain
+        numbers = replace(found.encoding, fields=fields).encode(self.table)
+        time, own = time_column(used), [used[field.column] for field in fields]
+        are_times = np.array([column.role == "date" or column.name == time for column in own])
+        return replace(self.domain, tails=Tails.of(numbers, are_times))
+
+    @built_once
+    def novelty(self) -> Novelty:
+        found = self.findings
+        return Novelty.of(self.table.get_columns()[: len(found.used_columns)], found.encoding)
+
+    __getstate__ = state_without_built
 
     def read(self, X: Any) -> pl.DataFrame:
         """The used columns of X, typed as in ``table``, and the id if X has it."""
         found, header = self.findings, header_of(X)
+        check_polars_runs(X, self.table)
         kept, given = kept_columns(found.columns), set(map(str, header or []))
         missing = [name for name in found.used_columns if name not in given]
-        if header is None or (missing and not found.has_header):
+        if header is None or (missing and not self._can_go_by_name(header)):
             frame = self._named_by_position(as_frame(X))
         elif missing:
             raise ValueError(
@@ -100,6 +125,13 @@ class AutoModel:
         name = found.index_name
         index = index_of(X) if name else None
         return table.hstack([index.alias(name)]) if name and index is not None else table
+
+    def _can_go_by_name(self, header: list[Any]) -> bool:
+        """Labels such as pandas' 0, 1, 2 are names too, but only beside labels of their kind."""
+        names = [column.name for column in self.findings.columns]
+        if self.findings.has_header or names == [f"x{i}" for i in range(len(names))]:
+            return self.findings.has_header
+        return not all(isinstance(label, str) and label not in names for label in header)
 
     def _named_by_position(self, frame: pl.DataFrame) -> pl.DataFrame:
         columns = self.findings.columns
@@ -153,7 +185,7 @@ class TableRows:
     def numbers(self) -> np.ndarray:
         return self.model.findings.encoding.numbers(self.cells)
 
-    @property
+    @cached_property
     def empty(self) -> np.ndarray:
         empty = np.ones(len(self), np.bool_)
         for position in range(len(self.names)):
@@ -162,11 +194,17 @@ class TableRows:
                 break
         return empty
 
+    def flag_cells(self) -> list[Flag]:
+        if not self.model.findings.checks_cells:
+            return []
+        return self.model.novelty().flags(self.frame.get_columns()[: len(self.names)], self.empty)
+
     def name_numbers(self, columns: np.ndarray) -> list[str]:
         fields = [field for field in self.model.findings.encoding.fields if field.kind == "number"]
         return [self.names[fields[j].column] for j in columns]
 
     def take(self, rows: np.ndarray) -> Self:
+        check_polars_runs()
         return replace(self, frame=self.frame[rows])
 
     def pieces(self) -> Iterator[Self]:

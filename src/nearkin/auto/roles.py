@@ -110,7 +110,12 @@ def _seldom_repeated_text(column: Profile) -> Decision:
 
 def _by_kind(column: Profile) -> Decision:
     if column.distinct is None:
-        reasons = {"number": "numbers", "boolean": "yes or no", "date": "dates"}
+        reasons = {
+            "number": "numbers",
+            "boolean": "yes or no",
+            "date": "dates",
+            "clock": "times of day",
+        }
         return column.kind, reasons[column.kind]
     if column.kind == "number":
         return "number", "whole numbers"

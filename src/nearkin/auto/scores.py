@@ -1,11 +1,12 @@
 """A score with its interval, its baseline and the predictions behind it."""
 
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from nearkin.auto.intervals import root_mean_interval, share_interval
+from nearkin.auto.ranking import rank
 from nearkin.core import scores
 from nearkin.core.labels import unite_classes
 
@@ -58,11 +59,18 @@ class Score:
         If later rows were predicted from earlier ones, the same measure by shuffled folds.
     others : dict
         Balanced accuracy; or R² and the mean absolute error.
+    auc, log_loss : float or None
+        Of a classifier. The AUC is the mean over classes of each against the rest.
+    standing : str
+        Against the baseline: ``"better"``, ``"unclear"``, ``"worse"``, or ``"ranks"`` where the
+        accuracy is no better but the AUC is clearly above a half, as is usual with a rare class.
     per_class : list of ClassScore
     labels, confusion
         Counts of actual (rows) against predicted (columns) labels; None beyond 200 classes.
     rows, actual, predicted, confidence : ndarray
         The predictions; ``rows`` are positions in the table.
+    proba : ndarray or None
+        Each row's probabilities, in the order of ``labels``.
     mistakes : list of Mistake
         The surest wrong answers or the largest errors, worst first.
     """
@@ -85,10 +93,22 @@ class Score:
     method: str = ""
     notes: list[str] = field(default_factory=list)
     shuffled: float | None = None
+    proba: np.ndarray | None = field(default=None, repr=False)
+    auc: float | None = None
+    log_loss: float | None = None
+    ranks_above_chance: bool = field(default=False, repr=False)
 
     @property
     def n_rows(self) -> int:
         return len(self.rows)
+
+    @property
+    def standing(self) -> Literal["better", "ranks", "unclear", "worse"]:
+        gains = np.array(self.interval) - self.baseline
+        gains = gains if self.task == "classification" else -gains
+        if gains.min() > 0:
+            return "better"
+        return "ranks" if self.ranks_above_chance else "worse" if gains.max() < 0 else "unclear"
 
     def __str__(self) -> str:
         style = ".1%" if self.task == "classification" else ".4g"
@@ -116,6 +136,8 @@ class Score:
             "method": self.method,
             "shuffled": self.shuffled,
             "others": {name: _json(value) for name, value in self.others.items()},
+            **({"auc": self.auc, "log_loss": self.log_loss} if self.labels else {}),
+            "standing": self.standing,
             "per_class": per_class,
             "labels": [_json(label) for label in self.labels],
             "confusion": None if self.confusion is None else self.confusion.tolist(),
@@ -158,6 +180,19 @@ def score_classes(held_out: Predictions, clusters: np.ndarray) -> Score:
         labels,
         confusion,
     )
+
+
+def with_probabilities(
+    score: Score, classes: np.ndarray, proba: np.ndarray, clusters: np.ndarray
+) -> Score:
+    """Add what the probabilities tell. Their columns are the model's ``classes``."""
+    united, (truth, columns) = unite_classes(score.actual, classes)
+    shares = np.zeros((len(proba), len(united)))
+    shares[:, columns] = proba
+    auc, loss, beats_chance = rank(truth, shares, clusters)
+    column_of = {label: column for column, label in enumerate(united.tolist())}
+    shown = shares[:, [column_of[label] for label in score.labels]]
+    return replace(score, proba=shown, auc=auc, log_loss=loss, ranks_above_chance=beats_chance)
 
 
 def score_values(held_out: Predictions, clusters: np.ndarray) -> Score:

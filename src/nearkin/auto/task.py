@@ -1,10 +1,12 @@
 """Whether a target holds classes or quantities."""
 
+from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
 import polars as pl
 
-from nearkin.auto.frames import as_series, is_categorical
+from nearkin.auto.frames import as_frame, as_series, is_categorical
+from nearkin.auto.ordering import find_ordering
 from nearkin.tables.cells import AmbiguousCellError, as_text, detect, parse
 
 #: Up to this many whole numbers are taken for classes, if each has a few rows.
@@ -12,6 +14,11 @@ _MOST_NUMBERED_CLASSES = 20
 _ROWS_PER_CLASS = 3
 #: So are this many decimals, such as the versions 1.10, 1.20 and 2.10, if each has twice the rows.
 _MOST_DECIMAL_CLASSES = 6
+#: Between these counts of whole numbers, the other columns may decide otherwise.
+_FEWEST_TESTED, _MOST_TESTED = 11, 2000
+#: Shares of a column's variance: classes explain at least the first; only classes the second.
+_SEPARATE, _WHOLLY_SEPARATE = 0.4, 0.98
+_UNEVEN = 4
 
 
 class Task(NamedTuple):
@@ -19,8 +26,11 @@ class Task(NamedTuple):
     reason: str
 
 
-def infer_task(y: Any) -> Task:
+def infer_task(y: Any, X: Any = None, columns: Mapping[str, str] | None = None) -> Task:
     """Tell the task from the target, which may be text as it was typed.
+
+    Given the table ``X``, and any roles for its ``columns``, more than ten whole numbers are also
+    judged by whether near numbers belong to near rows.
 
     Examples
     --------
@@ -44,11 +54,31 @@ def infer_task(y: Any) -> Task:
     if _count(as_text(cells).filter(parsed.is_not_null())) > n_distinct <= 5:
         return Task("classification", "the target has labels that differ only as text")
     are_whole = bool((values % 1 == 0).all())
+    if X is not None and are_whole and (task := _by_ordering(parsed, as_frame(X), columns or {})):
+        return task
     if are_whole and n_distinct <= min(_MOST_NUMBERED_CLASSES, len(values) / _ROWS_PER_CLASS):
         return Task("classification", f"the target has only {n_distinct} different whole numbers")
     if n_distinct <= min(_MOST_DECIMAL_CLASSES, len(values) / (2 * _ROWS_PER_CLASS)):
         return Task("classification", f"the target has only {n_distinct} different values")
     return Task("regression", f"the target has {n_distinct:,} different numbers")
+
+
+def _by_ordering(numbers: pl.Series, frame: pl.DataFrame, roles: Mapping[str, str]) -> Task | None:
+    if len(numbers) != frame.height:
+        raise ValueError(f"X has {frame.height} rows and y has {len(numbers)}.")
+    n_distinct, known = _count(numbers), numbers.is_not_null()
+    if not _FEWEST_TESTED <= n_distinct <= min(_MOST_TESTED, known.sum() / _ROWS_PER_CLASS):
+        return None
+    found = find_ordering(numbers.drop_nulls().to_numpy(), frame.filter(known), roles)
+    has = f"the target has {n_distinct:,} different whole numbers"
+    # A quantity thins out towards an end. Classes of like sizes may be numbered in some order.
+    sizes = numbers.drop_nulls().unique_counts().to_numpy()
+    thins_out = sizes.max() > _UNEVEN * sizes.min()
+    if found and found.is_ordered and thins_out and found.separation < _WHOLLY_SEPARATE:
+        return Task("regression", f"{has}, and near numbers belong to near rows")
+    if found and not found.is_ordered and found.separation > _SEPARATE:
+        return Task("classification", f"{has}, which group the rows in no order")
+    return None
 
 
 def has_too_many_classes(labels: pl.Series) -> bool:

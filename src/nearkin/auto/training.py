@@ -16,13 +16,14 @@ from nearkin.auto.columns import (
     read_columns,
 )
 from nearkin.auto.fields import plan_encoding
+from nearkin.auto.forks import check_polars_runs
 from nearkin.auto.frames import as_frame, as_series, header_of, index_of, is_categorical
 from nearkin.auto.problem import Problem, make_problem
 from nearkin.core import labels
 from nearkin.estimators.fitting import check_has_y
 from nearkin.tables import Spelling
-from nearkin.tables.cells import CellError, as_labels, as_text, format_of, parse
-from nearkin.text import quoted
+from nearkin.tables.cells import MISSING_MARKERS, CellError, as_labels, as_text, format_of, parse
+from nearkin.text import count, quoted
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,7 @@ class Training:
 def prepare(estimator: Any, X: Any, y: Any, groups: Any) -> Training:
     """Decide about each column of X, and check the targets and the groups."""
     check_has_y(estimator, y)
+    check_polars_runs()
     frame, classifying, name = as_frame(X), is_classifier(estimator), getattr(y, "name", None)
     if frame.height < 2:
         raise ValueError(f"Choosing settings takes 2 rows or more; got {frame.height} sample(s).")
@@ -120,7 +122,19 @@ def _read_y(
         cells, corrections = correct_misspellings(as_labels(cells))
         if cells.to_list() != given.tolist():
             given = cells.to_numpy()
+        corrections += _on_marker_labels(cells)
     return check_y(given, n_rows, classifying), corrections
+
+
+def _on_marker_labels(cells: pl.Series) -> list[str]:
+    """``?`` and ``NA`` may be classes, as "none" usually is, so they are kept."""
+    words = cells.str.to_lowercase()
+    counts = cells.filter(words.is_in(MISSING_MARKERS) & (words != "none")).alias("label")
+    return [
+        f"The label {label!r} ({count(n_rows, 'row')}) counts as a class. If it stands for a "
+        "missing answer, leave out those rows."
+        for label, n_rows in sorted(counts.value_counts().rows())
+    ]
 
 
 def _class_numbers(y: np.ndarray) -> np.ndarray:

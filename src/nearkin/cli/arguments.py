@@ -26,7 +26,7 @@ METRICS = (
 )
 #: The options that give a column its role.
 ROLES = {
-    "id": "names the rows, and is not measured",
+    "id": "names the rows: stored and shown, not measured",
     "ignore": "leave out",
     "number": "measure as numbers",
     "category": "match as categories, such as codes made of digits",
@@ -110,6 +110,7 @@ def _fit(command: ArgumentParser) -> None:
     )
     add("-o", "--out", metavar="MODEL", help="default: DATA's name with .nearkin, in this folder")
     _add_results(command)
+    add("--predictions", metavar="FILE", help="also write each row's cross-fitted prediction")
     add(
         "--task",
         choices=("classification", "regression"),

@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from nearkin import auto
+from nearkin.auto.answers import scored_answers
 from nearkin.auto.columns import find_formats
 from nearkin.auto.frames import is_categorical
 from nearkin.auto.roles import is_saved_index
@@ -14,10 +15,20 @@ from nearkin.cli import summary, terminal
 from nearkin.cli.arguments import ROLES, UsageError
 from nearkin.cli.paths import check_is_no_table, check_outputs
 from nearkin.cli.reading import columns_named, open_data, short_name, with_targets
+from nearkin.cli.replacing import check_replaceable
 from nearkin.storage import write_model
-from nearkin.tables import Origin, Rows, Spelling, Table, located, parse_columns
+from nearkin.tables import (
+    Origin,
+    Rows,
+    Spelling,
+    Table,
+    check_output,
+    located,
+    parse_columns,
+    write_table,
+)
 from nearkin.tables.cells import as_labels
-from nearkin.text import count, quoted
+from nearkin.text import count, quoted, unused_name
 
 _FEWEST_ROWS = 4
 _ESTIMATORS = {
@@ -30,7 +41,7 @@ def run(args: Namespace) -> None:
     if args.p and args.metric and "minkowski" not in args.metric:
         raise UsageError("--p goes with the minkowski metric only. Leave out --p or --metric.")
     out = _default_name(args.data) if args.out is None else args.out
-    check_outputs([args.data], [out, args.report])
+    check_outputs([args.data], [out, args.report, args.predictions])
     check_is_no_table(out, "--out", ".nearkin")
     check_is_no_table(args.report, "--report", ".html")
 
@@ -42,17 +53,25 @@ def run(args: Namespace) -> None:
         task = _find_task(args, table, rows, target)
         rows, spelling = _parse(table, rows, roles, target, task)
         terminal.note(*table.notes)
-        y = rows.cells[target]
+        X, y = rows.cells.drop(target), rows.cells[target]
+        roles |= _unnamed_index(table, rows, {target, *roles})
+        if not args.task:
+            with located(table, rows):
+                task, y = _reconsider(task, X, y, roles)
         _check_enough(args, table, y, task)
-        model = _estimator(args, task, roles | _unnamed_index(table, rows, {target, *roles}))
-        X = rows.cells.drop(target)
+        check_output(args.predictions or "", len(rows))
+        replaced = check_replaceable(out, X, y) if args.out is None else []
+        model = _estimator(args, task, roles)
         with located(table, rows):
-            score = auto.honest_score(model, X, y, progress=advance)
+            every_row = args.predictions is not None
+            score = auto.honest_score(model, X, y, every_row=every_row, progress=advance)
             model.fit(X, y, progress=advance)
 
         advance("Saving", 0, None)
         origin = Origin(table.columns, table.has_header, spelling, rows.left_out())
         write_model(model.set_params(n_jobs=None), out, origin)
+        if args.predictions:
+            write_table([_cross_fitted(model, score, rows, y)], args.predictions)
         if args.report:
             advance("Writing the report", 0, None)
             from nearkin.report import write_report
@@ -67,7 +86,7 @@ def run(args: Namespace) -> None:
                 notes=table.notes,
             )
 
-    notes = [*model.notes_, *summary.score_notes(score)]
+    notes = [*model.notes_, *summary.score_notes(score), *replaced]
     if args.json:
         terminal.print_json(
             model.summary()
@@ -80,7 +99,10 @@ def run(args: Namespace) -> None:
             summary.column_lines(model.columns_),
             summary.settings_lines(model),
             *summary.score_blocks(score),
-            summary.saved_lines(out, args.report),
+            [
+                *summary.saved_lines(out, args.report, args.predictions),
+                *summary.stored_lines(model),
+            ],
         )
     terminal.note(*notes)
 
@@ -136,6 +158,27 @@ def _parse(
     if not is_regression:
         y = as_labels(y).cast(pl.Categorical if is_categorical(y) else pl.String)
     return with_targets(table, rows, y), spelling
+
+
+def _reconsider(
+    task: auto.Task, X: pl.DataFrame, y: pl.Series, roles: dict[str, str]
+) -> tuple[auto.Task, pl.Series]:
+    """The task and its target, now that the other columns are parsed and can have a say."""
+    second = auto.infer_task(y, X, roles)
+    if second.kind == task.kind or second == auto.infer_task(y):
+        return task, y
+    return second, as_labels(y) if second.kind == "classification" else y
+
+
+def _cross_fitted(
+    model: auto.AutoKNeighbors, score: auto.Score, rows: Rows, y: pl.Series
+) -> pl.DataFrame:
+    """Each row's id or number, its target, and the answer of a model that was made without it."""
+    answers, name = scored_answers(score, len(rows)), model.id_column_
+    columns: dict[str, pl.Series] = {}
+    for cells in (rows.cells[name] if name else rows.numbers.alias("row"), y):
+        columns[unused_name(cells.name, [*answers.columns, *columns])] = cells
+    return pl.DataFrame(columns).hstack(answers)
 
 
 def _check_enough(args: Namespace, table: Table, y: pl.Series, task: auto.Task) -> None:

@@ -7,19 +7,18 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from nearkin.auto.frames import as_series
+from nearkin.auto.answers import answer_columns
 from nearkin.cli import terminal
 from nearkin.cli.arguments import UsageError
 from nearkin.cli.paths import check_outputs
 from nearkin.cli.reading import columns_named, open_data
 from nearkin.cli.saved import SavedModel
 from nearkin.explain import Assessment
-from nearkin.explain.wording import EMPTY_ROW
+from nearkin.explain.flags import FlagCounts
 from nearkin.tables import Rows, Table, check_output, located, write_table
-from nearkin.text import count, numbered, show, unused_name
+from nearkin.text import count, show, unused_name
 
-FAR = "far from the training data"
-EMPTY = f"no prediction: {EMPTY_ROW}"
+_CROSS_FITTING = "For cross-fitted answers, add --predictions FILE to nearkin fit."
 
 #: Probabilities held at a time, which bounds the memory when there are many classes.
 _MOST_PROBABILITIES = 1 << 22
@@ -62,7 +61,7 @@ class _Predictions:
         self._numbers = [n for n in self._copied if has_types and model.kinds.get(n) == "number"]
         self._batches = model.batches(table)
         self.n_rows = len(self._batches)
-        self._far, self._empty = _FlaggedRows(), _FlaggedRows()
+        self._flags = FlagCounts()
 
     def frames(self, advance: terminal.Advance) -> Iterator[pl.DataFrame]:
         classes = self._model.classes
@@ -74,46 +73,23 @@ class _Predictions:
                 values = self._batches.values(rows)
                 with located(self._table, rows):
                     found = self._model.assess(values, self._with_proba)
-                self._far.add(rows, found.far)
-                self._empty.add(rows, found.empty)
+                self._flags.add(found.flags, rows.lines.to_numpy())
                 numbers = (values[name].cast(pl.Float64) for name in self._numbers)
                 yield self._frame(rows.with_cells(numbers), found)
 
     def _frame(self, rows: Rows, found: Assessment) -> pl.DataFrame:
-        answers = {"prediction": as_series(found.predictions, "prediction")}
-        if found.proba is not None and self._model.classes is not None:
-            for label, shares in zip(self._model.classes, found.proba.T, strict=True):
-                answers[unused_name(f"probability_{label}", answers)] = pl.Series(shares)
+        answers = answer_columns(found.predictions, found.proba, self._model.view.classes)
         if found.empty.any():
             places = np.flatnonzero(found.empty)
             answers = {name: cells.scatter(places, None) for name, cells in answers.items()}
-        answers["warning"] = pl.Series([None, FAR, EMPTY]).gather(found.far + 2 * found.empty)
+        answers["warning"] = pl.Series(found.warnings.tolist(), dtype=pl.String).replace("", None)
         copied: dict[str, pl.Series] = {}
         for name, heading in self._copied.items():
             copied[unused_name(heading, answers.keys() | copied.keys())] = rows.cells[name]
         return pl.DataFrame(copied | answers)
 
     def notes(self) -> Iterator[str]:
-        word = self._table.line_word
-        if self._far.n_rows:
-            yield f"Far from the training data, so trust them less: {self._far.where(word)}."
-        if self._empty.n_rows:
-            yield f"No prediction for {self._empty.where(word)}: {EMPTY_ROW}."
-
-
-class _FlaggedRows:
-    """The number of rows with one warning, and the lines of the first few."""
-
-    def __init__(self) -> None:
-        self.n_rows = 0
-        self._lines: list[int] = []
-
-    def add(self, rows: Rows, which: np.ndarray) -> None:
-        self.n_rows += int(which.sum())
-        self._lines += rows.lines.filter(which).head(5 - len(self._lines)).to_list()
-
-    def where(self, word: str) -> str:
-        return numbered(word, self._lines, self.n_rows)
+        return self._flags.notes(self._table.line_word, _CROSS_FITTING)
 
 
 def _escape_controls(frame: pl.DataFrame) -> pl.DataFrame:

@@ -37,9 +37,8 @@ def column_lines(columns: list[Column]) -> Block:
     """A line per column; in a wide table, a line per role."""
     alike: dict[Any, list[Column]] = {}
     for column in columns:
-        alike.setdefault(column.name if len(columns) <= _MOST_LINES else column.role, []).append(
-            column
-        )
+        key = column.name if len(columns) <= _MOST_LINES else (column.role, column.private)
+        alike.setdefault(key, []).append(column)
     rows = [
         (listing((show(c.name, _LONGEST_NAME) for c in own), 3), *_use(own))
         for own in alike.values()
@@ -50,14 +49,16 @@ def column_lines(columns: list[Column]) -> Block:
 def _use(columns: list[Column]) -> tuple[str, str]:
     """The use and the remarks of one column, or of several with one role."""
     first, n_missing = columns[0], sum(column.n_missing for column in columns)
-    has_remark = not first.used or first.role == "category" or first.reason.endswith("as you said")
+    has_remark = not first.used or first.role in ("category", "ordered")
+    has_remark |= first.reason.endswith("as you said")
     remarks = [show(first.reason)] if has_remark and len({c.reason for c in columns}) == 1 else []
     if first.used and n_missing:
         remarks.append(f"{count(n_missing, 'cell')} missing")
-    use = first.role if first.used or first.role in ("id", "group") else "left out"
+    if first.private:
+        return "left out", "; ".join([*remarks, "not stored, unless named with --id"])
     if first.role == "id":
-        remarks = [f"left out: {remark}" for remark in remarks]
-    return use, "; ".join(remarks)
+        return "id", ": ".join(["left out of the distance", *remarks])
+    return first.role if first.used or first.role == "group" else "left out", "; ".join(remarks)
 
 
 def settings_lines(model: AutoKNeighbors) -> Block:
@@ -82,6 +83,8 @@ def score_blocks(score: Score) -> list[Block]:
         ),
         ("Baseline", f"{figure(score.baseline)} ({show(score.baseline_name, 60)})"),
         *((name.removesuffix(" accuracy"), figure(value)) for name, value in others),
+        *([("AUC", f"{score.auc:.3f} (0.5 is chance)")] if score.auc is not None else []),
+        *([("Log loss", f"{score.log_loss:.3f}")] if score.log_loss is not None else []),
         ("Tested on", score.method.removeprefix("on ")),
         *([] if score.shuffled is None else [("Shuffled", figure(score.shuffled) + _SHUFFLED)]),
     )
@@ -110,15 +113,27 @@ def _class_lines(classes: list[ClassScore]) -> Block:
 
 
 def score_notes(score: Score) -> list[str]:
-    low, high = score.interval
-    beats_it = low > score.baseline if score.task == "classification" else high < score.baseline
+    if score.standing == "ranks":
+        return [
+            *score.notes,
+            f"The model ranks rows clearly better than chance (AUC {score.auc:.3f}), though its "
+            "accuracy does not beat always giving the commonest answer. Go by the probabilities, "
+            "from predict --proba.",
+        ]
     doubt = "The model is not clearly better than the baseline."
-    return score.notes if beats_it else [*score.notes, doubt]
+    return score.notes if score.standing == "better" else [*score.notes, doubt]
 
 
 def saved_lines(*names: str | None) -> Block:
     saved = [show(name) for name in names if name]
     return _facts(("Saved", listing(saved))) if saved else []
+
+
+def stored_lines(model: AutoKNeighbors) -> Block:
+    """What anyone who gets the model file can read."""
+    parts = [f"the {count(len(model.used_columns_), 'column')} in use", "the target"]
+    parts += [f"the id {show(model.id_column_, _LONGEST_NAME)!r}"] if model.id_column_ else []
+    return _facts(("Stored", f"{listing(parts)}, for all {model.training_rows_.height:,} rows"))
 
 
 def _facts(*facts: tuple[str, str]) -> Block:

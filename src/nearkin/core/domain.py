@@ -2,7 +2,7 @@
 
 A row is *far* if its nearest training row is beyond a threshold, which is set by how the training
 rows themselves are spaced; or if one of its values is far outside that column's range, which the
-distance misses when the column has little weight.
+distance misses when the column has little weight; or, given `Tails`, if many are extreme at once.
 """
 
 from dataclasses import dataclass
@@ -14,6 +14,7 @@ from nearkin.core.duplicates import SMALLEST_GROUP
 from nearkin.core.neighbors import Queries
 from nearkin.core.search import kneighbors, nearest
 from nearkin.core.searcher import Searcher
+from nearkin.core.tails import Tails
 from nearkin.index import Matrix
 from nearkin.kernels.distance import TIE_TOLERANCE
 
@@ -34,19 +35,22 @@ class Domain:
     #: Each numeric column's range.
     lows: np.ndarray
     highs: np.ndarray
+    #: For dense rows whose distance is measured in another space.
+    tails: Tails | None = None
 
     def is_far(self, nearest: np.ndarray, values: Matrix) -> np.ndarray:
         """Which rows are far, given each one's nearest distance and its numeric columns."""
         far = nearest > self.threshold
         far[self.out_of_range(values)[0]] = True
-        return far
+        return far if self.tails is None else far | self.tails.are_extreme(np.asarray(values))
 
     def out_of_range(self, values: Matrix) -> tuple[np.ndarray, np.ndarray]:
         """The rows and columns of the values that are far outside their column's range."""
         with np.errstate(over="ignore", invalid="ignore"):
             # A constant column gives no scale to judge by.
             margins = np.where(self.highs > self.lows, _MARGIN * (self.highs - self.lows), np.inf)
-            lows, highs = self.lows - margins, self.highs + margins
+            below, above = (margins, margins) if self.tails is None else self.tails.margins
+            lows, highs = self.lows - below, self.highs + above
         if isinstance(values, np.ndarray):
             rows, columns = np.nonzero((values < lows) | (values > highs))
             return rows, columns

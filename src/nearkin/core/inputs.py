@@ -9,12 +9,15 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
+from nearkin.core.labels import unmasked
 from nearkin.core.matrices import Names, column_name
 from nearkin.index import Matrix
 
 _EXACT_INTEGERS = 2**53
 #: Beside the conversion of more rows than this, scikit-learn's checks take no time.
 _FEW_ROWS = 1000
+#: Of a latitude and of a longitude, with room for rounding.
+_LARGEST_RADIANS = np.array([np.pi / 2, 2 * np.pi]) + 1e-3
 
 
 class Schema(NamedTuple):
@@ -24,6 +27,7 @@ class Schema(NamedTuple):
     names: Names = None
     are_distances: bool = False  # from the training rows, as under metric="precomputed"
     owner: str = "the model"  # what messages call it
+    are_radians: bool = False  # latitudes and longitudes
 
     @property
     def labels(self) -> list[str]:
@@ -34,6 +38,7 @@ class Schema(NamedTuple):
 
     def read(self, X: Any) -> Matrix:
         """X as a matrix, without copying where possible. The search checks its values for NaN."""
+        _refuse_polars_times(X)
         matrix = _plain_queries(self, X)
         if matrix is None:
             holder = _holder(self.owner)()
@@ -42,10 +47,13 @@ class Schema(NamedTuple):
                 holder.feature_names_in_ = self.names
             matrix = _convert(holder, X, self.are_distances, fitting=False)
         _refuse_inexact_integers(X, matrix, self.names)
+        if self.are_radians:
+            check_radians(matrix)
         return matrix
 
 
 def read_training_rows(X: Any, owner: str, are_distances: bool) -> tuple[Matrix, Schema]:
+    _refuse_polars_times(X)
     holder = _holder(owner)()
     matrix = _convert(holder, X, are_distances, fitting=True)
     schema = Schema(
@@ -53,6 +61,24 @@ def read_training_rows(X: Any, owner: str, are_distances: bool) -> tuple[Matrix,
     )
     _refuse_inexact_integers(X, matrix, schema.names)
     return matrix, schema
+
+
+def check_radians(places: Matrix) -> None:
+    """Refuse what must be degrees: the haversine formula would give wrong neighbours for them."""
+    if (found := first_beyond_radians(places)) is not None:
+        row, column = found
+        raise ValueError(
+            f"The haversine metric takes latitude and then longitude in radians, but row {row} has "
+            f"{('latitude', 'longitude')[column]} {places[row, column]:g}. If those are degrees, "
+            "multiply by pi / 180, as numpy.radians does."
+        )
+
+
+def first_beyond_radians(places: Matrix) -> tuple[int, int] | None:
+    if not isinstance(places, np.ndarray) or places.shape[1] != 2:
+        return None  # the metric refuses these itself
+    beyond = np.argwhere((np.abs(places) > _LARGEST_RADIANS) & np.isfinite(places))
+    return tuple(beyond[0].tolist()) if len(beyond) else None
 
 
 @cache
@@ -102,7 +128,7 @@ def _convert(estimator: BaseEstimator, X: Any, are_distances: bool, fitting: boo
         check_keeps_zeros(X)
     try:
         matrix = validate_data(
-            estimator, X, reset=fitting, accept_sparse="csr", ensure_all_finite=False
+            estimator, unmasked(X), reset=fitting, accept_sparse="csr", ensure_all_finite=False
         )
         if not _is_numeric(matrix) and matrix.dtype.kind not in "mM":
             matrix = matrix.astype(np.float64)
@@ -145,6 +171,16 @@ def _refuse_ragged(X: Any) -> None:
             raise ValueError(
                 f"Row {number} of X has {len(row)} values, but row 0 has {len(X[0])}."
             ) from None
+
+
+def _refuse_polars_times(X: Any) -> None:
+    """Beside numbers, Polars would hand over what it stores of them, in a unit that varies."""
+    if nw.dependencies.is_polars_dataframe(X) and any(dtype.is_temporal() for dtype in X.dtypes):
+        name = next(name for name, dtype in X.schema.items() if dtype.is_temporal())
+        raise ValueError(
+            f"Column {name!r} of X is not numeric: it holds dates, times or durations. Encode it "
+            "or leave it out, or use an Auto estimator, which takes any column."
+        )
 
 
 def _refuse_other_than_numbers(frame: Any) -> None:

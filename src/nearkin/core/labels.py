@@ -11,9 +11,19 @@ from sklearn.utils.validation import check_array
 from nearkin.warn import warn
 
 
+def unmasked(values: Any) -> Any:
+    """A masked array with NaN or None in its masked cells, which NumPy would expose."""
+    if not isinstance(values, np.ma.MaskedArray) or not np.ma.is_masked(values):
+        return values
+    is_numeric = values.dtype.kind in "biuf"
+    filled = np.array(values.data, np.float64 if is_numeric else object)
+    filled[np.ma.getmaskarray(values)] = np.nan if is_numeric else None
+    return filled
+
+
 def as_labels(y: Any) -> np.ndarray:
     """y as an array in which each label is still what it was."""
-    labels = y.toarray() if sparse.issparse(y) else np.asarray(y)
+    labels = y.toarray() if sparse.issparse(y) else np.asarray(unmasked(y))
     if isinstance(y, list | tuple) and labels.dtype.kind in "US":
         given = np.array(y, dtype=object)
         if not all(isinstance(label, str | bytes) for label in given.flat):
@@ -83,7 +93,12 @@ def check_targets(y: Any, n_rows: int) -> np.ndarray:
     """A float64 copy of a regressor's y."""
     try:
         targets = check_array(
-            y, dtype=np.float64, order="C", copy=True, ensure_2d=False, ensure_all_finite=False
+            unmasked(y),
+            dtype=np.float64,
+            order="C",
+            copy=True,
+            ensure_2d=False,
+            ensure_all_finite=False,
         )
     except ValueError as error:
         if not holds_text(np.asarray(y)):
@@ -97,7 +112,7 @@ def check_targets(y: Any, n_rows: int) -> np.ndarray:
 def check_sample_weight(sample_weight: Any, n_rows: int) -> np.ndarray | None:
     if sample_weight is None:
         return None
-    weights = np.array(sample_weight, dtype=np.float64)
+    weights = np.array(unmasked(sample_weight), dtype=np.float64)
     if weights.ndim == 0:
         weights = np.full(n_rows, weights)
     if weights.shape != (n_rows,):

@@ -70,7 +70,12 @@ def log_loss(truth: np.ndarray, probabilities: np.ndarray, weights: RowWeights =
         likelihoods = np.where(truth == 1, probabilities[:, 1], 1 - probabilities[:, 1])
     else:
         likelihoods = probabilities[np.arange(n_rows), truth]
-    return -np.average(np.log(likelihoods.clip(_EPSILON, 1 - _EPSILON)), weights=weights)
+    return mean_log_loss(likelihoods, weights)
+
+
+def mean_log_loss(likelihoods: np.ndarray, weights: RowWeights = None) -> float:
+    """From the probability that each row's true class was given."""
+    return float(-np.average(np.log(likelihoods.clip(_EPSILON, 1 - _EPSILON)), weights=weights))
 
 
 def brier_losses(truth: np.ndarray, probabilities: np.ndarray, classes: np.ndarray) -> np.ndarray:

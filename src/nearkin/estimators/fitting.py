@@ -8,7 +8,7 @@ from sklearn.base import is_classifier
 from sklearn.utils import get_tags
 
 from nearkin.core import Model, Schema, Searcher, Targets
-from nearkin.core.inputs import read_training_rows, row_ids
+from nearkin.core.inputs import check_radians, first_beyond_radians, read_training_rows, row_ids
 from nearkin.core.labels import check_labels, join_labels
 from nearkin.core.outliers import read_outlier_labels
 from nearkin.core.targets import check_any_weight
@@ -16,14 +16,22 @@ from nearkin.index import IndexParams, Matrix, check_algorithm
 from nearkin.metrics import Metric, resolve_metric
 
 
-def read_rows(estimator: Any, X: Any) -> tuple[Matrix, Schema, Metric, IndexParams]:
-    """The training rows, their columns, and how to measure and index them."""
+def read_rows(
+    estimator: Any, X: Any, was_saved: bool = False
+) -> tuple[Matrix, Schema, Metric, IndexParams]:
+    """The training rows, their columns, and how to measure and index them.
+
+    A model that was saved with degrees for radians must still load.
+    """
     rows, schema = read_training_rows(
         X, type(estimator).__name__, estimator.metric == "precomputed"
     )
     metric = resolve_metric(estimator.metric, estimator.p, estimator.metric_params, rows.shape[1])
     if isinstance(rows, np.ndarray):  # sparse rows go to brute force, whatever was asked for
         check_algorithm(metric, estimator.algorithm)
+    if metric.name == "haversine" and not (was_saved and first_beyond_radians(rows)):
+        check_radians(rows)
+        schema = schema._replace(are_radians=True)
     params = IndexParams(estimator.algorithm, int(estimator.leaf_size), estimator.device)
     return rows, schema, metric, params
 
@@ -43,10 +51,11 @@ def fit_model(
     *,
     earlier: Model | None = None,
     more_may_come: bool = False,
+    was_saved: bool = False,
 ) -> Model:
     """A model of these rows, after those of an ``earlier`` one, whose metric and index it keeps."""
     if earlier is None:
-        rows, schema, metric, params = read_rows(estimator, X)
+        rows, schema, metric, params = read_rows(estimator, X, was_saved)
     else:
         rows, schema = earlier.schema.read(X), earlier.schema
 

@@ -50,6 +50,10 @@ class _Explainer:
         self.model, self.rule, self.settings = view.model, view.rule, view.settings
         self.classes = [plain_values(each) for each in view.model.targets.classes]
         self.outputs = view.model.label_weights()
+        self.unseen: dict[int, tuple[tuple[str, str], ...]] = {}
+        for flag in rows.flag_cells():
+            for row, value in zip(flag.rows, flag.values, strict=False):
+                self.unseen[row] = (*self.unseen.get(row, ()), (flag.column, value))
 
     def explain_batch(self, near: Neighbors, votes: list[Votes]) -> Iterator[Explanation]:
         which, view = near.positions(), self.view
@@ -60,7 +64,7 @@ class _Explainer:
         sample_distances, sample_rows = self._sample(queries)
         compared = [np.r_[v.listed.ids, own] for v, own in zip(read, sample_rows, strict=True)]
         comparisons = rows.compare(view.training, compared)
-        unusual = self._unusualness(rows, view.nearest(self.queries, which, near.nearest))
+        unusual = self._unusualness(rows, which, view.nearest(self.queries, which, near.nearest))
         ids, empty = rows.ids, rows.empty
         for i, (one, comparison) in enumerate(zip(read, comparisons, strict=True)):
             head = int(which[i]), ids[i], view.target, self.settings
@@ -151,14 +155,18 @@ class _Explainer:
                 cells=cells[i],
             )
 
-    def _unusualness(self, rows: Rows, nearest: np.ndarray) -> list[Unusualness]:
+    def _unusualness(
+        self, rows: Rows, positions: np.ndarray, nearest: np.ndarray
+    ) -> list[Unusualness]:
+        unseen = [self.unseen.get(row, ()) for row in positions.tolist()]
         domain, numbers = self.view.domain, rows.numbers
         strays: list[tuple[str, ...]] = [()] * len(rows)
         which, columns = domain.out_of_range(numbers)
         for row, name in zip(which.tolist(), rows.name_numbers(columns), strict=True):
             strays[row] += (name,)
-        figures = nearest, domain.isolation(nearest), domain.is_far(nearest, numbers)
-        return list(map(Unusualness, *(own.tolist() for own in figures), strays))
+        far = domain.is_far(nearest, numbers) | np.array([*map(bool, unseen)])
+        figures = nearest, domain.isolation(nearest), far
+        return list(map(Unusualness, *(own.tolist() for own in figures), strays, unseen))
 
     def _sample(self, queries: Queries) -> tuple[np.ndarray, np.ndarray]:
         """For each query, the distances to a sample of the training rows, and their numbers."""

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from nearkin.core.neighbor_list import Tie
+from nearkin.explain.flags import Flag, row_warnings
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +74,7 @@ class Unusualness:
     isolation: float  # the share of training rows that have a nearer neighbour than that
     far: bool
     strays: tuple[str, ...]  # the columns whose value is far outside their training range
+    unseen: tuple[tuple[str, str], ...] = ()  # columns and categories that no training row has
 
 
 @dataclass(frozen=True)
@@ -146,7 +148,7 @@ class ExplanationData:
 
 @dataclass(frozen=True, eq=False)
 class Assessment:
-    """Predictions with their caveats, each an array with an item per row."""
+    """Predictions with their caveats. Each array has an item per row."""
 
     predictions: np.ndarray
     #: Each class's share of the vote, if it was asked for, and the winner's. None in regression.
@@ -158,6 +160,13 @@ class Assessment:
     far: np.ndarray
     #: With nothing to predict from. The answer there is only the commonest class, or the mean.
     empty: np.ndarray
+    #: Every reason for distrust, with its rows and its column.
+    flags: list[Flag]
+
+    @property
+    def warnings(self) -> np.ndarray:
+        """Each row's flags in words, or ""."""
+        return row_warnings(self.flags, len(self.predictions))
 
 
 def one_or_all(per_output: Iterable[Any]) -> Any:

@@ -12,6 +12,7 @@ from nearkin.core import Model
 from nearkin.core.inputs import row_ids
 from nearkin.core.labels import plain_values
 from nearkin.core.matrices import dense
+from nearkin.explain.flags import Flag
 from nearkin.index import Matrix
 from nearkin.metrics import distance_shares, ignores_zero_columns
 
@@ -57,6 +58,9 @@ class Rows(Protocol):
     @property
     def empty(self) -> np.ndarray:
         """The mask of the rows that have no value at all."""
+
+    def flag_cells(self) -> list[Flag]:
+        """The unseen categories and the unusual empty cells."""
 
     def name_numbers(self, columns: np.ndarray) -> list[str]:
         """The names of these columns of ``numbers``."""
@@ -110,6 +114,9 @@ class MatrixRows:
     @property
     def empty(self) -> np.ndarray:
         return np.zeros(len(self), np.bool_)
+
+    def flag_cells(self) -> list[Flag]:
+        return []
 
     def name_numbers(self, columns: np.ndarray) -> list[str]:
         names = self.model.schema.names

@@ -8,7 +8,9 @@ import numpy as np
 
 from nearkin.core import Answers, Domain, Model, Queries, Rule
 from nearkin.core.labels import plain_values
+from nearkin.core.matrices import dense
 from nearkin.core.search import kneighbors
+from nearkin.explain.flags import Flag, Kind, is_excess
 from nearkin.explain.records import Assessment, Settings
 from nearkin.explain.rows import Rows
 
@@ -60,7 +62,7 @@ class View:
         )
 
     def assess(self, rows: Rows, with_proba: bool = True) -> Assessment:
-        """Predict the first output, and in the same search find the rows that are far."""
+        """Predict the first output, and in the same search flag the rows to distrust."""
         model, n_rows, n_classes = self.model, len(rows), len(self.classes)
         winners, far = np.zeros(n_rows, np.int32), np.empty(n_rows, np.bool_)
         nearest, highest = np.empty((2, n_rows))  # the winner's share, or a regression's mean
@@ -84,11 +86,51 @@ class View:
             record(empty, np.array(tally.argmax()), tally[None] / len(targets))
             nearest[empty], far[empty] = np.nan, False
 
+        flags = [*rows.flag_cells(), *self._flag_strays(rows, far)]
+        masks: dict[Kind, np.ndarray] = {
+            "far": far,
+            "trained": self._are_trained_on(rows, nearest == 0),
+            "empty": empty,
+        }
+        flags += [Flag(kind, np.flatnonzero(m).tolist()) for kind, m in masks.items() if m.any()]
+        for flag in flags:
+            far[flag.rows] |= flag.kind == "unseen"
+        caveats = nearest, far, empty, flags
         if not n_classes:
-            return Assessment(highest, None, None, nearest, far, empty)
+            return Assessment(highest, None, None, *caveats)
         answers = Answers([winners[None]], [proba[None] if with_proba else proba[None][:0]])
         predictions = model.predictions(answers, self.rule)
-        return Assessment(predictions, proba if with_proba else None, highest, nearest, far, empty)
+        return Assessment(predictions, proba if with_proba else None, highest, *caveats)
+
+    def _flag_strays(self, rows: Rows, far: np.ndarray) -> list[Flag]:
+        if not far.any():
+            return []
+        which = np.flatnonzero(far)
+        places, columns = self.domain.out_of_range(rows.numbers[which])
+        strays: dict[str, list[int]] = {}
+        for name, row in zip(rows.name_numbers(columns), which[places].tolist(), strict=True):
+            strays.setdefault(name, []).append(row)
+        return [Flag("stray", own, name) for name, own in strays.items()]
+
+    def _are_trained_on(self, rows: Rows, matched: np.ndarray) -> np.ndarray:
+        """The ``matched`` rows, if there are more than chance explains.
+
+        In a coarse table new rows equal training rows as often as those equal each other.
+        """
+        n_matched, spacings = np.count_nonzero(matched), self.domain.spacings
+        if not n_matched:
+            return matched
+        n_equal = np.count_nonzero(spacings == 0)
+        if n_matched == len(rows) and (not n_equal or self._is_training_table(rows)):
+            return matched
+        return matched & is_excess(int(n_matched), len(rows), int(n_equal), len(spacings))
+
+    def _is_training_table(self, rows: Rows) -> bool:
+        """Whether each column holds the training rows' values, in any order."""
+        if len(rows) != self.n_rows or not self.has_points:
+            return False
+        own, training = (np.sort(dense(p), axis=0) for p in (rows.points, self.model.searcher.rows))
+        return np.array_equal(own, training, equal_nan=True)
 
     def nearest(self, queries: Queries, which: np.ndarray, distances: np.ndarray) -> np.ndarray:
         """These queries' least ``distances``, completed for those with no row within the radius."""

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearkin.core.neighbor_list import Tie
+from nearkin.explain.flags import EMPTY_ROW
 from nearkin.explain.records import ExplanationData, Neighbor, Outcome, Rest, Settings, Unusualness
 from nearkin.scalings import SCALINGS
 from nearkin.text import count, listing, number, percent, show, show_column
@@ -23,7 +24,6 @@ _WEIGHTINGS = {
     "gaussian": "votes weighted by a Gaussian kernel",
     "custom": "votes weighted by a function",
 }
-EMPTY_ROW = "every cell that the model uses is empty"
 _PROPER_NAMES = {"euclidean", "manhattan", "chebyshev", "mahalanobis", "hamming", "jaccard"}
 
 
@@ -202,6 +202,14 @@ def _notable(names: Sequence[str], shares: np.ndarray, sized: bool = True) -> st
 
 
 def _unusualness(row: Unusualness) -> tuple[str, str]:
+    if row.unseen:
+        values = listing(
+            f"{show(name)} = {show(value, _LONGEST_CELL)}" for name, value in row.unseen
+        )
+        return (
+            "Unseen",
+            f"No training row has {values}. Check the row before you trust the prediction.",
+        )
     if row.strays:
         verb = "is" if len(row.strays) == 1 else "are"
         return "Far", (
@@ -209,6 +217,8 @@ def _unusualness(row: Unusualness) -> tuple[str, str]:
             "Check the row before you trust the prediction."
         )
     nearest = f"The nearest training row is {number(row.nearest, 4)} away"
+    if row.far and row.isolation <= _UNUSUAL:
+        return "Far", "Many of its numbers are extreme at once. Any prediction is a guess."
     if row.far:
         return "Far", f"{nearest}, far more than is usual. Any prediction is a guess."
     if row.nearest == 0:

@@ -17,6 +17,8 @@ _AGREEMENT = 0.8 - 1e-9
 _WIDER_K = 20
 #: A class needs this many rows before any of them can be expected to have support.
 _FEWEST_IN_CLASS = 3
+#: A class that is smaller than another by more than this factor cannot be judged against it.
+_MOST_IMBALANCE = 512
 #: In regression: how many usual errors are too much. About four standard deviations.
 _USUAL_ERRORS, _LEAST_ERROR = 6, 0.02
 #: Differences between coordinates that the search may take.
@@ -55,6 +57,7 @@ def find_doubtful(view: View) -> DoubtfulRows:
     if view.classes:
         could_be_backed = np.bincount(view.targets)[own] >= _FEWEST_IN_CLASS
         found = (winners != own) & (highest >= _AGREEMENT) & could_be_backed
+        found[found] = _lack_support(view, rows[found], winners[found])
         verdicts, clearness = winners, highest.round(6)
     else:
         verdicts, clearness = highest, np.abs(highest - own)
@@ -70,6 +73,24 @@ def neighbors_of(view: View, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if len(rows) == 0:
         return np.empty((0, N_NEIGHBORS)), np.empty((0, N_NEIGHBORS), np.int64)
     return kneighbors(searcher, searcher.left_out(rows), N_NEIGHBORS, view.n_jobs)
+
+
+def _lack_support(view: View, rows: np.ndarray, rivals: np.ndarray) -> np.ndarray:
+    """Whether at most one neighbour shares a row's class, with k grown by the rival class's lead.
+
+    A rare class is outvoted even where it is at its commonest, so being outvoted says nothing.
+    """
+    searcher, sizes, own = view.model.searcher, np.bincount(view.targets), view.targets[rows]
+    factors = 2 ** np.round(np.log2(sizes[rivals] / sizes[own]))
+    lacks = factors <= _MOST_IMBALANCE
+    for factor in np.unique(factors[lacks & (factors > 1)]):
+        some = np.flatnonzero(factors == factor)
+        k = min(int(N_NEIGHBORS * factor), searcher.n_eligible - 1)
+        queries = searcher.left_out(rows[some])
+        for near, (votes,) in view.model.vote(queries, [Rule(k)], "tallies", view.n_jobs):
+            which = some[near.positions()]
+            lacks[which] = k * votes.tallies[0, np.arange(len(which)), own[which]] <= 1 + 1e-9
+    return lacks
 
 
 def _usual(errors: np.ndarray, values: np.ndarray) -> float:

@@ -28,7 +28,7 @@ class Lead(NamedTuple):
     interval: list[str]
     baseline: str
     bars: list[float]  # of the value, the interval's ends and the baseline
-    standing: str  # "better", "unclear" or "worse"
+    standing: str  # see `Score.standing`
     gain: str  # the share of the baseline's error that the model avoids
     others: dict[str, str]
 
@@ -45,16 +45,17 @@ def lead(study: Study) -> Lead:
     score = study.score
     figures = np.array([score.value, *score.interval, score.baseline])
     value, low, high, baseline = (_figure(score, figure) for figure in figures)
-    error, *ends, guessing = 1 - figures if study.is_classifying else figures
-    standing = "better" if max(ends) < guessing else "worse" if min(ends) > guessing else "unclear"
+    error, *_, guessing = 1 - figures if study.is_classifying else figures
     full = 1 if study.is_classifying else figures[np.isfinite(figures)].max(initial=0) or 1
     others = {
         name: number(other) if name == "R²" else _figure(score, other)
         for name, other in score.others.items()
     }
+    ranking = {"AUC": score.auc, "log loss": score.log_loss}
+    others |= {name: f"{figure:.3f}" for name, figure in ranking.items() if figure is not None}
     bars = np.clip(np.nan_to_num(100 * figures / full), 0, 100).round(1).tolist()
-    gain = percent(1 - error / guessing) if standing == "better" else ""
-    return Lead(value, [low, high], baseline, bars, standing, gain, others)
+    gain = percent(1 - error / guessing) if score.standing == "better" else ""
+    return Lead(value, [low, high], baseline, bars, score.standing, gain, others)
 
 
 def _figure(score: Score, value: float) -> str:

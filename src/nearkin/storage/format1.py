@@ -11,8 +11,8 @@ _AUTOMATIC_PARAMETERS = {
     "n_jobs",
 }
 #: What format 1 may lack, in an automatic model's findings and in each of its columns.
-_FINDINGS: dict[str, Any] = {"index_name": None}
-_COLUMN: dict[str, Any] = {"words": []}
+_FINDINGS: dict[str, Any] = {"index_name": None, "checks_cells": False}
+_COLUMN: dict[str, Any] = {"words": [], "private": False}
 _NEW_NAMES = {"fence": "far_beyond", "reach": "damped_beyond"}
 
 

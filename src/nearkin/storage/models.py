@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from nearkin import auto
+from nearkin.auto.forks import ForkError
 from nearkin.storage import format1
 from nearkin.storage.archive import ModelFileError, check_unedited, read_archive, write_archive
 from nearkin.storage.plain import KINDS, labels_of, pack_plain, unpack_plain
@@ -68,7 +69,7 @@ def read_model(path: str | os.PathLike[str]) -> tuple[Any, Origin | None]:
             manifest, arrays = read_archive(file, name)
             found = _unpack(decode(manifest, arrays))
             check_unedited(manifest)  # last, since the other checks name the part at fault
-        except (ModelFileError, MemoryError):
+        except (ModelFileError, MemoryError, ForkError):
             raise
         except Exception as error:  # whichever library meets the damage first has its own kind
             cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)

@@ -69,7 +69,7 @@ def unpack_plain(kind: type[NeighborsBase], packed: dict[str, Any]) -> Neighbors
     if isinstance(model, Learner):
         _fit_learner(model, packed)
     else:
-        model.fit(packed["rows"])
+        model._restore(packed["rows"])
     if (names := packed["feature_names"]) is not None:
         names = np.array([*map(str, names)], object).reshape(model.n_features_in_)
         model.model_ = model.model_.with_names(names)
@@ -80,18 +80,19 @@ def unpack_plain(kind: type[NeighborsBase], packed: dict[str, Any]) -> Neighbors
 
 def _fit_learner(model: Learner, packed: dict[str, Any]) -> None:
     rows, y, classes, weights = (packed[k] for k in ("rows", "targets", "classes", "row_weights"))
+    model.voting_rule()
     if weights is None and packed["sample_weight"] is not None:
         raise KeyError("row_weights")
     if not isinstance(model, Classifier):
-        model.fit(rows, y, weights)
+        model._restore(rows, y, weights)
     else:
         outputs = list(zip(classes, y.T, strict=True)) if y.ndim == 2 else [(classes, y)]
         labels = [labels_of(*output) for output in outputs]
         y = np.column_stack(labels) if y.ndim == 2 else labels[0]
         if all(len(np.unique(numbers)) == len(known) for known, numbers in outputs):
-            model.fit(rows, y, weights)
+            model._restore(rows, y, weights)
         else:  # a class was declared, and has no rows yet
-            model.partial_fit(rows, y, classes, weights)
+            model._restore(rows, y, weights, classes, more_may_come=True)
     given = check_sample_weight(packed["sample_weight"], len(y))
     model.model_ = replace(model.model_, targets=replace(model.model_.targets, sample_weight=given))
 

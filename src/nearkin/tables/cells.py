@@ -19,7 +19,7 @@ import polars as pl
 from nearkin.tables.dates import DATETIME, read_dates
 from nearkin.tables.numbers import read_numbers
 
-Kind = Literal["number", "boolean", "date", "text"]
+Kind = Literal["number", "boolean", "date", "clock", "text"]
 
 MISSING_MARKERS = [
     *("?", "？", "-", "--", "–", "—", "/", ".", "\\n", "missing", "缺失"),

@@ -2,8 +2,8 @@
 
 Each part has a module, with a ``write`` and a ``read`` that checks all that it reads. Every key is
 required: `nearkin.storage.format1` supplies those that an older file lacks. Beside the parts, the
-document holds ``task``, ``notes``, ``has_header``, ``target_name`` and ``index_name`` (of a last
-kept column that came from a pandas index).
+document holds ``task``, ``notes``, ``has_header``, ``target_name``, ``checks_cells`` and
+``index_name`` (of a last kept column that came from a pandas index).
 
 The points that are searched are not stored: they follow from the rest, bit for bit.
 """
@@ -16,6 +16,7 @@ from sklearn.base import is_classifier
 
 from nearkin.auto.base import AutoKNeighbors
 from nearkin.auto.estimators import AutoKNeighborsClassifier, AutoKNeighborsRegressor
+from nearkin.auto.forks import check_polars_runs
 from nearkin.auto.model import AutoModel, Findings
 from nearkin.auto.packing import domain, parameters, space, table, tuning
 from nearkin.auto.packing.stored import NONE, Stored, typed
@@ -35,6 +36,7 @@ def pack(model: AutoKNeighbors) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
             "target_name": findings.target_name,
             "index_name": findings.index_name,
             "notes": findings.notes,
+            "checks_cells": findings.checks_cells,
         }
     )
     parameters.write(stored, model)
@@ -47,6 +49,7 @@ def pack(model: AutoKNeighbors) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
 
 def unpack(document: Any, arrays: Mapping[str, np.ndarray], y: np.ndarray) -> AutoKNeighbors:
     """The model that was packed. Whatever does not fit together raises ValueError."""
+    check_polars_runs()
     try:
         return _unpack(Stored(document, dict(arrays)), y)
     except (KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
@@ -67,6 +70,7 @@ def _unpack(stored: Stored, y: np.ndarray) -> AutoKNeighbors:
         tuning.read(stored, len(y)),
         [typed(note, str) for note in stored.value("notes", list)],
         index_name,
+        checks_cells=stored.value("checks_cells", bool),
     )
     bounds = domain.read(stored, encoding)
     core = findings.fit_core(rows, y, is_classifier(model), model.n_jobs)

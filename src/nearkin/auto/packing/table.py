@@ -5,7 +5,7 @@
 ``column.I``, ``column.I.missing``   the training rows' I-th kept column, and its empty cells
 ``levels.I``                         that column's categories
 
-A date is microseconds since 1970.
+A date is microseconds since 1970, and a time of day is nanoseconds since midnight.
 """
 
 from dataclasses import asdict
@@ -53,29 +53,32 @@ def _pack_column(name: str, cells: pl.Series) -> dict[str, np.ndarray]:
 
 
 def _unpack_decision(
-    name: Any, role: Any, reason: Any, format: Any, n_missing: Any, words: Any
+    name: Any, role: Any, reason: Any, format: Any, n_missing: Any, words: Any, private: Any
 ) -> Column:
     format, words = Format(**format), tuple(typed(word, str) for word in words)
-    require(not words or (len(words) == 2 and format.kind == "boolean"), "columns")
+    are_two = len(words) == 2 and format.kind == "boolean"
+    require(words if role == "ordered" else not words or are_two, "columns")
     require(role in ROLES and format.kind in USED_ROLES.values(), "columns")
     require(format.kind == USED_ROLES.get(role, format.kind), "columns")
     require(
         format.decimal in (None, ".", ",") and format.day_first in (None, True, False), "columns"
     )
     name, reason, n_missing = typed(name, str), typed(reason, str), typed(n_missing, int)
-    return Column(name, role, reason, format, n_missing, words)
+    return Column(name, role, reason, format, n_missing, words, typed(private, bool))
 
 
 def _unpack_column(stored: Stored, name: str, column: Column, n_rows: int) -> pl.Series:
-    if column.role == "category" or (column.role == "id" and stored.arrays[name].dtype == np.uint8):
+    kind = USED_ROLES.get(column.role, "id")
+    if kind == "text" or (kind == "id" and stored.arrays[name].dtype == np.uint8):
         cells = stored.text(name)
         require(len(cells) == n_rows, name)
         return cells.alias(column.name)
-    kinds = {"number": "iuf", "boolean": "b", "date": "i", "id": "iu"}[column.role]
+    kinds = {"number": "iuf", "boolean": "b", "date": "i", "clock": "i", "id": "iu"}[kind]
     cells = pl.Series(stored.take(name, kinds, n_rows))
     if f"{name}.missing" in stored.arrays:
         cells = cells.set(pl.Series(stored.take(f"{name}.missing", "b", n_rows)), None)
-    return (cells.cast(DATETIME) if column.role == "date" else cells).alias(column.name)
+    dtypes: dict[str, pl.DataType] = {"date": DATETIME, "clock": pl.Time()}
+    return cells.cast(dtypes.get(kind, cells.dtype)).alias(column.name)
 
 
 def _unpack_encoding(stored: Stored, used: list[Column]) -> Encoding:
@@ -83,6 +86,6 @@ def _unpack_encoding(stored: Stored, used: list[Column]) -> Encoding:
     require(fields and len(set(fields)) == len(fields), "fields")
     require({field.column for field in fields} == set(range(len(used))), "fields")
     require(all(kind in KINDS_OF_ROLE[used[column].role] for column, kind in fields), "fields")
-    levels = {i: stored.text(f"levels.{i}") for i, c in enumerate(used) if c.role == "category"}
+    levels = {i: stored.text(f"levels.{i}") for i, c in enumerate(used) if c.format.kind == "text"}
     require(all(len(own) and own.is_unique().all() for own in levels.values()), "levels")
     return Encoding(fields, levels)

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
         sort_graph_by_row_values,
     )
     from nearkin.storage import load, save
+    from nearkin.tables import read_table
     from nearkin.tuning import GridSearchCV, train_validation_test_split
 
 __version__ = "0.1.0"
@@ -48,6 +49,7 @@ __all__ = [
     "kneighbors_graph",
     "load",
     "radius_neighbors_graph",
+    "read_table",
     "save",
     "sort_graph_by_row_values",
     "train_validation_test_split",
@@ -58,6 +60,7 @@ _HOMES = {
     "AutoKNeighborsRegressor": "auto",
     "GridSearchCV": "tuning",
     "load": "storage",
+    "read_table": "tables",
     "save": "storage",
     "train_validation_test_split": "tuning",
 }

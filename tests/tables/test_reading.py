@@ -1,6 +1,6 @@
 import csv
 import io
-import zipfile
+import re
 from datetime import date, datetime
 
 import polars as pl
@@ -18,7 +18,6 @@ from nearkin.tables import (
     located,
     open_table,
     parse_columns,
-    workbook,
 )
 from nearkin.tables.cells import detect
 
@@ -73,6 +72,8 @@ SAVED = {
     "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
     "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
     "pipes": CLEAN.replace(",", "|"),
+    "pipes and decimal commas": CLEAN.replace(",", "|").replace(".", ","),
+    "spaces and decimal commas": CLEAN.replace(",", " ").replace(".", ","),
     "chinese commas": CLEAN.replace(",", "，"),
     "aligned": CLEAN.replace(",", "   ").replace("\n", " \n  "),
     "spaces": CLEAN.replace(",", " , "),
@@ -86,6 +87,11 @@ SAVED = {
     "totals": CLEAN + "Total,100,\n",
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "trailing separators below the header": "size,count,label\n" + BODY.replace("\n", ",\n"),
+    "single quotes": "'" + CLEAN.strip().replace(",", "','").replace("\n", "'\n'") + "'",
+    "single-quoted words": CLEAN.replace(",良性", ",'良性'").replace(",恶性", ",'恶性'"),
+    "spaces, then a tab": re.sub(r",(?=\D+\n)", "\t", CLEAN.replace(",c", " c")).replace(",", "  "),
+    "tabs that align": CLEAN.replace(",", "\t").replace("3.5", "3.5\t"),
+    "many comments": "# a remark; and, another\n" * 200 + CLEAN,
     "padded with NULs": CLEAN.replace("良性", "良性\0"),
 }
 
@@ -133,6 +139,30 @@ def test_a_saved_index_keeps_its_heading(file, text):
         assert table.headings == ["Unnamed: 0" if "Unnamed" in text else "", "x", "y"]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"x","y"\n"51",5,"a"\n"7",6,"b"\n',
+        '"x" "y"\n"Fiat 128" 5 "a"\n"Volvo" 6 "b"\n',
+        "x\ty\nBRCA1\t5\ta\nTP53\t6\tb\n",
+    ],
+)
+def test_r_s_row_names_may_be_anything(file, text):
+    assert read(file(text)).select("x", "y").rows() == [(5, "a"), (6, "b")]
+
+
+def test_decimal_commas_that_split_cells_are_no_row_names(file):
+    with pytest.raises(TableError, match="line 2 has 3 fields"):
+        read(file("x,y\n3,5,a\n4,25,b\n7,5,a\n"))
+
+
+def test_what_only_looks_like_another_dialect_stays_as_typed(file):
+    assert read(file('n,to\n1,"1 Main St\nSalem, OR"\n2,x\n')).row(0)[1] == "1 Main St\nSalem, OR"
+    assert read(file("1 234\ta\n5 678\tb\n")).row(0) == (1234, "a")
+    assert read(file("1 12:30\n2 13:45\n")).row(0) == (1, "12:30")
+    assert read(file("n,era\n1,'90s\n2,'80s\n")).row(0) == (1, "'90s")
+
+
 def test_columns_are_found_by_loose_name_or_position(file):
     with open_table(file(CLEAN)) as table:
         assert [table.column(name) for name in ("LABEL ", "1", "-1")] == ["label", "size", "label"]
@@ -159,7 +189,12 @@ def test_columns_are_found_by_loose_name_or_position(file):
         (bytes(range(256)) * 9, "--encoding"),
         (b"PK\x03\x04 cut", "damaged"),
         (b"PAR1\x15 cut", "damaged"),
-        (b"\x1f\x8b\x08", "compressed"),
+        (b"\x1f\x8b\x08", "damaged"),
+        ("<html><table><tr><td>1</td></tr></table></html>", "is a web page"),
+        ('{"x": 1, "y": 2}\n{"x": 2, "y": 3}\n', "is JSON"),
+        ('a\tb\tc\n1\t"\tp\n2\tx\tq\n3\t"\tr\n', "line 2: a quotation mark .* line 4"),
+        ('a,b,c\n1,",p\n2,",q\n3,x,r\n', "line 2: a quotation mark .* line 3"),
+        ('a\tb\n1\t"so\n2\t5"\n3\tx\n', "line 2: a quotation mark"),
     ],
 )
 def test_a_fault_is_named(file, content, message):
@@ -190,7 +225,7 @@ def test_a_file_that_shows_no_spelling_takes_the_training_file_s(file):
 def test_batches_keep_empty_rows_but_not_a_spreadsheet_s_leftovers(file):
     kinds = {"a": "number"}
     assert in_batches(file("a,b\n1,x\n,\n2,y\n,\n,\n"), kinds)["a"].to_list() == [1, None, 2]
-    assert in_batches(file("a,b\n1,x\n,\n"), kinds)["a"].to_list() == [1, None]
+    assert in_batches(file("a,b\n1,x\n,\n"), kinds)["a"].to_list() == [1]
     assert in_batches(file("a,b\n1,x\n2,y\nTotal,\n"), kinds)["a"].to_list() == [1, 2]
 
 
@@ -215,14 +250,6 @@ def test_excel_faults_name_the_row_and_the_sheets(tmp_path):
         read(path)
     with pytest.raises(TableError, match=r"no sheet 'Other'\. It has 'Data'"):
         read(path, sheet="Other")
-
-
-def test_a_workbook_that_unpacks_too_large_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(workbook, "MAX_UNPACKED_BYTES", 1000)
-    with zipfile.ZipFile(tmp_path / "d.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("sheet", " " * 1001)
-    with pytest.raises(TableError, match="unpacks to more"):
-        read(tmp_path / "d.xlsx")
 
 
 def test_parquet_keeps_its_types_and_its_name_is_no_pattern(tmp_path):

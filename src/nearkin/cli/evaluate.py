@@ -16,7 +16,7 @@ def run(args: Namespace) -> None:
     check_is_no_table(args.report, "--report", ".html")
     with terminal.progress("Reading") as advance:
         model = SavedModel(args)
-        with open_data(args, model.origin.columns) as table:
+        with open_data(args, model.origin.columns, model.precedent()) as table:
             rows = _labelled_rows(model, table, args.target)
         terminal.note(*table.notes)
         advance("Scoring", 0, None)

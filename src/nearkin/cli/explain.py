@@ -20,7 +20,7 @@ def run(args: Namespace) -> None:
     check_outputs([args.model, args.data], [])
     with terminal.progress("Reading"):
         model = SavedModel(args)
-        with open_data(args, model.origin.columns) as table:
+        with open_data(args, model.origin.columns, model.precedent()) as table:
             model.match(table)
             batches = model.batches(table)
             if args.id is None:

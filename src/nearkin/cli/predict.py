@@ -33,7 +33,7 @@ def run(args: Namespace) -> None:
         model = SavedModel(args)
         if args.proba and model.classes is None:
             raise UsageError(f"--proba is for classes, and {args.model!r} predicts a number.")
-        with open_data(args, model.origin.columns) as table:
+        with open_data(args, model.origin.columns, model.precedent()) as table:
             predictions = _Predictions(model, table, args)
             check_output(out or "", predictions.n_rows)
             terminal.note(*table.notes)

@@ -8,11 +8,13 @@ from pathlib import Path
 import polars as pl
 
 from nearkin.cli.arguments import items_of
-from nearkin.tables import ReadOptions, Rows, Table, TableError, open_table
+from nearkin.tables import Precedent, ReadOptions, Rows, Table, TableError, open_table
 from nearkin.text import count, numbered
 
 
-def open_data(args: Namespace, expected: Collection[str]) -> AbstractContextManager[Table]:
+def open_data(
+    args: Namespace, expected: Collection[str], precedent: Precedent | None = None
+) -> AbstractContextManager[Table]:
     options = ReadOptions(
         encoding=args.encoding,
         separator=args.separator,
@@ -22,7 +24,7 @@ def open_data(args: Namespace, expected: Collection[str]) -> AbstractContextMana
         decimal={"point": ".", "comma": ",", None: None}[args.decimal],
         day_first=args.day_first,
     )
-    return open_table(args.data, options, expected)
+    return open_table(args.data, options, expected, precedent)
 
 
 def short_name(table: Table) -> str:

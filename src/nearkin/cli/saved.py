@@ -10,7 +10,7 @@ from nearkin import auto
 from nearkin.estimators.learner import Learner
 from nearkin.explain import Assessment
 from nearkin.storage import read_model
-from nearkin.tables import Origin, Spelling, Table, TableError, TypedBatches
+from nearkin.tables import Origin, Precedent, Spelling, Table, TableError, TypedBatches
 from nearkin.tables.cells import CellError, Kind
 from nearkin.text import count, inflect, quoted, unused_name
 
@@ -41,7 +41,22 @@ class SavedModel:
             }
         self.id_column: str | None = getattr(model, "id_column_", None)
         self.target = unused_name(self.view.target or "target", names)
-        self.origin = origin or Origin([*names, self.target], has_names, Spelling(), [])
+        first_years = {
+            column.name: column.format.first_year
+            for column in getattr(model, "columns_", [])
+            if column.format.first_year
+        }
+        spelling = Spelling(first_years=first_years)
+        self.origin = origin or Origin([*names, self.target], has_names, spelling, [])
+
+    def precedent(self) -> Precedent:
+        def letters() -> str:
+            texts = (column for column in self.view.training.table if column.dtype == pl.String)
+            words = [word for column in texts for word in column.drop_nulls().unique()]
+            labels = [] if self.classes is None else map(str, self.classes)
+            return "".join([*self.origin.columns, *labels, *words])
+
+        return Precedent(self.origin.spelling.encoding, letters)
 
     def match(self, table: Table, target: str | None = None) -> None:
         """Give the table's columns the model's names. ``target`` is the one with the answers."""

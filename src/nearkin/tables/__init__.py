@@ -2,9 +2,11 @@
 
 Reading has three steps, and no step guesses from a sample what a later row could contradict.
 
-1. `delimited` and `workbook` cut a file into *records*: a line number and a list of text fields.
-2. `layout` finds the header among the first records. `table` checks every record against it and
-   yields `Rows`, whole or in batches, with each cell as text. Parquet's cells keep their types.
+1. `opening` unpacks a file and tells its format. `delimited`, `workbook` and `arff` cut it into
+   *records*: a line number and a list of text fields.
+2. `layout` finds the header among the first records. `records` checks every record against it, and
+   the `Table` yields `Rows`, whole or in batches, with each cell as text. The cells of `parquet`
+   and `libsvm` have types.
 3. `values` parses the columns that the caller says hold numbers or dates. Their spelling, the
    decimal mark and the order of day and month, belongs to the file and is settled before the first
    batch is read. `cells` has the parsers.
@@ -12,15 +14,18 @@ Reading has three steps, and no step guesses from a sample what a later row coul
 `writing` writes frames. A fault in a file is a `TableError` that names the line and the column.
 """
 
-from nearkin.tables.options import ReadOptions, TableError
+from nearkin.tables.opening import open_table
+from nearkin.tables.options import Precedent, ReadOptions, TableError
 from nearkin.tables.origin import Origin
+from nearkin.tables.reading import read_table
 from nearkin.tables.rows import Rows
-from nearkin.tables.table import Table, open_table
+from nearkin.tables.table import Table
 from nearkin.tables.values import Spelling, TypedBatches, located, parse_columns
 from nearkin.tables.writing import check_output, write_table
 
 __all__ = [
     "Origin",
+    "Precedent",
     "ReadOptions",
     "Rows",
     "Spelling",
@@ -31,5 +36,6 @@ __all__ = [
     "located",
     "open_table",
     "parse_columns",
+    "read_table",
     "write_table",
 ]

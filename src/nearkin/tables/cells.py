@@ -11,12 +11,12 @@ column only an empty cell is missing, because ``NA`` may be Namibia.
 import re
 import unicodedata
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import polars as pl
 
-from nearkin.tables.dates import DATETIME, read_dates
+from nearkin.tables.dates import DATETIME, find_first_year, read_dates
 from nearkin.tables.numbers import read_numbers
 
 Kind = Literal["number", "boolean", "date", "clock", "text"]
@@ -46,12 +46,19 @@ _FIRST_CELLS = 200  # enough to see that a column of names is not worth parsing 
 class Format:
     """How to read a column. `dataclasses.asdict` gives JSON, and ``Format(**that)`` the reverse.
 
-    ``decimal`` and ``day_first`` are None where no cell showed them.
+    ``decimal`` and ``day_first`` are None where no cell showed them. ``first_year`` starts the
+    hundred years in which those of two digits lie.
     """
 
     kind: Kind
     decimal: str | None = None
     day_first: bool | None = None
+    first_year: int | None = None
+
+    @property
+    def is_open(self) -> bool:
+        """Whether the decimal mark or the day order is still to be settled."""
+        return self.decimal is None and self.day_first is None
 
 
 class CellError(ValueError):
@@ -104,14 +111,15 @@ def format_of(column: pl.Series, kind: Kind) -> Format:
         return Format(kind)
     if kind == "number" and _are_plain_decimals(column):
         return Format(kind, decimal=".")
+    unsettled = Format(kind, first_year=find_first_year(column) if kind == "date" else None)
     # Only cells with one of these marks can tell the spellings apart.
     marked = column.str.contains("[.,．，]" if kind == "number" else r"^\s*\d\d?[-/]\d")
     if not marked.any():
-        return Format(kind)
+        return unsettled
     cells = column.filter(marked).str.strip_chars()
-    first, second = _spellings(kind)
+    first, second = _spellings(unsettled)
     lead = _read(cells, second).null_count() - _read(cells, first).null_count()
-    return Format(kind) if lead == 0 else first if lead > 0 else second
+    return unsettled if lead == 0 else first if lead > 0 else second
 
 
 def parse(column: pl.Series, format: Format) -> pl.Series:
@@ -126,7 +134,7 @@ def parse(column: pl.Series, format: Format) -> pl.Series:
     if values is None:
         values = _parse_text(_without_markers(as_text(column)), format)
     if format.kind == "number":
-        _refuse(column, values.is_infinite(), "is not a finite number")
+        refuse(column, values.is_infinite(), "is not a finite number")
         return values.fill_nan(None)
     return values
 
@@ -225,7 +233,7 @@ def are_values(column: pl.Series) -> pl.Series:
 
 def refuse_ambiguous(column: pl.Series, where: pl.Series, kind: Kind) -> None:
     """Raise `AmbiguousCellError` for the first cell marked in ``where``, if there is one."""
-    _refuse(column, where, _AMBIGUITIES[kind], AmbiguousCellError)
+    refuse(column, where, _AMBIGUITIES[kind], AmbiguousCellError)
 
 
 def _cast(column: pl.Series, format: Format) -> pl.Series | None:
@@ -248,14 +256,14 @@ def _cast(column: pl.Series, format: Format) -> pl.Series | None:
 
 def _parse_text(cells: pl.Series, format: Format) -> pl.Series:
     values = _read(cells, format)
-    if format.kind != "boolean" and format == Format(format.kind):
-        other = _read(cells, _spellings(format.kind)[1])
+    if format.kind != "boolean" and format.is_open:
+        other = _read(cells, _spellings(format)[1])
         differs = values != other
         if format.kind == "number":
             differs &= cells.str.contains("[,，]")
         refuse_ambiguous(cells, differs, format.kind)
         values = values.fill_null(other)
-    _refuse(cells, values.is_null() & cells.is_not_null(), f"is not {_describe(format)}")
+    refuse(cells, values.is_null() & cells.is_not_null(), f"is not {_describe(format)}")
     return values
 
 
@@ -269,10 +277,10 @@ def _describe(format: Format) -> str:
     return f"a {format.kind}"
 
 
-def _spellings(kind: Kind) -> tuple[Format, Format]:
-    if kind == "number":
-        return Format(kind, decimal="."), Format(kind, decimal=",")
-    return Format(kind, day_first=False), Format(kind, day_first=True)
+def _spellings(format: Format) -> tuple[Format, Format]:
+    if format.kind == "number":
+        return replace(format, decimal="."), replace(format, decimal=",")
+    return replace(format, day_first=False), replace(format, day_first=True)
 
 
 def _read(cells: pl.Series, format: Format) -> pl.Series:
@@ -281,7 +289,7 @@ def _read(cells: pl.Series, format: Format) -> pl.Series:
         words = cells.str.normalize("NFKC").str.to_lowercase()
         return words.replace_strict(_BOOLEANS, default=None, return_dtype=pl.Boolean)
     if format.kind == "date":
-        return read_dates(cells, bool(format.day_first))
+        return read_dates(cells, bool(format.day_first), format.first_year)
     if format.decimal == ",":
         return read_numbers(cells, ",")
     values = cells.cast(pl.Float64, strict=False)
@@ -290,7 +298,7 @@ def _read(cells: pl.Series, format: Format) -> pl.Series:
 
 
 def _readable(cells: pl.Series, kind: Kind) -> pl.Series:
-    first, second = _spellings(kind)
+    first, second = _spellings(Format(kind))
     readable = _read(cells, first).is_not_null()
     if readable.sum() == cells.count():
         return readable
@@ -307,7 +315,7 @@ def _holds(cells: pl.Series, kind: Kind) -> bool:
     distinct = cells.filter(readable).unique()
     measured = len(distinct) > (1 if distinct.str.contains(r"\d\D+\d").any() else 12)
     if measured and stray.sum() <= max(1, cells.count() // 20):
-        _refuse(cells, stray, f"is not a {kind}, unlike the rest of the column")
+        refuse(cells, stray, f"is not a {kind}, unlike the rest of the column")
     return False
 
 
@@ -345,9 +353,10 @@ def _blank(cells: pl.Series, where: pl.Series) -> pl.Series:
     return cells.set(where.fill_null(False), None) if where.any() else cells
 
 
-def _refuse(
+def refuse(
     column: pl.Series, where: pl.Series, problem: str, error: type[CellError] = CellError
 ) -> None:
+    """Raise an error for the first cell marked in ``where``, if there is one."""
     if where.any():
         row = where.arg_true()[0]
         raise error(column.name, row, str(column[row]), problem)

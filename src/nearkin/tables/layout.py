@@ -29,10 +29,13 @@ class Layout:
     lengths: frozenset[int]
 
 
-def find_layout(head: list[Record], expected: Collection[str], header: bool | None) -> Layout:
+def find_layout(
+    head: list[Record], expected: Collection[str], header: bool | None, row_names: bool
+) -> Layout:
     """Lay out a table from its first records that are not empty.
 
     ``expected`` names columns that the caller will ask for, which is the best sign of a header.
+    ``row_names`` says that no first cell can have been split by mistake, so it may be a row's name.
     """
     rows = [[field.strip() for field in fields] for _, fields in head]
     usual = median(map(_filled, rows[len(rows) // 2 :]))
@@ -41,6 +44,8 @@ def find_layout(head: list[Record], expected: Collection[str], header: bool | No
         start = next(i for i, row in enumerate(rows) if _filled(row) >= 0.75 * usual)
         if header is None:
             header = _is_header(rows[start], rows[start + 1 :])
+            if not header and start and _lacks_one_name(rows[start - 1], rows[start]):
+                start, header = start - 1, True
         if not header:  # a sparse first row is data; a title has one cell, or another length
             start = next(
                 i
@@ -53,7 +58,7 @@ def find_layout(head: list[Record], expected: Collection[str], header: bool | No
     body = rows[start + 1 :] if header else rows[start:]
     has_units = header and len(body) > 2 and _is_units(body[0], body[1:])
     length = Counter(map(len, body or rows)).most_common(1)[0][0]
-    names = _names(rows[start], body, length) if header else [""] * length
+    names = _names(rows[start], body, length, row_names) if header else [""] * length
     return Layout(
         names=names[: _width(names, body)],
         has_header=header,
@@ -64,12 +69,20 @@ def find_layout(head: list[Record], expected: Collection[str], header: bool | No
     )
 
 
+def is_totals_word(cell: str) -> bool:
+    return re.fullmatch(r"(?i)((grand )?totals?|[合总] *计)[:：]?", cell) is not None
+
+
 def _filled(row: list[str]) -> int:
     return sum(map(bool, row))
 
 
 def _is_title(row: list[str]) -> bool:
     return _filled(row) == 1 and not are_values(pl.Series(row[:1]))[0]
+
+
+def _lacks_one_name(row: list[str], below: list[str]) -> bool:
+    return 1 < _filled(row) == len(row) == len(below) - 1 and not are_values(pl.Series(row)).any()
 
 
 def _row_naming(rows: list[list[str]], expected: Collection[str], usual: float) -> int | None:
@@ -116,17 +129,34 @@ def _words_above_values(row: list[str], columns: list[list[str]]) -> Iterator[bo
             yield are_values(pl.Series(column)).sum() > 0.8 * len(column)
 
 
-def _names(header: list[str], body: list[list[str]], length: int) -> list[str]:
+def _names(header: list[str], body: list[list[str]], length: int, row_names: bool) -> list[str]:
     names = [re.sub(r"\s+", " ", name or "") for name in as_text(pl.Series(header))]
-    numbered = [row[0] for row in body] == [str(i + 1) for i in range(len(body))]
-    if length == len(names) + 1 and len(body) > 1 and numbered and all(row[-1] for row in body):
-        return ["", *names]  # R writes no name above its row numbers
+    if length == len(names) + 1 and _start_with_row_names(body, length, row_names):
+        return ["", *names]  # R writes no name above its row names
     return names
+
+
+def _start_with_row_names(body: list[list[str]], length: int, may_be_any: bool) -> bool:
+    """Tell row names from a separator at each line's end, and from a cell split at its comma."""
+    if not any(row[-1] for row in body if len(row) == length):
+        return False
+    firsts = [row[0] for row in body]
+    if may_be_any:
+        are_measured = any(re.fullmatch(r"-?\d*[.,]\d+", cell) for cell in firsts)
+        return len(set(firsts)) == len(firsts) and not are_measured
+    if len(firsts) < 2 or not firsts[0].isdecimal():
+        return False
+    start = int(firsts[0][:18])
+    return (start == 1 or len(firsts) > 9) and firsts == [str(start + i) for i in range(len(body))]
 
 
 def _width(names: list[str], body: Sequence[list[str]]) -> int:
     """Return the number of columns, less those at the end that have no name and no cell."""
     width = len(names)
-    while not names[width - 1] and not any("".join(row[width - 1 : width]) for row in body):
+    while (
+        width > 1
+        and not names[width - 1]
+        and not any("".join(row[width - 1 : width]) for row in body)
+    ):
         width -= 1
     return width

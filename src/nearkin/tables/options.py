@@ -1,5 +1,6 @@
 """The options for reading a file, and the error for one that cannot be read or written."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 
@@ -14,6 +15,17 @@ class ReadOptions:
     header: bool | None = None
     decimal: str | None = None
     day_first: bool | None = None
+
+
+@dataclass(frozen=True)
+class Precedent:
+    """What the training table tells of another file's encoding.
+
+    ``letters`` returns its names, labels and categories as one text. It is called only in doubt.
+    """
+
+    encoding: str | None = None
+    letters: Callable[[], str] = str
 
 
 class TableError(ValueError):

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from nearkin.tables.values import Spelling
+from nearkin.tables.zones import check_zone
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,12 @@ class Origin:
         spelling = Spelling(**stored["spelling"])
         if spelling.decimal not in (None, ".", ","):
             raise ValueError("the decimal mark is neither a point nor a comma")
+        for zone in spelling.zones.values():
+            check_zone(zone)
+        if not isinstance(spelling.encoding, str | None) or not all(
+            isinstance(year, int) and 0 < year < 9900 for year in spelling.first_years.values()
+        ):
+            raise ValueError("the encoding is not a name, or a century's start is not a year")
         columns, gaps = [*map(str, stored["columns"])], [*map(int, stored["gaps"])]
         return cls(columns, bool(stored["has_header"]), spelling, gaps)
 

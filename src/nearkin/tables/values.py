@@ -2,29 +2,39 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from datetime import date
 from typing import Self, TypeVar
 
 import polars as pl
 
 from nearkin.tables import cells
 from nearkin.tables.cells import AmbiguousCellError, CellError, Format, Kind
+from nearkin.tables.dates import century_around
 from nearkin.tables.options import TableError
 from nearkin.tables.rows import Rows
 from nearkin.tables.table import Table
+from nearkin.tables.zones import NO_ZONE, in_zone, zone_of
 
 T = TypeVar("T")
 
-_COULD_BE_THOUSANDS = r"^[+-]?[1-9]\d{0,2}\.\d{3}$"
+_COULD_BE_THOUSANDS = r"^[^\d.]*[1-9]\d{0,2}\.\d{3}\D*$"
+_BELOW_A_THOUSAND = r"^[^\d.]*[1-9]\d{0,2}[^\d.]*$"
 
 
 @dataclass(frozen=True)
 class Spelling:
-    """How a file writes numbers and dates; None where nothing in it shows."""
+    """How a file writes numbers and dates; None where nothing in it shows.
+
+    ``zones`` and ``first_years`` have an item for each column of dates.
+    """
 
     separator: str | None = None
     decimal: str | None = None
     day_first: bool | None = None
+    encoding: str | None = None
+    zones: dict[str, str] = field(default_factory=dict)
+    first_years: dict[str, int] = field(default_factory=dict)
 
     @classmethod
     def shared_by(cls, formats: Collection[Format]) -> Self:
@@ -43,8 +53,20 @@ class Spelling:
 
 def parse_columns(table: Table, rows: Rows, formats: Mapping[str, Format]) -> tuple[Rows, Spelling]:
     """Parse the columns of numbers and dates among ``formats``, and return the file's spelling."""
-    formats, spelling = _settle_spelling(table, formats, Spelling())
-    return rows.with_cells(_parse(table, rows, formats)), spelling
+    dates = [name for name, format in formats.items() if format.kind == "date"]
+    zones = {name: zone_of(rows.cells[name]) for name in dates}
+    whole = _with_small_whole_numbers(table, rows, formats)
+    parser = _Parser(table, formats, whole, Spelling(zones=zones))
+    rows = rows.with_cells(parser.parse(rows))
+    first_years = {}
+    for name in dates:
+        years = rows.cells[name].dt.year().drop_nulls()
+        if len(years):
+            first_years[name] = min(max(formats[name].first_year or century_around(years), 1), 9899)
+        if formats[name].first_year and not years.is_between(2000, date.today().year).all():
+            span = f"{years.min()!s} to {years.max()!s}"
+            table.notes.append(f"Read the two-digit years of {name!r} as running from {span}.")
+    return rows, replace(parser.spelling, zones=zones, first_years=first_years)
 
 
 class TypedBatches:
@@ -53,31 +75,39 @@ class TypedBatches:
     Making one reads the file through once. That counts the rows, finds malformed ones, and settles
     the spelling for all batches alike. Where the file shows none, that of ``training`` applies.
 
-    A row of empty cells stays, so that output lines up with input. Several at the very end are what
+    A row of empty cells stays, so that output lines up with input. Those at the very end are what
     a spreadsheet leaves behind, and go.
     """
 
     def __init__(self, table: Table, kinds: Mapping[str, Kind], training: Spelling) -> None:
         self._table = table
         shown = {name: Format(kind) for name, kind in kinds.items()}
-        self._count = seen = 0
-        last = None
+        whole: set[str] = set()
+        unzoned = [name for name in kinds if training.zones.get(name) == NO_ZONE]
+        self._count, last = 0, None
         for rows in table.batches():
             for name, format in shown.items():
-                if format == Format(format.kind):
+                if format.is_open:
                     shown[name] = cells.format_of(rows.cells[name], format.kind)
+            whole |= _with_small_whole_numbers(table, rows, shown)
+            for name in [name for name in unzoned if zone_of(rows.cells[name]) != NO_ZONE]:
+                unzoned.remove(name)
+                table.notes.append(
+                    f"Read {name!r} as local times, because the training times had no time zone."
+                )
             filled = ~rows.is_empty()
             if filled.any():
                 last = rows.filter(filled)
                 self._count = last.numbers[-1]
-            seen += len(rows)
+            if not table.may_end_in_leftovers:
+                self._count = rows.numbers[-1]
         if last is not None and table.ends_in_totals(last):
-            self._count -= 1
-        elif seen == self._count + 1:
-            self._count = seen
+            self._count = last.numbers[-1] - 1
         if not self._count:
             raise table.no_rows()
-        self._formats, _ = _settle_spelling(table, shown, training)
+        # The century is the model's: a few new rows cannot tell it.
+        shown = {n: replace(f, first_year=training.first_years.get(n)) for n, f in shown.items()}
+        self._parser = _Parser(table, shown, whole, training)
 
     def __len__(self) -> int:
         """The number of rows."""
@@ -95,7 +125,7 @@ class TypedBatches:
 
     def values(self, rows: Rows) -> pl.DataFrame:
         """Return the cells of some of these rows, with numbers and dates as values."""
-        return pl.DataFrame(_parse(self._table, rows, self._formats))
+        return pl.DataFrame(self._parser.parse(rows))
 
 
 @contextmanager
@@ -117,39 +147,63 @@ def located(table: Table, rows: Rows, remedy: str = "") -> Iterator[None]:
         ) from error
 
 
-def _settle_spelling(
-    table: Table, shown: Mapping[str, Format], training: Spelling
-) -> tuple[dict[str, Format], Spelling]:
-    """Complete each format from the options, the column, the other columns, then ``training``."""
-    options, shared = table.options, Spelling.shared_by(shown.values())
-    if table.separator is None:  # a workbook's and Parquet's own numbers have points
-        decimal: str | None = "."
-    else:
-        decimal = _first(
-            shared.decimal,
-            "." if table.separator == "," else None,
-            training.decimal if training.separator == table.separator else None,
-        )
-    day_first = _first(options.day_first, shared.day_first, training.day_first)
-    spelling = Spelling(table.separator, _first(options.decimal, decimal), day_first)
+class _Parser:
+    """Completes each format from the options, the column, the other columns, then ``training``.
 
-    def settled(format: Format) -> Format:
-        is_given = (options.decimal if format.kind == "number" else options.day_first) is not None
-        return spelling.complete(Format(format.kind) if is_given else format)
+    ``whole`` names the columns that hold whole numbers below a thousand.
+    """
 
-    return {name: settled(format) for name, format in shown.items()}, spelling
+    def __init__(
+        self, table: Table, shown: Mapping[str, Format], whole: Collection[str], training: Spelling
+    ) -> None:
+        options, shared = table.options, Spelling.shared_by(shown.values())
+        if table.separator is None:  # all but delimited text have points
+            decimal: str | None = "."
+        else:
+            is_alike = training.separator == table.separator
+            decimal = _first(shared.decimal, training.decimal if is_alike else None)
+        day_first = _first(options.day_first, shared.day_first, training.day_first)
+        decimal = _first(options.decimal, decimal)
+        self.spelling = Spelling(table.separator, decimal, day_first, table.encoding)
+        self._table, self._zones = table, training.zones
+        self._formats: dict[str, Format] = {}
+        self._in_doubt = set()  # where 1.234 may be a thousand and more
+        for name, format in shown.items():
+            if options.decimal is not None:
+                format = replace(format, decimal=None)
+            if options.day_first is not None:
+                format = replace(format, day_first=None)
+            format = self.spelling.complete(format)
+            if format.kind == "number" and format.is_open:
+                if table.separator != "," or name in whole:
+                    self._in_doubt.add(name)
+                if table.separator == ",":
+                    format = replace(format, decimal=".")
+            self._formats[name] = format
 
+    def parse(self, rows: Rows) -> list[pl.Series]:
+        with located(self._table, rows):
+            return [self._parse(column) for column in rows.cells]
 
-def _parse(table: Table, rows: Rows, formats: Mapping[str, Format]) -> list[pl.Series]:
-    def parsed(column: pl.Series) -> pl.Series:
-        format = formats.get(column.name, Format("text"))
-        # Semicolons are the mark of places where 1.234 is a thousand and more.
-        if format == Format("number") and table.separator == ";":
+    def _parse(self, column: pl.Series) -> pl.Series:
+        format = self._formats.get(column.name, Format("text"))
+        if column.name in self._in_doubt:
             cells.refuse_ambiguous(column, column.str.contains(_COULD_BE_THOUSANDS), "number")
-        return cells.to_values(column, format)
+        if format.kind != "date":
+            return cells.to_values(column, format)
+        if self._table.day_zero:
+            column = column.str.replace(r"^(\d\d:\d\d:)", f"{self._table.day_zero} ${{1}}")
+        moments = cells.to_values(column, format)
+        zone = self._zones.get(column.name)
+        return moments if zone is None else in_zone(column, moments, zone).alias(column.name)
 
-    with located(table, rows):
-        return [parsed(column) for column in rows.cells]
+
+def _with_small_whole_numbers(table: Table, rows: Rows, formats: Mapping[str, Format]) -> set[str]:
+    """The columns with a cell such as ``531``, where that alone would put ``4.991`` in doubt."""
+    if table.separator != "," or Spelling.shared_by(formats.values()).decimal:
+        return set()
+    numbers = (name for name, format in formats.items() if format == Format("number"))
+    return {name for name in numbers if rows.cells[name].str.contains(_BELOW_A_THOUSAND).any()}
 
 
 def _first(*choices: T | None) -> T | None:

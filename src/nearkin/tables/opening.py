@@ -1,0 +1,97 @@
+"""A path or a pipe as a table, in the format that its content shows."""
+
+import os
+import re
+import shutil
+import sys
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
+from pathlib import Path
+
+from nearkin.tables.archives import ZIP, is_archive, unpack
+from nearkin.tables.arff import ArffTable, is_arff
+from nearkin.tables.decoding import TextFile
+from nearkin.tables.delimited import DelimitedTable
+from nearkin.tables.libsvm import LibsvmTable, is_libsvm
+from nearkin.tables.options import Precedent, ReadOptions, TableError
+from nearkin.tables.parquet import ParquetTable
+from nearkin.tables.scratch import scratch_folder
+from nearkin.tables.table import Table
+from nearkin.tables.workbook import OLE, SheetTable
+
+_MOST_ARCHIVES = 2  # one inside the other
+_OTHER_FORMATS = {
+    "a tar, 7z, RAR or Zstandard archive": rb"(?s).{257}ustar[\0 ]|7z\xbc|Rar!|\x28\xb5\x2f",
+    "a web page or XML": rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype|html|\?xml|table|meta|head)\b",
+    "JSON": rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"[^"]*"\s*:|\s*\[\s*\[',
+    "a PDF document": rb"%PDF-",
+    "an Arrow (Feather) file": rb"ARROW1\0",
+    "a NumPy file": rb"\x93NUMPY",
+    "a MATLAB file": rb"MATLAB \d\.\d MAT-file",
+    "an R data file": rb"RD[XA]\d\n|X\n\0\0",
+    "an SPSS file": rb"\$FL[23]",
+    "a Stata file": rb"<stata_dta>",
+    "an SQLite database": rb"SQLite format 3\0",
+}
+
+
+@contextmanager
+def open_table(
+    path: str | os.PathLike[str],
+    options: ReadOptions | None = None,
+    expected: Collection[str] = (),
+    precedent: Precedent | None = None,
+) -> Iterator[Table]:
+    """Open a table; ``"-"`` is standard input.
+
+    ``expected`` names columns that should be there, to help find the header.
+    """
+    is_stdin = os.fspath(path) == "-"
+    name, path, notes = "Standard input" if is_stdin else os.fspath(path), Path(path), []
+    if not is_stdin and path.is_dir():
+        raise TableError(f"{name} is a folder, not a table.")
+    with ExitStack() as stack:
+        if is_stdin or not path.is_file():  # a pipe can be read only once, and a table is reread
+            with nullcontext(sys.stdin.buffer) if is_stdin else path.open("rb") as pipe:
+                path = stack.enter_context(scratch_folder()) / "table"
+                with path.open("wb") as file:
+                    shutil.copyfileobj(pipe, file)
+        packed = path.stat().st_size
+        for depth in range(_MOST_ARCHIVES + 1):
+            with path.open("rb") as start:
+                signature = start.read(512)
+            if not is_archive(path, signature):
+                break
+            if depth == _MOST_ARCHIVES:
+                raise TableError(f"{name} holds archives within archives. Unpack it first.")
+            archive, path = path, stack.enter_context(scratch_folder()) / "table"
+            notes += unpack(archive, signature, name, path, packed)
+        options, precedent = options or ReadOptions(), precedent or Precedent()
+        table = _open_file(path, signature, name, options, expected, precedent)
+        table.notes[:0] = notes
+        yield table
+
+
+def _open_file(
+    path: Path,
+    signature: bytes,
+    name: str,
+    options: ReadOptions,
+    expected: Collection[str],
+    precedent: Precedent,
+) -> Table:
+    if signature.startswith(ZIP) and signature[30:40] == b"model.json":
+        raise TableError(f"{name} is a model, not a table.")
+    if signature.startswith((ZIP, OLE)):
+        return SheetTable(path, name, options, expected)
+    if signature.startswith(b"PAR1") and not signature[4:5].decode("latin-1").isprintable():
+        return ParquetTable(path, name, options)
+    for kind, pattern in _OTHER_FORMATS.items():
+        if not options.separator and re.match(pattern, signature):
+            raise TableError(f"{name} is {kind}. Give its table as CSV, Excel or Parquet.")
+    file = TextFile(path, name, options.encoding, precedent)
+    if is_arff(file.head):
+        return ArffTable(file, options)
+    if not options.separator and is_libsvm(file.head):
+        return LibsvmTable(file, options, expected)
+    return DelimitedTable(file, options, expected)

@@ -1,0 +1,97 @@
+"""The command line's reader, for Python."""
+
+import os
+import re
+from collections.abc import Collection
+
+import polars as pl
+
+from nearkin.tables.cells import detect
+from nearkin.tables.opening import open_table
+from nearkin.tables.options import ReadOptions, TableError
+from nearkin.tables.values import located, parse_columns
+from nearkin.tables.zones import NO_ZONE
+from nearkin.warn import warn
+
+_SEPARATORS = {"tab": "\t", "space": " "}
+_DECIMALS = {"point": ".", "comma": ",", ".": ".", ",": ",", None: None}
+_AS_ARGUMENTS = {
+    "--decimal comma or --decimal point": 'decimal="," or decimal="."',
+    "--day-first or --month-first": "day_first=True or day_first=False",
+    "--(encoding|separator|sheet|skip)": r"\1=",
+}
+
+
+def read_table(
+    path: str | os.PathLike[str],
+    *,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    skip: int | None = None,
+    header: bool | None = None,
+    decimal: str | None = None,
+    day_first: bool | None = None,
+    text: Collection[str] = (),
+) -> pl.DataFrame:
+    """Read a file as ``nearkin fit`` does, into a Polars frame with numbers and dates as values.
+
+    The file may be delimited text, a workbook, Parquet, ARFF or LIBSVM, packed or not. What is left
+    as None is found from the file, and what the command line would note is a warning. A fault in
+    the file, or a cell with two readings, raises a `ValueError` that names the line.
+
+    Parameters
+    ----------
+    sheet : str, optional
+        The name of a workbook's sheet.
+    encoding : str, optional
+        Such as ``"big5"``.
+    separator : str, optional
+        One character, ``"tab"``, or ``"space"`` for any whitespace.
+    skip : int, optional
+        The number of lines above the table.
+    header : bool, optional
+        Whether the first row holds names.
+    decimal : {".", ","}, optional
+        The decimal mark.
+    day_first : bool, optional
+        Whether 01/02/2024 is in February.
+    text : list of str
+        Columns to leave as they are typed.
+
+    Examples
+    --------
+    >>> from nearkin.data import IRIS
+    >>> read_table(IRIS).row(0)
+    (5.1, 3.5, 1.4, 0.2, 'setosa')
+    """
+    separator = _SEPARATORS.get(separator or "", separator)
+    if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
+        raise ValueError(f"separator must be one character, 'tab' or 'space', not {separator!r}.")
+    if decimal not in _DECIMALS:
+        raise ValueError(f"decimal must be '.' or ',', not {decimal!r}.")
+    if skip is not None and (not isinstance(skip, int) or skip < 0):
+        raise ValueError(f"skip must be a number of lines, not {skip!r}.")
+    if not isinstance(sheet, str | None):
+        raise ValueError(f"sheet must be a sheet's name, not {sheet!r}.")
+    options = ReadOptions(encoding, separator, sheet, skip, header, _DECIMALS[decimal], day_first)
+    text = [text] if isinstance(text, str) else text
+    try:
+        with open_table(os.path.expanduser(path), options, text) as table:  # noqa: PTH111
+            rows, as_typed = table.read(), {table.column(name) for name in text}
+        texts = (c for c in rows.cells if c.dtype == pl.String and c.name not in as_typed)
+        with located(table, rows, "Correct the cell, or name the column in text=."):
+            formats = {column.name: detect(column) for column in texts}
+        rows, spelling = parse_columns(table, rows, formats)
+    except TableError as error:
+        raise TableError(_for_python(str(error))) from None
+    for note in table.notes:
+        warn(_for_python(note))
+    zoned = (rows.cells[name] for name, zone in spelling.zones.items() if zone != NO_ZONE)
+    return rows.with_cells(times.dt.replace_time_zone("UTC") for times in zoned).cells
+
+
+def _for_python(message: str) -> str:
+    for option, argument in _AS_ARGUMENTS.items():
+        message = re.sub(option, argument, message)
+    return message.replace("--header", "header=True")

@@ -1,0 +1,102 @@
+"""Tables made of records: a line number and a list of text fields."""
+
+from collections.abc import Collection, Iterator
+
+import numpy as np
+import polars as pl
+
+from nearkin.tables.layout import Layout, Record, find_layout
+from nearkin.tables.limits import check_width
+from nearkin.tables.options import TableError
+from nearkin.tables.table import Table
+from nearkin.text import count, numbered
+
+_HEAD_RECORDS = 120
+_IS_BLANK_LINE = (pl.col("fields").list.len() <= 1) & (
+    pl.col("fields").list.first().fill_null("").str.strip_chars() == ""
+)
+
+
+class RecordTable(Table):
+    """A text file or a sheet. Every record is checked against the layout."""
+
+    may_end_in_leftovers = True
+    _layout: Layout
+
+    def _records(self, size: int | None = None) -> Iterator[pl.DataFrame]:
+        """Yield frames with the columns ``line`` and ``fields``, of about ``size`` characters."""
+        raise NotImplementedError
+
+    def _find_table(self, expected: Collection[str], skip: int, row_names: bool = False) -> None:
+        """Find the header below line ``skip``, name the columns, and note what is passed over."""
+        layout = find_layout(self._head(skip), expected, self.options.header, row_names)
+        self._layout, self.has_header = layout, layout.has_header
+        self.rename(layout.names)
+        unasked = [] if self.options.skip_lines is not None else range(1, skip + 1)
+        if above := [*unasked, *layout.title_lines]:
+            self.notes.append(f"Skipped {numbered(self.line_word, above)}, above the table.")
+        if layout.units_line:
+            self.notes.append(f"Skipped {self.line_word} {layout.units_line}, which holds units.")
+
+    def _head(self, skip: int) -> list[Record]:
+        head: list[Record] = []
+        for records in self._records(1 << 16):
+            records = records.filter(pl.col("line") > skip)
+            filled = records.filter(pl.col("fields").list.join("").str.strip_chars() != "")
+            filled = filled.head(_HEAD_RECORDS - len(head))
+            check_width(self.name, max(filled["fields"].list.len(), default=0))
+            head += filled.rows()
+            if len(head) == _HEAD_RECORDS:
+                break
+        if not head:
+            below = f" below line {skip}" if skip else ""
+            raise TableError(f"{self.name} is empty{below}.")
+        return head
+
+    def _batches(self) -> Iterator[tuple[pl.DataFrame, pl.Series]]:
+        for records in self._records():
+            records = records.filter(pl.col("line") >= self._layout.first_line)
+            if len(self.columns) > 1:  # in a single column, a blank line is an empty cell
+                records = records.filter(~_IS_BLANK_LINE)
+            if records.height:
+                self._check_lengths(records)
+                yield self._as_columns(records["fields"]), records["line"]
+
+    def _as_columns(self, fields: pl.Series) -> pl.DataFrame:
+        width = len(self.columns)
+        if (fields.list.len() != width).any():
+            fields = fields.list.gather(list(range(width)), null_on_oob=True)
+        flat = fields.explode().str.strip_chars()
+        flat = flat.scatter((flat == "").arg_true(), None)
+        # One gather puts the cells in column order: a call for each column is slow in a wide table.
+        by_column = flat.gather(np.arange(len(flat), dtype=np.uint32).reshape(-1, width).T.ravel())
+        height = len(fields)
+        return pl.DataFrame(
+            {name: by_column.slice(i * height, height) for i, name in enumerate(self.columns)}
+        )
+
+    def _check_lengths(self, records: pl.DataFrame) -> None:
+        """Refuse a row that is too long or too short: its cells may be under the wrong names."""
+        width = len(self.columns)
+        fields = pl.col("fields")
+        suspects = records.filter(fields.list.len() != width)
+        length = fields.list.len()
+        beyond = fields.list.slice(width).list.join("").str.strip_chars() != ""
+        filled = fields.list.join("").str.strip_chars() != ""
+        wrong = suspects.filter(
+            beyond | (filled & ((length < width) | ~length.is_in(list(self._layout.lengths))))
+        )
+        if wrong.is_empty():
+            return
+        line, found = wrong.row(0)
+        if self.line_word == "row":
+            raise TableError(
+                f"{self.place(line)} has a cell to the right of the table's last column."
+            )
+        n_fields = len(found) - (min(self._layout.lengths) - width if len(found) > width else 0)
+        n_fields = n_fields if n_fields != width else len(found)
+        hint = " A cell that holds the separator needs quotation marks." if n_fields > width else ""
+        raise TableError(
+            f"{self.place(line)} has {count(n_fields, 'field')}, but the table has "
+            f"{count(width, 'column')}.{hint}"
+        )

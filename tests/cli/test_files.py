@@ -1,0 +1,57 @@
+"""What the reader settles at ``fit`` carries over to ``predict``."""
+
+import gzip
+from datetime import datetime, timedelta
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+from nearkin import AutoKNeighborsClassifier, save
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "utf-8"])
+def test_one_chinese_word_that_is_also_utf_8(nearkin, encoding):
+    Path("d.csv").write_bytes(("sex,label\n" + "男,m\n女,f\n" * 8).encode(encoding))
+    Path("new.csv").write_bytes("sex\n女\n".encode("gbk"))
+    nearkin.fit("d.csv")
+    result = nearkin.predict("new.csv", "--keep", "sex")
+    assert (result.column("sex"), result.column("prediction")) == (["女"], ["f"])
+
+
+def test_zoned_times_and_then_the_same_clock_times(nearkin):
+    times = pl.Series("t", [datetime(2024, 3, 1) + timedelta(minutes=30 * i) for i in range(48)])
+    table = pl.DataFrame({"t": times, "label": ["am"] * 24 + ["pm"] * 24})
+    table.with_columns(times.dt.replace_time_zone("Asia/Shanghai")).write_parquet("d.parquet")
+    table.write_csv("new.csv")
+    nearkin.fit("d.parquet", "--k", "1")
+    assert nearkin.predict("new.csv").column("prediction") == table["label"].to_list()
+
+
+@pytest.mark.parametrize("in_python", [False, True])
+def test_the_century_is_the_model_s(nearkin, in_python):
+    born, labels = [f"1/31/{year}" for year in range(50, 90)], ["old"] * 20 + ["young"] * 20
+    if in_python:
+        model = AutoKNeighborsClassifier(1, scaling="standard", p=2)
+        save(model.fit(pl.DataFrame({"born": born}), labels), "m.nearkin")
+    else:
+        pl.DataFrame({"born": born, "label": labels}).write_csv("d.csv")
+        assert "1950 to 1989" in " ".join(nearkin.fit("d.csv", "--k", "1")["notes"])
+    for cell in ("1/31/55", "1955-01-31"):
+        Path("new.csv").write_text(f"born\n{cell}\n")
+        assert nearkin.predict("new.csv").column("prediction") == ["old"]
+
+
+def test_packed_libsvm_whose_last_feature_is_absent_from_the_new_file(nearkin):
+    lines = "".join(f"+1 1:{i}.5\n-1 1:-{i}.5 2:{i}\n" for i in range(2, 12))
+    Path("d.gz").write_bytes(gzip.compress(lines.encode()))
+    Path("new").write_text("0 1:5.5\n")
+    assert nearkin.fit("d.gz")["task"] == "classification"
+    assert nearkin.predict("new").column("prediction") == ["1"]
+
+
+def test_arff_declares_what_is_a_category(nearkin):
+    header = "@relation r\n@attribute x real\n@attribute label {1,2,3}\n@data\n"
+    Path("d.arff").write_text(header + "".join(f"{i}.5,{1 + i // 8}\n" for i in range(24)))
+    nearkin.fit("d.arff", "--k", "1")
+    assert nearkin.predict("d.arff").column("prediction")[::8] == ["1", "2", "3"]

@@ -7,7 +7,8 @@ import polars as pl
 from nearkin.auto.roles import is_named_as_id
 
 _PERSONAL_NAME = re.compile(
-    r"(?i)phone|mobile|mail|passport|national|account|iban|(^|[\W_])(tel|ssn|card|tax|social)"
+    r"(?i)phone|mobile|mail|passport|(national|tax).?id|(account|card|security).?n(o|r|um)"
+    r"|(^|[\W_])(tel|ssn|iban)($|[\W_])"
     r"|身份|[证證卡账帳][号號]|手[机機]|[电電][话話]|[护護]照|[邮郵]箱"
 )
 #: An e-mail address, or words with no digit, as in a person's name.

@@ -10,6 +10,7 @@ import pytest
 
 import nearkin
 from nearkin.auto import honest_score, infer_task
+from nearkin.tables.cells import as_text
 from nearkin.tables.clock import read_clocks
 from tests.auto.tables import blobs, classifier, regressor, roles
 
@@ -75,6 +76,14 @@ def test_a_time_of_day_is_measured_whether_text_or_typed(tmp_path):
     assert f"{times[0]:%H:%M}" in str(model.explain(text[:1])[0])
 
 
+def test_a_bare_time_from_a_spreadsheet_is_no_date():
+    minutes = np.arange(0, 1440, 36)
+    for day, role in (("1899-12-31", "clock"), ("1900-01-01", "clock"), ("2024-05-06", "date")):
+        stamps = pl.Series("at", np.datetime64(day, "us") + minutes.astype("m8[m]"))
+        for cells in (stamps, as_text(stamps)):
+            assert roles(regressor().fit(cells.to_frame(), minutes)) == {"at": role}
+
+
 def test_ordered_categories_are_measured_as_their_ranks(tmp_path):
     rng = np.random.default_rng(0)
     words, ranks = list(rng.permutation(list("abcdefghijklmnopqrst"))), rng.integers(0, 19, 60)
@@ -98,6 +107,8 @@ def test_a_column_of_lists_is_set_aside(given):
         model = classifier(columns=given).fit(X, y)
         assert roles(model)["tags"] == "ignore"
         assert np.array_equal(model.embed(X), classifier().fit(table, y).embed(table))
+        with pytest.raises(ValueError, match="not one plain value per cell"):
+            classifier(columns={"tags": "id"}).fit(X, y)
 
 
 def test_masked_cells_are_missing():

@@ -159,11 +159,15 @@ def as_typed(table: pl.DataFrame, columns: list[Column]) -> pl.DataFrame:
     )
 
 
-def _read(cells: pl.Series, format: Format) -> pl.Series:
+def _check_scalars(cells: pl.Series) -> None:
     if not _are_scalars(cells):
         raise ValueError(
             f"Column {cells.name!r} holds {cells.dtype}, not one plain value per cell."
         )
+
+
+def _read(cells: pl.Series, format: Format) -> pl.Series:
+    _check_scalars(cells)
     if format.kind == "clock":
         return read_clocks(cells)
     # Clean numbers keep their type, which is what the user knows and often far smaller.
@@ -188,6 +192,8 @@ def _decide(cells: pl.Series, format: Format, position: int, role: str | None) -
         if format.kind not in ("date", "number"):
             raise ValueError(f"Column {cells.name!r} must hold dates or numbers to be the time.")
         return replace(_decide(cells, format, position, format.kind), reason=_GIVEN_TIME)
+    if role in ("id", "group"):
+        _check_scalars(cells)
     if role is not None and role not in USED_ROLES:
         role, reason = SAVED_INDEX if role == "index" else (role, _GIVEN)
         return Column(cells.name, role, reason, _TEXT, cells.null_count())

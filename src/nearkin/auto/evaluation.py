@@ -112,7 +112,7 @@ def evaluate(model: AutoKNeighbors | Learner, X: Any, y: Any) -> Score:
     score.notes.extend(evaluator.odd_cells.notes())
     if evaluator.n_far:
         score.notes.append(f"Rows far from the training data: {evaluator.n_far:,}.")
-    if evaluator.n_familiar > n_rows / 2:
+    if evaluator.n_familiar:
         score.notes.append(
             f"{evaluator.n_familiar:,} of the rows equal a training row. If they are the training "
             "rows, this score says little about new ones."

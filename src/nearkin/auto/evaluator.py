@@ -52,7 +52,7 @@ class Evaluator:
         self._parts.append(Predictions(rows, actual, said.predictions, said.confidence, guessed))
         self.n_empty += int(said.empty.sum())
         self.n_far += int(said.far.sum())
-        self.n_familiar += int((said.nearest == 0).sum())
+        self.n_familiar += sum(len(flag.rows) for flag in said.flags if flag.kind == "trained")
 
         if said.confidence is None:
             badness = np.abs(said.predictions - actual)

@@ -92,6 +92,7 @@ def run(args: Namespace) -> None:
             model.summary()
             | {"task_reason": task.reason, "score": score.to_dict(), "notes": table.notes + notes}
             | {"data": args.data, "model": out, "report": args.report}
+            | {"predictions": args.predictions}
         )
     else:
         summary.print_blocks(

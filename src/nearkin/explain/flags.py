@@ -108,7 +108,7 @@ class FlagCounts:
         if "unseen" in counts:
             yield f"Values that the model never saw, so trust these rows less: {columns('unseen')}."
         if "blank" in counts:
-            yield f"Empty cells where training had few or none: {columns('blank')}."
+            yield f"Empty cells where training had far fewer: {columns('blank')}."
         if "sparse" in counts:
             yield f"More empty cells than in training, so trust them less: {where('sparse')}."
         if "far" in counts:

@@ -8,15 +8,19 @@ _CLOCK = (
     r"^(?<before>上午|下午)?\s*(?<hour>[0-9]{1,2})[:时時点點](?<minute>[0-5]\d)"
     r"(?:[:分](?:(?<second>[0-5]\d(?:\.\d+)?)秒?)?)?\s*(?:(?<after>[ap])\.?m\.?)?$"
 )
+#: The days that spreadsheets and pandas put before a bare time.
+_NO_DAY = r"^(1899-12-3[01]|190[04]-01-01)( |$)"
 _FIRST_CELLS = 200  # enough to see that most columns hold something else
 _MOST_STRAYS = 0.05
 
 
 def holds_clocks(column: pl.Series) -> bool:
     """Whether a column holds times of day, but for a few stray cells, which `read_clocks` names."""
-    if column.dtype != pl.String:
+    if column.dtype not in (pl.String, pl.Datetime):
         return column.dtype == pl.Time
-    if not column.drop_nulls().head(_FIRST_CELLS).str.contains(r"\d[:：时時点點]\d").any():
+    first = column.drop_nulls().head(_FIRST_CELLS)
+    has_shape = as_text(first).str.contains(r"\d[:：时時点點]\d").any()
+    if not has_shape or not _times(_cleaned(first)).count():
         return False
     cells = _cleaned(column).drop_nulls()
     strays = cells.filter(_times(cells).is_null())
@@ -36,7 +40,8 @@ def read_clocks(column: pl.Series) -> pl.Series:
 
 
 def _cleaned(column: pl.Series) -> pl.Series:
-    return as_text(column).str.normalize("NFKC").str.to_lowercase().replace(MISSING_MARKERS, None)
+    cells = as_text(column).str.normalize("NFKC").str.to_lowercase().replace(MISSING_MARKERS, None)
+    return cells.str.replace(_NO_DAY, "").replace("", "0:00")
 
 
 def _times(cells: pl.Series) -> pl.Series:

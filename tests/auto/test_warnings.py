@@ -77,9 +77,17 @@ def test_a_shift_of_ten_deviations_is_far_whatever_the_space_makes_of_it(scaling
     assert list(flagged(model, new, "stray")) == ["x4"]
 
 
+def test_a_column_in_a_smaller_unit_is_named_though_no_value_is_far():
+    X = np.random.default_rng(0).uniform(20, 100, (330, 3))
+    model = regressor().fit(X[:300], X[:300, 0])
+    assert not model.assess(X[300:]).flags
+    with pytest.warns(PredictionWarning, match="check the unit: 'x1' in 30 of 30 rows"):
+        model.predict(X[300:] / [1, 1000, 1])
+
+
 def test_later_dates_are_ordinary(model):
     new = mixed(200, seed=1)[0].with_columns(pl.col("day") + pl.duration(days=900))
-    assert not flagged(model, new, "stray")
+    assert "day" not in {flag.column for flag in model.assess(new).flags}
 
 
 def test_training_rows_are_told_from_rows_that_equal_them_by_chance(model):

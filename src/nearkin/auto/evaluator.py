@@ -47,7 +47,7 @@ class Evaluator:
         said = view.assess(queries, len(rows) * len(view.classes) <= _MOST_PROBABILITIES)
         if said.proba is not None:
             self._probabilities.append((view.model.targets.classes[0], said.proba))
-        self.odd_cells.add((flag for flag in said.flags if flag.kind in ("unseen", "blank")), rows)
+        self.odd_cells.add((flag for flag in said.flags if flag.column), rows)
         guessed = np.repeat(guess, len(rows))
         self._parts.append(Predictions(rows, actual, said.predictions, said.confidence, guessed))
         self.n_empty += int(said.empty.sum())

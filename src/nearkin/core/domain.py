@@ -58,6 +58,12 @@ class Domain:
         outside = (cells.data < lows[cells.col]) | (cells.data > highs[cells.col])
         return cells.row[outside], cells.col[outside]
 
+    def beyond_range(self, values: Matrix) -> np.ndarray:
+        """The mask of the values outside their column's range by any amount; given `Tails` only."""
+        if self.tails is None:
+            return np.zeros((values.shape[0], 0), np.bool_)
+        return ((values < self.lows) | (values > self.highs)) & ~self.tails.are_times
+
     def isolation(self, nearest: np.ndarray) -> np.ndarray:
         """The share of training rows that have a nearer neighbour than this."""
         nearer = np.searchsorted(self.spacings, nearest * (1 - TIE_TOLERANCE))

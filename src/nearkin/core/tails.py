@@ -18,6 +18,7 @@ class Tails(NamedTuple):
     margins: np.ndarray  # (2, n_columns): how far below and above its range a value may lie
     cuts: np.ndarray  # (2, n_shares, n_columns): the low quantiles and the high ones
     threshold: float  # a row that scores more is extreme in too many columns at once
+    are_times: np.ndarray
 
     @classmethod
     def of(cls, values: np.ndarray, are_times: np.ndarray) -> Self:
@@ -33,7 +34,8 @@ class Tails(NamedTuple):
         ends[..., are_times] = np.nan
         scores = _scores(values, ends[:, 3 + n_shares :])
         usual, wide = np.quantile(scores, [0.5, _WIDE_QUANTILE], method="higher")
-        return cls(margins, ends[:, 3 : 3 + n_shares], wide + max((wide - usual) / 2, n_shares))
+        threshold = wide + max((wide - usual) / 2, n_shares)
+        return cls(margins, ends[:, 3 : 3 + n_shares], threshold, are_times)
 
     def are_extreme(self, values: np.ndarray) -> np.ndarray:
         return _scores(values, self.cuts) > self.threshold

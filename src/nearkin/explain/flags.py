@@ -17,10 +17,11 @@ EMPTY_ROW = "every cell that the model uses is empty"
 #: blank    an empty cell, in a column where that is unusual
 #: sparse   far more empty cells than a training row has
 #: stray    a number far outside its column's training range
+#: shifted  a number outside that range, like most in its column
 #: far      a stray, many extreme numbers, or no training row nearby
 #: trained  the row is a training row, so it votes on itself
 #: empty    nothing to predict from
-Kind = Literal["unseen", "blank", "sparse", "stray", "far", "trained", "empty"]
+Kind = Literal["unseen", "blank", "sparse", "stray", "shifted", "far", "trained", "empty"]
 
 _MOST_NAMED, _MOST_ROWS, _LONGEST_VALUE = 4, 5, 40
 #: An excess must be this improbable, and have this many times the odds that it had in training.
@@ -115,6 +116,8 @@ class FlagCounts:
             yield f"Far from the training data, so trust them less: {where('far')}."
         if "stray" in counts:
             yield f"Numbers far outside the training range: {columns('stray')}."
+        if "shifted" in counts:
+            yield f"Mostly outside the training range, so check the unit: {columns('shifted')}."
         if "empty" in counts:
             yield f"No prediction for {where('empty')}: {EMPTY_ROW}."
         if "trained" in counts:

@@ -72,13 +72,14 @@ class View:
             highest[which], proba[which] = tallies.max(axis=1), tallies[:, : proba.shape[1]]
             winners[which] = won if n_classes else 0
 
-        start = 0
+        start, beyond = 0, []
         for piece in rows.pieces():
             queries, own = Queries(piece.points), nearest[start : start + len(piece)]
             for near, (votes, *_) in model.vote(queries, [self.rule], "tallies", self.n_jobs):
                 record(start + near.positions(), votes.winners[:1], votes.tallies[0])
                 own[near.queries] = self.nearest(queries, near.positions(), near.nearest)
             far[start : start + len(piece)] = self.domain.is_far(own, piece.numbers)
+            beyond.append(self.domain.beyond_range(piece.numbers))
             start += len(piece)
         if (empty := rows.empty).any():  # as if all training rows voted alike
             targets = np.sort(self.targets)
@@ -87,6 +88,7 @@ class View:
             nearest[empty], far[empty] = np.nan, False
 
         flags = [*rows.flag_cells(), *self._flag_strays(rows, far)]
+        flags += self._flag_shifts(rows, np.concatenate(beyond), flags) if beyond else []
         masks: dict[Kind, np.ndarray] = {
             "far": far,
             "trained": self._are_trained_on(rows, nearest == 0),
@@ -111,6 +113,20 @@ class View:
         for name, row in zip(rows.name_numbers(columns), which[places].tolist(), strict=True):
             strays.setdefault(name, []).append(row)
         return [Flag("stray", own, name) for name, own in strays.items()]
+
+    def _flag_shifts(self, rows: Rows, beyond: np.ndarray, flags: list[Flag]) -> list[Flag]:
+        """The columns that lie mostly outside their training range, as after a change of unit.
+
+        Of the training rows, each left out in turn, two do.
+        """
+        counts, named = beyond.sum(axis=0), {f.column for f in flags if f.kind == "stray"}
+        columns = np.flatnonzero(counts > len(rows) / 2)
+        return [
+            Flag("shifted", np.flatnonzero(beyond[:, j]).tolist(), name)
+            for j, name in zip(columns, rows.name_numbers(columns), strict=True)
+            if name not in named
+            and is_excess(int(counts[j]), len(rows), 2, self.n_rows, len(counts))
+        ]
 
     def _are_trained_on(self, rows: Rows, matched: np.ndarray) -> np.ndarray:
         """The ``matched`` rows, if there are more than chance explains.

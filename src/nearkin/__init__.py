@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from nearkin.auto import AutoKNeighborsClassifier, AutoKNeighborsRegressor
+    from nearkin.condensing import condense
     from nearkin.estimators import (
         VALID_METRICS,
         VALID_METRICS_SPARSE,
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
         KNeighborsClassifier,
         KNeighborsRegressor,
         KNeighborsTransformer,
+        KNNImputer,
+        LocalOutlierFactor,
         NearestNeighbors,
         RadiusNeighborsClassifier,
         RadiusNeighborsRegressor,
@@ -39,13 +42,16 @@ __all__ = [
     "BallTree",
     "GridSearchCV",
     "KDTree",
+    "KNNImputer",
     "KNeighborsClassifier",
     "KNeighborsRegressor",
     "KNeighborsTransformer",
+    "LocalOutlierFactor",
     "NearestNeighbors",
     "RadiusNeighborsClassifier",
     "RadiusNeighborsRegressor",
     "RadiusNeighborsTransformer",
+    "condense",
     "kneighbors_graph",
     "load",
     "radius_neighbors_graph",
@@ -59,6 +65,7 @@ _HOMES = {
     "AutoKNeighborsClassifier": "auto",
     "AutoKNeighborsRegressor": "auto",
     "GridSearchCV": "tuning",
+    "condense": "condensing",
     "load": "storage",
     "read_table": "tables",
     "save": "storage",

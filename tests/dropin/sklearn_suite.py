@@ -10,14 +10,21 @@ import os
 import re
 from collections import Counter
 
+import numpy as np
 import pytest
+import sklearn.impute
 import sklearn.neighbors
 from sklearn.neighbors import _ball_tree, _base, _kd_tree
 
 from nearkin import estimators
 from nearkin.estimators.base import KNeighborsMixin, NeighborsBase
 
-MODULES = ["test_neighbors", "test_graph", "test_neighbors_pipeline", "test_neighbors_tree"]
+#: Each test module, with its package.
+MODULES = {
+    **dict.fromkeys(["test_neighbors", "test_graph", "test_neighbors_pipeline"], "neighbors"),
+    **dict.fromkeys(["test_neighbors_tree", "test_lof"], "neighbors"),
+    "test_knn": "impute",
+}
 LEAST_SHARE = 0.95
 
 #: Patterns of the cases that fail, and why they do.
@@ -30,11 +37,13 @@ EXPECTED_FAILURES = {
     r"test_KNeighborsClassifier_raise_on_all_zero_weights": "all-zero weights count as uniform",
     r"test_auto_algorithm\[.*_tree": "their rule for 'auto' builds a tree over ten rows",
     r"test_isomap": "Isomap, given our class by this plugin, reads the private _fit_X",
+    r"test_lof_input_dtype_preservation\[float32": "our results are float64 for any input",
+    r"test_lof_duplicate_samples": "equal rows get sound factors, and so no warning",
 }
 #: These try scikit-learn's own helpers and classes, and would pass without nearkin.
 NOT_ABOUT_US = (
     r"test_is_sorted_by_data|test_valid_metrics_has_no|.*_check_precomputed"
-    r"|.*LocalOutlierFactor|test_neighbors_heap|test_node_heap|test_simultaneous_sort"
+    r"|test_neighbors_heap|test_node_heap|test_simultaneous_sort"
 )
 #: Kernel density estimation is no neighbour search, and nearkin has none.
 NOT_COVERED = r"test_kernel_density|test_gaussian_kde"
@@ -45,18 +54,23 @@ outcomes = {module: Counter() for module in MODULES}
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(args):
     os.environ["SKLEARN_RUN_FLOAT32_TESTS"] = "1"
-    args += ["--pyargs", *(f"sklearn.neighbors.tests.{module}" for module in MODULES)]
+    args += ["--pyargs", *(f"sklearn.{home}.tests.{module}" for module, home in MODULES.items())]
 
 
 def pytest_collection():
     for name in estimators.__all__:
         if not name.startswith("VALID_METRICS"):  # their lists say what we must accept
             setattr(sklearn.neighbors, name, getattr(estimators, name))
+    sklearn.impute.KNNImputer = estimators.KNNImputer
     _kd_tree.KDTree, _ball_tree.BallTree = estimators.KDTree, estimators.BallTree
-    # The tests tell estimators apart by a private base class, and read a private attribute that
-    # is public here.
+    # The tests tell estimators apart by a private base class, and read private members whose
+    # equivalents are public here.
     _base.KNeighborsMixin = KNeighborsMixin
     NeighborsBase._fit_method = NeighborsBase.algorithm_
+    estimators.LocalOutlierFactor._fit_X = property(lambda self: self.searcher_.rows)
+    estimators.LocalOutlierFactor._predict = lambda self: np.where(
+        self.negative_outlier_factor_ < self.offset_, -1, 1
+    )
 
 
 def pytest_collection_modifyitems(items):

@@ -3,6 +3,7 @@
 import inspect
 
 import pytest
+import sklearn.impute
 import sklearn.neighbors
 from sklearn.utils import estimator_checks
 
@@ -13,6 +14,8 @@ NAMES = [
     "KNeighborsClassifier",
     "KNeighborsRegressor",
     "KNeighborsTransformer",
+    "KNNImputer",
+    "LocalOutlierFactor",
     "NearestNeighbors",
     "RadiusNeighborsClassifier",
     "RadiusNeighborsRegressor",
@@ -42,6 +45,7 @@ def expected_failures(estimator):
 
 
 @pytest.mark.filterwarnings("ignore:One or more samples have no neighbors")
+@pytest.mark.filterwarnings("ignore:n_neighbors .* is more than")
 @estimator_checks.parametrize_with_checks(
     DEFAULTS + VARIANTS, expected_failed_checks=expected_failures
 )
@@ -57,7 +61,10 @@ def test_column_names_are_checked(estimator):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_every_parameter_default_and_method_of_scikit_learn_is_here(name):
-    ours, theirs = getattr(nearkin, name), getattr(sklearn.neighbors, name)
+    ours, theirs = (
+        getattr(nearkin, name),
+        getattr(sklearn.impute if name == "KNNImputer" else sklearn.neighbors, name),
+    )
     assert theirs().get_params().items() <= ours().get_params().items()
     for method, function in inspect.getmembers(theirs, inspect.isfunction):
         if not method.startswith(("_", "set_")):

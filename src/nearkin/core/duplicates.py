@@ -48,7 +48,7 @@ def find_duplicates(rows: Matrix, eligible: np.ndarray | None, n_jobs: int | Non
     """The groups among the eligible rows (a mask, or None for all)."""
     if rows.shape[0] < _FEWEST_ROWS:
         return no_duplicates()
-    hashes = _hash(rows, n_jobs)
+    hashes = hash_each_row(rows, n_jobs)
     frequent = np.empty(len(hashes), np.bool_)
     buckets = np.zeros(1 << (len(hashes) // 4).bit_length(), np.uint8)
     mark_frequent(hashes, SMALLEST_GROUP, buckets, frequent)
@@ -65,7 +65,8 @@ def find_duplicates(rows: Matrix, eligible: np.ndarray | None, n_jobs: int | Non
     return Duplicates(np.r_[0, np.cumsum(sizes[large])], candidates[equal & large[groups]])
 
 
-def _hash(rows: Matrix, n_jobs: int | None) -> np.ndarray:
+def hash_each_row(rows: Matrix, n_jobs: int | None) -> np.ndarray:
+    """A 64-bit hash of each row's values."""
     n_rows, n_features = rows.shape
     hashes = np.empty(n_rows, np.uint64)
     if not isinstance(rows, np.ndarray):

@@ -91,6 +91,21 @@ class Targets:
             columns.append(numbers if is_same else moved.astype(np.int32)[numbers])
         return replace(self, classes=classes, values=np.column_stack(columns)) if more else self
 
+    def take(self, rows: np.ndarray) -> Self:
+        """Some of the rows, with the same classes."""
+        given, weights = (w if w is None else w[rows] for w in (self.sample_weight, self.weights))
+        return replace(self, values=self.values[rows], sample_weight=given, weights=weights)
+
+    def without(self, rows: np.ndarray) -> Self:
+        """Without these rows, and without the classes whose last rows they are."""
+        left, classes, columns = self.take(np.delete(np.arange(len(self.values)), rows)), [], []
+        for (known, before), after in zip(self.outputs, left.values.T, strict=False):
+            is_kept = np.bincount(before, minlength=len(known)) == 0
+            is_kept[after] = True
+            classes.append(known[is_kept])
+            columns.append((is_kept.cumsum(dtype=np.int32) - 1)[after])
+        return replace(left, classes=classes, values=np.column_stack(columns)) if classes else left
+
     def followed_by(self, later: "Targets") -> "Targets":
         """These rows and then ``later``'s, with their sample weights."""
         n_outputs, n_given = self.values.shape[1], later.values.shape[1]

@@ -12,7 +12,9 @@ from nearkin.estimators.graphs import (
     radius_neighbors_graph,
     sort_graph_by_row_values,
 )
+from nearkin.estimators.imputer import KNNImputer
 from nearkin.estimators.kneighbors import KNeighborsClassifier, KNeighborsRegressor
+from nearkin.estimators.outlier_factor import LocalOutlierFactor
 from nearkin.estimators.radius import RadiusNeighborsClassifier, RadiusNeighborsRegressor
 from nearkin.estimators.trees import BallTree, KDTree
 from nearkin.estimators.unsupervised import NearestNeighbors
@@ -23,9 +25,11 @@ __all__ = [
     "VALID_METRICS_SPARSE",
     "BallTree",
     "KDTree",
+    "KNNImputer",
     "KNeighborsClassifier",
     "KNeighborsRegressor",
     "KNeighborsTransformer",
+    "LocalOutlierFactor",
     "NearestNeighbors",
     "RadiusNeighborsClassifier",
     "RadiusNeighborsRegressor",

@@ -11,7 +11,7 @@ from sklearn.utils import Tags
 
 from nearkin.core import Model, Neighbors, Searcher, search
 from nearkin.core.neighbors import Graph
-from nearkin.estimators.fitting import fit_model
+from nearkin.estimators.fitting import fit_model, remove_rows
 from nearkin.estimators.parameters import check_parameter, check_parameters
 from nearkin.estimators.shell import Shell
 
@@ -41,6 +41,9 @@ class NeighborsBase(Shell[Model]):
         return self._update(
             lambda earlier: fit_model(self, X, *targets, earlier=earlier, more_may_come=True)
         )
+
+    def _remove(self, rows: Any) -> Self:
+        return self._update(lambda _: remove_rows(self, self.fitted_model(), rows))
 
     @property
     def searcher_(self) -> Searcher:
@@ -72,9 +75,9 @@ class NeighborsBase(Shell[Model]):
 
 
 def can_grow(estimator: NeighborsBase) -> bool:
-    """The condition for ``partial_fit``."""
+    """The condition for ``partial_fit`` and ``remove``."""
     if estimator.metric == "precomputed":
-        raise AttributeError("partial_fit cannot add rows to a precomputed matrix of distances.")
+        raise AttributeError("The rows of a precomputed matrix of distances cannot be changed.")
     return True
 
 

@@ -86,6 +86,42 @@ def fit_model(
     )
 
 
+def remove_rows(estimator: Any, model: Model, rows: Any) -> Model:
+    """The model that a fit without these rows would make."""
+    n_rows, targets = model.searcher.n_rows, model.targets
+    removed = _check_row_numbers(rows, n_rows)
+    if targets.values.size:
+        class_weight = getattr(estimator, "class_weight", None)
+        targets = targets.without(removed).weighted(class_weight, more_may_come=True)
+    labels = read_outlier_labels(getattr(estimator, "outlier_label", None), targets)
+    left = take_rows(model, np.delete(np.arange(n_rows), removed), targets, estimator.n_jobs)
+    return replace(left, outlier_labels=labels)
+
+
+def take_rows(model: Model, rows: np.ndarray, targets: Targets, n_jobs: int | None) -> Model:
+    """A model of a copy of some of the rows, which have these targets."""
+    old, eligible = model.searcher, targets.eligible
+    if eligible is not None:
+        check_any_weight(int(eligible.sum()))
+    searcher = Searcher.of(
+        old.rows[rows], old.metric, old.params, eligible=eligible, names=old.names, n_jobs=n_jobs
+    )
+    ids = None if model.row_ids is None else model.row_ids[rows]
+    return Model(model.schema, searcher, targets, ids)
+
+
+def _check_row_numbers(rows: Any, n_rows: int) -> np.ndarray:
+    numbers = np.ravel(list(rows) if isinstance(rows, set | frozenset) else rows)
+    if numbers.size and numbers.dtype.kind not in "iu":
+        hint = " For a mask, pass np.flatnonzero(mask)." * (numbers.dtype.kind == "b")
+        raise TypeError(f"rows must be row numbers, not {numbers.dtype} values.{hint}")
+    if len(unknown := numbers[(numbers < 0) | (numbers >= n_rows)]):
+        raise ValueError(f"There is no row {unknown[0]}: the rows are numbered 0 to {n_rows - 1}.")
+    if len(numbers := np.unique(numbers).astype(np.int64)) == n_rows:
+        raise ValueError("That would remove every row. A model needs at least one.")
+    return numbers
+
+
 def _declaring(targets: Targets, classes: Any) -> Targets:
     """Make room for classes that may have no rows yet."""
     if classes is None:

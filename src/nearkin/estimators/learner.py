@@ -40,6 +40,14 @@ class Learner(MultiOutputMixin, NeighborsBase):
         answers = model.answer(model.queries(X), [rule], "winners", self.n_jobs)
         return model.predictions(answers, rule)
 
+    @available_if(can_grow)
+    def remove(self, rows: Any) -> Self:
+        """Remove training rows by number, with the answers that a ``fit`` without them would give.
+
+        Later rows move up.
+        """
+        return self._remove(rows)
+
     def explain(self, X: Any = None) -> "Explanations":
         """For each query, the training rows that voted and their shares of the vote.
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Container, Mapping
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
 from sklearn.metrics import DistanceMetric
 
 from nearkin.core import TIE_RULES, WEIGHTINGS
@@ -26,6 +27,7 @@ _ABSENT = object()
 _is_weighting = _one_of(*WEIGHTINGS)
 _POSITIVE_WHOLE = (lambda value: _is_whole(value) and value >= 1, "a whole number of at least 1")
 
+_FLAG = (lambda value: isinstance(value, bool | np.bool_), "True or False")
 _ALLOWED: dict[str, tuple[Callable[[Any], bool], str]] = {
     "n_neighbors": _POSITIVE_WHOLE,
     "leaf_size": _POSITIVE_WHOLE,
@@ -51,6 +53,13 @@ _ALLOWED: dict[str, tuple[Callable[[Any], bool], str]] = {
         lambda value: value is None or (_is_whole(value) and value != 0),
         "None or a whole number other than 0",
     ),
+    "contamination": (
+        lambda value: (
+            _one_of("auto")(value) or (isinstance(value, Real) and 0 < float(value) <= 0.5)
+        ),
+        "'auto' or a share above 0 and up to 0.5",
+    ),
+    **dict.fromkeys(("novelty", "copy", "add_indicator", "keep_empty_features"), _FLAG),
     "class_weight": (
         lambda value: value is None or isinstance(value, dict | list) or _one_of("balanced")(value),
         "None, 'balanced', a dict, or a list of dicts for several outputs",

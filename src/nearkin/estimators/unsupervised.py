@@ -53,3 +53,11 @@ class NearestNeighbors(KNeighborsMixin, RadiusNeighborsMixin):
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Add rows, numbered after the present ones. The answers are those of one ``fit``."""
         return self._add(X)
+
+    @available_if(can_grow)
+    def remove(self, rows: Any) -> Self:
+        """Remove training rows by number, with the answers that a ``fit`` without them would give.
+
+        Later rows move up.
+        """
+        return self._remove(rows)

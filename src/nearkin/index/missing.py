@@ -3,12 +3,16 @@
 import numpy as np
 
 from nearkin.index.protocol import SearchParams
+from nearkin.index.quantizers import aligned
 from nearkin.kernels.distance import Formula
 from nearkin.kernels.heaps import Heaps, empty_heaps
-from nearkin.kernels.lower_bounds import STRIP
 from nearkin.kernels.missing import search_missing
 from nearkin.kernels.rows import as_rows
-from nearkin.threads import parallel_for
+from nearkin.kernels.vectors import DOUBLE_LANES
+from nearkin.threads import LONGEST_STEP, parallel_for
+
+#: Queries that share one pass over the rows, which is otherwise bound by memory.
+_QUERIES_PER_PASS = 8
 
 
 class MissingValueScan:
@@ -17,20 +21,30 @@ class MissingValueScan:
     name = "brute"
 
     def __init__(self, rows: np.ndarray, formula: Formula) -> None:
-        self._index = formula, as_rows(rows), np.array(rows.T, np.float64, order="C")
         self._n_rows, self._n_features = rows.shape
+        self._n_padded = -(-len(rows) // DOUBLE_LANES) * DOUBLE_LANES
+        panels = aligned(
+            (self._n_padded // DOUBLE_LANES, DOUBLE_LANES * self._n_features), np.float64
+        )
+        for lane in range(DOUBLE_LANES):
+            own = rows[lane::DOUBLE_LANES]
+            panels[: len(own), lane::DOUBLE_LANES] = own
+        self._index = formula, as_rows(rows), panels
 
     def search(self, queries: np.ndarray, params: SearchParams) -> Heaps:
         heaps = params.new_heaps(len(queries))
         query_rows = as_rows(queries)
 
         def search(start: int, stop: int) -> None:
-            lowest, lower_bounds = empty_heaps(1, heaps.k, heaps.k), np.empty(self._n_rows)
-            scratch = np.empty((2, STRIP)), np.empty((2, self._n_features))
+            m = min(_QUERIES_PER_PASS, stop - start)
+            lowest, lower_bounds = empty_heaps(1, heaps.k, heaps.k), np.empty((m, self._n_padded))
+            points = np.empty((m + 1, self._n_features))
             search_missing(
-                *self._index, query_rows, start, stop, heaps, lowest, lower_bounds, *scratch
+                *self._index, query_rows, start, stop, heaps, lowest, lower_bounds, points
             )
 
         # Allows for queries with few values, which tie with many rows that are then reranked.
-        parallel_for(search, len(queries), self._n_rows * (5 + self._n_features), params.n_jobs)
+        cost = self._n_rows * (5 + self._n_features)
+        largest = max(int(LONGEST_STEP / cost), _QUERIES_PER_PASS)
+        parallel_for(search, len(queries), cost, params.n_jobs, largest=largest)
         return heaps

@@ -1,21 +1,24 @@
-"""Search under ``nan_euclidean``, with the rows stored by column so that sums run as vectors.
+"""Search under ``nan_euclidean``. Rows are stored in panels, by column, so sums run as vectors.
 
 A row's lower bound is the sum that `distance` makes, term for term, but without its scaling by a
-power of two. That scaling changes no bit while the sum is clear of underflow and overflow; any
-other sum gives a bound of 0. `_SHRINK` covers the rounding of the last product and root.
+power of two. That scaling changes no bit while the sum is clear of underflow and overflow. A sum
+above `_HUGE` is cut down to it, and `_UNDERFLOW` is taken off the root for what tiny terms can add.
+`_SHRINK` covers the rounding of the last product and root.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
 from nearkin.kernels.distance import Formula, read_point
 from nearkin.kernels.heaps import Heaps
-from nearkin.kernels.jit import kernel, routine
-from nearkin.kernels.lower_bounds import STRIP, rerank_by_bounds
+from nearkin.kernels.jit import inlined, kernel
+from nearkin.kernels.lower_bounds import rerank_by_bounds
 from nearkin.kernels.rows import Rows
+from nearkin.kernels.vectors import DOUBLE_LANES, load, store, zeros_like
 
-_TINY, _HUGE = 1e-280, 1e280
+_TINY, _HUGE, _UNDERFLOW = 1e-280, 1e280, 1e-130
 _SHRINK = 1 - 1e-12
 
 
@@ -23,45 +26,39 @@ _SHRINK = 1 - 1e-12
 def search_missing(
     formula: Formula,
     rows: Rows,
-    columns: np.ndarray,
+    panels: np.ndarray,
     queries: Rows,
     start: int,
     stop: int,
     heaps: Heaps,
     lowest: Heaps,
     lower_bounds: np.ndarray,
-    strips: np.ndarray,
     points: np.ndarray,
 ) -> None:
-    """Answer queries ``start:stop``. ``columns`` is the transpose of the rows, as float64.
+    """Answer queries ``start:stop``, in groups of m that share one pass over the rows.
 
-    ``strips`` is scratch space of shape (2, STRIP); the rest is as in `rerank_by_bounds`.
+    A panel has `DOUBLE_LANES` values of each column in turn. The scratch space is ``lower_bounds``
+    (m, rows in all panels) and ``points`` (m + 1, n_features).
     """
-    for query in range(start, stop):
-        read_point(formula, queries, query, points[0])
-        for first in range(0, len(lower_bounds), STRIP):
-            _set_lower_bounds(
-                columns, first, points[0], strips, lower_bounds[first : first + STRIP]
-            )
-        rerank_by_bounds(formula, rows, lower_bounds, heaps, query, lowest, points)
+    for first in range(start, stop, len(lower_bounds)):
+        n_queries = min(len(lower_bounds), stop - first)
+        for i in range(n_queries):
+            read_point(formula, queries, first + i, points[i])
+        for panel in range(len(panels)):
+            for i in range(n_queries):
+                store(lower_bounds, i, panel * DOUBLE_LANES, _bound(panels, panel, points[i]))
+        for i in range(n_queries - 1, -1, -1):  # last first: the point after a query is scratch
+            bounds = lower_bounds[i, : len(rows.raw)]
+            rerank_by_bounds(formula, rows, bounds, heaps, first + i, lowest, points[i:])
 
 
-@routine
-def _set_lower_bounds(
-    columns: np.ndarray, first: int, query: np.ndarray, strips: np.ndarray, lower_bounds: np.ndarray
-) -> None:
-    n, sums, present = len(lower_bounds), strips[0], strips[1]
-    for i in range(n):
-        sums[i] = present[i] = 0
+@inlined
+def _bound(panels: np.ndarray, panel: int, query: np.ndarray) -> Any:
+    """The vector of a panel's lower bounds. `max` turns a missing value's NaN into 0."""
+    total = present = zeros_like(panels)
     for j in range(len(query)):
-        own, theirs = query[j], columns[j, first : first + n]
-        if math.isnan(own):
-            continue
-        for i in range(n):
-            difference = own - theirs[i]
-            sums[i] += difference * difference if difference == difference else 0.0
-            present[i] += 1.0 if difference == difference else 0.0
-    for i in range(n):
-        bound = _SHRINK * math.sqrt(sums[i] * (len(query) / present[i]))
-        bound = bound if (sums[i] > _TINY) & (sums[i] < _HUGE) else 0.0
-        lower_bounds[i] = bound if present[i] > 0 else np.inf
+        differences = load(panels, panel, j * DOUBLE_LANES) - query[j]
+        total = total + max(differences * differences, 0.0)
+        present = present + max(differences * 0.0 + 1.0, 0.0)
+    total = max(total * -1.0, -_HUGE) * -1.0 + _TINY  # above 0, so that no terms give infinity
+    return max(math.sqrt(total * len(query) / present) * _SHRINK - _UNDERFLOW, 0.0)

@@ -1,10 +1,11 @@
 """Explicit vectors for kernels, where Numba's auto-vectoriser is not enough.
 
-A `Vector` is two registers of floats. It supports ``+``, ``-``, ``*``, ``**``, `abs` and `max`,
-with another vector or a number, so one function can serve both vectors and numbers. A product
+A `Vector` is two registers of floats. It supports ``+``, ``-``, ``*``, ``/``, ``**`` and `max` with
+another vector or a number, and `abs` and `math.sqrt`, so one function can serve both. A product
 and a sum may fuse, so vectors are for filters only.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -85,18 +86,25 @@ def _define(function: Callable[..., Any], emit: Callable[..., ir.Value]) -> None
 _define(operator.add, lambda builder, a, b: builder.fadd(a, b, flags=["contract"]))
 _define(operator.sub, lambda builder, a, b: builder.fsub(a, b, flags=["contract"]))
 _define(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=["contract"]))
+_define(operator.truediv, lambda builder, a, b: builder.fdiv(a, b))
 _define(operator.pow, lambda builder, base, p: lanewise(builder, "pow", base, p))
 _define(max, larger)
 
 
-@type_callable(abs)
-def _type_abs(_: Any) -> Any:
-    return lambda a: a if isinstance(a, Vector) else None
+def _define_unary(function: Callable[..., Any], name: str) -> None:
+    """Teach Numba ``function(vector)``, as an LLVM intrinsic."""
+
+    @type_callable(function)
+    def type_call(_: Any) -> Any:
+        return lambda a: a if isinstance(a, Vector) else None
+
+    @lower_builtin(function, Vector)
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
+        return lanewise(builder, name, arguments[0])
 
 
-@lower_builtin(abs, Vector)
-def _lower_abs(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
-    return lanewise(builder, "fabs", arguments[0])
+_define_unary(abs, "fabs")
+_define_unary(math.sqrt, "sqrt")
 
 
 def _pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:

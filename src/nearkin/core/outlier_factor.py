@@ -1,0 +1,102 @@
+"""The local outlier factor (Breunig, Kriegel, Ng and Sander, 2000), under the tie rule "share".
+
+A row's *k-distance* is that of its k-th neighbour. Its *density* is 1 over the mean, among its
+neighbours, of the larger of their distance and their own k-distance. Its factor is its neighbours'
+mean density over its own. Rows that tie for the last places count in these means by their shares.
+
+Among more than k equal rows the k-distance is 0, the density infinite, and so is the factor of any
+row beside them. Such rows take the k-distance that they would have if they were one row.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from nearkin.core.model import Model
+from nearkin.core.neighbors import Queries
+from nearkin.core.rules import Rule
+from nearkin.core.search import kneighbors
+from nearkin.core.searcher import Searcher
+from nearkin.core.targets import Targets
+
+#: Added to a mean distance, as in scikit-learn, so that a table of equal rows has a density.
+_LEAST_DISTANCE = 1e-10
+
+
+class _Shares(NamedTuple):
+    """The neighbours of some queries. The first row of a duplicate group stands for it."""
+
+    queries: slice | np.ndarray
+    distances: np.ndarray  # (n_queries, m), 0 where the share is
+    rows: np.ndarray
+    shares: np.ndarray  # adding up to 1 for each query
+
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        """Summed in rising order, so that the order of the rows changes no bit."""
+        return np.sort(values * self.shares, axis=1).cumsum(axis=1)[:, -1]
+
+    def densities(self, k_distances: np.ndarray) -> np.ndarray:
+        return 1 / (self.mean(np.maximum(self.distances, k_distances[self.rows])) + _LEAST_DISTANCE)
+
+
+class OutlierFactors(NamedTuple):
+    """What is known of each training row."""
+
+    k: int
+    k_distances: np.ndarray
+    densities: np.ndarray
+    factors: np.ndarray  # about 1 for an ordinary row, and higher for an outlier
+
+    @classmethod
+    def of(cls, model: Model, k: int, n_jobs: int | None) -> Self:
+        batches = list(_shares(model, model.searcher.left_out(), k, n_jobs))
+        k_distances, densities, factors = np.empty((3, model.searcher.n_rows))
+        for near in batches:
+            k_distances[near.queries] = near.distances.max(axis=1)
+        _widen_zeros(k_distances, model.searcher, k, n_jobs)
+        for near in batches:
+            densities[near.queries] = near.densities(k_distances)
+        for near in batches:
+            factors[near.queries] = near.mean(densities[near.rows]) / densities[near.queries]
+        return cls(k, k_distances, densities, factors)
+
+    def of_queries(self, model: Model, queries: Queries, n_jobs: int | None) -> np.ndarray:
+        """The factors of new rows."""
+        factors = np.empty(queries.points.shape[0])
+        for near in _shares(model, queries, self.k, n_jobs):
+            own = near.densities(self.k_distances)
+            factors[near.queries] = near.mean(self.densities[near.rows]) / own
+        return factors
+
+
+def _shares(model: Model, queries: Queries, k: int, n_jobs: int | None) -> Iterator[_Shares]:
+    searcher = model.searcher
+    model = Model(model.schema, searcher, Targets(np.zeros((searcher.n_rows, 1)), [], False))
+    starts, members = searcher.duplicates
+    row_of_id = np.r_[np.arange(searcher.n_rows), members[starts[:-1]]]
+    for near, (votes,) in model.vote(queries, [Rule(k)], "shares", n_jobs):
+        used = slice(near.counts.max())
+        ids = near.ids[:, used]
+        shares = votes.place_shares[:, used] * model.label_weights()[0].sizes_of(ids)
+        distances = np.where(shares != 0, near.distances[:, used], 0)
+        yield _Shares(near.queries, distances, row_of_id[np.where(ids < 0, ~ids, ids)], shares)
+
+
+def _widen_zeros(k_distances: np.ndarray, searcher: Searcher, k: int, n_jobs: int | None) -> None:
+    rows = np.flatnonzero(k_distances == 0)
+    if len(rows) == 0:
+        return
+    if searcher.metric.is_precomputed and not isinstance(searcher.rows, np.ndarray):
+        # A sparse graph holds no further neighbours to look at.
+        k_distances[rows] = np.median(np.delete(k_distances, rows)) if k_distances.any() else 0
+        return
+    firsts = kneighbors(searcher, Queries(searcher.rows[rows]), 1, n_jobs)[1][:, 0]
+    firsts, first_of_row = np.unique(firsts, return_inverse=True)
+    distinct = k_distances > 0
+    distinct[firsts] = True
+    if (k := min(k, int(distinct.sum()) - 1)) > 0:
+        among = searcher.restricted(distinct, n_jobs)
+        k_distances[rows] = kneighbors(among, among.left_out(firsts), k, n_jobs)[0][
+            first_of_row, -1
+        ]

@@ -203,3 +203,32 @@ def test_a_chart_before_the_table_is_passed_over(tmp_path):
         book.add_worksheet("Data").write_column("A1", ["x", 1, 2])
     with pytest.warns(UserWarning, match="Read sheet 'Data'; sheet= chooses"):
         assert read_table(tmp_path / "d.xlsx")["x"].to_list() == [1, 2]
+
+
+@pytest.mark.filterwarnings("ignore:Read sheet")
+def test_a_cover_sheet_is_passed_over(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "d.xlsx") as book:
+        book.add_worksheet("Cover").write_column("A1", ["Survey", "By Ann"])
+        for title, names in {"Codes": ["code", "meaning"], "Data": ["x", "label"]}.items():
+            sheet = book.add_worksheet(title)
+            sheet.write_row("A1", names)
+            sheet.write_row("A2", [1, "a"])
+    assert read_table(tmp_path / "d.xlsx").columns == ["code", "meaning"]
+    with open_table(tmp_path / "d.xlsx", expected=["Label"]) as table:
+        assert table.columns == ["x", "label"]
+
+
+def test_only_text_can_have_points_between_thousands(xlsx):
+    rows = [["stored", "typed", "other"], [4.991, "4.991", 1.5], [531, "531", 2]]
+    path = xlsx(lambda *_: None, rows)
+    with pytest.raises(TableError, match=r"row 2, column 'typed': '4.991' may have"):
+        read_table(path)
+    assert read_table(path, decimal=",").row(0) == (4.991, 4991, 1.5)
+    path = xlsx(lambda _, sheet: sheet.write("C2", "1,5"), rows)
+    assert read_table(path).row(0) == (4.991, 4991, 1.5)
+
+
+@pytest.mark.parametrize("error", ["#NAME?", "#N/A", "#NULL!"])
+def test_any_error_is_a_missing_value(xlsx, error):
+    path = xlsx(lambda _, sheet: sheet.write_formula("B2", "=f()", None, "#REF!"))
+    assert read_table(edited(path, "xl/worksheets/sheet1.xml", "#REF!", error))["x"][0] is None

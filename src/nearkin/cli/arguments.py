@@ -33,7 +33,7 @@ ROLES = {
     "date": "measure as dates",
 }
 _MOST_K, _MOST_KS, _MOST_THREADS = 1_000_000, 1000, 1024
-_DATA = "a CSV, TSV, text, Excel or Parquet file, or - for standard input"
+_DATA = "a CSV, text, Excel, Parquet, ARFF or LIBSVM file, or - for standard input"
 
 
 class UsageError(Exception):

@@ -2,7 +2,7 @@
 
 Reading has three steps, and no step guesses from a sample what a later row could contradict.
 
-1. `opening` unpacks a file and tells its format. `delimited`, `workbook` and `arff` cut it into
+1. `opening` unpacks a file and tells its format. `delimited`, `sheet` and `arff` cut it into
    *records*: a line number and a list of text fields.
 2. `layout` finds the header among the first records. `records` checks every record against it, and
    the `Table` yields `Rows`, whole or in batches, with each cell as text. The cells of `parquet`

@@ -44,6 +44,9 @@ class ArffTable(RecordTable):
         self._layout = Layout(names, True, data_line + 1, [], None, frozenset({len(names)}))
         self.rename(names)
 
+    def stores_numbers(self, column: str) -> bool:
+        return True
+
     def _read_header(self) -> tuple[list[str], list[str], int]:
         names, types = [], []
         with self._file.open() as file:

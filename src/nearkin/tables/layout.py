@@ -13,7 +13,7 @@ from nearkin.tables.cells import are_values, as_text, loose_key
 Record = tuple[int, list[str]]
 
 _DIGIT = re.compile(r"\d")
-_TITLE_LINES = 50  # how far down a header is looked for
+TITLE_LINES = 50  # how far down a header is looked for
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ def _row_naming(rows: list[list[str]], expected: Collection[str], usual: float) 
     keys = {key for key in map(loose_key, expected) if isinstance(key, str)}
     scores = [
         len(keys.intersection(map(loose_key, row))) if _filled(row) >= usual / 2 else 0
-        for row in rows[:_TITLE_LINES]
+        for row in rows[:TITLE_LINES]
     ]
     best = [i for i, score in enumerate(scores) if score == max(scores) > 0]
     # "Target, species" above the table, or a group name above the columns, gives way to the header.

@@ -16,8 +16,9 @@ from nearkin.tables.libsvm import LibsvmTable, is_libsvm
 from nearkin.tables.options import Precedent, ReadOptions, TableError
 from nearkin.tables.parquet import ParquetTable
 from nearkin.tables.scratch import scratch_folder
+from nearkin.tables.sheet import SheetTable
 from nearkin.tables.table import Table
-from nearkin.tables.workbook import OLE, SheetTable
+from nearkin.tables.workbook import OLE
 
 _MOST_ARCHIVES = 2  # one inside the other
 _OTHER_FORMATS = {

@@ -41,6 +41,10 @@ class Table:
     def _batches(self) -> Iterator[tuple[pl.DataFrame, pl.Series]]:
         raise NotImplementedError
 
+    def stores_numbers(self, column: str) -> bool:
+        """Tell whether a column's points are the format's own, whatever the user's habits."""
+        return False
+
     def read(self) -> Rows:
         """Return the rows that hold data: not the empty ones, nor a last row of totals."""
         parts = [rows.filter(~rows.is_empty()) for rows in self.batches()]

@@ -19,6 +19,7 @@ from nearkin.tables.zones import NO_ZONE, in_zone, zone_of
 T = TypeVar("T")
 
 _COULD_BE_THOUSANDS = r"^[^\d.]*[1-9]\d{0,2}\.\d{3}\D*$"
+_SEPARATORS_WITH_POINTS = (",", None)  # None for the formats that have no separator
 _BELOW_A_THOUSAND = r"^[^\d.]*[1-9]\d{0,2}[^\d.]*$"
 
 
@@ -157,28 +158,28 @@ class _Parser:
         self, table: Table, shown: Mapping[str, Format], whole: Collection[str], training: Spelling
     ) -> None:
         options, shared = table.options, Spelling.shared_by(shown.values())
-        if table.separator is None:  # all but delimited text have points
-            decimal: str | None = "."
+        known = training.decimal if training.separator == table.separator else None
+        if table.separator is None:  # the points of stored numbers say nothing of the user's text
+            marks = {known, *(format.decimal for format in shown.values())}
+            decimal = _first(options.decimal, "," if "," in marks else None)
         else:
-            is_alike = training.separator == table.separator
-            decimal = _first(shared.decimal, training.decimal if is_alike else None)
+            decimal = _first(options.decimal, shared.decimal, known)
         day_first = _first(options.day_first, shared.day_first, training.day_first)
-        decimal = _first(options.decimal, decimal)
         self.spelling = Spelling(table.separator, decimal, day_first, table.encoding)
         self._table, self._zones = table, training.zones
         self._formats: dict[str, Format] = {}
         self._in_doubt = set()  # where 1.234 may be a thousand and more
         for name, format in shown.items():
-            if options.decimal is not None:
-                format = replace(format, decimal=None)
             if options.day_first is not None:
                 format = replace(format, day_first=None)
+            if format.kind == "number" and (format.is_open or options.decimal):
+                format = Format("number", "." if table.stores_numbers(name) else decimal)
             format = self.spelling.complete(format)
-            if format.kind == "number" and format.is_open:
-                if table.separator != "," or name in whole:
+            if format == Format("number"):
+                expects_points = table.separator in _SEPARATORS_WITH_POINTS
+                if name in whole or not expects_points:
                     self._in_doubt.add(name)
-                if table.separator == ",":
-                    format = replace(format, decimal=".")
+                format = Format("number", "." if expects_points else None)
             self._formats[name] = format
 
     def parse(self, rows: Rows) -> list[pl.Series]:
@@ -187,7 +188,7 @@ class _Parser:
 
     def _parse(self, column: pl.Series) -> pl.Series:
         format = self._formats.get(column.name, Format("text"))
-        if column.name in self._in_doubt:
+        if column.name in self._in_doubt and column.dtype == pl.String:
             cells.refuse_ambiguous(column, column.str.contains(_COULD_BE_THOUSANDS), "number")
         if format.kind != "date":
             return cells.to_values(column, format)
@@ -200,10 +201,13 @@ class _Parser:
 
 def _with_small_whole_numbers(table: Table, rows: Rows, formats: Mapping[str, Format]) -> set[str]:
     """The columns with a cell such as ``531``, where that alone would put ``4.991`` in doubt."""
-    if table.separator != "," or Spelling.shared_by(formats.values()).decimal:
+    if table.separator not in _SEPARATORS_WITH_POINTS:
         return set()
-    numbers = (name for name, format in formats.items() if format == Format("number"))
-    return {name for name in numbers if rows.cells[name].str.contains(_BELOW_A_THOUSAND).any()}
+    if table.separator and Spelling.shared_by(formats.values()).decimal:
+        return set()
+    numbers = (rows.cells[name] for name, format in formats.items() if format == Format("number"))
+    texts = (column for column in numbers if column.dtype == pl.String)
+    return {column.name for column in texts if column.str.contains(_BELOW_A_THOUSAND).any()}
 
 
 def _first(*choices: T | None) -> T | None:

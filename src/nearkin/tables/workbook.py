@@ -1,4 +1,4 @@
-"""A sheet of an Excel or OpenDocument workbook."""
+"""The cells of an Excel or OpenDocument workbook, as text."""
 
 import io
 import zipfile
@@ -6,23 +6,21 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from itertools import chain
-from pathlib import Path
+from typing import NamedTuple
 from xml.etree.ElementTree import ParseError
 
 import fastexcel
-import numpy as np
 import polars as pl
 from python_calamine import CalamineError, CalamineWorkbook
-from xlsxwriter.utility import xl_col_to_name, xl_rowcol_to_cell
+from xlsxwriter.utility import xl_rowcol_to_cell
 
 from nearkin.tables.archives import DAMAGE
 from nearkin.tables.cells import as_text, loose_key
-from nearkin.tables.layout import is_totals_word
+from nearkin.tables.layout import TITLE_LINES
 from nearkin.tables.limits import check_unpacked
-from nearkin.tables.options import ReadOptions, TableError
-from nearkin.tables.records import RecordTable
+from nearkin.tables.options import TableError
 from nearkin.tables.survey import Survey, survey_ods, survey_xlsx
-from nearkin.text import inflect, listing, numbered, quoted
+from nearkin.text import listing, quoted
 
 OLE = b"\xd0\xcf\x11\xe0"
 
@@ -32,136 +30,84 @@ _ANY_SHEET_CELLS = 1_000_000  # a larger sheet must have one cell in a hundred f
 _FIRST_YEARS = r"^(1899|190\d)-\d\d-\d\d \d\d:"
 
 
-class SheetTable(RecordTable):
-    """The named sheet, or else the first visible one with two rows or more."""
-
-    day_zero = "1899-12-31"
-
-    def __init__(
-        self, path: Path, name: str, options: ReadOptions, expected: Collection[str]
-    ) -> None:
-        super().__init__(name, options)
-        content = path.read_bytes()
-        with _as_table_errors(name, content):
-            book = _Workbook(content, name)
-            sheet, survey = book.choose(options.sheet)
-            self._cells = book.cells(sheet)
-        if len(book.titles) > 1 and options.sheet is None:
-            self.notes.append(f"Read sheet {sheet.name!r}; --sheet chooses another.")
-        self._left = sheet.selected_columns[0].absolute_index if sheet.width else 0
-        self._fill_down(survey)
-        self._check_formulas(survey)
-        self._find_table(expected, options.skip_lines or 0)
-        self._fill_across(survey)
-        self._note_hidden(survey)
-
-    def _records(self, size: int | None = None) -> Iterator[pl.DataFrame]:
-        if self._cells.width:
-            height = max(1000, (size or 1 << 22) // self._cells.width)
-            for number, cells in enumerate(self._cells.iter_slices(height)):
-                yield cells.select(
-                    line=pl.int_range(1, pl.len() + 1) + number * height,
-                    fields=pl.concat_list(pl.all().fill_null("")),
-                )
-
-    def _merged(self, survey: Survey) -> Iterator[tuple[slice, range]]:
-        """The rows and the columns of `_cells` that each merged cell covers."""
-        for (top, left), (bottom, right) in survey.merged:
-            columns = range(left - self._left, min(right - self._left + 1, self._cells.width))
-            if columns and columns.start >= 0:
-                yield slice(top, bottom + 1), columns
-
-    def _fill_down(self, survey: Survey) -> None:
-        sources: dict[int, np.ndarray] = {}
-        for rows, columns in self._merged(survey):
-            if columns.start not in sources:
-                sources[columns.start] = np.arange(self._cells.height)
-            sources[columns.start][rows] = rows.start
-        self._cells = self._cells.with_columns(pl.nth(i).gather(s) for i, s in sources.items())
-
-    def _fill_across(self, survey: Survey) -> None:
-        """Not above the rows, nor across a whole one: such a cell is a title or a remark."""
-        covered: dict[int, np.ndarray] = {}
-        for rows, columns in self._merged(survey):
-            if rows.start + 1 >= self._layout.first_line and len(columns) < len(self.columns):
-                for i in columns[1:]:
-                    covered.setdefault(i, np.zeros(self._cells.height, bool))[rows] = True
-        for i in sorted(covered):
-            filled = pl.when(pl.Series(covered[i])).then(pl.nth(i - 1)).otherwise(pl.nth(i))
-            self._cells = self._cells.with_columns(filled.alias(self._cells.columns[i]))
-
-    def _check_formulas(self, survey: Survey) -> None:
-        last = [cell for cell in chain(*self._cells.tail(1).rows()) if cell]
-        totals = self._cells.height - 1 if last and is_totals_word(last[0]) else None
-        for row, column in survey.unsolved:
-            if row >= (self.options.skip_lines or 0) and row != totals:
-                raise TableError(
-                    f"{self.name}: cell {xl_rowcol_to_cell(row, column)} holds a formula with no "
-                    "stored result. Open the file in a spreadsheet, recalculate it and save it."
-                )
-
-    def _note_hidden(self, survey: Survey) -> None:
-        def within(spans: list[range], start: int, stop: int) -> list[int]:
-            return [i for s in spans for i in range(max(s.start, start), min(s.stop, stop))]
-
-        rows = within(survey.hidden_rows, self._layout.first_line - 1, self._cells.height)
-        if rows:
-            self.notes.append(f"Read the hidden {numbered('row', (i + 1 for i in rows))} too.")
-        columns = within(survey.hidden_columns, self._left, self._left + len(self.columns))
-        if columns:
-            names = listing(
-                f"{xl_col_to_name(i)} ({self.columns[i - self._left]!r})" for i in columns
-            )
-            self.notes.append(f"Read the hidden {inflect(len(columns), 'column')} {names} too.")
+class Sheet(NamedTuple):
+    title: str
+    cells: pl.DataFrame  # as text, from the first row and from column ``left``
+    left: int
+    survey: Survey
 
 
-class _Workbook:
+class Workbook:
     """Loads a sheet only once it is known to fit in memory, where the format lets that be known."""
 
     def __init__(self, content: bytes, name: str) -> None:
         self._content, self._name = content, name
         self._surveys: dict[str, Survey] = {}
         self._xlsx: zipfile.ZipFile | None = None
-        if not content.startswith(OLE):
-            archive = zipfile.ZipFile(io.BytesIO(content))
-            unpacked = sum(entry.file_size for entry in archive.infolist())
-            check_unpacked(name, len(content), unpacked, "Save the table as CSV.")
-            if "content.xml" in archive.namelist():
-                self._surveys = survey_ods(archive)
-            elif any(entry.lower().endswith("workbook.xml") for entry in archive.namelist()):
-                self._xlsx = archive
-        for title, survey in self._surveys.items():
-            self._check_reach(title, survey)
-        self._book = fastexcel.read_excel(content)
+        with self._as_table_errors():
+            if not content.startswith(OLE):
+                self._look_inside(zipfile.ZipFile(io.BytesIO(content)))
+            self._book = fastexcel.read_excel(content)
         self.titles = self._book.sheet_names
-
-    def choose(self, wanted: str | None) -> tuple[fastexcel.ExcelSheet, Survey]:
         if not self.titles:
-            raise TableError(f"{self._name} has no sheet.")
-        if wanted is None:
-            for sheet, survey in map(self._open, self.titles):
-                if sheet.visible == "visible" and sheet.height > 1:
-                    return sheet, survey
-            return self._open(self.titles[0])
+            raise TableError(f"{name} has no sheet.")
+
+    def read(self, wanted: str | None, expected: Collection[str]) -> Sheet:
+        """Read the sheet of that name, or else the first that has an expected name or a table."""
+        with self._as_table_errors():
+            sheet = (
+                self._likeliest(expected) if wanted is None else self._open(self._find(wanted))[0]
+            )
+            return sheet._replace(cells=self._restored(sheet.title, sheet.cells))
+
+    def are_numbers(self, title: str) -> pl.DataFrame:
+        """Tell numbers from text that looks like them, which fastexcel makes no boolean of."""
+        return self._load(title, "boolean").to_polars().select(pl.all().is_not_null())
+
+    def _look_inside(self, archive: zipfile.ZipFile) -> None:
+        unpacked = sum(entry.file_size for entry in archive.infolist())
+        check_unpacked(self._name, len(self._content), unpacked, "Save the table as CSV.")
+        if "content.xml" in archive.namelist():
+            self._surveys = survey_ods(archive)
+            for title, survey in self._surveys.items():
+                self._check_reach(title, survey)
+        elif any(entry.lower().endswith("workbook.xml") for entry in archive.namelist()):
+            self._xlsx = archive
+
+    def _find(self, wanted: str) -> str:
         for title in sorted(self.titles, key=lambda title: title != wanted):
             if loose_key(title) == loose_key(wanted):
-                return self._open(title)
+                return title
         titles = quoted(self.titles, len(self.titles))
         raise TableError(f"{self._name} has no sheet {wanted!r}. It has {titles}.")
 
-    def cells(self, sheet: fastexcel.ExcelSheet) -> pl.DataFrame:
-        """Every cell as text. fastexcel's text rounds numbers, and makes dates of times."""
-        texts, numbers = sheet.to_polars(), self._load(sheet.name, "float").to_polars()
+    def _likeliest(self, expected: Collection[str]) -> Sheet:
+        keys = {key for key in map(loose_key, expected) if isinstance(key, str)}
+        ranked: list[tuple[tuple[bool, ...], Sheet]] = []
+        for title in self.titles:
+            sheet, is_visible = self._open(title)
+            top = filter(None, chain(*sheet.cells.head(TITLE_LINES).rows()))
+            is_named = not keys.isdisjoint(map(loose_key, top))
+            height, width = sheet.cells.shape
+            rank = (is_visible, height > 1, is_named or not keys, is_named or width > 1)
+            if all(rank):
+                return sheet
+            ranked = [max([*ranked, (rank, sheet)], key=lambda pair: pair[0])]
+        return ranked[0][1]
+
+    def _restored(self, title: str, texts: pl.DataFrame) -> pl.DataFrame:
+        """Undo what fastexcel's text does: it rounds numbers, and makes dates of times."""
+        numbers = self._load(title, "float").to_polars()
         cells = pl.DataFrame(list(map(_with_all_digits, texts, numbers)))
         if self._surveys:  # OpenDocument's times have no text
-            spans = self._load(sheet.name, "duration").to_polars()
+            spans = self._load(title, "duration").to_polars()
             times = [
                 s for s, text in zip(spans, texts, strict=True) if s.filter(text.is_null()).count()
             ]
             durations = {span.name for span in times if not _fit_in_a_day(span)}
         elif early := [text.name for text in texts if text.str.contains(_FIRST_YEARS).any()]:
-            times = self._load(sheet.name, "duration").to_polars().select(early).get_columns()
-            durations = self._durations(sheet.name, times)
+            times = self._load(title, "duration").to_polars().select(early).get_columns()
+            durations = self._durations(title, times)
         else:
             return cells
         return cells.with_columns(
@@ -188,14 +134,17 @@ class _Workbook:
             if column.dtype == "duration"
         }
 
-    def _open(self, title: str) -> tuple[fastexcel.ExcelSheet, Survey]:
+    def _open(self, title: str) -> tuple[Sheet, bool]:
+        """Return a sheet with fastexcel's text, and whether it is visible."""
         survey = survey_xlsx(self._xlsx, title) if self._xlsx else self._surveys.get(title)
         if survey is None:  # a binary format
             book = CalamineWorkbook.from_filelike(io.BytesIO(self._content))
             merged = book.get_sheet_by_name(title, load_merged_cells=True).merged_cell_ranges
             survey = Survey(merged=merged or [])
         self._check_reach(title, survey)
-        return self._load(title, "string"), survey
+        sheet = self._load(title, "string")
+        left = sheet.selected_columns[0].absolute_index if sheet.width else 0
+        return Sheet(title, sheet.to_polars(), left, survey), sheet.visible == "visible"
 
     def _load(self, title: str, dtype: fastexcel.DType) -> fastexcel.ExcelSheet:
         return self._book.load_sheet(title, header_row=None, skip_rows=0, dtypes=dtype)
@@ -210,18 +159,19 @@ class _Workbook:
                 "all empty. Delete what lies outside the table."
             )
 
-
-@contextmanager
-def _as_table_errors(name: str, content: bytes) -> Iterator[None]:
-    try:
-        yield
-    except DAMAGE:
-        raise TableError(f"{name} is damaged or incomplete.") from None
-    except (fastexcel.FastExcelError, CalamineError, ParseError, KeyError) as error:
-        cause = str(error).partition("\n")[0].rstrip(".")
-        if "password" in cause or "EncryptedPackage".encode("utf-16-le") in content:
-            raise TableError(f"{name} is protected by a password. Save it without one.") from None
-        raise TableError(f"{name} cannot be read as a workbook ({cause}).") from None
+    @contextmanager
+    def _as_table_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except DAMAGE:
+            raise TableError(f"{self._name} is damaged or incomplete.") from None
+        except (fastexcel.FastExcelError, CalamineError, ParseError, KeyError) as error:
+            cause = str(error).partition("\n")[0].rstrip(".")
+            if "password" in cause or "EncryptedPackage".encode("utf-16-le") in self._content:
+                raise TableError(
+                    f"{self._name} is protected by a password. Save it without one."
+                ) from None
+            raise TableError(f"{self._name} cannot be read as a workbook ({cause}).") from None
 
 
 def _with_all_digits(text: pl.Series, number: pl.Series) -> pl.Series:

@@ -63,6 +63,7 @@ def _unpack_decision(
     require(
         format.decimal in (None, ".", ",") and format.day_first in (None, True, False), "columns"
     )
+    require(format.first_year is None or 0 < typed(format.first_year, int) < 9900, "columns")
     name, reason, n_missing = typed(name, str), typed(reason, str), typed(n_missing, int)
     return Column(name, role, reason, format, n_missing, words, typed(private, bool))
 

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
         radius_neighbors_graph,
         sort_graph_by_row_values,
     )
+    from nearkin.progress import show_progress
     from nearkin.storage import load, save
     from nearkin.tables import read_table
     from nearkin.tuning import GridSearchCV, train_validation_test_split
@@ -57,6 +58,7 @@ __all__ = [
     "radius_neighbors_graph",
     "read_table",
     "save",
+    "show_progress",
     "sort_graph_by_row_values",
     "train_validation_test_split",
 ]
@@ -69,6 +71,7 @@ _HOMES = {
     "load": "storage",
     "read_table": "tables",
     "save": "storage",
+    "show_progress": "progress",
     "train_validation_test_split": "tuning",
 }
 

@@ -9,6 +9,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
+from contextvars import copy_context
 from functools import cache
 from typing import TypeVar
 
@@ -95,7 +96,10 @@ def run_all(work: Callable[[Task], object], tasks: Sequence[Task], n_threads: in
         finally:
             _this_thread.stopped = None
 
-    helpers = [threading.Thread(target=drain) for _ in range(min(n_threads, len(tasks)) - 1)]
+    helpers = [
+        threading.Thread(target=copy_context().run, args=(drain,))
+        for _ in range(min(n_threads, len(tasks)) - 1)
+    ]
     try:
         for helper in helpers:
             helper.start()

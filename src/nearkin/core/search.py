@@ -14,6 +14,7 @@ from nearkin.core.searcher import Searcher
 from nearkin.index import Matrix, SearchParams
 from nearkin.kernels.duplicates import list_members
 from nearkin.kernels.heaps import empty_heaps
+from nearkin.progress import metered
 
 #: What one batch of queries and their neighbours may take. Two batches can be alive at once.
 _BATCH_BYTES = 48 << 20
@@ -98,10 +99,10 @@ def _in_batches(
     n_queries = points.shape[0]
     if n_queries > 1:
         extra_bytes += searcher.bytes_to_lay_out(points)
-    step = _batch_size(capacity, extra_bytes)
+    step, search = _batch_size(capacity, extra_bytes), metered(searcher.search, n_queries)
     for start in range(0, n_queries, step):
         which = slice(start, min(start + step, n_queries))
-        near = searcher.search(points if step >= n_queries else points[which], which, params)
+        near = search(points if step >= n_queries else points[which], which, params)
         if not wants_all:
             np.minimum(near.counts, capacity, out=near.counts)
         if not wants_all or near.counts.item(near.counts.argmax()) <= capacity:

@@ -10,6 +10,7 @@ from nearkin.kernels.heaps import Heaps, empty_heaps
 from nearkin.kernels.lower_bounds import STRIP
 from nearkin.kernels.metric_tree import Balls, measure_pairs, search_balls
 from nearkin.kernels.rows import as_rows
+from nearkin.progress import count_answered
 from nearkin.threads import parallel_for
 
 _VALUES_PER_PIECE = 1 << 18
@@ -38,6 +39,7 @@ class BitScan:
             lowest = empty_heaps(1, heaps.k, heaps.k)
             scratch = np.empty(n_rows), np.empty((3, STRIP), np.uint64), np.empty((2, n_features))
             search_bits(*index, *asked, start, stop, heaps, lowest, *scratch)
+            count_answered(stop - start)
 
         # Allows for a query that ties with many rows, which are then reranked.
         cost = n_rows * (2 + n_features / 50) + self._planes.size / 2
@@ -85,6 +87,7 @@ class MetricTree:
             stack = np.empty(self._depth + 2, np.int64), np.empty(self._depth + 2)
             points = np.empty((2, self._n_features))
             search_balls(*index, query_rows, start, stop, heaps, *stack, points)
+            count_answered(stop - start)
 
         parallel_for(search, len(queries), self._n_rows * self._pair_cost / 2, params.n_jobs)
         return heaps

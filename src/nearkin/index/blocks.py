@@ -5,6 +5,7 @@ import numpy as np
 from nearkin.index.protocol import Matrix, SearchParams
 from nearkin.kernels.heaps import Heaps, finish_all, offer_block
 from nearkin.metrics import BlockFunction
+from nearkin.progress import count_answered
 from nearkin.threads import checkpoint, parallel_for
 
 _QUERIES_PER_BLOCK = 64
@@ -36,6 +37,7 @@ class BlockScan:
                     raise ValueError(self._function.complaint)
                 offer_block(heaps, start, block, first)
             finish_all(heaps, start, stop)
+            count_answered(stop - start)
 
         n_jobs = params.n_jobs if self._function.frees_gil else 1
         cost = n_rows * (5 + self._width)

@@ -10,6 +10,7 @@ from nearkin.kernels.heaps import Heaps
 from nearkin.kernels.rerank import rerank
 from nearkin.kernels.rows import as_rows
 from nearkin.kernels.shortlist import GAVE_UP, Shortlist
+from nearkin.progress import count_answered
 from nearkin.threads import LONGEST_STEP, checkpoint, count_threads, parallel_for
 
 #: What the shortlists and points of all threads may take together.
@@ -54,6 +55,7 @@ def filter_and_rerank(
             part = slice(first, first + step)
             candidates = shortlist.rows[part], shortlist.counts[part]
             rerank(formula, row_view, *candidates, query_view, some[part], heaps, scratch)
+        count_answered(len(some) - int(np.count_nonzero(gave_up[start:stop])))
 
     bytes_each = 16 * capacity + 8 * heaps.k + 32 * space.n_dimensions
     if len(chosen) > 1:

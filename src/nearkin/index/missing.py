@@ -9,6 +9,7 @@ from nearkin.kernels.heaps import Heaps, empty_heaps
 from nearkin.kernels.missing import search_missing
 from nearkin.kernels.rows import as_rows
 from nearkin.kernels.vectors import DOUBLE_LANES
+from nearkin.progress import count_answered
 from nearkin.threads import LONGEST_STEP, parallel_for
 
 #: Queries that share one pass over the rows, which is otherwise bound by memory.
@@ -42,6 +43,7 @@ class MissingValueScan:
             search_missing(
                 *self._index, query_rows, start, stop, heaps, lowest, lower_bounds, points
             )
+            count_answered(stop - start)
 
         # Allows for queries with few values, which tie with many rows that are then reranked.
         cost = self._n_rows * (5 + self._n_features)

@@ -9,6 +9,7 @@ from nearkin.kernels.distance import MAHALANOBIS, Formula
 from nearkin.kernels.heaps import Heaps
 from nearkin.kernels.rerank import measure_range
 from nearkin.kernels.rows import as_rows
+from nearkin.progress import count_answered
 from nearkin.threads import LONGEST_STEP, checkpoint, parallel_for
 
 #: Queries that share one pass over the rows, while their points fit in the cache.
@@ -67,5 +68,6 @@ class ExactScan:
                     measure_range(
                         self._formula, self._rows, row, end, query_rows, some, heaps, points
                     )
+                count_answered(len(some))
 
         parallel_for(scan, len(chosen), self.pair_cost * self._n_rows, n_jobs)

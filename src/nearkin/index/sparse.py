@@ -8,6 +8,7 @@ from nearkin.kernels import distance
 from nearkin.kernels.distance import Formula
 from nearkin.kernels.heaps import Heaps, empty_heaps
 from nearkin.kernels.sparse import Postings, SparseRows, prepare_rows, search_sparse
+from nearkin.progress import count_answered
 from nearkin.threads import parallel_for
 
 
@@ -33,6 +34,7 @@ class SparseIndex:
             scratch = lowest, np.empty((2, self._n_rows)), np.empty((3, widest))
             index = self._formula, self._rows, self._postings
             search_sparse(*index, prepared, start, stop, heaps, self._heaviest, *scratch)
+            count_answered(stop - start)
 
         parallel_for(search, queries.shape[0], self._query_cost, params.n_jobs)
         return heaps

@@ -1,0 +1,112 @@
+"""The progress of long searches.
+
+The batch loop says how many queries there are, and the indexes count them as they are answered.
+The batches stay as they are, so watching a search changes neither its plan nor its answers.
+"""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+Result = TypeVar("Result")
+#: Called with the queries answered so far, and the queries in all.
+Report = Callable[[int, int], object]
+
+_report: ContextVar[Report | None] = ContextVar("report", default=None)
+_count: ContextVar[Callable[[int], None] | None] = ContextVar("count", default=None)
+
+
+@contextmanager
+def show_progress(report: Report | None = None) -> Iterator[None]:
+    """Show a bar for the searches inside the block, and take it away afterwards.
+
+    A call that searches several times, such as `condense`, starts the bar again for each search.
+
+    Parameters
+    ----------
+    report : callable, optional
+        Called in place of drawing the bar, as ``report(done, total)`` with numbers of queries. The
+        calls come one at a time, from any of the search's threads.
+
+    Examples
+    --------
+    >>> from nearkin import NearestNeighbors
+    >>> with show_progress(lambda done, total: print(done, "of", total)):
+    ...     rows = NearestNeighbors(n_neighbors=1).fit([[0], [3], [7]]).kneighbors()
+    0 of 3
+    3 of 3
+    """
+    if report is None:
+        with _bar() as draw, show_progress(draw):
+            yield
+        return
+    token = _report.set(report)
+    try:
+        yield
+    finally:
+        _report.reset(token)
+
+
+@contextmanager
+def _bar() -> Iterator[Report]:
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    console = Console(stderr=True)
+    with Progress(
+        *Progress.get_default_columns(),
+        MofNCompleteColumn(),
+        console=console,
+        transient=True,
+        redirect_stdout=False,
+        refresh_per_second=4,
+        disable=not (console.is_terminal or console.is_jupyter),
+    ) as bar:
+        task = bar.add_task("Searching", total=None)
+
+        def draw(done: int, total: int) -> None:
+            if done == 0:
+                bar.reset(task, total=total)
+            bar.update(task, completed=done, total=total)
+
+        yield draw
+
+
+def metered(search: Callable[..., Result], n_queries: int) -> Callable[..., Result]:
+    """``search``, to be called on batches of these queries; unchanged if nobody is watching."""
+    report = _report.get()
+    return search if report is None else _Meter(search, n_queries, report)
+
+
+def count_answered(n_queries: int) -> None:
+    """For an index to call as it goes. One that does not is counted when its batch ends."""
+    if (count := _count.get()) is not None:
+        count(n_queries)
+
+
+class _Meter:
+    def __init__(self, search: Callable[..., Any], total: int, report: Report) -> None:
+        self._search, self._total, self._report = search, total, report
+        self._done = self._end_of_batch = 0
+        self._lock = threading.Lock()
+        report(0, total)
+
+    def __call__(self, points: Any, *arguments: Any) -> Any:
+        self._end_of_batch += points.shape[0]
+        token = _count.set(self._add)
+        try:
+            result = self._search(points, *arguments)
+        finally:
+            _count.reset(token)
+        self._add(points.shape[0])
+        return result
+
+    def _add(self, n_queries: int) -> None:
+        with self._lock:
+            # A model in several parts answers each query more than once.
+            done = min(self._done + n_queries, self._end_of_batch)
+            if done > self._done:
+                self._done = done
+                self._report(done, self._total)

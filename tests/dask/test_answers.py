@@ -175,3 +175,12 @@ def test_the_rule_can_change_after_fit():
     assert_same_answers(*models, X[::3])
     graphs = [model.kneighbors_graph(X[:9], 3, "distance").toarray() for model in models]
     np.testing.assert_array_equal(*graphs)
+
+
+def test_costs_apply_across_shards():
+    X, y = load_iris(return_X_y=True)
+    sharded, single = fit_both("Classifier", X, y, [50, 50, 50], n_neighbors=15, costs={2: 9})
+    assert single.score(X, y) < 0.93
+    assert_same_answers(sharded, single, X)
+    validation = sharded.validate(chunked(X, [150]), y, [15])
+    assert validation.scores[0] == pytest.approx(single.score(X, y))

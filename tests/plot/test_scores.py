@@ -124,3 +124,14 @@ def test_predicted_against_actual(ax):
 def test_many_predictions_become_a_density_that_counts_them_all(ax):
     plot.predicted_vs_actual(*np.random.default_rng(0).normal(size=(2, 200_000)), ax=ax)
     assert ax.collections[0].get_array().sum() == 200_000
+
+
+def test_a_plain_dict_of_scores():
+    scores = {5: 0.9, 1: 0.8, 3: 0.95}
+    ax = plot.score_curves(scores)
+    assert ax.lines[0].get_xydata().tolist() == [[1, 0.8], [3, 0.95], [5, 0.9]]
+    assert "k = 3" in ax.get_title("left") + ax.get_title()
+    ax = plot.score_curves(scores, score="error rate")
+    assert "k = 1" in ax.get_title("left") + ax.get_title()
+    with pytest.raises(ValueError, match="each k to one number"):
+        plot.score_curves({1: [0.8, 0.9]})

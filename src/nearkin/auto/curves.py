@@ -54,6 +54,9 @@ class Curve:
         metric = self.metric if self.p is None else f"p={self.p:g}"
         return f"{self.scaling}, {metric}, {self.weights}"
 
+    def __repr__(self) -> str:
+        return f"<Curve {self.label}: k from {self.ks[0]} to {self.ks[-1]}, best {self.best_k}>"
+
     def to_dict(self) -> dict[str, Any]:
         return {
             "scaling": self.scaling,
@@ -81,6 +84,14 @@ class Tuning:
     score_name: str
     loss_name: str
     validation: str
+
+    def __repr__(self) -> str:
+        best, n_tried = self.best_curve, sum(len(curve.ks) for curve in self.curves)
+        score = best.mean[best.ks == self.best_k][0]
+        return (
+            f"<Tuning: k={self.best_k}, {best.label}; {self.score_name} {score:.3f}; "
+            f"best of {n_tried:,} by {self.validation}>"
+        )
 
     def to_dict(self) -> dict[str, Any]:
         return {

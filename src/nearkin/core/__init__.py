@@ -13,6 +13,7 @@ them is known to this package alone: ``neighbor_list`` reads a vote back as rows
 merges the neighbours from several models.
 """
 
+from nearkin.core.costs import Costs
 from nearkin.core.domain import Domain, fit_domain
 from nearkin.core.inputs import Schema
 from nearkin.core.model import Model
@@ -27,6 +28,7 @@ __all__ = [
     "WEIGHTINGS",
     "Answers",
     "Batch",
+    "Costs",
     "Detail",
     "Domain",
     "Model",

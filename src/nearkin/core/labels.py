@@ -1,5 +1,6 @@
 """From what users pass as y and as weights to arrays that can be voted with."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -142,13 +143,20 @@ def _weights_of_classes(
         return counts.sum() / (max(np.count_nonzero(counts), 1) * np.maximum(counts, 1))
     if not isinstance(class_weight, dict):
         raise ValueError(f"class_weight must be 'balanced' or a dict, got {class_weight!r}.")
+    return by_class(class_weight, classes, "class_weight", more_may_come)
+
+
+def by_class(
+    given: Mapping[Any, float], classes: np.ndarray, name: str, more_may_come: bool = False
+) -> np.ndarray:
+    """A number for each class, from the parameter ``name``. Those that it leaves out get 1."""
     known = classes.tolist()
-    unknown = [label for label in class_weight if label not in known]
+    unknown = [label for label in given if label not in known]
     # A class may be absent from a fold; but with other classes unnamed it looks like a slip.
-    if unknown and len(class_weight) - len(unknown) < len(known) and not more_may_come:
-        raise ValueError(f"class_weight names {unknown}, but the classes are {known}.")
-    weights = np.array([class_weight.get(label, 1.0) for label in known], dtype=np.float64)
-    _refuse_bad_weights(weights, "class_weight")
+    if unknown and len(given) - len(unknown) < len(known) and not more_may_come:
+        raise ValueError(f"{name} names {unknown}, but the classes are {known}.")
+    weights = np.array([given.get(label, 1.0) for label in known], dtype=np.float64)
+    _refuse_bad_weights(weights, name)
     return weights
 
 

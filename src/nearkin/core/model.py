@@ -67,9 +67,9 @@ class Model:
         model = self if among is None else self.restricted(among, n_jobs)
         outputs = model.label_weights()
         search.check_k(model.searcher, queries, max(map(_K, rules)))
-        extra_bytes = bytes_per_query(outputs, len(rules), detail)
+        extra_bytes = bytes_per_query(outputs, rules, detail)
         for near in model.neighbors(queries, rules, n_jobs, extra_bytes):
-            yield near, count_votes(near, outputs, rules, detail, n_jobs)
+            yield near, count_votes(near, outputs, rules, detail, n_jobs, self.targets.classes)
 
     def neighbors(
         self, queries: Queries, rules: Sequence[Rule], n_jobs: int | None, extra_bytes: int = 0

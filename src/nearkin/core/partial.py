@@ -24,6 +24,7 @@ class Request(NamedTuple):
     rules: Sequence[Rule]
     for_votes: bool  # or else for row numbers
     n_jobs: int
+    classes: Sequence[np.ndarray] = ()  # of all the models together, for each output
 
     @property
     def n_places(self) -> int:
@@ -48,8 +49,9 @@ class PartialTopK(NamedTuple):
 
     def answer(self, request: Request, detail: Detail) -> Answers:
         """What `Model.answer` would give, once all the models' entries are merged."""
+        rules, _, n_jobs, classes = request
         batches = (
-            (near, count_votes(near, self.outputs, request.rules, detail, request.n_jobs))
+            (near, count_votes(near, self.outputs, rules, detail, n_jobs, classes))
             for near in self._neighbors()
         )
         return gather(batches, self.queries[-1] + 1)

@@ -5,6 +5,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from nearkin.core.costs import Costs
 from nearkin.kernels import vote
 
 Weights: TypeAlias = str | Callable[[np.ndarray], np.ndarray] | None
@@ -19,12 +20,13 @@ TIE_RULES = ("share", "first")
 
 
 class Rule(NamedTuple):
-    """Who votes, and with what weight. Rules that share a search agree in ties and radius."""
+    """Who votes, and with what weight. Rules that share a search agree in all the rest."""
 
     k: int  # 0 lets every row within the radius vote
     weights: Weights = "uniform"
     ties: str = "share"
     radius: float = np.inf
+    costs: Costs | None = None  # with them, the class of least expected cost wins
 
     @property
     def n_places(self) -> int:

@@ -55,12 +55,16 @@ def gather(batches: Iterable[Batch], n_queries: int) -> Answers:
     return Answers(*whole)
 
 
-def bytes_per_query(outputs: Sequence[LabelWeights], n_rules: int, detail: Detail) -> int:
+def bytes_per_query(outputs: Sequence[LabelWeights], rules: Sequence[Rule], detail: Detail) -> int:
     """The size of one query's votes."""
     size = 0
     for output in outputs:
-        size += 4 if detail == "winners" and output.has_classes else 4 + 8 * output.table.n_columns
-    return n_rules * size
+        size += 4 + 8 * output.table.n_columns * _has_tallies(output, rules, detail)
+    return len(rules) * size
+
+
+def _has_tallies(output: LabelWeights, rules: Sequence[Rule], detail: Detail) -> bool:
+    return detail != "winners" or not output.has_classes or rules[0].costs is not None
 
 
 def count_votes(
@@ -69,8 +73,13 @@ def count_votes(
     rules: Sequence[Rule],
     detail: Detail,
     n_jobs: int | None,
+    classes: Sequence[np.ndarray] = (),
 ) -> list[Votes]:
-    """Vote under each rule, for each output. Rules run fastest in rising order of k."""
+    """Vote under each rule, for each output. Rules run fastest in rising order of k.
+
+    Every winner is picked here, so this is where costs apply. They need each output's ``classes``.
+    """
+    costs = rules[0].costs
     # A function's weights come from Python, so each such rule takes a pass of its own.
     passes = [(rules, _NO_GIVEN_WEIGHTS)]
     for rule in rules:
@@ -80,7 +89,7 @@ def count_votes(
 
     (n_queries, capacity), results = near.ids.shape, []
     for output in outputs:
-        with_tallies = detail != "winners" or not output.has_classes
+        with_tallies = _has_tallies(output, rules, detail)
         explained = _NOT_EXPLAINED
         if detail == "shares":
             explained = np.zeros((n_queries, capacity)), np.zeros(n_queries, np.int8)
@@ -93,6 +102,9 @@ def count_votes(
             _run_kernel(near, output, some, given, _from_rule(votes, i) if i else votes, n_jobs)
         if output.unit != 1:
             np.multiply(votes.tallies, output.unit, out=votes.tallies)
+        if costs is not None:
+            for winners, tallies in zip(votes.winners, votes.tallies, strict=True):
+                winners[:] = costs.decide(classes, tallies)
         results.append(votes)
     return results
 
@@ -123,7 +135,7 @@ def _run_kernel(
 def _codes(rules: Sequence[Rule]) -> np.ndarray:
     """Each rule's k and weighting, as the kernel takes them."""
     codes = np.empty((len(rules), 2), np.int64)
-    for i, (k, weights, _, _) in enumerate(rules):
+    for i, (k, weights, _, _, _) in enumerate(rules):
         codes[i, 0] = k
         codes[i, 1] = vote.GIVEN if callable(weights) else WEIGHTINGS[weights or "uniform"]
     return codes

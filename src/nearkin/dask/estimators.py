@@ -19,7 +19,7 @@ from nearkin.dask.partitions import stand_in
 from nearkin.dask.queries import SearchGraph
 from nearkin.dask.scores import Validation, score_rules
 from nearkin.estimators.base import as_sparse, check_graph_mode
-from nearkin.estimators.fitting import check_has_y, read_rows
+from nearkin.estimators.fitting import check_costs, check_has_y, read_rows
 from nearkin.estimators.kneighbors import k_nearest_rule
 from nearkin.estimators.parameters import check_parameter, check_parameters
 from nearkin.estimators.shell import Shell
@@ -48,7 +48,9 @@ class ShardedLearner(MultiOutputMixin, Shell[ShardedModel]):
         settings = Settings(
             schema, metric, params, is_classifier(self), class_weight, self._n_threads
         )
-        return self._update(lambda _: fit_shards(settings, X, y, sample_weight))
+        model = fit_shards(settings, X, y, sample_weight)
+        check_costs(self, model.classes)
+        return self._update(lambda _: model)
 
     def predict(self, X: Any) -> Any:
         """A lazy array of predictions, partitioned like X. None predicts each training row."""
@@ -123,7 +125,9 @@ class ShardedLearner(MultiOutputMixin, Shell[ShardedModel]):
             for value in values:
                 check_parameter(self, name, value)
         rules = [
-            Rule(int(k), weighting, own.ties) for k in sorted(set(ks)) for weighting in weightings
+            own._replace(k=int(k), weights=weighting)
+            for k in sorted(set(ks))
+            for weighting in weightings
         ]
         params = [{"n_neighbors": rule.k, "weights": rule.weights} for rule in rules]
         return Validation(params, self._score_rules(X, y, sample_weight, rules))
@@ -145,7 +149,7 @@ class ShardedLearner(MultiOutputMixin, Shell[ShardedModel]):
                 f"n_neighbors = {k}, but only {n_candidates} training rows can be a query's "
                 "neighbours. Choose a smaller k."
             )
-        return SearchGraph(model, X, Request(rules, for_votes, self._n_threads))
+        return SearchGraph(model, X, Request(rules, for_votes, self._n_threads, model.classes))
 
     @property
     def _n_threads(self) -> int:

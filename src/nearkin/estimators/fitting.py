@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.utils import get_tags
 
-from nearkin.core import Model, Schema, Searcher, Targets
+from nearkin.core import Costs, Model, Schema, Searcher, Targets
 from nearkin.core.inputs import check_radians, first_beyond_radians, read_training_rows, row_ids
 from nearkin.core.labels import check_labels, join_labels
 from nearkin.core.outliers import read_outlier_labels
@@ -42,6 +42,16 @@ def check_has_y(estimator: object, y: Any) -> None:
         raise ValueError(f"{name} requires y to be passed, but the target y is None.")
 
 
+def costs_of(estimator: object) -> Costs | None:
+    given = getattr(estimator, "costs", None)
+    return None if given is None else Costs(given)
+
+
+def check_costs(estimator: object, classes: list[np.ndarray]) -> None:
+    if costs := costs_of(estimator):
+        costs.table(classes)
+
+
 def fit_model(
     estimator: Any,
     X: Any,
@@ -65,6 +75,8 @@ def fit_model(
         targets = Targets.read(y, rows.shape[0], is_classifier(estimator), sample_weight)
         targets = _declaring(earlier.targets.followed_by(targets) if earlier else targets, classes)
         targets = targets.weighted(getattr(estimator, "class_weight", None), None, more_may_come)
+        if not (more_may_come or was_saved):
+            check_costs(estimator, targets.classes)
     eligible, n_jobs = None if targets is None else targets.eligible, estimator.n_jobs
     if eligible is not None:
         check_any_weight(int(eligible.sum()))

@@ -1,17 +1,21 @@
 """The k-nearest-neighbour classifier and regressor."""
 
 from collections.abc import Callable
+from math import inf
 from typing import Any
 
 from nearkin.core import Rule, Weights
 from nearkin.estimators.base import KNeighborsMixin
+from nearkin.estimators.fitting import costs_of
 from nearkin.estimators.learner import Classifier, Regressor
 from nearkin.estimators.parameters import check_parameters
 
 
 def k_nearest_rule(estimator: Any) -> Rule:
     check_parameters(estimator, "n_neighbors", "weights", "ties")
-    return Rule(int(estimator.n_neighbors), estimator.weights, estimator.ties)
+    return Rule(
+        int(estimator.n_neighbors), estimator.weights, estimator.ties, inf, costs_of(estimator)
+    )
 
 
 class KNeighborsClassifier(Classifier, KNeighborsMixin):
@@ -44,6 +48,10 @@ class KNeighborsClassifier(Classifier, KNeighborsMixin):
         row number and then the first class win, as in the textbook.
     class_weight : dict, list of dicts or "balanced", default=None
         Multiplies the votes of each class's rows.
+    costs : dict or array-like of shape (n_classes, n_classes), default=None
+        ``{label: the cost of missing it}``, where other labels cost 1; or a matrix by true and
+        predicted class, in the order of ``classes_``. `predict` then gives the class of least
+        expected cost, and `predict_proba` is unchanged. It can be changed on a fitted model.
     device : str, default="cpu"
         "cuda" or "cuda:N" searches on a GPU through PyTorch (Euclidean and cosine, dense rows);
         "torch:cpu" runs that same code on PyTorch's CPU device. It never changes an answer.
@@ -78,6 +86,7 @@ class KNeighborsClassifier(Classifier, KNeighborsMixin):
         n_jobs: int | None = None,
         ties: str = "share",
         class_weight: Any = None,
+        costs: Any = None,
         device: str = "cpu",
     ) -> None:
         self.n_neighbors = n_neighbors
@@ -90,6 +99,7 @@ class KNeighborsClassifier(Classifier, KNeighborsMixin):
         self.n_jobs = n_jobs
         self.ties = ties
         self.class_weight = class_weight
+        self.costs = costs
         self.device = device
 
     voting_rule = k_nearest_rule
@@ -98,7 +108,7 @@ class KNeighborsClassifier(Classifier, KNeighborsMixin):
 class KNeighborsRegressor(Regressor, KNeighborsMixin):
     """Predict the vote-weighted mean of the k nearest training rows' targets.
 
-    The parameters are those of `KNeighborsClassifier`, without ``class_weight``.
+    The parameters are those of `KNeighborsClassifier`, without ``class_weight`` and ``costs``.
 
     Examples
     --------

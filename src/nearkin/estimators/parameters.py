@@ -60,6 +60,10 @@ _ALLOWED: dict[str, tuple[Callable[[Any], bool], str]] = {
         "'auto' or a share above 0 and up to 0.5",
     ),
     **dict.fromkeys(("novelty", "copy", "add_indicator", "keep_empty_features"), _FLAG),
+    "costs": (
+        lambda value: value is None or (hasattr(value, "__len__") and not isinstance(value, str)),
+        "None, a dict from labels to the cost of missing them, or a matrix",
+    ),
     "class_weight": (
         lambda value: value is None or isinstance(value, dict | list) or _one_of("balanced")(value),
         "None, 'balanced', a dict, or a list of dicts for several outputs",

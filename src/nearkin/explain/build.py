@@ -115,11 +115,17 @@ class _Explainer:
         if winner < 0:
             outliers = self.model.outlier_labels
             return Outcome(None if outliers is None else outliers[output], {})
+        shares, costs = _by_label(classes, tally, 0), {}
+        if self.rule.costs is not None:
+            (expected,) = self.rule.costs.expected(self.model.targets.classes, tally[None])
+            costs = {classes[c]: float(expected[c]) for c in (winner, *np.flatnonzero(tally))}
+        if winner != tally.argmax() and costs:
+            return Outcome(classes[winner], shares, "costs", {}, costs)
         settled_by, level = SETTLED_BY[votes.settled[i]], {}
         if settled_by != "total":
             distances = voting.totals(self.outputs[output], voting.distances)
             level = {classes[c]: float(distances[c] / tally[c]) for c in level_classes(tally)}
-        return Outcome(classes[winner], _by_label(classes, tally, 0), settled_by, level)
+        return Outcome(classes[winner], shares, settled_by, level, costs)
 
     def _summarise(self, rest: NeighborList) -> Rest | None:
         if len(distances := rest.distances) == 0:

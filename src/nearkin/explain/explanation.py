@@ -122,6 +122,7 @@ def _outcome_as_dict(outcome: Outcome) -> dict[str, Any]:
         "tally": _pairs(outcome.tally, "share"),
         "settled_by": outcome.settled_by,
         "level": _pairs(outcome.level, "mean_distance"),
+        **({"costs": _pairs(outcome.costs, "expected_cost")} if outcome.costs else {}),
     }
 
 

@@ -47,12 +47,15 @@ class Outcome:
     """The result for one output."""
 
     prediction: Any
-    #: The labels that got votes, the winner first, as in ``predict_proba``. Empty for regression.
+    #: The labels that got votes, the largest first, as in ``predict_proba``. Empty for regression.
     tally: dict[Any, float]
-    #: What picked the winner: its total, or among level classes its rows' nearness or its order.
-    settled_by: Literal["total", "nearness", "order"] | None = None
+    #: What picked the winner: its total, or among level classes its rows' nearness or its order;
+    #: or the costs, if without them another class would have won.
+    settled_by: Literal["total", "nearness", "order", "costs"] | None = None
     #: If classes were level: for each, the vote-weighted mean distance of its rows.
     level: dict[Any, float] = field(default_factory=dict)
+    #: If there are costs: the expected cost of the prediction, and of each label with votes.
+    costs: dict[Any, float] = field(default_factory=dict)
 
 
 class ColumnPart(NamedTuple):

@@ -50,7 +50,7 @@ class View:
 
     @property
     def settings(self) -> Settings:
-        (k, weights, ties, radius), metric = self.rule, self.model.searcher.metric
+        (k, weights, ties, radius, _), metric = self.rule, self.model.searcher.metric
         return Settings(
             k=k or None,
             radius=None if k else radius,
@@ -69,8 +69,9 @@ class View:
         proba = np.empty((n_rows, n_classes * with_proba))
 
         def record(which: np.ndarray, won: np.ndarray, tallies: np.ndarray) -> None:
-            highest[which], proba[which] = tallies.max(axis=1), tallies[:, : proba.shape[1]]
-            winners[which] = won if n_classes else 0
+            winners[which] = columns = won.ravel() if n_classes else 0
+            highest[which] = tallies[np.arange(len(tallies)), columns]
+            proba[which] = tallies[:, : proba.shape[1]]
 
         start, beyond = 0, []
         for piece in rows.pieces():

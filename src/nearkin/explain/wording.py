@@ -71,7 +71,8 @@ def verdict(explanation: ExplanationData) -> str:
         known = show(explanation.outcomes[0].prediction) != show(None)
         return f"{said if known else 'no prediction'}, because no training row is within the radius"
     if len(explanation.outcomes) == 1 and (tally := explanation.tally):
-        return f"{said}, with {percent(tally[explanation.prediction])} of the vote"
+        why = " because of the costs" * (explanation.outcomes[0].settled_by == "costs")
+        return f"{said}{why}, with {percent(tally.get(explanation.prediction, 0))} of the vote"
     return said
 
 
@@ -150,6 +151,17 @@ def _count(explanation: ExplanationData, outcome: Outcome) -> Iterator[tuple[str
         yield "Vote", f"The mean of the values, by share, is {show(outcome.prediction)}."
     if outcome.level:
         yield "Draw", _level(outcome, explanation.settings.ties)
+    if outcome.settled_by == "costs":
+        yield "Costs", _overruled(outcome)
+
+
+def _overruled(outcome: Outcome) -> str:
+    answer, likeliest = outcome.prediction, next(iter(outcome.tally))
+    less, more = _told_apart([outcome.costs[answer], outcome.costs[likeliest]])
+    return (
+        f"The vote alone gives {show(likeliest)}, but answering that is expected to cost {more}, "
+        f"against {less} for {show(answer)}."
+    )
 
 
 def _level(outcome: Outcome, ties: str) -> str:

@@ -1,7 +1,7 @@
 """The results of a grid search or of an automatic fit, as curves of a score against a setting."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, NamedTuple
@@ -85,11 +85,17 @@ def read_search(
     other settings as in its winner.
     """
     is_auto = isinstance(search, AutoKNeighbors)
-    if not is_auto and not hasattr(search, "refit"):
-        raise TypeError(f"Expected a grid search or an Auto model, not {type(search).__name__}.")
-    check_is_fitted(search)
     whole = by is not None or x != "n_neighbors"
-    read = _read_auto(search, score, whole) if is_auto else _read_grid(search, score)
+    if isinstance(search, Mapping):
+        read = _read_dict(search, score)
+    elif is_auto or hasattr(search, "refit"):
+        check_is_fitted(search)
+        read = _read_auto(search, score, whole) if is_auto else _read_grid(search, score)
+    else:
+        raise TypeError(
+            "Expected a grid search or an Auto model, or a dict from k to a score, not "
+            f"{type(search).__name__}."
+        )
     candidates, best, score_name, spread_name, note = read
     known = list(dict.fromkeys(name for each in candidates for name in each.settings))
     x = _find(x, known)
@@ -129,6 +135,20 @@ def _lines(
             xs = [each.settings[x] for each in run]
             lines[label] = Line(label, xs, means, spreads, merits.max())
     return lines
+
+
+def _read_dict(scores: Mapping[Any, Any], name: str | None) -> _Search:
+    """The highest score wins, or the lowest if it is called a loss or an error."""
+    are_numbers = all(isinstance(v, Real) for pair in scores.items() for v in pair)
+    if not are_numbers or not np.isfinite(list(scores.values())).any():
+        raise ValueError("Expected a dict from each k to one number, such as {1: 0.9, 3: 0.95}.")
+    name = name or "score"
+    sign = -1 if "loss" in name.lower() or "error" in name.lower() else 1
+    candidates = [
+        Candidate({"n_neighbors": k}, score, 0, np.nan_to_num(sign * score, nan=-np.inf))
+        for k, score in sorted(scores.items())
+    ]
+    return _Search(candidates, int(np.argmax([each.merit for each in candidates])), name, "", "")
 
 
 def _read_grid(search: Any, score: str | None) -> _Search:

@@ -32,12 +32,13 @@ def score_curves(
     Parameters
     ----------
     search
-        A fitted `GridSearchCV`, or an Auto model.
+        A fitted `GridSearchCV`, an Auto model, or a dict from k to a score.
     by : name or names of settings, optional
         Draw a line for each value of these, such as ``"weights"`` or ``"p"``, with the other
         settings at their best. By default: all that a grid varies, or an Auto model's weights.
     score : str, optional
-        Which of a search's several scores; or ``"loss"``, by which an Auto model chooses.
+        Which of a search's several scores; or ``"loss"``, by which an Auto model chooses. For a
+        dict, what to call the score: the lowest wins if the name has "error" or "loss" in it.
     """
     results = read_search(search, by=by, score=score)
     ax, lines, entries = canvas.axes(ax), results.best_lines(len(COLORS)), []

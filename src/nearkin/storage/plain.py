@@ -8,6 +8,7 @@ import numpy as np
 from nearkin import estimators
 from nearkin.core.labels import check_sample_weight
 from nearkin.estimators.base import NeighborsBase
+from nearkin.estimators.fitting import costs_of
 from nearkin.estimators.learner import Classifier, Learner
 
 KINDS = {
@@ -27,6 +28,8 @@ KINDS = {
 def pack_plain(model: NeighborsBase) -> dict[str, Any]:
     parameters = model.get_params(deep=False)
     parameters.pop("device", None)  # it belongs to a machine, and changes no answer
+    if costs := costs_of(model):
+        parameters["costs"] = costs.plain(model.fitted_model().targets.classes)
     for name, value in parameters.items():
         if callable(value):
             raise TypeError(

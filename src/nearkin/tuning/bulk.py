@@ -50,7 +50,7 @@ def score_in_bulk(
     if not usable or not rules:
         return scores
     room_per_row = max(_ANSWER_BYTES // len(truth), _BYTES_PER_NEIGHBOR * rules[-1].k)
-    step = max(room_per_row // bytes_per_query(model.label_weights(), 1, detail), 1)
+    step = max(room_per_row // bytes_per_query(model.label_weights(), rules[:1], detail), 1)
     if step < len(rules) or len(usable) < len(formulas):
         model = remembered
     for start in range(0, len(rules), step):

@@ -11,6 +11,7 @@ from sklearn.utils import get_tags
 
 from nearkin.core import Rule
 from nearkin.estimators import KNeighborsClassifier, KNeighborsRegressor
+from nearkin.estimators.fitting import costs_of
 from nearkin.estimators.parameters import InvalidParameterError, check_parameter
 from nearkin.tuning.dataset import Params
 from nearkin.tuning.pipelines import find_end
@@ -39,7 +40,8 @@ class SharedSearch(NamedTuple):
     @property
     def rules(self) -> list[Rule]:
         pairs = ((own["n_neighbors"], own["weights"]) for _, own in self.members)
-        return [Rule(int(k), weights, self.model.ties) for k, weights in pairs]
+        ties, costs = self.model.ties, costs_of(self.model)
+        return [Rule(int(k), weights, ties, costs=costs) for k, weights in pairs]
 
 
 class CandidateGroup(NamedTuple):

@@ -112,10 +112,12 @@ def _repeated_tables(equal: np.ndarray, targets: np.ndarray | None) -> np.ndarra
 
 def _free_columns(nearest: Nearest) -> np.ndarray:
     """The few columns, if any, in which otherwise alike rows differ as much as any rows do."""
-    differences = nearest.closest_pairs()
-    typical = np.sqrt((differences**2).mean(axis=0))
-    is_free = typical > max(4 * np.median(np.sort(typical)[: len(typical) * 2 // 3 + 1]), 0.1)
-    return is_free & (np.count_nonzero(is_free) <= min(len(is_free) / 3, max(len(is_free) / 5, 2)))
+    n_columns = len(nearest.table.is_code)
+    most = min(n_columns // 3, max(n_columns // 5, 2))
+    if most == 0:
+        return np.zeros(n_columns, np.bool_)
+    typical = nearest.closest_pairs(most).mean(axis=0)
+    return typical > max(3 * np.sort(typical)[-most - 1], 0.2)
 
 
 def _agree(groups: np.ndarray, targets: np.ndarray) -> np.ndarray:

@@ -57,8 +57,8 @@ def _timeline(problem: Problem, training: Training, n_jobs: int | None) -> Timel
         if column.name == given:
             if not forward_folds(problem, times):
                 raise ValueError(f"By column {given!r}, no row is later than the others.")
-            return Timeline(given, times, True)
+            return Timeline(given, field.column, times, True)
         # Years that never repeat order the rows, where those of birth or building do not.
         if column.role == "date" or (are_years(times) and len(np.unique(times)) == len(times)):
-            candidates.append(Timeline(column.name, times, False))
+            candidates.append(Timeline(column.name, field.column, times, False))
     return find_drift(problem, candidates, n_jobs)

@@ -111,13 +111,13 @@ class Nearest:
             steps += (own > 0 if is_code else own) * (0.5 if ranks.max() == 1 else 1)
         return steps
 
-    def closest_pairs(self) -> np.ndarray:
-        """The differences within the fifth of pairs that are most alike in most columns."""
-        unlikeness = np.array(
-            [np.log(self._differences(o) + 0.02).sum(axis=1) for o in self.rows.T]
+    def closest_pairs(self, n_ignored: int) -> np.ndarray:
+        """The differences within the pairs that are closest but for their largest differences."""
+        distances = np.array(
+            [np.sort(self._differences(o))[:, :-n_ignored].sum(axis=1) for o in self.rows.T]
         )
-        partners = self.rows[np.arange(len(self.rows)), unlikeness.argmin(axis=0)]
-        closest = np.argsort(unlikeness.min(axis=0), kind="stable")[: len(partners) // 5]
+        partners = self.rows[np.arange(len(self.rows)), distances.argmin(axis=0)]
+        closest = np.argsort(distances.min(axis=0), kind="stable")[: max(len(partners) // 20, 20)]
         return self._differences(partners)[closest]
 
     def _differences(self, others: np.ndarray) -> np.ndarray:

@@ -18,6 +18,7 @@ class Timeline(NamedTuple):
     """The column along which later rows are predicted from earlier ones."""
 
     name: str
+    column: int  # among the used columns
     times: np.ndarray  # one for each row; NaN if missing
     is_given: bool  # and not found by a test
 

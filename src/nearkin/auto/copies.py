@@ -12,8 +12,10 @@ from nearkin.auto.groupings import (
     FEWEST_COPIES,
     FEWEST_GROUPS,
     LARGEST_GROUP,
+    N_COMPARED,
     SMALL_GROUP,
     are_kinds,
+    mean_errors,
     numbered,
     ranks_within,
     united,
@@ -31,7 +33,7 @@ def find_copies(
 
     Groups are numbered by their first rows, and those rows are the sample, so the rows should come
     in random order. Copies may differ in a few columns, such as a time stamp. With ``targets``
-    (class numbers as integers, or values), near copies count only if they give the target away.
+    (class numbers as integers, or values), copies count only if they give the target away.
     """
     groups, nearest = _find(table, targets, n_jobs)
     if nearest is not None and (free := _free_columns(nearest)).any():
@@ -56,7 +58,7 @@ def _find(
     nearest = distinct.nearest(distinct.sample_size, _N_LISTED, n_jobs)
     own_targets = None if targets is None else targets[firsts]
 
-    if _are_copied(counts, nearest, equal, targets):
+    if _are_copied(counts, nearest, equal, targets) and _give_away(nearest, equal, targets):
         groups = _without_kinds(equal, targets)
     elif not is_part:
         groups = _repeated_tables(equal, targets)
@@ -79,6 +81,21 @@ def _are_copied(
     sampled = counts[: len(steps)]
     n_apart = np.minimum(sampled[:, None], counts[nearest.rows])[steps <= step].sum() / 2
     return bool((sampled - 1).sum() > 1.5 * n_apart + 2 * np.sqrt(n_apart))
+
+
+def _give_away(nearest: Nearest, equal: np.ndarray, targets: np.ndarray | None) -> bool:
+    """Whether equal rows tell each other's target far better than the next rows do.
+
+    Where most rows repeat, they are repeated readings, and it is enough that they tell it better.
+    """
+    if targets is None:
+        return True
+    _, firsts, counts = np.unique(equal, return_index=True, return_counts=True)
+    lasts = len(equal) - 1 - np.unique(equal[::-1], return_index=True)[1]
+    rows = np.flatnonzero(counts[: len(nearest.rows)] > 1)
+    inside = mean_errors(targets[firsts[rows]], targets[lasts[rows], None])
+    outside = mean_errors(targets[firsts[rows]], targets[firsts[nearest.rows[rows, :N_COMPARED]]])
+    return bool(inside.sum() <= (0.85 if np.mean(counts > 1) > 0.5 else 0.4) * outside.sum())
 
 
 def _were_oversampled(counts: np.ndarray, equal: np.ndarray, targets: np.ndarray | None) -> bool:

@@ -8,6 +8,8 @@ from scipy.sparse.csgraph import connected_components
 FEWEST_COPIES = 0.02
 FEWEST_GROUPS = 5
 SMALL_GROUP, LARGEST_GROUP = 12, 32
+#: A copy's target is compared with those of this many of the next rows.
+N_COMPARED = 8
 
 
 def are_kinds(sizes: np.ndarray, n_groups: float) -> bool:
@@ -16,9 +18,15 @@ def are_kinds(sizes: np.ndarray, n_groups: float) -> bool:
     Nothing in a table proves it either way. Copies are taken to make many small groups, or larger
     ones that are all of one size, as when each subject is measured twenty times.
     """
-    usual = np.median(sizes)
+    usual, large = np.quantile(sizes, [0.5, 0.7])
     are_planned = np.mean(sizes == usual) > 0.7
-    return bool(usual > min(LARGEST_GROUP if are_planned else SMALL_GROUP, 1.5 * n_groups))
+    return bool(large > min(LARGEST_GROUP if are_planned else SMALL_GROUP, 1.5 * n_groups))
+
+
+def mean_errors(targets: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """How far each target is from its row of ``others``. Integers are classes."""
+    errors = np.abs(others - targets[:, None])
+    return (np.sign(errors) if targets.dtype.kind == "i" else errors).mean(axis=1)
 
 
 def numbered(keys: np.ndarray) -> np.ndarray:

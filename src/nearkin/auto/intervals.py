@@ -10,6 +10,9 @@ from scipy import special, stats
 from nearkin.core.scores import rmse
 
 _LEVEL = 0.975
+_FEWEST_FOR_TAIL = 30
+#: The tail adds no more than would one error of this many times the largest.
+_LARGEST_UNSEEN = 10
 
 
 def share_interval(hits: np.ndarray, clusters: np.ndarray) -> tuple[float, float]:
@@ -29,7 +32,7 @@ def share_interval(hits: np.ndarray, clusters: np.ndarray) -> tuple[float, float
 
 
 def root_mean_interval(squares: np.ndarray, clusters: np.ndarray) -> tuple[float, float]:
-    """Student's interval for the mean's logarithm, which suits the long tail of squared errors."""
+    """Student's interval for the mean's logarithm, raised where the tail is too long for it."""
     mean = squares.mean()
     if mean == 0:
         return 0.0, 0.0
@@ -37,7 +40,30 @@ def root_mean_interval(squares: np.ndarray, clusters: np.ndarray) -> tuple[float
     if n_clusters < 2:
         return 0.0, np.inf
     factor = np.exp(stats.t.ppf(_LEVEL, n_clusters - 1) * np.sqrt(variance))
-    return float(np.sqrt(mean / factor)), float(np.sqrt(mean * factor))
+    if n_clusters >= _FEWEST_FOR_TAIL:
+        which = np.unique(clusters, return_inverse=True)[1]
+        squares = np.bincount(which, squares) / np.bincount(which)
+    highest = max(factor, _tail_factor(squares / squares.mean()))
+    return float(np.sqrt(mean / factor)), float(np.sqrt(mean * highest))
+
+
+def _tail_factor(squares: np.ndarray) -> float:
+    """How high the mean may be, for squares whose own mean is 1.
+
+    A sample from a long tail usually lacks the errors that would count most, so its variance says
+    too little. The largest squares are replaced by a log-normal tail that is fitted to them, with
+    its spread at the upper end of what they allow.
+    """
+    n, means = len(squares), [1.0]
+    falling = np.sort(squares)[::-1]
+    for k in (min(int(c * n**0.5), n // 3) for c in (1, 2)) if n >= _FEWEST_FOR_TAIL else ():
+        if falling[k] > 0:
+            z = stats.norm.isf((np.arange(k + 1) + 0.625) / (n + 0.25))  # Blom's positions
+            spread = np.log(falling[:k] / falling[k]).sum() / (z[:k] - z[k]).sum()
+            spread *= 1 + stats.norm.ppf(_LEVEL) / k**0.5
+            growth = spread * (spread / 2 - z[k]) + stats.norm.logsf(z[k] - spread)
+            means.append(falling[k:].sum() / n + falling[k] * np.exp(min(growth, 200)))
+    return float(min(max(means), 1 + _LARGEST_UNSEEN**2 * falling[0] / n))
 
 
 def next_period_interval(

@@ -5,7 +5,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
-from nearkin.auto.groupings import FEWEST_COPIES, FEWEST_GROUPS, are_kinds, joined
+from nearkin.auto.groupings import (
+    FEWEST_COPIES,
+    FEWEST_GROUPS,
+    N_COMPARED,
+    are_kinds,
+    joined,
+    mean_errors,
+)
 from nearkin.auto.measurements import Nearest
 
 #: Gaps are counted at each of these chances. Few wide ones are evidence, and so are many narrow.
@@ -13,7 +20,10 @@ _LEVELS = (1e-4, 1e-3, 1e-2, 5e-2)
 #: How unlikely that count must be, even if gaps were half as common again as the theory says.
 _SIGNIFICANCE, _ALLOWANCE = 1e-4, 1.5
 #: In many dimensions distances bunch, so a narrower gap than this can surprise without mattering.
-_NARROWEST_GAP = 1.3
+_NARROWEST_GAP, _WIDE_GAP = 1.3, 5.0
+_MOST_ROWS, _MANY_ROWS = 0.45, 0.15
+#: A copy's target is off by less than this share of what other neighbours' are.
+_SAME_TARGET = 0.1
 
 
 class _Gaps(NamedTuple):
@@ -30,7 +40,7 @@ def find_near_copies(
     """A group for each row of the sample's table, or None if the sample shows no near copies."""
     gaps = _find_gaps(sample)
     found = _clear_gaps(gaps, len(sample.table))
-    if found is None or (targets is not None and not _give_away(gaps, sample, targets)):
+    if found is None or not _are_copies(found, gaps, sample, targets):
         return None
     radius = float(np.quantile(gaps.radius[found], 0.9))
     largest = 2 * int(np.quantile(gaps.n_inside[found], 0.9) + 1)
@@ -75,20 +85,28 @@ def _clear_gaps(gaps: _Gaps, n_rows: int) -> np.ndarray | None:
     return None
 
 
-def _give_away(gaps: _Gaps, near: Nearest, targets: np.ndarray) -> bool:
-    """Whether the nearest row before a gap tells the target better than those after it."""
-    rows = np.flatnonzero(gaps.chance < _LEVELS[-1])
+def _are_copies(found: np.ndarray, gaps: _Gaps, near: Nearest, targets: np.ndarray | None) -> bool:
+    """Whether the gaps are more than the uneven texture that real tables have.
+
+    They are if most rows have one, or many a wide one, or if the rows inside share their target.
+    """
+    has_gap = gaps.chance < _LEVELS[-1]
+    is_wide = near.distances[np.arange(len(has_gap)), gaps.n_inside] > _WIDE_GAP * gaps.radius
+    are_usual = has_gap.mean() > _MOST_ROWS or (has_gap & is_wide).mean() > _MANY_ROWS
+    if targets is None:
+        return bool(are_usual or is_wide[found].mean() > 0.5)
+    rows = np.flatnonzero(has_gap)
     sizes, listed = gaps.n_inside[rows] + 1, near.rows[rows]
-    beyond = np.minimum(sizes[:, None] - 1 + np.arange(8), listed.shape[1] - 1)
-    others = targets[np.c_[listed[:, 0], np.take_along_axis(listed, beyond, axis=1)]]
-    errors = np.abs(others - targets[rows, None])
-    if targets.dtype.kind == "i":
-        if np.median(np.bincount(targets)[targets[rows]] / sizes) < 2:
-            return False  # the groups are the classes
-        errors = np.sign(errors)
-    gains = errors[:, 1:].mean(axis=1) - errors[:, 0]
+    if targets.dtype.kind == "i" and np.median(np.bincount(targets)[targets[rows]] / sizes) < 2:
+        return False  # the groups are the classes
+    beyond = np.minimum(sizes[:, None] - 1 + np.arange(N_COMPARED), listed.shape[1] - 1)
+    inside = mean_errors(targets[rows], targets[listed[:, :1]])
+    outside = mean_errors(targets[rows], targets[np.take_along_axis(listed, beyond, axis=1)])
+    gains = outside - inside
     variance = (_n_sampled_together(sizes, len(near.rows) / len(targets)) * gains**2).sum()
-    return bool(gains.sum() > 1.5 * np.sqrt(variance))
+    is_found = np.isin(rows, found)
+    share_target = inside[is_found].sum() < _SAME_TARGET * outside[is_found].sum()
+    return bool(gains.sum() > 1.5 * np.sqrt(variance) and (are_usual or share_target))
 
 
 def _n_sampled_together(sizes: np.ndarray, sampled_share: float) -> np.ndarray:

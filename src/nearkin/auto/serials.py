@@ -26,7 +26,8 @@ def are_serial(values: np.ndarray) -> bool:
         counts = -(-counts // usual)
     gaps = np.diff(distinct).astype(np.int64)
     gaps //= np.gcd.reduce(gaps)
-    return not are_years(distinct) and (_repeat_too_seldom(counts, gaps) or _are_too_even(gaps))
+    are_even = np.mean(counts == 1) > 0.8 and _are_too_even(gaps)
+    return not are_years(distinct) and (are_even or _repeat_too_seldom(counts, gaps))
 
 
 def are_years(values: np.ndarray) -> bool:

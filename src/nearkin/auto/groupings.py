@@ -20,7 +20,15 @@ def are_kinds(sizes: np.ndarray, n_groups: float) -> bool:
     """
     usual, large = np.quantile(sizes, [0.5, 0.7])
     are_planned = np.mean(sizes == usual) > 0.7
-    return bool(large > min(LARGEST_GROUP if are_planned else SMALL_GROUP, 1.5 * n_groups))
+    small = np.clip(n_groups / 2, SMALL_GROUP, 1.5 * SMALL_GROUP)
+    return bool(large > min(LARGEST_GROUP if are_planned else small, 1.5 * n_groups))
+
+
+def are_classes(targets: np.ndarray, rows: np.ndarray, sizes: np.ndarray) -> bool:
+    """Whether these rows' groups each hold most of a class, which must be split to be learned."""
+    if targets.dtype.kind != "i":
+        return False
+    return bool(np.median(np.bincount(targets)[targets[rows]] / sizes) < 2)
 
 
 def mean_errors(targets: np.ndarray, others: np.ndarray) -> np.ndarray:

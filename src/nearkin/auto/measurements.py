@@ -1,6 +1,7 @@
 """A table with one comparable value per column, and its nearest rows, for finding copies."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -91,8 +92,23 @@ class Nearest:
     table: Measurements
     rows: np.ndarray  # (n_first_rows, k)
     distances: np.ndarray
+    counts_columns: bool = False  # a distance is a half more than the number of columns that differ
 
-    @property
+    def by_columns(self) -> "Nearest":
+        """The same neighbours, nearest by the number of columns in which they differ at all."""
+        places = np.argsort(self.n_differing, axis=1, kind="stable")
+        rows, counts = (np.take_along_axis(a, places, 1) for a in (self.rows, self.n_differing))
+        return Nearest(self.table, rows, counts + 0.5, True)
+
+    def of_all_rows(self, k: int, n_jobs: int | None) -> "Nearest":
+        """The same for the whole table, with at least k neighbours or as many as here."""
+        if len(self.rows) == len(self.table):
+            return self
+        if self.counts_columns:
+            return self.table.nearest(len(self.table), self.rows.shape[1], n_jobs).by_columns()
+        return self.table.nearest(len(self.table), min(k, self.rows.shape[1]), n_jobs)
+
+    @cached_property
     def n_differing(self) -> np.ndarray:
         """In how many columns each neighbour differs."""
         return np.column_stack(

@@ -9,6 +9,7 @@ from nearkin.auto.groupings import (
     FEWEST_COPIES,
     FEWEST_GROUPS,
     N_COMPARED,
+    are_classes,
     are_kinds,
     joined,
     mean_errors,
@@ -21,6 +22,8 @@ _LEVELS = (1e-4, 1e-3, 1e-2, 5e-2)
 _SIGNIFICANCE, _ALLOWANCE = 1e-4, 1.5
 #: In many dimensions distances bunch, so a narrower gap than this can surprise without mattering.
 _NARROWEST_GAP, _WIDE_GAP = 1.3, 5.0
+#: Counts of differing columns rise in whole steps, which leave small gaps everywhere.
+_NARROWEST_COUNTED_GAP = 2.1
 _MOST_ROWS, _MANY_ROWS = 0.45, 0.15
 #: A copy's target is off by less than this share of what other neighbours' are.
 _SAME_TARGET = 0.1
@@ -32,43 +35,53 @@ class _Gaps(NamedTuple):
     n_inside: np.ndarray  # the neighbours before it
     radius: np.ndarray  # the distance of the last of those
     chance: np.ndarray  # of so wide a gap
+    is_wide: np.ndarray
 
 
 def find_near_copies(
     sample: Nearest, targets: np.ndarray | None, n_jobs: int | None
 ) -> np.ndarray | None:
     """A group for each row of the sample's table, or None if the sample shows no near copies."""
-    gaps = _find_gaps(sample)
-    found = _clear_gaps(gaps, len(sample.table))
+    dimensions = _dimensions(sample)
+    gaps = _find_gaps(sample, dimensions)
+    found = _clear_gaps(gaps, len(sample.table), targets)
     if found is None or not _are_copies(found, gaps, sample, targets):
         return None
-    radius = float(np.quantile(gaps.radius[found], 0.9))
-    largest = 2 * int(np.quantile(gaps.n_inside[found], 0.9) + 1)
-    if len(sample.rows) == len(sample.table):
-        return _link(sample, gaps, radius, largest)
-    near = sample.table.nearest(len(sample.table), min(largest, sample.rows.shape[1]), n_jobs)
-    return _link(near, _find_gaps(near, _dimensions(sample)), radius, largest)
+    size = int(np.quantile(gaps.n_inside[found], 0.7) + 1)
+    has_gap = gaps.chance < _LEVELS[-1]
+    # Where most rows are copied, the clearest gaps are only those of the tightest groups.
+    typical = np.flatnonzero(has_gap) if has_gap.mean() > _MOST_ROWS else found
+    radius = float(np.quantile(gaps.radius[typical[gaps.n_inside[typical] < size]], 0.9))
+    largest = 2 * size
+    near = sample.of_all_rows(largest, n_jobs)
+    return _link(near, _find_gaps(near, dimensions), radius, largest)
 
 
 def _dimensions(near: Nearest) -> float:
     """How many dimensions the rows fill, from how the distance grows with the neighbour's rank."""
+    if near.counts_columns:
+        return len(near.table.is_code)
     k = near.rows.shape[1]
     growth = np.median(np.log(near.distances[:, -1] / near.distances[:, k // 2]))
     return float(max(np.log(k / (k // 2 + 1)) / max(growth, 1e-9), 1))
 
 
-def _find_gaps(near: Nearest, dimensions: float | None = None) -> _Gaps:
+def _find_gaps(near: Nearest, dimensions: float) -> _Gaps:
     """Among rows scattered in m dimensions, (d[j] / d[j + 1]) ** (m j) is uniform from 0 to 1."""
     widths = np.diff(np.log(near.distances), axis=1)
     j = np.arange(1, widths.shape[1] + 1)
-    # Close to a row, there are no more dimensions than columns in which its neighbours differ.
-    m = np.minimum(dimensions or _dimensions(near), near.n_differing[:, :-1])
-    surprise = np.where(widths < np.log(_NARROWEST_GAP), 0, m * j * widths - np.log(j * (j + 1)))
-    rows, last = np.arange(len(widths)), surprise.argmax(axis=1)
-    return _Gaps(last + 1, near.distances[rows, last], np.exp(-surprise[rows, last]))
+    if near.counts_columns:
+        m, narrowest = np.array(dimensions), _NARROWEST_COUNTED_GAP
+    else:  # close to a row, there are no more dimensions than columns in which others differ
+        m, narrowest = np.minimum(dimensions, near.n_differing[:, :-1]), _NARROWEST_GAP
+    surprise = np.where(widths < np.log(narrowest), 0, m * j * widths - np.log(j * (j + 1)))
+    last = np.arange(len(widths)), surprise.argmax(axis=1)
+    chance = np.exp(-surprise[last])
+    is_wide = (chance < _LEVELS[-1]) & (widths[last] > np.log(_WIDE_GAP))
+    return _Gaps(last[1] + 1, near.distances[last], chance, is_wide)
 
 
-def _clear_gaps(gaps: _Gaps, n_rows: int) -> np.ndarray | None:
+def _clear_gaps(gaps: _Gaps, n_rows: int, targets: np.ndarray | None) -> np.ndarray | None:
     """The rows with a gap, if they are far more than by chance and their groups are small."""
     n_sampled = len(gaps.chance)
     for level in _LEVELS:
@@ -79,10 +92,20 @@ def _clear_gaps(gaps: _Gaps, n_rows: int) -> np.ndarray | None:
             len(found) >= FEWEST_COPIES * n_sampled
             and n_groups >= FEWEST_GROUPS
             and stats.poisson.sf(n_groups - 1, _ALLOWANCE * level * n_sampled) < _SIGNIFICANCE
-            and not are_kinds(sizes, n_rows / np.median(sizes))
         ):
-            return found
+            are_small = not are_kinds(sizes, n_rows / np.median(sizes))
+            return found if are_small or _is_oversampled(gaps, targets) else None
     return None
+
+
+def _is_oversampled(gaps: _Gaps, targets: np.ndarray | None) -> bool:
+    """Whether nearly all rows of one class lie in groups, and hardly any of another."""
+    if targets is None or targets.dtype.kind != "i":
+        return False
+    classes = targets[: len(gaps.chance)]
+    sizes = np.bincount(classes)
+    shares = (np.bincount(classes, gaps.chance < _LEVELS[0]) / np.maximum(sizes, 1))[sizes >= 50]
+    return bool(len(shares) and shares.max() > 0.85 and shares.min() < 0.05)
 
 
 def _are_copies(found: np.ndarray, gaps: _Gaps, near: Nearest, targets: np.ndarray | None) -> bool:
@@ -91,14 +114,13 @@ def _are_copies(found: np.ndarray, gaps: _Gaps, near: Nearest, targets: np.ndarr
     They are if most rows have one, or many a wide one, or if the rows inside share their target.
     """
     has_gap = gaps.chance < _LEVELS[-1]
-    is_wide = near.distances[np.arange(len(has_gap)), gaps.n_inside] > _WIDE_GAP * gaps.radius
-    are_usual = has_gap.mean() > _MOST_ROWS or (has_gap & is_wide).mean() > _MANY_ROWS
+    are_usual = has_gap.mean() > _MOST_ROWS or gaps.is_wide.mean() > _MANY_ROWS
     if targets is None:
-        return bool(are_usual or is_wide[found].mean() > 0.5)
+        return bool(are_usual or gaps.is_wide[found].mean() > 0.5)
     rows = np.flatnonzero(has_gap)
     sizes, listed = gaps.n_inside[rows] + 1, near.rows[rows]
-    if targets.dtype.kind == "i" and np.median(np.bincount(targets)[targets[rows]] / sizes) < 2:
-        return False  # the groups are the classes
+    if are_classes(targets, rows, sizes):
+        return False
     beyond = np.minimum(sizes[:, None] - 1 + np.arange(N_COMPARED), listed.shape[1] - 1)
     inside = mean_errors(targets[rows], targets[listed[:, :1]])
     outside = mean_errors(targets[rows], targets[np.take_along_axis(listed, beyond, axis=1)])

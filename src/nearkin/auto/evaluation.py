@@ -30,6 +30,7 @@ from nearkin.tables.cells import as_text, match_known
 from nearkin.text import count, listing, quoted
 
 _FEWEST_ROWS = 4
+_FEWEST_PERIODS = 3
 #: Up to here every row is scored, at the cost of five fits. Beyond, a test part is precise enough.
 _MOST_NESTED_ROWS = 5000
 #: One test part would hold too few of this many groups, unless five fits would take too long.
@@ -74,14 +75,19 @@ def honest_score(
         evaluator.add(fitted.view(model.n_jobs), rows, training.y[test], test, train, guess)
         del part, own, fitted, rows
     clusters = np.arange(len(training.y)) if problem.groups is None else problem.groups
-    score = evaluator.score(clusters, method)
     if problem.timeline is None:
+        score = evaluator.score(clusters, method)
+        score.notes.extend(_long_tail_notes(score))
         return score
+    # The rows of a period err together, and the next period will have its own luck.
+    periods = _periods(splits, len(clusters))
+    score = evaluator.score(periods if len(splits) >= _FEWEST_PERIODS else clusters, method)
+    low, high = next_period_interval(score.actual, score.predicted, periods[score.rows], score.task)
     answer = "commonest class" if problem.classifying else "mean"
     return replace(
         score,
         baseline_name=f"answering the earlier rows' {answer}",
-        interval=_interval_for_next_period(score, problem.timeline.times),
+        interval=(min(low, score.interval[0]), max(high, score.interval[1])),
         shuffled=_shuffled_score(model, problem, training.y),
     )
 
@@ -158,13 +164,23 @@ def _fit_part(
     return fit_model(model, part, progress, problem)
 
 
-def _interval_for_next_period(score: Score, times: np.ndarray) -> tuple[float, float]:
-    """The rows of a period err together, and the next period will have its own luck."""
-    times = times[score.rows]
-    edges = np.quantile(times, np.arange(1, folds.N_FOLDS) / folds.N_FOLDS, method="higher")
-    periods = np.searchsorted(edges, times, "right")
-    low, high = next_period_interval(score.actual, score.predicted, periods, score.task)
-    return min(low, score.interval[0]), max(high, score.interval[1])
+def _periods(splits: list[Split], n_rows: int) -> np.ndarray:
+    periods = np.zeros(n_rows, np.int64)
+    for number, split in enumerate(splits):
+        periods[split.test] = number
+    return periods
+
+
+def _long_tail_notes(score: Score) -> list[str]:
+    if score.task == "classification" or score.n_rows < 100 or score.value == 0:
+        return []
+    squares = np.sort(((score.actual - score.predicted) / score.value) ** 2)
+    if squares[-(len(squares) // 50) :].sum() < squares.sum() / 2:
+        return []
+    return [
+        "The worst 2% of the rows make up most of the RMSE. Such errors are rare enough to be "
+        "missed, so take it as a lower estimate. The MAE is steadier."
+    ]
 
 
 def _shuffled_score(model: AutoKNeighbors, problem: Problem, y: np.ndarray) -> float:

@@ -66,6 +66,15 @@ def _tail_factor(squares: np.ndarray) -> float:
     return float(min(max(means), 1 + _LARGEST_UNSEEN**2 * falling[0] / n))
 
 
+def is_clearly_positive(values: np.ndarray, clusters: np.ndarray) -> bool:
+    """Whether Student's interval for the mean lies above 0."""
+    values = values / (np.abs(values).max() or 1)
+    variance, n_clusters = variance_of_mean(values, clusters)
+    return bool(
+        n_clusters > 1 and values.mean() > stats.t.ppf(_LEVEL, n_clusters - 1) * variance**0.5
+    )
+
+
 def next_period_interval(
     actual: np.ndarray, predicted: np.ndarray, periods: np.ndarray, task: str
 ) -> tuple[float, float]:

@@ -115,6 +115,8 @@ def _are_copies(found: np.ndarray, gaps: _Gaps, near: Nearest, targets: np.ndarr
     """
     has_gap = gaps.chance < _LEVELS[-1]
     are_usual = has_gap.mean() > _MOST_ROWS or gaps.is_wide.mean() > _MANY_ROWS
+    if near.counts_columns and has_gap.mean() <= _MOST_ROWS:
+        return False  # in a coarse table, some rows are this alike by chance
     if targets is None:
         return bool(are_usual or gaps.is_wide[found].mean() > 0.5)
     rows = np.flatnonzero(has_gap)

@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from nearkin.auto.intervals import root_mean_interval, share_interval
+from nearkin.auto.intervals import is_clearly_positive, root_mean_interval, share_interval
 from nearkin.auto.ranking import rank
 from nearkin.core import scores
 from nearkin.core.labels import unite_classes
@@ -97,6 +97,7 @@ class Score:
     auc: float | None = None
     log_loss: float | None = None
     ranks_above_chance: bool = field(default=False, repr=False)
+    errs_less: bool = field(default=False, repr=False)  # than the baseline, row by row
 
     @property
     def n_rows(self) -> int:
@@ -106,7 +107,7 @@ class Score:
     def standing(self) -> Literal["better", "ranks", "unclear", "worse"]:
         gains = np.array(self.interval) - self.baseline
         gains = gains if self.task == "classification" else -gains
-        if gains.min() > 0:
+        if gains.min() > 0 or self.errs_less:
             return "better"
         return "ranks" if self.ranks_above_chance else "worse" if gains.max() < 0 else "unclear"
 
@@ -199,7 +200,9 @@ def score_values(held_out: Predictions, clusters: np.ndarray) -> Score:
     rows, actual, predicted, _, guessed = held_out
     unit = scores.safe_unit(actual, predicted)
     truth, values = actual[:, None] / unit, predicted[:, None] / unit
-    low, high = root_mean_interval(scores.squared_errors(truth, values)[:, 0], clusters)
+    squares = scores.squared_errors(truth, values)[:, 0]
+    low, high = root_mean_interval(squares, clusters)
+    gains = scores.squared_errors(truth, guessed[:, None] / unit)[:, 0] - squares
     r2, mae = scores.r2(truth, values), unit * float(scores.absolute_errors(truth, values).mean())
     return Score(
         "regression",
@@ -210,6 +213,7 @@ def score_values(held_out: Predictions, clusters: np.ndarray) -> Score:
         "always answering the mean",
         {"MAE": mae} if np.isnan(r2) else {"R²": r2, "MAE": mae},
         *(rows, actual, predicted, None),
+        errs_less=is_clearly_positive(gains, clusters),
     )
 
 

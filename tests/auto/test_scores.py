@@ -38,7 +38,11 @@ def test_figures_for_classes():
     assert [own.recall for own in score.per_class] == pytest.approx(recalls)
     assert score.others["balanced accuracy"] == pytest.approx(recalls.mean())
     wilson = stats.binomtest(round(120 * score.value), 120).proportion_ci(method="wilson")
-    assert score.interval == pytest.approx(tuple(wilson))
+    assert wilson.low - 0.03 < score.interval[0] < wilson.low
+    assert wilson.high < score.interval[1] < wilson.high + 0.03
+    fixed = evaluate(classifier().fit(*blobs(gap=1.5, seed=1)), table, y)
+    wilson = stats.binomtest(round(120 * fixed.value), 120).proportion_ci(method="wilson")
+    assert fixed.interval == pytest.approx(tuple(wilson))
     sureness = [mistake.confidence for mistake in score.mistakes]
     assert sureness == sorted(score.confidence[score.predicted != y], reverse=True)[:20]
     few = honest_score(classifier(n_neighbors=4), table, y).mistakes[0]
@@ -114,3 +118,24 @@ def test_evaluate_matches_labels_that_a_spreadsheet_respelt():
 def test_evaluate_takes_a_plain_model():
     model, (table, y) = KNeighborsClassifier().fit(*blobs(gap=1)), blobs(gap=1, seed=1)
     assert evaluate(model, table, y).value == model.score(table, y)
+
+
+def test_the_interval_covers_errors_with_a_long_tail():
+    """Student's interval alone holds about six times in ten."""
+    random, rows = np.random.default_rng(0), np.arange(200)
+    squares = np.exp(2 * 1.2 * random.normal(size=(200, 200)))
+    intervals = np.array([root_mean_interval(own, rows) for own in squares])
+    truth = np.exp(1.2**2)
+    assert np.mean((intervals[:, 0] <= truth) & (truth <= intervals[:, 1])) >= 0.9
+    assert np.median(intervals[:, 1]) < 4 * truth
+
+
+def test_a_skewed_target_gets_a_note_and_a_fair_verdict():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(1000, 2))
+    y = np.exp(X[:, 0] + 0.3 * random.normal(size=1000))
+    score = honest_score(regressor(), X, y)
+    assert "lower estimate" in score.notes[0]
+    assert score.standing == "better"
+    assert honest_score(regressor(), X, X[:, 0] + random.normal(size=1000)).notes == []
+    assert honest_score(regressor(), X, random.permutation(y)).standing != "better"

@@ -15,7 +15,7 @@ from nearkin.auto.evaluator import Evaluator
 from nearkin.auto.fitting import fit_model
 from nearkin.auto.folds import Split
 from nearkin.auto.frames import as_series
-from nearkin.auto.intervals import next_period_interval
+from nearkin.auto.intervals import for_final_model, next_period_interval
 from nearkin.auto.learning import count_axes
 from nearkin.auto.model import AutoModel, TableRows
 from nearkin.auto.options import read_options
@@ -77,8 +77,8 @@ def honest_score(
     clusters = np.arange(len(training.y)) if problem.groups is None else problem.groups
     if problem.timeline is None:
         score = evaluator.score(clusters, method)
-        score.notes.extend(_long_tail_notes(score))
-        return score
+        interval = for_final_model(score.value, score.interval, score.n_rows, score.task)
+        return replace(score, interval=interval, notes=score.notes + _long_tail_notes(score))
     # The rows of a period err together, and the next period will have its own luck.
     periods = _periods(splits, len(clusters))
     score = evaluator.score(periods if len(splits) >= _FEWEST_PERIODS else clusters, method)

@@ -10,6 +10,8 @@ from scipy import special, stats
 from nearkin.core.scores import rmse
 
 _LEVEL = 0.975
+#: Without it, intervals hold about 90 times in 100 on small tables.
+_WIDENING = 1.2
 _FEWEST_FOR_TAIL = 30
 #: The tail adds no more than would one error of this many times the largest.
 _LARGEST_UNSEEN = 10
@@ -64,6 +66,21 @@ def _tail_factor(squares: np.ndarray) -> float:
             growth = spread * (spread / 2 - z[k]) + stats.norm.logsf(z[k] - spread)
             means.append(falling[k:].sum() / n + falling[k] * np.exp(min(growth, 200)))
     return float(min(max(means), 1 + _LARGEST_UNSEEN**2 * falling[0] / n))
+
+
+def for_final_model(
+    value: float, interval: tuple[float, float], n_rows: int, task: str
+) -> tuple[float, float]:
+    """Widen an interval of the folds' models to hold for the model that is fitted to all rows.
+
+    Folds share their training rows, so their errors are not independent, and the last fit has its
+    own luck. It also knows the one row of a kind that the folds had to miss.
+    """
+    if task == "classification":
+        low, high = value + _WIDENING * (np.array(interval) - value)
+        return float(max(low, 0)), float(min(high + 1 / n_rows, 1))
+    low, high = value * (np.array(interval) / (value or 1)) ** _WIDENING
+    return float(low), float(high)
 
 
 def is_clearly_positive(values: np.ndarray, clusters: np.ndarray) -> bool:

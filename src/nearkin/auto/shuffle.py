@@ -15,7 +15,7 @@ import numpy as np
 from nearkin.auto.fields import Encoding
 from nearkin.auto.statistics import centre_and_spread
 
-#: How many rows tell the columns apart. Losing one of them changes many draws, so they are few.
+#: How many rows put the columns in order, if they can. One row less seldom is one of them.
 _TELLING_ROWS = 12
 
 
@@ -87,10 +87,13 @@ def draw_rows(
     _, which, counts = np.unique(keys, return_inverse=True, return_counts=True)
     tied = np.flatnonzero(counts[which] > 1)
     if len(tied):
-        ranks = np.unique(targets[tied], return_inverse=True)[1].astype(np.uint64)
         exact = hash_rows(map(hash_numbers, cells[tied].T))
-        others = [ranks, exact, *([] if groups is None else [groups[tied]])]
-        keys[tied] = _break_ties(hashes[:, tied], keys[tied], others)
+        own = _tell_apart(hashes[:, tied], keys[tied], exact)
+        by_key = np.lexsort(
+            [*([] if groups is None else [groups[tied]]), exact, targets[tied], own]
+        )
+        n_before = np.arange(len(own)) - np.searchsorted(own[by_key], own[by_key])
+        keys[tied[by_key]] = own[by_key] + n_before.astype(np.uint64)
     return redraw(mix(keys) + np.uint64(seed))
 
 
@@ -102,27 +105,30 @@ def redraw(keys: np.ndarray) -> np.ndarray:
 def order_columns(hashes: np.ndarray, draws: np.ndarray, order: np.ndarray) -> np.ndarray:
     """The columns, sorted by their cells in the first rows, and then by all their cells."""
     first_cells = hashes[:, order[:_TELLING_ROWS]].T
-    return np.lexsort([_salts(hashes, draws.view(np.uint64)), *first_cells[::-1]])
+    return np.lexsort([_scores(hashes, draws.view(np.uint64)), *first_cells[::-1]])
 
 
-def _break_ties(hashes: np.ndarray, sums: np.ndarray, others: list[np.ndarray]) -> np.ndarray:
-    """New keys for rows whose cells add up alike: equal rows, or such as (1, 2) and (2, 1)."""
-    contents = hash_rows(hashes, _salts(hashes, sums + others[0]))
+def _tell_apart(hashes: np.ndarray, sums: np.ndarray, exact: np.ndarray) -> np.ndarray:
+    """New keys for rows whose cells add up alike though they differ, such as (1, 2) and (2, 1).
+
+    That takes an order of the columns. It comes from as few rows as will do, those with the rarest
+    sums, so that one row less seldom changes it.
+    """
     _, first, which, counts = np.unique(
         sums, return_index=True, return_inverse=True, return_counts=True
     )
-    # Salts from all rows would change with any row. Those from the rarest few seldom do.
-    rarest = np.argsort(counts, kind="stable")
-    rarest = rarest[: np.searchsorted(np.cumsum(counts[rarest]), _TELLING_ROWS) + 1]
-    telling = np.isin(which, rarest)
-    salted = hash_rows(hashes, _salts(hashes[:, telling], sums[telling]))
-    keys = np.where(np.isin(which, which[contents != contents[first[which]]]), salted, sums)
+    differ = np.isin(which, which[exact != exact[first[which]]])
+    if not differ.any():
+        return sums
+    n_distinct = len(np.unique(_scores(hashes, sums)))
+    for most in 2 ** np.arange(1, 64):
+        telling = counts[which] <= most
+        distinct, ranks = np.unique(_scores(hashes[:, telling], sums[telling]), return_inverse=True)
+        if len(distinct) >= n_distinct:
+            break
+    return np.where(differ, hash_rows(hashes, ranks), sums)
 
-    by_key = np.lexsort([*others[::-1], contents, keys])
-    n_before = np.arange(len(keys)) - np.searchsorted(keys[by_key], keys[by_key])
-    keys[by_key] += n_before.astype(np.uint64)
-    return keys
 
-
-def _salts(hashes: np.ndarray, row_keys: np.ndarray) -> np.ndarray:
-    return np.array([mix(column + row_keys).sum() for column in hashes], np.uint64)
+def _scores(hashes: np.ndarray, row_keys: np.ndarray) -> np.ndarray:
+    """A number for each column, to which each row adds a little."""
+    return np.array([(mix(column + row_keys) >> np.uint64(32)).sum() for column in hashes])

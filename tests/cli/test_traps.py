@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 
 from nearkin import load
@@ -76,9 +77,9 @@ def test_groups_stay_apart(nearkin, validation):
     person = np.repeat(np.arange(40), 4)
     x, y = (rng.normal(size=(40, 2))[person] + rng.normal(0, 1e-3, (160, 2))).round(6).T
     write("d.csv", who=[f"p{i}" for i in person], x=x, y=y, label=person % 2)
-    assert nearkin.fit("d.csv", "--ignore", "who", *validation)["score"]["value"] > 0.9
     grouped = nearkin.fit("d.csv", "--group", "WHO", *validation)
     assert roles(grouped)["who"] == "group"
+    assert "whole groups" in grouped["score"]["method"]
     assert grouped["score"]["value"] < 0.75
     assert max(max(curve["mean"]) for curve in grouped["tuning"]["curves"]) < 0.9
     assert len(nearkin.predict(write("new.csv", x=[0.5], y=[0.5])).rows) == 1
@@ -142,3 +143,16 @@ def test_the_report_holds_chinese_and_the_score(nearkin):
     for name in ("fit.html", "test.html"):
         page = Path(name).read_text("utf-8")
         assert all(word in page for word in ("大小", "良性", "100"))
+
+
+def test_a_drifting_table_is_scored_forward_unless_told_otherwise(nearkin):
+    noise, steps = np.random.default_rng(0).normal(size=(2, 240))
+    days = np.datetime64("2024-01-01") + np.arange(240)
+    pl.DataFrame({"day": days, "noise": noise, "price": steps.cumsum()}).write_csv("walk.csv")
+    said = nearkin("fit", "walk.csv", "-t", "price", *QUICK)
+    assert "5 periods of 'day'" in said.out
+    assert "Shuffled" in said.out
+    assert "drifts along 'day'" in said.err
+    assert "periods" not in nearkin("fit", "walk.csv", "-t", "price", "--cv", "5", *QUICK).out
+    forced = nearkin("fit", "walk.csv", "-t", "price", "--time", "noise", *QUICK)
+    assert "5 periods of 'noise'" in forced.out

@@ -7,7 +7,8 @@ A row travels through four forms, at fit and at predict alike::
     fields    one float matrix: numbers, category codes, and a date's places in its cycles
     spaces    the point at which a plain estimator searches, the same bits in any batch
 
-``training`` and ``problem`` put the rows in an order that the table's own does not affect.
+``training`` and ``problem`` put rows and columns in an order that follows from their contents
+(``shuffle``). ``dependence`` tests for what validation must keep apart: ``copies`` and ``drift``.
 ``learning`` proposes the spaces (from ``statistics`` and ``descent``), ``folds`` splits the rows,
 ``trials`` scores every k and weighting with one neighbour search, and ``tuner`` picks the winner.
 The result is a ``model``, and ``novelty`` flags the cells of new rows that it is not prepared for.

@@ -80,6 +80,16 @@ def metered(search: Callable[..., Result], n_queries: int) -> Callable[..., Resu
     return search if report is None else _Meter(search, n_queries, report)
 
 
+@contextmanager
+def uncounted() -> Iterator[None]:
+    """For the searches that an index makes for its own ends."""
+    token = _count.set(None)
+    try:
+        yield
+    finally:
+        _count.reset(token)
+
+
 def count_answered(n_queries: int) -> None:
     """For an index to call as it goes. One that does not is counted when its batch ends."""
     if (count := _count.get()) is not None:

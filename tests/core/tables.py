@@ -62,6 +62,12 @@ def low_rank(rng, shape, rank=6):
     return signal + 0.05 * gaussian(rng, shape)
 
 
+def clustered(rng, shape):
+    """60 groups, each spread along a few directions."""
+    groups = 4 * gaussian(rng, (60, 12))[rng.integers(60, size=shape[0])]
+    return (groups + gaussian(rng, groups.shape)) @ gaussian(rng, (12, shape[1]))
+
+
 KINDS = (
     gaussian,
     offset,

@@ -12,7 +12,7 @@ from nearkin.index import IndexParams, SearchParams, build_index, expected_algor
 from nearkin.index.trees import KDTree
 from nearkin.metrics import resolve_metric
 from tests import oracle
-from tests.core.tables import gaussian, rows_and_queries
+from tests.core.tables import clustered, far_clusters, gaussian, rows_and_queries
 
 
 def flat(rng, shape):
@@ -30,6 +30,27 @@ def test_the_real_dimension_decides(kind, n_features, expected, seed):
     model.kneighbors(queries)
     assert model.algorithm_ == expected
     assert NearestNeighbors().fit(rows).algorithm_ == expected
+
+
+@pytest.mark.parametrize(
+    "kind, n_queries, expected",
+    [
+        (clustered, 20_000, "ivf"),
+        (clustered, 200, "brute"),
+        (gaussian, 20_000, "brute"),
+        (far_clusters, 20_000, "brute"),
+    ],
+)
+def test_cells_are_chosen_where_they_prune_and_repay_their_build(kind, n_queries, expected):
+    rows, queries = rows_and_queries(kind, 60_000, n_queries, 48)
+    model = NearestNeighbors().fit(rows)
+    # A first batch, with the rest said to follow, shows the choice without the work.
+    params = SearchParams(5, np.inf, 5, None, n_later=n_queries - 200)
+    heaps = model.searcher_.index().search(queries[:200], params)
+    assert model.algorithm_ == expected
+    assert_array_equal(
+        heaps.rows[:20], oracle.kneighbors(oracle.minkowski(rows, queries[:20]), 5)[1]
+    )
 
 
 @pytest.mark.parametrize("seed", range(3))

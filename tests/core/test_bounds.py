@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from nearkin.index.filter_space import fit_filter_space
 from nearkin.index.panels import Panels
-from nearkin.index.pca import PCAProjection, _as_strips
+from nearkin.index.pca import PCAProjection, _as_strips, rotation
 from nearkin.index.quantizers import quantizers_for
 from nearkin.kernels import tiles
 from nearkin.kernels.shortlist import GAVE_UP
@@ -46,6 +46,8 @@ def quantizers_with_projection(rows, p):
         # The best axes leave nothing out, and so no slack to hide an error in.
         axes = np.linalg.svd(quantizers[0].space.embed(rows, np.arange(len(rows))))[2][:32].T
         quantizers.append(quantizers[0].with_projection(PCAProjection(_as_strips(axes), 0.0)))
+    if quantizers[0].kind == tiles.BYTE_PRODUCTS:
+        quantizers.append(quantizers[0].with_projection(rotation(rows.shape[1])))
     return quantizers
 
 

@@ -12,7 +12,8 @@ from nearkin.kernels import cpu
 pytestmark = pytest.mark.recompiling
 
 HERE = Path(__file__).parent
-TESTS = ["-q", "-p", "no:cacheprovider", HERE / "test_exactness.py", HERE / "test_bounds.py"]
+KERNEL_TESTS = "exactness", "bounds", "ivf"
+TESTS = ["-q", "-p", "no:cacheprovider", *(HERE / f"test_{name}.py" for name in KERNEL_TESTS)]
 AVX2 = "+avx,+avx2,+fma"
 AVX512 = f"{AVX2},+avx512f,+avx512bw,+avx512dq,+avx512vl"
 
@@ -54,5 +55,12 @@ def test_on_narrower_x86(name, features, tmp_path):
 def test_for_a_cpu_that_is_not_here(triple, name, features, tmp_path):
     command = "tests.core.pretend", triple, name, features, *TESTS
     output = run(tmp_path, *command, NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES="")
-    for kernel in ("filter_panels", "project", "search_boxes", "search_balls", "rerank"):
+    for kernel in (
+        "filter_panels",
+        "filter_cells",
+        "project",
+        "search_boxes",
+        "search_balls",
+        "rerank",
+    ):
         assert f"compiled {kernel}\n" in output

@@ -20,6 +20,7 @@ BAD = {
     "metric": [3, None],
     "metric_params": [[1], "w"],
     "class_weight": ["auto", 3],
+    "recall": [0, 98, -0.5, np.nan, "0.9"],
     "device": ["gpu", 0],
 }
 

@@ -8,11 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.index import Matrix
-from nearkin.kernels.duplicates import hash_rows, mark_frequent
-from nearkin.kernels.rows import as_rows
+from nearkin.index import Matrix, hash_dense_rows
+from nearkin.kernels.duplicates import mark_frequent
 from nearkin.kernels.sparse import hash_sparse_rows
-from nearkin.threads import parallel_for
 
 SMALLEST_GROUP = 24
 #: Among fewer rows than this, listing equal rows is cheaper than looking for them.
@@ -67,18 +65,10 @@ def find_duplicates(rows: Matrix, eligible: np.ndarray | None, n_jobs: int | Non
 
 def hash_each_row(rows: Matrix, n_jobs: int | None) -> np.ndarray:
     """A 64-bit hash of each row's values."""
-    n_rows, n_features = rows.shape
-    hashes = np.empty(n_rows, np.uint64)
-    if not isinstance(rows, np.ndarray):
-        hash_sparse_rows(rows.indptr, rows.indices, rows.data.view(np.uint64), hashes)
-        return hashes
-    view = as_rows(rows)
-    parallel_for(
-        lambda start, stop: hash_rows(view, start, stop, hashes, np.empty(n_features)),
-        n_rows,
-        5 + 0.2 * n_features,
-        n_jobs,
-    )
+    if isinstance(rows, np.ndarray):
+        return hash_dense_rows(rows, n_jobs)
+    hashes = np.empty(rows.shape[0], np.uint64)
+    hash_sparse_rows(rows.indptr, rows.indices, rows.data.view(np.uint64), hashes)
     return hashes
 
 

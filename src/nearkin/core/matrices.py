@@ -79,10 +79,15 @@ def laid_out_like(rows: Matrix, queries: Matrix) -> Matrix:
         return canonical_sparse(queries)
     if not isinstance(queries, np.ndarray):
         queries = queries.toarray()
-    if queries.dtype not in _STORED:
-        return queries.astype(np.float64, order="C")
-    flags = queries.flags
-    return queries if flags.c_contiguous and flags.aligned else queries.copy()
+    if is_laid_out(queries):
+        return queries
+    return queries.astype(queries.dtype if queries.dtype in _STORED else np.float64, order="C")
+
+
+def is_laid_out(matrix: np.ndarray) -> bool:
+    """Whether an index over dense rows takes it as it is."""
+    flags = matrix.flags
+    return matrix.dtype in _STORED and flags.c_contiguous and flags.aligned
 
 
 def stack(parts: Sequence[Matrix]) -> Matrix:

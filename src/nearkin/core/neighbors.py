@@ -56,9 +56,14 @@ class Neighbors(NamedTuple):
         matches = (self.ids == ids[:, None]) & self.listed
         is_listed, at = matches.any(axis=1), matches.argmax(axis=1)
         in_group = is_listed & (ids != rows)
-        growth = np.where(in_group, 1, np.where(is_listed, -1, 0))
-
         capacity = self.ids.shape[1]
+        if (
+            capacity > 1 and is_listed.all() and not in_group.any()
+        ):  # the usual case, which is quicker
+            shape, others = (len(ids), -1), ~matches
+            distances, kept = self.distances[others].reshape(shape), self.ids[others].reshape(shape)
+            return Neighbors(self.queries, distances, kept, self.counts - 1)
+        growth = np.where(in_group, 1, np.where(is_listed, -1, 0))
         places = np.arange(capacity + in_group.any())
         moved = places >= (at + in_group)[:, None]
         sources = np.minimum(places - moved * growth[:, None], capacity - 1)

@@ -102,6 +102,8 @@ def _in_batches(
     step, search = _batch_size(capacity, extra_bytes), metered(searcher.search, n_queries)
     for start in range(0, n_queries, step):
         which = slice(start, min(start + step, n_queries))
+        if step < n_queries:
+            params = params._replace(n_later=n_queries - which.stop)
         near = search(points if step >= n_queries else points[which], which, params)
         if not wants_all:
             np.minimum(near.counts, capacity, out=near.counts)
@@ -118,7 +120,8 @@ def _with_more_room(
     cramped, needs = near.positions()[~fits], near.counts[~fits]
     if fits.any():
         yield near.select(fits)
-    for which, capacity in _by_need(needs, extra_bytes):
+    copied = 8 * points.size // points.shape[0]
+    for which, capacity in _by_need(needs, extra_bytes + copied):
         near = searcher.search(
             points[cramped[which]], cramped[which], params._replace(capacity=capacity)
         )

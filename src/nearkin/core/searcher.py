@@ -14,9 +14,10 @@ from typing import Any, Self
 import numpy as np
 
 from nearkin.core.duplicates import Duplicates, find_duplicates, no_duplicates
-from nearkin.core.matrices import Names, check_values, laid_out_like, own_copy, stack
+from nearkin.core.matrices import Names, check_values, is_laid_out, laid_out_like, own_copy, stack
 from nearkin.core.neighbors import Neighbors, Queries
 from nearkin.index import (
+    ApproximateIndex,
     GivenDistances,
     Index,
     IndexedPart,
@@ -80,6 +81,8 @@ class Searcher:
     ----------
     eligible : boolean array of shape (n_rows,), or None for all
         The rows that may be neighbours. The others keep their row numbers.
+    recall : float
+        The measured share of the ``params.k`` nearest rows that is found, in the worst part.
     """
 
     def __init__(
@@ -89,9 +92,10 @@ class Searcher:
         params: IndexParams,
         eligible: np.ndarray | None,
         names: Names,
+        recall: float = 1.0,
     ) -> None:
         self._parts, self.metric, self.params = parts, metric, params
-        self.eligible, self.names = eligible, names
+        self.eligible, self.names, self.recall = eligible, names, recall
         self.n_rows, self.duplicates, points = 0, no_duplicates(), []
         has_all_rows = all(part.points is None for part in parts)
         for part in parts:
@@ -125,7 +129,7 @@ class Searcher:
         searcher = cls([part], metric, params, eligible, names)
         if part.n_points:
             searcher.index(n_jobs)
-        return searcher
+        return searcher._measured(n_jobs)
 
     def extended(self, rows: Matrix, eligible: np.ndarray | None, n_jobs: int | None) -> "Searcher":
         """With these rows too, sharing most of the index. ``eligible`` covers old rows and new."""
@@ -139,7 +143,7 @@ class Searcher:
             n_merged += merged[0].shape[0]
         own = None if eligible is None else eligible[-n_merged:]
         parts = [*kept, _Part.of(stack(merged), self.metric, own, n_jobs)]
-        return Searcher(parts, self.metric, self.params, eligible, self.names)
+        return Searcher(parts, self.metric, self.params, eligible, self.names)._measured(n_jobs)
 
     def restricted(self, among: np.ndarray, n_jobs: int | None) -> "Searcher":
         """The same rows, of which only those in the mask stay eligible."""
@@ -148,7 +152,7 @@ class Searcher:
         return Searcher([part], self.metric, self.params, eligible, self.names)
 
     def with_names(self, names: Names) -> "Searcher":
-        return Searcher(self._parts, self.metric, self.params, self.eligible, names)
+        return Searcher(self._parts, self.metric, self.params, self.eligible, names, self.recall)
 
     @property
     def rows(self) -> Matrix:
@@ -183,6 +187,15 @@ class Searcher:
                 first += part.n_points
         return index if len(indexed) == 1 else JoinedIndex(indexed)
 
+    def _measured(self, n_jobs: int | None) -> Self:
+        """Set ``recall``, before anything else refers to this searcher."""
+        for part in self._parts:
+            if part.n_points and self.params.recall is not None:
+                index = part.index(self.metric, self.params, n_jobs)
+                if isinstance(index, ApproximateIndex):
+                    self.recall = min(self.recall, index.measure_recall(n_jobs))
+        return self
+
     def search(self, points: Matrix, which: slice | np.ndarray, params: SearchParams) -> Neighbors:
         """One call of the index, for checked ``points``. A count may exceed the capacity."""
         heaps = self.index(params.n_jobs).search(self.lay_out(points), params)
@@ -202,7 +215,8 @@ class Searcher:
     def bytes_to_lay_out(self, points: Matrix) -> int:
         """What `lay_out` may take for one query."""
         if isinstance(self._parts[0].rows, np.ndarray) and not self.metric.is_precomputed:
-            return 8 * points.shape[1]
+            is_ready = isinstance(points, np.ndarray) and is_laid_out(points)
+            return 0 if is_ready else 8 * points.shape[1]
         return 32 * points.size // points.shape[0]  # a sparse matrix's size is what it stores
 
     def _refuse_overflow(self) -> None:

@@ -157,6 +157,10 @@ class ShardedLearner(MultiOutputMixin, Shell[ShardedModel]):
         return max(self.n_jobs or 1, 1)
 
     @property
+    def recall_(self) -> float:
+        return self.fitted_model().recall
+
+    @property
     def n_samples_fit_(self) -> int:
         return sum(self.fitted_model().lengths)
 
@@ -183,7 +187,7 @@ class KNeighborsClassifier(ClassifierMixin, ShardedLearner):
     ----------
     n_shards_ : int
         The number of training partitions that have rows.
-    classes_, effective_metric_, n_features_in_, feature_names_in_, n_samples_fit_
+    classes_, effective_metric_, n_features_in_, feature_names_in_, n_samples_fit_, recall_
         As on one machine.
     """
 

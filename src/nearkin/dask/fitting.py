@@ -42,6 +42,7 @@ class ShardedModel(NamedTuple):
     shards: list[Delayed]
     lengths: list[int]
     n_eligible: int
+    recall: float  # the least of the shards'
     classes: list[np.ndarray]  # for each output of a classifier
     n_outputs: int
     is_2d: bool
@@ -78,12 +79,13 @@ def fit_shards(settings: Settings, X: Any, y: Any, sample_weight: Any) -> Sharde
         shards = graph.persist(building)
     del parts, graph  # so that each part is freed as soon as its shard is built
 
-    graph, count = Graph(), attrgetter("model.searcher.n_eligible")
-    n_eligible = sum(graph.compute([graph.add("ready", count, shard) for shard in shards]))
+    graph, read = Graph(), attrgetter("model.searcher.n_eligible", "model.searcher.recall")
+    ready = graph.compute([graph.add("ready", read, shard) for shard in shards])
+    n_eligible, recall = sum(count for count, _ in ready), min(share for _, share in ready)
     check_any_weight(n_eligible)
     _, n_outputs, is_2d, _ = summaries[0]
     return ShardedModel(
-        *settings[:2], shards, lengths, n_eligible, census.classes, n_outputs, is_2d
+        *settings[:2], shards, lengths, n_eligible, recall, census.classes, n_outputs, is_2d
     )
 
 

@@ -84,6 +84,11 @@ def can_grow(estimator: NeighborsBase) -> bool:
 class KNeighborsMixin(NeighborsBase):
     n_neighbors: int
 
+    @property
+    def recall_(self) -> float:
+        """The measured share of the true neighbours that a search finds; 1 if it is exact."""
+        return self.searcher_.recall
+
     def kneighbors(
         self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
     ) -> Any:

@@ -73,6 +73,7 @@ class KNeighborsTransformer(KNeighborsMixin, GraphTransformer):
         metric_params: dict[str, Any] | None = None,
         n_jobs: int | None = None,
         device: str = "cpu",
+        recall: float | None = None,
     ) -> None:
         self.mode = mode
         self.n_neighbors = n_neighbors
@@ -83,6 +84,7 @@ class KNeighborsTransformer(KNeighborsMixin, GraphTransformer):
         self.metric_params = metric_params
         self.n_jobs = n_jobs
         self.device = device
+        self.recall = recall
 
     def transform(self, X: Any) -> Any:
         """A CSR matrix of shape (n_queries, n_samples_fit), each row stored nearest first."""
@@ -93,7 +95,8 @@ class KNeighborsTransformer(KNeighborsMixin, GraphTransformer):
 class RadiusNeighborsTransformer(RadiusNeighborsMixin, GraphTransformer):
     """Turn rows into the sparse graph of the training rows within a radius.
 
-    The parameters are those of `KNeighborsTransformer`, with ``radius`` for ``n_neighbors``.
+    The parameters are those of `KNeighborsTransformer`, with ``radius`` for ``n_neighbors``, and
+    without ``recall``.
     """
 
     def __init__(

@@ -29,8 +29,8 @@ class KNeighborsClassifier(Classifier, KNeighborsMixin):
     weights : {"uniform", "distance", "triangular", "gaussian"} or callable, default="uniform"
         The weight of each place: 1, 1/d, 1 - d/h or exp(-(d/h)^2 / 2), where h is the distance at
         place k + 1. A callable maps (n_queries, k) distances to weights of the same shape.
-    algorithm : {"auto", "brute", "kd_tree", "ball_tree"}, default="auto"
-        How to search. It never changes an answer.
+    algorithm : {"auto", "brute", "kd_tree", "ball_tree", "ivf"}, default="auto"
+        How to search. Without ``recall``, it never changes an answer.
     leaf_size : int, default=30
         The most rows in a tree's leaf.
     p : float, default=2
@@ -55,12 +55,17 @@ class KNeighborsClassifier(Classifier, KNeighborsMixin):
     device : str, default="cpu"
         "cuda" or "cuda:N" searches on a GPU through PyTorch (Euclidean and cosine, dense rows);
         "torch:cpu" runs that same code on PyTorch's CPU device. It never changes an answer.
+    recall : float, default=None
+        A share such as 0.98 allows an approximate search, which finds that share of the true
+        neighbours. Their distances are still exact. None searches exactly.
 
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,), or a list of them for several outputs
     algorithm_ : str
         The algorithm in use.
+    recall_ : float
+        The share of the true neighbours that was found for a sample; 1 if the search is exact.
     effective_metric_, effective_metric_params_, n_features_in_, feature_names_in_, n_samples_fit_
         As in scikit-learn.
 
@@ -88,6 +93,7 @@ class KNeighborsClassifier(Classifier, KNeighborsMixin):
         class_weight: Any = None,
         costs: Any = None,
         device: str = "cpu",
+        recall: float | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
         self.weights = weights
@@ -101,6 +107,7 @@ class KNeighborsClassifier(Classifier, KNeighborsMixin):
         self.class_weight = class_weight
         self.costs = costs
         self.device = device
+        self.recall = recall
 
     voting_rule = k_nearest_rule
 
@@ -129,6 +136,7 @@ class KNeighborsRegressor(Regressor, KNeighborsMixin):
         n_jobs: int | None = None,
         ties: str = "share",
         device: str = "cpu",
+        recall: float | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
         self.weights = weights
@@ -140,5 +148,6 @@ class KNeighborsRegressor(Regressor, KNeighborsMixin):
         self.n_jobs = n_jobs
         self.ties = ties
         self.device = device
+        self.recall = recall
 
     voting_rule = k_nearest_rule

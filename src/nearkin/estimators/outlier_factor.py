@@ -80,6 +80,7 @@ class LocalOutlierFactor(OutlierMixin, KNeighborsMixin):
         contamination: float | str = "auto",
         novelty: bool = False,
         n_jobs: int | None = None,
+        recall: float | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
         self.algorithm = algorithm
@@ -90,6 +91,7 @@ class LocalOutlierFactor(OutlierMixin, KNeighborsMixin):
         self.contamination = contamination
         self.novelty = novelty
         self.n_jobs = n_jobs
+        self.recall = recall
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Score each row of X, of shape (n_samples, n_features). ``y`` is ignored."""

@@ -37,6 +37,10 @@ _ALLOWED: dict[str, tuple[Callable[[Any], bool], str]] = {
         "a number greater than 0",
     ),
     "algorithm": (_one_of(*ALGORITHMS), f"one of {ALGORITHMS}"),
+    "recall": (
+        lambda value: value is None or (isinstance(value, Real) and 0 < float(value) <= 1),
+        "None or a share above 0 and at most 1, such as 0.98",
+    ),
     "ties": (_one_of(*TIE_RULES), f"one of {TIE_RULES}"),
     "weights": (
         lambda value: _is_weighting(value) or value is None or callable(value),

@@ -9,7 +9,7 @@ from nearkin.estimators.base import KNeighborsMixin, RadiusNeighborsMixin, can_g
 
 
 class NearestNeighbors(KNeighborsMixin, RadiusNeighborsMixin):
-    """Find the exact nearest training rows.
+    """Find the nearest training rows.
 
     The parameters are those of `KNeighborsClassifier` that concern the search, and ``radius``,
     the default for `radius_neighbors`.
@@ -34,6 +34,7 @@ class NearestNeighbors(KNeighborsMixin, RadiusNeighborsMixin):
         metric_params: dict[str, Any] | None = None,
         n_jobs: int | None = None,
         device: str = "cpu",
+        recall: float | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
         self.radius = radius
@@ -44,6 +45,7 @@ class NearestNeighbors(KNeighborsMixin, RadiusNeighborsMixin):
         self.metric_params = metric_params
         self.n_jobs = n_jobs
         self.device = device
+        self.recall = recall
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Keep a copy of the rows of X, of shape (n_samples, n_features). ``y`` is ignored."""

@@ -1,4 +1,4 @@
-"""``algorithm="auto"``: the exact scan, the flat index or the k-d tree, by estimated time.
+"""``algorithm="auto"``: the exact scan, the flat index, the k-d tree or IVF, by estimated time.
 
 The choice waits for the queries. An index is built once it would have repaid its cost on the
 searches so far, this one included, so a few queries never pay for a build, and a long series of
@@ -6,42 +6,43 @@ small calls loses at most one build's time.
 
 A tree's speed depends on the data's real dimension, which the number of columns does not tell. It
 is probed, where that may pay, by counting the leaves that a few queries scan in a small tree.
+Cells are probed by fitting centres to a sample, for a small share of the time at stake.
 The estimates never look at a clock: the same calls make the same choice.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from nearkin.index import trees
-from nearkin.index.filter_space import FilterSpace, spaced
+from nearkin.index.cell_probe import CellProbe
+from nearkin.index.demand import Demand
+from nearkin.index.filter_space import FilterSpace, is_euclidean, spaced
 from nearkin.index.flat import FlatIndex
-from nearkin.index.protocol import Index, SearchParams
+from nearkin.index.ivf import IVFIndex
+from nearkin.index.protocol import USUAL_K, Index, SearchParams
 from nearkin.index.scan import TYPICAL_WITHIN_RADIUS, ExactScan
 from nearkin.kernels.distance import Formula
 from nearkin.kernels.heaps import Heaps
 from nearkin.locks import built_once, is_built, lock_of
 
-#: Nanoseconds that a filter spends on a call, whatever its size, and on finding out if it pays.
-_FILTER_CALL, _PLANNING = 6e4, 1e6
+#: Nanoseconds that it takes to find out if a filter pays.
+_PLANNING = 1e6
 _PROBE_QUERIES = 24
 #: A probe is made only if it may save this many times its own cost.
 _GAIN_PER_PROBING = 4
 _FEWEST_SAMPLE_ROWS, _ROWS_PER_SAMPLE_ROW = 1000, 24
-#: The k for which `name` predicts the choice before the first search.
-_USUAL_K = 5
 
 
-class _Demand(NamedTuple):
-    """The searches so far, which a build must repay."""
+class _Option(NamedTuple):
+    nanoseconds: float
+    name: str
+    build: Callable[[int | None], Index]
 
-    n_calls: int
-    n_queries: int
-    k: int
-    radius: float
 
-    def nanoseconds(self, per_query: float, to_build: float) -> float:
-        return self.n_calls * _FILTER_CALL + self.n_queries * per_query + to_build
+def _quickest(*options: _Option | None) -> _Option:
+    return min(filter(None, options), key=lambda option: option.nanoseconds)
 
 
 class AdaptiveIndex:
@@ -56,13 +57,14 @@ class AdaptiveIndex:
         """What answered the last search; before any, what would answer as many queries as rows."""
         if (choice := self._choice) is not None:
             return choice[1].name
-        demand = _Demand(1, len(self._rows), min(_USUAL_K, len(self._rows)), np.inf)
+        demand = Demand(1, len(self._rows), min(USUAL_K, len(self._rows)), np.inf)
         throwaway = AdaptiveIndex(self._rows, self._formula, self._leaf_size)
-        return (throwaway._quickest_scan(self._rows, demand) or trees.KDTree).name
+        return throwaway._choose(self._rows, demand, 1).name
 
     def search(self, queries: np.ndarray, params: SearchParams) -> Heaps:
         self._n_calls += 1
-        self._n_queries = n_queries = self._n_queries + len(queries)
+        self._n_queries += len(queries)
+        n_queries = self._n_queries + params.n_later
         # Choose again only when something has about doubled.
         sizes = n_queries, len(queries), params.k
         occasion, choice = (*map(int.bit_length, sizes), params.radius), self._choice
@@ -71,8 +73,8 @@ class AdaptiveIndex:
                 choice = self._choice
                 if choice is None or choice[0] != occasion:
                     n_calls = min(self._n_calls, n_queries // len(queries))
-                    demand = _Demand(n_calls, n_queries, params.k, params.radius)
-                    index = self._quickest_scan(queries, demand) or self._tree(params.n_jobs)
+                    demand = Demand(n_calls, n_queries, params.k, params.radius)
+                    index = self._choose(queries, demand, params.n_jobs).build(params.n_jobs)
                     choice = self._choice = occasion, index
         return choice[1].search(queries, params)
 
@@ -94,25 +96,41 @@ class AdaptiveIndex:
         assert space is not None
         return trees.KDTree(self._rows, space, self._leaf_size, n_jobs)
 
-    def _quickest_scan(self, queries: np.ndarray, demand: _Demand) -> Index | None:
-        """The exact scan or the flat index, or None if the k-d tree should beat both."""
-        measuring = demand.n_queries * len(self._rows) * self._exact.pair_cost
-        if measuring < demand.nanoseconds(0, _PLANNING):
-            return self._exact
-        flat = self._flat()
-        scans: dict[Index, float] = {
-            self._exact: demand.n_queries * self._exact.nanoseconds_per_query(demand.k),
-            flat: demand.nanoseconds(
-                flat.nanoseconds_per_query(demand.k), flat.nanoseconds_to_build()
-            ),
-        }
-        scan = min(scans, key=scans.__getitem__)
-        return None if self._tree_is_quicker(queries, demand, scans[scan]) else scan
+    @built_once
+    def _cell_probe(self) -> CellProbe:
+        return CellProbe(self._flat())
 
-    def _tree_is_quicker(self, queries: np.ndarray, demand: _Demand, to_beat: float) -> bool:
+    def _choose(self, queries: np.ndarray, demand: Demand, n_jobs: int | None) -> _Option:
+        measuring = demand.n_queries * self._exact.nanoseconds_per_query(demand.k)
+        best = _Option(measuring, self._exact.name, lambda _: self._exact)
+        pairs = demand.n_queries * len(self._rows) * self._exact.pair_cost
+        if pairs < demand.nanoseconds(0, _PLANNING):
+            return best
+        self._flat().plan(demand.n_queries, demand.k)
+        best = _quickest(best, self._by_flat(demand))
+        best = _quickest(best, self._by_tree(queries, demand, best.nanoseconds))
+        return _quickest(best, self._by_ivf(queries, demand, best.nanoseconds, n_jobs))
+
+    def _by_flat(self, demand: Demand) -> _Option:
+        flat = self._flat()
+        total = demand.nanoseconds(
+            flat.nanoseconds_per_query(demand.k), flat.nanoseconds_to_build()
+        )
+        return _Option(total, flat.name, lambda _: flat)
+
+    def _by_ivf(
+        self, queries: np.ndarray, demand: Demand, to_beat: float, n_jobs: int | None
+    ) -> _Option | None:
+        if not is_euclidean(self._formula) or self._flat().space is None:
+            return None
+        probe = self._cell_probe()
+        total = probe.nanoseconds(queries, demand, to_beat, n_jobs)
+        return _Option(total, IVFIndex.name, probe.build)
+
+    def _by_tree(self, queries: np.ndarray, demand: Demand, to_beat: float) -> _Option | None:
         space, n_rows, k = self._tree_space(), len(self._rows), demand.k
         if space is None:
-            return False
+            return None
 
         def to_build(n_rows: int) -> float:
             if is_built(self, "_tree"):
@@ -137,7 +155,7 @@ class AdaptiveIndex:
             like_queries = queries if len(queries) >= n_probes else self._rows
             points = space.embed(like_queries, spaced(len(like_queries), n_probes))
             n_leaves = self._probe(space, points, n_probed, demand)
-        return cost(n_leaves) < to_beat
+        return _Option(cost(n_leaves), trees.KDTree.name, self._tree)
 
     def _leaves_in(self, n_dimensions: int, n_rows: int, k: int) -> float:
         """About how many leaves a query scans in data that fills so many dimensions."""
@@ -146,7 +164,7 @@ class AdaptiveIndex:
         return 1 / (1 / (touched + held) + 1 / (1 + 1.5 * n_rows / self._leaf_size))
 
     def _probe(
-        self, space: FilterSpace, points: np.ndarray, n_probed: int, demand: _Demand
+        self, space: FilterSpace, points: np.ndarray, n_probed: int, demand: Demand
     ) -> float:
         """The leaves that a query would scan, from those that it scans in a tree over a sample.
 

@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 
 from nearkin.index.adaptive import AdaptiveIndex
+from nearkin.index.approximate import ApproximateIndex
 from nearkin.index.binary import BitScan, MetricTree
 from nearkin.index.blocks import BlockScan
 from nearkin.index.device import build_on_device
-from nearkin.index.filter_space import fit_filter_space
+from nearkin.index.filter_space import fit_filter_space, is_euclidean
 from nearkin.index.flat import FlatIndex
+from nearkin.index.ivf import IVFIndex
 from nearkin.index.missing import MissingValueScan
 from nearkin.index.protocol import Index, IndexParams, Matrix
 from nearkin.index.scan import ExactScan
@@ -19,7 +21,7 @@ from nearkin.index.trees import BallTree, KDTree
 from nearkin.kernels.distance import JACCARD
 from nearkin.metrics import Metric
 
-ALGORITHMS = ("auto", "brute", "kd_tree", "ball_tree")
+ALGORITHMS = ("auto", "brute", "kd_tree", "ball_tree", "ivf")
 
 
 def build_index(rows: Matrix, metric: Metric, params: IndexParams, n_jobs: int | None) -> Index:
@@ -35,7 +37,8 @@ def expected_algorithm(rows: Matrix, metric: Metric, params: IndexParams) -> str
     if params.device != "cpu" or metric.is_precomputed:
         return "brute"
     construct = _constructor(rows, metric, params, 1)
-    return construct().name if construct.func is AdaptiveIndex else vars(construct.func)["name"]
+    is_lazy = construct.func in (AdaptiveIndex, ApproximateIndex)
+    return construct().name if is_lazy else vars(construct.func)["name"]
 
 
 def _constructor(
@@ -61,6 +64,9 @@ def _constructor(
             return partial(MetricTree, rows, formula, leaf_size, n_jobs)
         has_bits = formula.kind == JACCARD or rows.dtype.kind in "iu"
         return partial(BitScan if has_bits else ExactScan, rows, formula)
+    if params.recall is not None and algorithm in ("auto", "ivf") and is_euclidean(formula):
+        make_exact = partial(build_index, rows, metric, params._replace(recall=None))
+        return partial(ApproximateIndex, rows, formula, params, make_exact)
     if algorithm == "auto":
         return partial(AdaptiveIndex, rows, formula, leaf_size)
     if algorithm == "brute":
@@ -68,6 +74,8 @@ def _constructor(
     space = fit_filter_space(rows, formula)
     if space is None:
         return partial(ExactScan, rows, formula)
+    if algorithm == "ivf":
+        return partial(IVFIndex, FlatIndex(rows, formula), n_jobs)
     tree = KDTree if algorithm == "kd_tree" else BallTree
     return partial(tree, rows, space.uncentred(), leaf_size, n_jobs)
 
@@ -77,6 +85,8 @@ def check_algorithm(metric: Metric, algorithm: str) -> None:
     if metric.flaw and algorithm != "brute":  # which, as in scikit-learn, waits for a query
         raise ValueError(metric.flaw)
     allowed = ["auto", *metric.traits.algorithms]
+    if "ivf" in allowed and not (metric.formula and is_euclidean(metric.formula)):
+        allowed.remove("ivf")  # a Minkowski distance with another p
     if algorithm not in allowed:
         raise ValueError(
             f"Metric {metric.label!r} not valid for algorithm={algorithm!r}. Choose an "

@@ -45,6 +45,7 @@ _LARGEST_POWER = 8
 #: Larger angles have lost the precision that the haversine space counts on.
 _LARGEST_ANGLE = 1e6
 _DIRECTIONS = (distance.COSINE, distance.CORRELATION)
+_WITHOUT_SPACE = (distance.HAMMING, distance.JACCARD, distance.NAN_EUCLIDEAN)
 
 
 class Precision(NamedTuple):
@@ -147,7 +148,7 @@ class FilterSpace:
             precision.underflow,
             precision.largest_query,
         )
-        first_limit = np.inf if k else self._from_metric(radius)
+        first_limit = np.inf if k else self.from_metric(radius)
         # Python's floats raise on overflow, and no sum that large is trusted.
         return (
             shortlist,
@@ -155,7 +156,7 @@ class FilterSpace:
             first_limit**power if first_limit < 1e300 ** (1 / power) else np.inf,
         )
 
-    def _from_metric(self, value: float) -> float:
+    def from_metric(self, value: float) -> float:
         """From a distance under the metric to one in the filter space."""
         if self.formula.kind == distance.SQEUCLIDEAN:
             value = math.sqrt(value)
@@ -168,15 +169,20 @@ class FilterSpace:
     def _absolute_error(self) -> float:
         """The absolute error of the exact routine, which is mostly that of underflow."""
         if self.formula.kind in _DIRECTIONS:
-            return self._from_metric(1e-27)  # less than this may count as parallel
+            return self.from_metric(1e-27)  # less than this may count as parallel
         if self.formula.kind == distance.HAVERSINE:
-            return self._from_metric(1e-7)  # the root of a sum that can cancel
-        return self._from_metric(1e-322 * self.n_dimensions)
+            return self.from_metric(1e-7)  # the root of a sum that can cancel
+        return self.from_metric(1e-322 * self.n_dimensions)
 
 
 def spaced(n_rows: int, most: int) -> np.ndarray:
     """Up to ``most`` row numbers that follow no period in the data."""
     return np.arange(min(n_rows, most)) * golden_stride(n_rows) % n_rows
+
+
+def is_euclidean(formula: Formula) -> bool:
+    """Whether the metric is Euclidean in its filter space, which sound parameters give it."""
+    return formula.p == 2 and formula.kind not in _WITHOUT_SPACE
 
 
 def golden_stride(n_rows: int) -> int:

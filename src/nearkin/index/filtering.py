@@ -8,6 +8,7 @@ from nearkin.index.filter_space import FilterSpace, Precision
 from nearkin.index.scan import nanoseconds_per_pair
 from nearkin.kernels.heaps import Heaps
 from nearkin.kernels.rerank import rerank
+from nearkin.kernels.rerank_together import new_candidates, rerank_together
 from nearkin.kernels.rows import as_rows
 from nearkin.kernels.shortlist import GAVE_UP, Shortlist
 from nearkin.progress import count_answered
@@ -30,17 +31,19 @@ def filter_and_rerank(
     capacity: int,
     nanoseconds_each: float,
     most_at_once: int,
+    together: bool = False,
     **cutting: int,
 ) -> np.ndarray:
     """Answer the chosen queries that a filter narrows down to ``capacity`` rows; return the rest.
 
-    ``fill`` runs the filter on some queries' points, and concludes their shortlist. ``cutting`` is
-    for `parallel_for`.
+    ``fill`` runs the filter on some queries' points, and concludes their shortlist. ``together``
+    picks the quicker rerank, which takes longer to compile. ``cutting`` is for `parallel_for`.
     """
     formula, row_view, query_view = space.formula, as_rows(rows), as_rows(queries)
     capacity = min(capacity, len(rows))
     longest_rerank = capacity * nanoseconds_per_pair(formula, rows.shape[1])
     step = max(int(4 * LONGEST_STEP / longest_rerank), 1)
+    measure: Callable[..., None] = rerank_together if together else rerank
     gave_up = np.empty(len(chosen), np.bool_)
 
     def answer(start: int, stop: int) -> None:
@@ -49,12 +52,14 @@ def filter_and_rerank(
         shortlist = space.shortlist(points, heaps.k, heaps.radius, capacity, precision)
         fill(points, shortlist)
         gave_up[start:stop] = shortlist.counts == GAVE_UP
-        scratch = np.empty((2, rows.shape[1]))
+        scratch: list[object] = [np.empty((2, rows.shape[1]))]
+        if together:
+            scratch.append(new_candidates(capacity, rows.shape[1]))
         for first in range(0, len(some), step):
             checkpoint()
             part = slice(first, first + step)
             candidates = shortlist.rows[part], shortlist.counts[part]
-            rerank(formula, row_view, *candidates, query_view, some[part], heaps, scratch)
+            measure(formula, row_view, *candidates, query_view, some[part], heaps, *scratch)
         count_answered(len(some) - int(np.count_nonzero(gave_up[start:stop])))
 
     bytes_each = 16 * capacity + 8 * heaps.k + 32 * space.n_dimensions

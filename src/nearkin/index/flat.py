@@ -29,26 +29,32 @@ _MOST_QUERIES = 80 * GROUP_QUERIES
 _TELLING_QUERIES = 16
 #: A cluster is at least this many times farther from the centre than it is wide.
 _TIGHTNESS = 8
+#: The most coordinates of queries that are sorted into clusters at a time.
+_MOST_EMBEDDED = 6 << 20
 
 
 class FlatIndex:
     name = "brute"
 
     def __init__(self, rows: np.ndarray, formula: Formula) -> None:
-        self._rows, self._exact = rows, ExactScan(rows, formula)
+        self.rows, self._exact = rows, ExactScan(rows, formula)
         self.space = fit_filter_space(rows, formula)
         self.cascade = [Panels(rows, quantizer) for quantizer in quantizers_for(rows, self.space)]
-        self._may_project = (
-            len(rows) >= pca.FEWEST_ROWS
-            and pca.FEWEST_DIMENSIONS <= rows.shape[1] <= pca.MOST_DIMENSIONS
-            and any(panels.quantizer.kind == BYTE_PRODUCTS for panels in self.cascade)
+        self.projections: list[pca.PCAProjection] = []  # those that were considered
+        self._may_project = pca.suits(*rows.shape) and any(
+            panels.quantizer.kind == BYTE_PRODUCTS for panels in self.cascade
         )
 
     def search(self, queries: np.ndarray, params: SearchParams) -> Heaps:
         heaps = params.new_heaps(len(queries))
-        chosen, n_jobs = np.arange(len(queries)), params.n_jobs
-        if self._may_project:
-            self._consider_projection(self.cascade[0].n_queries + len(chosen), heaps.k)
+        self.search_some(queries, np.arange(len(queries)), heaps, params.n_jobs)
+        return heaps
+
+    def search_some(
+        self, queries: np.ndarray, chosen: np.ndarray, heaps: Heaps, n_jobs: int | None
+    ) -> None:
+        """Answer only the chosen queries."""
+        self.plan(len(chosen), heaps.k)
         cascade = self.cascade  # another thread may replace it, but never changes it
         for panels in cascade:
             panels.n_queries += len(chosen)
@@ -61,24 +67,30 @@ class FlatIndex:
                     continue
             chosen = self._search_stage(panels, queries, chosen, heaps, n_jobs)
             if panels is cascade[0] and len(chosen) >= _TELLING_QUERIES:
-                chosen = self._search_clusters(queries, chosen, heaps, n_jobs)
+                parts = np.array_split(chosen, -(-len(chosen) * queries.shape[1] // _MOST_EMBEDDED))
+                left = (self._search_clusters(queries, part, heaps, n_jobs) for part in parts)
+                chosen = np.concatenate(list(left))
         if len(chosen):
             self._exact.search_some(queries, chosen, heaps, n_jobs)
-        return heaps
+
+    def plan(self, n_queries: int, k: int) -> None:
+        """Suit the cascade to this many queries more."""
+        if self._may_project:
+            self._consider_projection(self.cascade[0].n_queries + n_queries, k)
 
     def nanoseconds_per_query(self, k: int) -> float:
         """The estimated time of one query, once the rows are packed."""
         if not self.cascade:
             return self._exact.nanoseconds_per_query(k)
-        return self._cost(self.cascade[0].quantizer, k)
+        return self.nanoseconds_with(self.cascade[0].quantizer, k)
 
     def nanoseconds_to_build(self) -> float:
         if not self.cascade or self.cascade[0].kept is not None:
             return 0.0
-        return len(self._rows) * self.cascade[0].quantizer.nanoseconds_to_pack
+        return len(self.rows) * self.cascade[0].quantizer.nanoseconds_to_pack
 
-    def _cost(self, quantizer: Quantizer, k: int) -> float:
-        n_rows, reranking = len(self._rows), 600 + 2.5 * k * self._exact.pair_cost
+    def nanoseconds_with(self, quantizer: Quantizer, k: int) -> float:
+        n_rows, reranking = len(self.rows), 600 + 2.5 * k * self._exact.pair_cost
         return (
             n_rows * quantizer.nanoseconds_per_pair + nanoseconds_to_select(n_rows, k) + reranking
         )
@@ -89,21 +101,21 @@ class FlatIndex:
 
         def total(quantizer: Quantizer) -> float:
             return (
-                n_queries * self._cost(quantizer, k)
-                + len(self._rows) * quantizer.nanoseconds_to_pack
+                n_queries * self.nanoseconds_with(quantizer, k)
+                + len(self.rows) * quantizer.nanoseconds_to_pack
             )
 
-        searching = n_queries * self._cost(whole, k)
+        searching = n_queries * self.nanoseconds_with(whole, k)
         if searching < 12 * pca.nanoseconds_to_fit(whole.space.n_dimensions):
             return
         with lock_of(self):
             if not self._may_project:
                 return
-            projections = pca.fit_projections(self._rows, whole.space, k)
-            best = min(map(whole.with_projection, projections), key=total)
-            if self._cost(best, k) < 0.75 * self._cost(whole, k):
+            self.projections = pca.fit_projections(self.rows, whole.space, k)
+            best = min(map(whole.with_projection, self.projections), key=total)
+            if self.nanoseconds_with(best, k) < 0.75 * self.nanoseconds_with(whole, k):
                 quantizers = best, *(panels.quantizer for panels in self.cascade)
-                self.cascade = [Panels(self._rows, quantizer) for quantizer in quantizers]
+                self.cascade = [Panels(self.rows, quantizer) for quantizer in quantizers]
             self._may_project = False
 
     def _search_clusters(
@@ -128,7 +140,7 @@ class FlatIndex:
             if len(group) * saving > quantizer.nanoseconds_to_pack:
                 centred = replace(quantizer, space=quantizer.space.centred_on(queries, group[:15]))
                 group = self._search_stage(
-                    Panels(self._rows, centred), queries, group, heaps, n_jobs
+                    Panels(self.rows, centred), queries, group, heaps, n_jobs
                 )
             else:
                 n_misses += 1
@@ -145,7 +157,7 @@ class FlatIndex:
     ) -> np.ndarray:
         quantizer = panels.quantizer
         return filter_and_rerank(
-            self._rows,
+            self.rows,
             queries,
             chosen,
             heaps,
@@ -153,8 +165,8 @@ class FlatIndex:
             space=quantizer.space,
             precision=quantizer.precision,
             fill=panels.fill,
-            capacity=2 * heaps.rows.shape[1] + 64 + len(self._rows) // quantizer.rows_per_survivor,
-            nanoseconds_each=self._cost(quantizer, heaps.k),
+            capacity=2 * heaps.rows.shape[1] + 64 + len(self.rows) // quantizer.rows_per_survivor,
+            nanoseconds_each=self.nanoseconds_with(quantizer, heaps.k),
             most_at_once=_MOST_QUERIES,
             multiple=GROUP_QUERIES,
             ranges_per_thread=1 if panels.kept is None else 4,  # each range packs the rows anew

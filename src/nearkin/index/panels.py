@@ -7,7 +7,6 @@ from nearkin.index.quantizers import Quantizer, aligned
 from nearkin.kernels.cpu import GROUP_QUERIES, PANEL_ROWS
 from nearkin.kernels.flat_filter import MOST_HITS, Packed, Scratch, filter_panels
 from nearkin.kernels.shortlist import GAVE_UP, Shortlist, conclude_scattered
-from nearkin.kernels.tiles import compiled_tile
 from nearkin.locks import lock_of
 from nearkin.threads import LONGEST_STEP, checkpoint, parallel_for
 
@@ -54,18 +53,7 @@ class Panels:
     def fill(self, points: np.ndarray, shortlist: Shortlist) -> None:
         """Filter all the rows for these queries, and conclude their shortlist."""
         quantizer, kept, n_rows = self.quantizer, self.kept, len(self._rows)
-        tile = (
-            quantizer.kind,
-            compiled_tile(quantizer.kind, quantizer.space.p).address,
-            quantizer.n_words,
-        )
-        queries = quantizer.pack_queries(points)
-        scratch = Scratch(
-            aligned((GROUP_QUERIES, PANEL_ROWS), np.float32),
-            np.zeros((GROUP_QUERIES, 3), np.float32),
-            np.empty((MOST_HITS, 2), np.int64),
-            np.empty(MOST_HITS, np.float32),
-        )
+        tile, queries, scratch = quantizer.tile, quantizer.pack_queries(points), new_scratch()
         panel_pairs = PANEL_ROWS * max(len(points), _FEWEST_BUDGETED)
         step = self._piece
         if kept is not None:
@@ -81,7 +69,7 @@ class Panels:
                 rows = _part(kept, start, stop)
             positions = start * PANEL_ROWS, n_rows
             budget = (stop - start) * panel_pairs // _PAIRS_PER_REFINEMENT + warming_up
-            if not filter_panels(*tile, rows, positions, queries, shortlist, scratch, budget):
+            if not filter_panels(tile, rows, positions, queries, shortlist, scratch, budget):
                 shortlist.counts[:] = GAVE_UP
             if shortlist.counts.max() == GAVE_UP:
                 return
@@ -92,6 +80,16 @@ class Panels:
         stop = min((start + len(packed.words)) * PANEL_ROWS, n_rows)
         which = np.arange(start * PANEL_ROWS, stop) * self._stride % n_rows
         self.quantizer.pack_rows(self.quantizer.space.embed(self._rows, which), packed)
+
+
+def new_scratch() -> Scratch:
+    return Scratch(
+        np.empty(GROUP_QUERIES, np.int64),
+        aligned((GROUP_QUERIES, PANEL_ROWS), np.float32),
+        np.zeros((GROUP_QUERIES, 3), np.float32),
+        np.empty((MOST_HITS, 2), np.int64),
+        np.empty(MOST_HITS, np.float32),
+    )
 
 
 def _part(packed: Packed, start: int, stop: int) -> Packed:

@@ -31,33 +31,46 @@ FEWEST_ROWS = 4 * _SAMPLE_ROWS
 class PCAProjection:
     """Orthonormal axes, stored in strips of `PANEL_ROWS` columns."""
 
-    strips: np.ndarray  # (n_axes // PANEL_ROWS, n_dimensions, PANEL_ROWS), float32
+    strips: np.ndarray  # (n_strips, n_dimensions, PANEL_ROWS), float32
     passing: float  # the share of rows that it is expected not to rule out
+    variance: float = 1.0  # the share of a typical point's squared norm that it keeps
 
     @property
     def n_axes(self) -> int:
-        return len(self.strips) * PANEL_ROWS
+        return min(len(self.strips) * PANEL_ROWS, self.strips.shape[1])
+
+    @property
+    def is_rotation(self) -> bool:
+        """Whether it has all the axes, and so keeps distances."""
+        return self.n_axes == self.strips.shape[1]
 
     @property
     def rounding(self) -> float:
         return 1.1 * (self.strips.shape[1] + 4) * 2.0**-24 * math.sqrt(self.n_axes)
 
     def project(self, points: np.ndarray) -> np.ndarray:
-        result = np.empty((len(points), self.n_axes), np.float32)
-        project(_as_float32(points), self.strips, result)
-        return result.astype(np.float64)
+        result = np.empty((len(points), len(self.strips) * PANEL_ROWS), np.float32)
+        project(as_float32(points), self.strips, result)
+        return np.ascontiguousarray(result[:, : self.n_axes])
 
 
 def nanoseconds_to_fit(n_dimensions: int) -> float:
     return 3e6 + 5e4 * n_dimensions
 
 
+def suits(n_rows: int, n_dimensions: int) -> bool:
+    return n_rows >= FEWEST_ROWS and FEWEST_DIMENSIONS <= n_dimensions <= MOST_DIMENSIONS
+
+
 @one_blas_thread()
-def fit_projections(rows: np.ndarray, space: FilterSpace, k: int) -> list[PCAProjection]:
-    """Projections on a few numbers of axes, each with the share of a sample that it passes."""
-    which = spaced(len(rows), 2 * _SAMPLE_ROWS + _TEST_QUERIES)
+def fit_projections(
+    rows: np.ndarray, space: FilterSpace, k: int, order: np.ndarray | None = None
+) -> list[PCAProjection]:
+    """Projections on rising numbers of axes, from a sample or the first rows in an order."""
+    n_sampled = 2 * _SAMPLE_ROWS + _TEST_QUERIES
+    which = spaced(len(rows), n_sampled) if order is None else order[:n_sampled]
     fitting, tested, queries = (
-        _as_float32(space.embed(rows, part))
+        as_float32(space.embed(rows, part))
         for part in np.split(which, [_SAMPLE_ROWS, 2 * _SAMPLE_ROWS])
     )
     counts = [count for count in _AXIS_COUNTS if 2 * count <= space.n_dimensions]
@@ -65,13 +78,23 @@ def fit_projections(rows: np.ndarray, space: FilterSpace, k: int) -> list[PCAPro
 
     # The sample's neighbours are farther than the true ones, as they are early in a real pass.
     rank = min(k * _SAMPLE_ROWS // len(rows), _SAMPLE_ROWS - 1)
-    limits = np.partition(_squared_distances(queries, tested), rank)[:, [rank]]
+    limits = np.partition(squared_distances(queries, tested), rank)[:, [rank]]
+    wholes = np.vecdot(tested, tested).clip(1e-30)
     queries, tested = queries @ axes.astype(np.float32), tested @ axes.astype(np.float32)
-    passed = (_squared_distances(queries[:, :n], tested[:, :n]) <= limits for n in counts)
     return [
-        PCAProjection(_as_strips(axes[:, :n]), float(mask.mean()))
-        for n, mask in zip(counts, passed, strict=True)
+        PCAProjection(
+            _as_strips(axes[:, :n]),
+            float(np.mean(squared_distances(queries[:, :n], tested[:, :n]) <= limits)),
+            float(np.median(np.vecdot(tested[:, :n], tested[:, :n]) / wholes)),
+        )
+        for n in counts
     ]
+
+
+@one_blas_thread()
+def rotation(n_dimensions: int) -> PCAProjection:
+    """All the axes, turned: bytes then suit even columns of very unequal spread."""
+    return PCAProjection(_as_strips(np.eye(n_dimensions)), 0.0)
 
 
 def _principal_axes(sample: np.ndarray, count: int) -> np.ndarray:
@@ -90,14 +113,15 @@ def _as_strips(axes: np.ndarray) -> np.ndarray:
     """The same space, turned so that no coordinate towers over the rest and coarsens the bytes."""
     n_dimensions, count = axes.shape
     turn = np.linalg.qr(np.random.default_rng(0).standard_normal((count, count)))[0]
-    strips = (axes @ turn).reshape(n_dimensions, -1, PANEL_ROWS).swapaxes(0, 1)
+    padded = np.pad(axes @ turn, [(0, 0), (0, -count % PANEL_ROWS)])
+    strips = padded.reshape(n_dimensions, -1, PANEL_ROWS).swapaxes(0, 1)
     return np.ascontiguousarray(strips, np.float32)
 
 
-def _squared_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+def squared_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return np.square(a).sum(axis=1)[:, None] + np.square(b).sum(axis=1) - 2 * (a @ b.T)
 
 
-def _as_float32(points: np.ndarray) -> np.ndarray:
+def as_float32(points: np.ndarray) -> np.ndarray:
     narrow(points, singles := np.empty(points.shape, np.float32))
     return singles

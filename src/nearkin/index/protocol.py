@@ -5,13 +5,18 @@ from typing import NamedTuple, Protocol
 from nearkin.kernels.heaps import Heaps, empty_heaps
 from nearkin.metrics import Matrix as Matrix
 
+#: The k to plan for before the first search.
+USUAL_K = 5
+
 
 class IndexParams(NamedTuple):
-    """How to build an index. None of these changes an answer."""
+    """How to build an index. Only ``recall`` lets an answer change."""
 
     algorithm: str = "auto"
     leaf_size: int = 30
     device: str = "cpu"
+    recall: float | None = None  # the share of the k nearest rows to find, if not all
+    k: int = USUAL_K  # for which the share is measured during the fit
 
 
 class SearchParams(NamedTuple):
@@ -21,6 +26,7 @@ class SearchParams(NamedTuple):
     radius: float
     capacity: int  # the most rows to return for one query
     n_jobs: int | None
+    n_later: int = 0  # queries that are known to follow, and so help to repay a build
 
     def new_heaps(self, n_queries: int) -> Heaps:
         return empty_heaps(n_queries, self.capacity, self.k, self.radius)

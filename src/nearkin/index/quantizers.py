@@ -40,15 +40,36 @@ class Quantizer:
     projection: PCAProjection | None = None
 
     @property
+    def n_axes(self) -> int:
+        """The coordinates that a tile sees."""
+        return self.space.n_dimensions if self.projection is None else self.projection.n_axes
+
+    @property
+    def refines(self) -> bool:
+        """Whether the tiles see only part of each point, so that the whole has codes as well."""
+        return self.projection is not None and not self.projection.is_rotation
+
+    @property
+    def tile(self) -> tiles.TileCall:
+        address = tiles.compiled_tile(self.kind, self.space.p).address
+        return tiles.TileCall(self.kind, address, self.n_words)
+
+    @property
     def nanoseconds_per_pair(self) -> float:
-        """Roughly what one row and one query cost."""
+        """Roughly what one row and one query cost, in a pass over all the rows."""
+        return self.nanoseconds_in_tile + self.nanoseconds_refining
+
+    @property
+    def nanoseconds_in_tile(self) -> float:
         operations = 1.0 if self.kind == tiles.BYTE_PRODUCTS else 2.0
         if 2 < self.space.p < np.inf:
             operations = self.space.p / 2 + 1
-        tile = (operations * self.n_words * self.word.itemsize / 4 + 6) * 0.95 / cpu.REGISTER_BYTES
-        if self.projection is None:
-            return tile
-        return tile + self.projection.passing * (45 + 0.075 * self.space.n_dimensions)
+        return (operations * self.n_words * self.word.itemsize / 4 + 6) * 0.95 / cpu.REGISTER_BYTES
+
+    @property
+    def nanoseconds_refining(self) -> float:
+        passing = 0.0 if self.projection is None else self.projection.passing
+        return passing * (45 + 0.075 * self.space.n_dimensions)
 
     @property
     def nanoseconds_to_pack(self) -> float:
@@ -57,7 +78,7 @@ class Quantizer:
         return 50 + self.space.n_dimensions * (3 + n_axes / cpu.REGISTER_BYTES)
 
     def with_projection(self, projection: PCAProjection) -> "Quantizer":
-        return replace(self, n_words=projection.n_axes // 4, projection=projection)
+        return replace(self, n_words=-(-projection.n_axes // 4), projection=projection)
 
     def empty_rows(self, n_panels: int) -> Packed:
         return Packed(
@@ -67,47 +88,65 @@ class Quantizer:
         )
 
     def pack_rows(self, points: np.ndarray, packed: Packed) -> None:
-        words, error_terms = self._encode(points, cpu.PANEL_ROWS, _ROW_CODING, *packed[2:])
+        n_padded = len(packed.words) * cpu.PANEL_ROWS
+        words, error_terms = self._empty_words(n_padded)
+        self.encode_rows(points, Packed(words, error_terms, *packed[2:]))
         packing.interleave(words, cpu.PANEL_ROWS, packed.words.view(self.word))
         packing.interleave(
             error_terms.view(np.int32), cpu.PANEL_ROWS, packed.error_terms.view(np.int32)
         )
 
     def pack_queries(self, points: np.ndarray) -> Packed:
-        whole = self._empty_whole(len(points), np.int16)
-        words, error_terms = self._encode(points, cpu.GROUP_QUERIES, _QUERY_CODING, *whole)
-        if self.kind == tiles.BYTE_PRODUCTS:
-            words = np.column_stack([_initial_sums(words), words])
+        words, *rest = self.encode_queries(points)
         shape = len(words) // cpu.GROUP_QUERIES, cpu.GROUP_QUERIES * words.shape[1]
         groups = np.empty(shape, self.word)
         packing.interleave(words, cpu.GROUP_QUERIES, groups)
-        return Packed(groups.view(np.uint8), error_terms, *whole)
+        return Packed(groups.view(np.uint8), *rest)
+
+    def empty_codes(self, n_rows: int) -> Packed:
+        """Room for `encode_rows`: words and error terms with a row for each point."""
+        return Packed(*self._empty_words(n_rows), *self._empty_whole(n_rows, np.int8))
+
+    def encode_rows(
+        self, points: np.ndarray, codes: Packed, projected: np.ndarray | None = None
+    ) -> None:
+        """``projected`` is the points' projection, if the caller has it already."""
+        self._encode(points, projected, _ROW_CODING, codes)
+
+    def encode_queries(self, points: np.ndarray, projected: np.ndarray | None = None) -> Packed:
+        """A row of words for each point, padded to whole groups."""
+        n_padded = -(-len(points) // cpu.GROUP_QUERIES) * cpu.GROUP_QUERIES
+        codes = Packed(*self._empty_words(n_padded), *self._empty_whole(len(points), np.int16))
+        self._encode(points, projected, _QUERY_CODING, codes)
+        if self.kind != tiles.BYTE_PRODUCTS:
+            return codes
+        return codes._replace(words=np.column_stack([_initial_sums(codes.words), codes.words]))
+
+    def _empty_words(self, n_points: int) -> tuple[np.ndarray, np.ndarray]:
+        return np.zeros((n_points, self.n_words), self.word), np.zeros((n_points, 4), np.float32)
 
     def _empty_whole(self, n_points: int, code: type) -> tuple[np.ndarray, np.ndarray]:
-        n_points *= self.projection is not None
+        n_points *= self.refines
         width = -(-self.space.n_dimensions // CODE_BLOCK) * CODE_BLOCK
         return aligned((n_points, width), code), np.zeros((n_points, 4), np.float32)
 
     def _encode(
-        self,
-        points: np.ndarray,
-        multiple: int,
-        coding: Coding,
-        whole_codes: np.ndarray,
-        whole_terms: np.ndarray,
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Words (n, n_words) and error terms (n, 4), with n the points padded to a multiple."""
-        n_padded = -(-len(points) // multiple) * multiple
-        words = np.zeros((n_padded, self.n_words), self.word)
-        error_terms = np.zeros((n_padded, 4), np.float32)
-        if self.projection is not None:
+        self, points: np.ndarray, projected: np.ndarray | None, coding: Coding, codes: Packed
+    ) -> None:
+        words, error_terms, whole_codes, whole_terms = codes
+        if self.refines:
             # As fine as the type allows, and a 32-bit sum of products with bytes.
             largest = min(np.iinfo(whole_codes.dtype).max, 2**31 // (127 * points.shape[1]))
-            codes = whole_codes.view(np.uint8) if whole_codes.itemsize == 1 else whole_codes
-            packing.quantise_each(points, Coding(largest), codes, whole_terms)
-            norms = np.sqrt(whole_terms[:, packing.EXTRA]) + whole_terms[:, packing.ERROR]
+            whole_codes = whole_codes.view(np.uint8) if whole_codes.itemsize == 1 else whole_codes
+            packing.quantise_each(points, Coding(largest), whole_codes, whole_terms)
+        if self.projection is not None:
+            projected = self.projection.project(points) if projected is None else projected
+            points = projected.astype(np.float64)
+            if self.refines:
+                norms = np.sqrt(whole_terms[:, packing.EXTRA]) + whole_terms[:, packing.ERROR]
+            else:
+                norms = np.sqrt(np.vecdot(points, points))
             error_terms[: len(norms), packing.ERROR] = self.projection.rounding * norms
-            points = self.projection.project(points)
         if self.kind == tiles.BYTE_PRODUCTS:
             packing.quantise_each(points, coding, words.view(np.uint8), error_terms)
         elif self.kind == tiles.BYTE_DIFFERENCES:
@@ -117,7 +156,6 @@ class Quantizer:
                 floats = words.view(f"f{self.word.itemsize}")
                 floats[: len(points)] = points  # an infinite row only has an infinite sum
             error_terms[:, packing.STEP] = 1
-        return words, error_terms
 
 
 def _initial_sums(words: np.ndarray) -> np.ndarray:

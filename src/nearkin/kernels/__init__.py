@@ -9,13 +9,14 @@ Exact distances
 Filters (may only discard rows)
     ``embedding`` maps rows to the filter space, where the metric is a sum of powers.
     ``flat_filter`` (over ``tiles`` of rows from ``packing`` and ``projection``) and
-    ``tree_search`` (over ``tree_build``) fill a ``shortlist`` of candidates.
+    ``tree_search`` (over ``tree_build``) fill a ``shortlist`` of candidates. ``cell_filter``
+    runs the flat filter on the cells that ``cell_bounds`` leaves, for ``rerank_together``.
 Searches by a lower bound on each row's distance
     ``sparse`` has an inverted index, ``binary`` counts mismatches and ``missing`` skips missing
     values; ``lower_bounds`` is what they share. ``metric_tree`` needs only the triangle inequality.
 Votes
-    ``duplicates`` finds groups of equal rows, ``label_weights`` sums their labels' weights, and
-    ``vote`` counts the neighbours' votes.
+    ``duplicates`` finds groups of equal rows by their ``hashes``, ``label_weights`` sums their
+    labels' weights, and ``vote`` counts the neighbours' votes.
 Plumbing
     ``jit`` compiles for the ``cpu`` and ``cache`` keeps the result, ``vectors`` holds the LLVM
     operations, ``rows`` reads any storage type.

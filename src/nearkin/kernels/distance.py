@@ -22,7 +22,7 @@ TIE_TOLERANCE = 1e-9
 
 _LARGEST_MULTIPLIED_POWER = 64
 #: Above this, terms lost to underflow are below a sum's last bit.
-_SMALLEST_SAFE_SUM = 1e-280
+SMALLEST_SAFE_SUM = 1e-280
 #: Half the squared chord between unit vectors that differ by their rounding alone.
 _PARALLEL = 1e-28
 
@@ -53,7 +53,7 @@ def _prepare(kind: int | None, point: np.ndarray) -> None:
 def normalise(point: np.ndarray, centre: bool) -> None:
     """Scale to length 1, after removing the mean if ``centre``. Length 0 stays 0."""
     squares = 0.0 if centre else _sum_of_squares(point)
-    if not _SMALLEST_SAFE_SUM < squares < np.inf:
+    if not SMALLEST_SAFE_SUM < squares < np.inf:
         largest = 0.0
         for j in range(len(point)):
             largest = max(largest, abs(point[j]))
@@ -73,7 +73,7 @@ def distance(formula: Formula, a: np.ndarray, b: np.ndarray) -> float:
     """The distance between two points from `read_point`."""
     if formula.kind is MINKOWSKI and formula.p == 2 and len(formula.weights) == 0:
         squares = _squared_differences(a, b)
-        if _SMALLEST_SAFE_SUM < squares < np.inf:  # `_minkowski`'s usual case, without the call
+        if SMALLEST_SAFE_SUM < squares < np.inf:  # `_minkowski`'s usual case, without the call
             return math.sqrt(squares)
     return _any_distance(formula.kind, formula, a, b)
 
@@ -100,7 +100,7 @@ def _minkowski(a: np.ndarray, b: np.ndarray, p: float, weights: np.ndarray) -> f
     """(sum w |a - b|^p)^(1/p); for infinite p, the largest difference where w > 0."""
     if p < np.inf:
         total = _sum_of_powers(a, b, p, weights, 1.0)
-        if _SMALLEST_SAFE_SUM < total < np.inf:
+        if SMALLEST_SAFE_SUM < total < np.inf:
             return _root(total, p)
     largest = _largest_difference(a, b, weights)
     if p == np.inf or largest == 0 or largest == np.inf:

@@ -29,7 +29,7 @@ Float differences
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -37,7 +37,7 @@ from nearkin.kernels.cpu import GROUP_QUERIES, PANEL_ROWS
 from nearkin.kernels.jit import inlined, kernel, routine
 from nearkin.kernels.packing import BASE, ERROR, EXTRA, ROUNDING, STEP
 from nearkin.kernels.shortlist import GAVE_UP, Shortlist, consider
-from nearkin.kernels.tiles import BYTE_PRODUCTS, run_tile
+from nearkin.kernels.tiles import BYTE_PRODUCTS, TileCall, run_tile
 from nearkin.kernels.vectors import (
     CODE_BLOCK,
     lanes_not_above,
@@ -48,7 +48,7 @@ from nearkin.kernels.vectors import (
 )
 
 #: Panels are visited in blocks that stay in the L2 cache while all the queries pass over them.
-_BLOCK_BYTES = 1 << 18
+BLOCK_BYTES = 1 << 18
 #: After this many hits, the limits and gates are brought up to date.
 _ENOUGH_HITS = 16
 MOST_HITS = _ENOUGH_HITS + GROUP_QUERIES * PANEL_ROWS
@@ -65,6 +65,7 @@ class Packed(NamedTuple):
 
 
 class Scratch(NamedTuple):
+    members: np.ndarray  # (GROUP_QUERIES,) the queries of the group
     sums: np.ndarray  # (GROUP_QUERIES, PANEL_ROWS) float32
     gates: np.ndarray  # (GROUP_QUERIES, 3) float32
     hits: np.ndarray  # (MOST_HITS, 2) the lanes that passed: a member of the group, and a row
@@ -73,9 +74,7 @@ class Scratch(NamedTuple):
 
 @kernel
 def filter_panels(
-    kind: int,
-    tile: int,
-    n_words: int,
+    tile: TileCall,
     rows: Packed,
     positions: tuple[int, int],
     queries: Packed,
@@ -85,51 +84,68 @@ def filter_panels(
 ) -> bool:
     """Shortlist some rows, by position; stop and return False if too many need refining."""
     n_queries, n_panels, n_refined = len(shortlist.counts), len(rows.words), 0
-    block = max(_BLOCK_BYTES // (rows.words.shape[1] + 4 * rows.error_terms.shape[1]), 1)
+    block = max(BLOCK_BYTES // (rows.words.shape[1] + 4 * rows.error_terms.shape[1]), 1)
     for first_panel in range(0, n_panels, block):
-        last_panel = min(first_panel + block, n_panels)
+        panels = first_panel, min(first_panel + block, n_panels)
         for group in range(len(queries.words)):
-            first_query, panel = group * GROUP_QUERIES, first_panel
-            n_members = min(GROUP_QUERIES, n_queries - first_query)
-            while panel < last_panel:
-                members = 0
-                for i in range(n_members):
-                    limit = shortlist.limits[first_query + i]
-                    _set_gate(kind, queries.error_terms[first_query + i], limit, scratch.gates[i])
-                    members |= (shortlist.counts[first_query + i] != GAVE_UP) << i
-                if not members:
-                    break
-                panel, n_hits = _gather_hits(
-                    tile, n_words, rows, panel, last_panel, queries.words[group], members, scratch
-                )
-                for hit in range(n_hits):
-                    query, row = first_query + scratch.hits[hit, 0], scratch.hits[hit, 1]
-                    if positions[0] + row < positions[1]:
-                        lower, upper = _bracket(
-                            kind, rows, row, queries, query, scratch.hit_sums[hit]
-                        )
-                        consider(shortlist, query, lower, upper, positions[0] + row)
-                n_refined += n_hits * (len(rows.whole_terms) > 0)
+            n_members = min(GROUP_QUERIES, n_queries - group * GROUP_QUERIES)
+            for i in range(n_members):
+                scratch.members[i] = group * GROUP_QUERIES + i
+            words = queries.words[group].ctypes.data
+            n_hits = filter_group(
+                tile, rows, panels, positions, queries, words, n_members, shortlist, scratch
+            )
+            n_refined += n_hits * (len(rows.whole_terms) > 0)
             if n_refined > most_refined:
                 return False
     return True
 
 
+@inlined
+def filter_group(
+    tile: TileCall,
+    rows: Packed,
+    panels: tuple[int, int],
+    positions: tuple[int, int],
+    queries: Packed,
+    words: int,
+    n_members: int,
+    shortlist: Shortlist,
+    scratch: Scratch,
+) -> int:
+    """Shortlist a range of panels for ``scratch.members``, whose ``words`` are at an address.
+
+    ``positions`` are that of the first of ``rows``, and that where padding begins. Returns the
+    number of lanes that passed.
+    """
+    panel, n_passed = panels[0], 0
+    while panel < panels[1]:
+        members = 0
+        for i in range(n_members):
+            query = scratch.members[i]
+            limit = shortlist.limits[query]
+            set_gate(tile.kind, queries.error_terms[query], limit, scratch.gates[i])
+            members |= (shortlist.counts[query] != GAVE_UP) << i
+        if not members:
+            break
+        panel, n_hits = _gather_hits(tile, rows, panel, panels[1], words, members, scratch)
+        for hit in range(n_hits):
+            query, row = scratch.members[scratch.hits[hit, 0]], scratch.hits[hit, 1]
+            if positions[0] + row < positions[1]:
+                lower, upper = bracket(tile.kind, rows, row, queries, query, scratch.hit_sums[hit])
+                consider(shortlist, query, lower, upper, positions[0] + row)
+        n_passed += n_hits
+    return n_passed
+
+
 @routine
 def _gather_hits(
-    tile: int,
-    n_words: int,
-    rows: Packed,
-    start: int,
-    stop: int,
-    group: np.ndarray,
-    members: int,
-    scratch: Scratch,
+    tile: TileCall, rows: Packed, start: int, stop: int, words: int, members: int, scratch: Scratch
 ) -> tuple[int, int]:
     """Run tiles until a few lanes have passed. Returns the next panel, and the number of hits."""
     sums, gates, n_hits = scratch.sums, scratch.gates, 0
     for panel in range(start, stop):
-        run_tile(tile, rows.words[panel].ctypes.data, group.ctypes.data, n_words, sums.ctypes.data)
+        run_tile(tile.address, rows.words[panel].ctypes.data, words, tile.n_words, sums.ctypes.data)
         passed = 0
         for i in range(GROUP_QUERIES):
             passed |= (_test(rows.error_terms, panel, sums, gates, i) != 0) << i
@@ -156,15 +172,22 @@ def _gather_hits(
 
 @inlined
 def _test(row_terms: np.ndarray, panel: int, sums: np.ndarray, gates: np.ndarray, i: int) -> int:
-    base = load(row_terms, panel, BASE * PANEL_ROWS)
-    error = load(row_terms, panel, ERROR * PANEL_ROWS)
-    step = load(row_terms, panel, STEP * PANEL_ROWS)
-    value = base - error * gates[i, 0] + step * gates[i, 1] * load(sums, i, 0)
-    return lanes_not_above(value, gates[i, 2])
+    return lanes_not_above(gate_values(row_terms, panel, sums, gates, i), gates[i, 2])
 
 
 @inlined
-def _set_gate(kind: int, error_terms: np.ndarray, limit: float, gate: np.ndarray) -> None:
+def gate_values(
+    row_terms: np.ndarray, panel: int, sums: np.ndarray, gates: np.ndarray, i: int
+) -> Any:
+    """The vector that member i's gate compares with its ceiling."""
+    base = load(row_terms, panel, BASE * PANEL_ROWS)
+    error = load(row_terms, panel, ERROR * PANEL_ROWS)
+    step = load(row_terms, panel, STEP * PANEL_ROWS)
+    return base - error * gates[i, 0] + step * gates[i, 1] * load(sums, i, 0)
+
+
+@inlined
+def set_gate(kind: int, error_terms: np.ndarray, limit: float, gate: np.ndarray) -> None:
     if kind == BYTE_PRODUCTS and limit >= 0:
         widened = math.sqrt(limit) + error_terms[ERROR]
         gate[0], gate[1] = 2 * widened, -2 * error_terms[STEP]
@@ -174,7 +197,7 @@ def _set_gate(kind: int, error_terms: np.ndarray, limit: float, gate: np.ndarray
 
 
 @inlined
-def _bracket(
+def bracket(
     kind: int, rows: Packed, row: int, queries: Packed, query: int, tile_sum: float
 ) -> tuple[float, float]:
     if len(rows.whole_terms):

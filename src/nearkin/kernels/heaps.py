@@ -9,6 +9,10 @@ import numpy as np
 
 from nearkin.kernels.distance import TIE_TOLERANCE
 from nearkin.kernels.jit import inlined, kernel, routine
+from nearkin.kernels.vectors import DOUBLE_LANES, count_below, load
+
+#: Up to this many rows, comparing all pairs without a branch is quicker than a heap.
+_MOST_RANKED = 128
 
 
 class Heaps(NamedTuple):
@@ -70,6 +74,53 @@ def finish(heaps: Heaps, query: int) -> None:
         heaps.counts[query] = kept
     for place in range(kept, len(rows)):
         distances[place], rows[place] = np.inf, 0
+
+
+@routine
+def set_all(
+    heaps: Heaps, query: int, distances: np.ndarray, rows: np.ndarray, order: np.ndarray
+) -> None:
+    """`offer` a query all of its rows, and `finish` it.
+
+    The rows' distances begin ``distances[0]``, which has room for one vector more. ``order``
+    is scratch space, with an item for each row.
+    """
+    count = len(rows)
+    if count > _MOST_RANKED or not _place_by_rank(heaps, query, distances, rows, order):
+        for i in range(count):
+            offer(heaps, query, distances[0, i], rows[i])
+        finish(heaps, query)
+        return
+    bound, kept = heaps.radius, 0
+    if 0 < heaps.k <= count:
+        bound = heaps.distances[query, heaps.k - 1] * (1 + TIE_TOLERANCE)
+    for i in range(count):
+        kept += distances[0, i] <= bound
+    heaps.counts[query] = kept
+    for place in range(kept, heaps.rows.shape[1]):
+        heaps.distances[query, place], heaps.rows[query, place] = np.inf, 0
+
+
+@inlined
+def _place_by_rank(
+    heaps: Heaps, query: int, distances: np.ndarray, rows: np.ndarray, order: np.ndarray
+) -> bool:
+    """Sort by counting the nearer rows, without a branch. That fails if distances are equal."""
+    count, total = len(rows), 0
+    for i in range(count, count + DOUBLE_LANES):
+        distances[0, i] = np.inf
+    for i in range(count):
+        rank = 0
+        for start in range(0, count, DOUBLE_LANES):
+            rank += count_below(load(distances, 0, start), distances[0, i])
+        total += rank
+        order[rank] = i
+    if 2 * total < count * (count - 1):
+        return False
+    for place in range(min(count, heaps.rows.shape[1])):
+        i = order[place]
+        heaps.distances[query, place], heaps.rows[query, place] = distances[0, i], rows[i]
+    return True
 
 
 @kernel

@@ -15,6 +15,7 @@ from nearkin.kernels.jit import inlined, kernel, routine
 from nearkin.kernels.packing import largest_coordinate
 
 GAVE_UP = -1
+_MOST_SORTED = 24
 
 
 class Shortlist(NamedTuple):
@@ -76,6 +77,15 @@ def consider(shortlist: Shortlist, query: int, lower: float, upper: float, row: 
 
 
 @inlined
+def lower_limit(shortlist: Shortlist, query: int, upper: float) -> None:
+    """For when k rows, which may yet be considered, are known to have at most that sum."""
+    heap = shortlist.uppers[query]
+    for place in range(len(heap)):
+        heap[place] = min(heap[place], upper)
+    shortlist.limits[query] = heap[0] * shortlist.stretch + shortlist.slacks[query]
+
+
+@inlined
 def conclude(shortlist: Shortlist, query: int) -> None:
     """Drop the rows that the final limit rules out."""
     if shortlist.counts[query] == GAVE_UP or not shortlist.limits[query] < shortlist.trusted:
@@ -108,6 +118,14 @@ def _purge(
 @inlined
 def _replace_largest(heap: np.ndarray, value: float) -> None:
     at, last = 0, len(heap) - 1
+    if last < _MOST_SORTED:  # falling order is a heap too, and is kept without a branch
+        above = value
+        for at in range(last):
+            below = heap[at + 1]
+            heap[at] = max(above, below)
+            above = min(value, below)
+        heap[last] = above
+        return
     while 2 * at < last:
         child = 2 * at + 1
         child += heap[min(child + 1, last)] > heap[child]

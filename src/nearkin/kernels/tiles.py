@@ -33,6 +33,12 @@ _SIGNATURE = types.void(types.intp, types.intp, types.intp, types.intp)
 _Sums = dict[tuple[int, int], ir.Value]
 
 
+class TileCall(NamedTuple):
+    kind: int
+    address: int  # from `compiled_tile`
+    n_words: int  # in a row
+
+
 class _Arithmetic(NamedTuple):
     word: ir.Type
     step: Callable[[ir.IRBuilder, ir.Value, ir.Value, ir.Value], ir.Value]  # sums, rows, query

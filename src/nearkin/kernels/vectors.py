@@ -1,8 +1,8 @@
 """Explicit vectors for kernels, where Numba's auto-vectoriser is not enough.
 
-A `Vector` is two registers of floats. It supports ``+``, ``-``, ``*``, ``/``, ``**`` and `max` with
-another vector or a number, and `abs` and `math.sqrt`, so one function can serve both. A product
-and a sum may fuse, so vectors are for filters only.
+A `Vector` is two registers of floats. It supports ``+``, ``-``, ``*``, ``/``, ``**``, `min` and
+`max` with another vector or a number, and `abs` and `math.sqrt`, so one function can serve both. A
+product and a sum may fuse, so vectors are for filters only.
 """
 
 import math
@@ -22,6 +22,7 @@ I8, I16, I32, I64 = (ir.IntType(bits) for bits in (8, 16, 32, 64))
 #: The lanes of a float64 vector. A float32 vector has `cpu.PANEL_ROWS`.
 DOUBLE_LANES = cpu.PANEL_ROWS // 2
 CODE_BLOCK = 32
+TAG_MASK = 1023
 
 
 class Vector(types.Type):
@@ -89,6 +90,7 @@ _define(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=["contract"
 _define(operator.truediv, lambda builder, a, b: builder.fdiv(a, b))
 _define(operator.pow, lambda builder, base, p: lanewise(builder, "pow", base, p))
 _define(max, larger)
+_define(min, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 
 
 def _define_unary(function: Callable[..., Any], name: str) -> None:
@@ -105,6 +107,20 @@ def _define_unary(function: Callable[..., Any], name: str) -> None:
 
 _define_unary(abs, "fabs")
 _define_unary(math.sqrt, "sqrt")
+
+
+@intrinsic
+def least_lane(_: Any, vector: Any) -> Any:
+    """The least value of a vector that holds no NaN."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
+        lane = arguments[0].type.element
+        name = f"vector.reduce.fmin.v{vector.lanes}{lane.intrinsic_name}"
+        least = call(builder, name, lane, arguments[0])
+        least.fastmath.add("nnan")
+        return least
+
+    return vector.dtype(vector), emit
 
 
 def _pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
@@ -187,6 +203,31 @@ def lanes_not_above(_: Any, vector: Any, limit: Any) -> Any:
         return builder.zext(builder.bitcast(passed, ir.IntType(vector.lanes)), I64)
 
     return types.int64(vector, limit), emit
+
+
+@intrinsic
+def count_below(_: Any, vector: Any, limit: Any) -> Any:
+    """The number of lanes that are less than ``limit``."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
+        limits = _as_vector(context, builder, arguments[1], limit, vector)
+        below = builder.fcmp_ordered("<", arguments[0], limits)
+        return builder.ctpop(builder.zext(builder.bitcast(below, ir.IntType(vector.lanes)), I64))
+
+    return types.int64(vector, limit), emit
+
+
+@intrinsic
+def tagged(_: Any, vector: Any, tag: Any) -> Any:
+    """A float32 vector in which the lowest bits of each lane, `TAG_MASK`, are replaced."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
+        bits = builder.bitcast(arguments[0], ir.VectorType(I32, vector.lanes))
+        bits = builder.and_(bits, splat(builder, I32(~TAG_MASK), vector.lanes))
+        tags = splat(builder, builder.trunc(arguments[1], I32), vector.lanes)
+        return builder.bitcast(builder.or_(bits, tags), arguments[0].type)
+
+    return vector(vector, types.int64), emit
 
 
 @intrinsic

@@ -25,35 +25,37 @@ class _Record(NamedTuple):
 
 _ALL, _NO_KD_TREE = ("brute", "kd_tree", "ball_tree"), ("brute", "ball_tree")
 _MINKOWSKI = Traits(_ALL, takes_sparse=True, terms=shares.power_terms)
+_WITH_IVF, _IVF_NO_KD_TREE = (*_ALL, "ivf"), (*_NO_KD_TREE, "ivf")
+_EUCLIDEAN = _MINKOWSKI._replace(algorithms=_WITH_IVF)
 #: scikit-learn accepts "ball_tree" for these, so it is accepted here, and brute force answers.
 _NOT_COMPILED = Traits(_NO_KD_TREE)
 
 _TABLE = (
-    _Record(("minkowski", "p"), read.minkowski, _MINKOWSKI),
-    _Record(("euclidean", "l2"), partial(read.minkowski, p=2.0), _MINKOWSKI),
+    _Record(("minkowski", "p"), read.minkowski, _EUCLIDEAN),
+    _Record(("euclidean", "l2"), partial(read.minkowski, p=2.0), _EUCLIDEAN),
     _Record(("manhattan", "cityblock", "l1"), partial(read.minkowski, p=1.0), _MINKOWSKI),
     _Record(("chebyshev", "infinity"), partial(read.minkowski, p=np.inf), _MINKOWSKI),
-    _Record(("sqeuclidean",), partial(read.compiled, kind=SQEUCLIDEAN), _MINKOWSKI),
-    _Record(("seuclidean",), read.seuclidean, _MINKOWSKI._replace(algorithms=_NO_KD_TREE)),
+    _Record(("sqeuclidean",), partial(read.compiled, kind=SQEUCLIDEAN), _EUCLIDEAN),
+    _Record(("seuclidean",), read.seuclidean, _MINKOWSKI._replace(algorithms=_IVF_NO_KD_TREE)),
     _Record(
         ("cosine",),
         partial(read.compiled, kind=COSINE),
-        Traits(_ALL, takes_sparse=True, terms=shares.cosine_terms),
+        Traits(_WITH_IVF, takes_sparse=True, terms=shares.cosine_terms),
     ),
     _Record(
         ("correlation",),
         partial(read.compiled, kind=CORRELATION),
-        Traits(_ALL, terms=shares.correlation_terms, needs_every_column=True),
+        Traits(_WITH_IVF, terms=shares.correlation_terms, needs_every_column=True),
     ),
     _Record(
         ("mahalanobis",),
         read.mahalanobis,
-        Traits(_NO_KD_TREE, terms=shares.mahalanobis_terms, needs_every_column=True),
+        Traits(_IVF_NO_KD_TREE, terms=shares.mahalanobis_terms, needs_every_column=True),
     ),
     _Record(
         ("haversine",),
         read.haversine,
-        Traits(_NO_KD_TREE, terms=shares.haversine_terms, needs_every_column=True),
+        Traits(_IVF_NO_KD_TREE, terms=shares.haversine_terms, needs_every_column=True),
     ),
     _Record(
         ("hamming",),
@@ -89,12 +91,13 @@ _RECORDS = dict(sorted((name, record) for record in _TABLE for name in record.na
 #: The names that each algorithm accepts.
 VALID_METRICS = {
     algorithm: [name for name, record in _RECORDS.items() if algorithm in record.traits.algorithms]
-    for algorithm in _ALL
+    for algorithm in _WITH_IVF
 }
 VALID_METRICS_SPARSE = {
     "brute": [name for name, record in _RECORDS.items() if record.traits.takes_sparse],
     "kd_tree": [],
     "ball_tree": [],
+    "ivf": [],
 }
 
 #: scikit-learn's `DistanceMetric` classes that have no parameters, without their "32" or "64".

@@ -43,9 +43,13 @@ def pack_plain(model: NeighborsBase) -> dict[str, Any]:
         "metric": fitted.searcher.metric.name,
         "metric_params": fitted.searcher.metric.params,
         "p": None,
+        "algorithm": fitted.searcher.params.algorithm,
+        "recall": fitted.searcher.params.recall,
         "class_weight": None,  # it is part of ``row_weights``
         "outlier_label": fitted.outlier_labels,
     }
+    if fitted.searcher.params.recall is not None:
+        at_fit["n_neighbors"] = fitted.searcher.params.k
     packed = {
         "parameters": parameters,
         "at_fit": {name: value for name, value in at_fit.items() if name in parameters},

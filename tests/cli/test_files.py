@@ -1,6 +1,7 @@
 """What the reader settles at ``fit`` carries over to ``predict``."""
 
 import gzip
+import tracemalloc
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import polars as pl
 import pytest
 
 from nearkin import AutoKNeighborsClassifier, save
+from tests.cli.conftest import clusters, write
 
 
 @pytest.mark.parametrize("encoding", ["gbk", "utf-8"])
@@ -55,3 +57,20 @@ def test_arff_declares_what_is_a_category(nearkin):
     Path("d.arff").write_text(header + "".join(f"{i}.5,{1 + i // 8}\n" for i in range(24)))
     nearkin.fit("d.arff", "--k", "1")
     assert nearkin.predict("d.arff").column("prediction")[::8] == ["1", "2", "3"]
+
+
+def test_one_long_label_is_not_paid_for_in_every_row(nearkin):
+    nearkin.fit(write("d.csv", **clusters("ab")), "--k", "1")  # so that imports are not traced
+    peaks = []
+    for label in ("short", "long" * 5000):
+        columns = clusters("ab", each=150)
+        columns["label"][5] = label
+        tracemalloc.start()
+        try:
+            nearkin.fit(write("d.csv", **columns), "--k", "1")
+            assert nearkin.predict(write("new.csv", x=[6 / 16])).rows[0]["prediction"] == label
+            peaks.append(tracemalloc.get_traced_memory()[1])
+        finally:
+            tracemalloc.stop()
+    padded = 300 * 4 * len(label)  # one array of NumPy's text
+    assert peaks[1] - peaks[0] < padded

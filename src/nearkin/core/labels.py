@@ -4,12 +4,15 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from narwhals.dependencies import is_polars_series
 from scipy import sparse
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array
 
 from nearkin.warn import warn
+
+_LONG_LABEL = 64  # characters
 
 
 def unmasked(values: Any) -> Any:
@@ -24,6 +27,11 @@ def unmasked(values: Any) -> Any:
 
 def as_labels(y: Any) -> np.ndarray:
     """y as an array in which each label is still what it was."""
+    listed = y.to_numpy() if is_polars_series(y) and not y.dtype.is_numeric() else y
+    if (isinstance(y, list | tuple) or listed is not y) and any(
+        isinstance(label, str) and len(label) > _LONG_LABEL for label in listed
+    ):
+        return np.array(listed, dtype=object)  # NumPy's own text pads every label to the longest
     labels = y.toarray() if sparse.issparse(y) else np.asarray(unmasked(y))
     if isinstance(y, list | tuple) and labels.dtype.kind in "US":
         given = np.array(y, dtype=object)

@@ -48,7 +48,7 @@ def find_first_year(cells: pl.Series) -> int | None:
     Years written in full decide. Otherwise the years form one run, broken where the widest gap is,
     and most of it is not far in the future. With no clear gap, none is in the future.
     """
-    if not cells.str.contains(r"[-/.\s]\d\d($|[T ,]+\d\d?:)").any():
+    if not cells.str.contains(r"^\s*\d\d?\D").any():
         return None
     text = _without_time(cells.drop_nulls().unique().str.normalize("NFKC"))
     is_short = text.str.contains(_SHORT_YEAR)

@@ -7,7 +7,7 @@ MAX_LINE = 1 << 24  # characters
 MAX_UNPACKED_BYTES = 2 << 30
 MAX_IMPLIED_ZEROS = 50_000_000
 
-_ANY_ARCHIVE_BYTES = 50 << 20  # what an archive of any size may unpack to
+_ANY_ARCHIVE_BYTES = 10 << 20  # what an archive of any size may unpack to
 _MAX_RATIO = 200  # tables pack to a tenth or so; one byte repeated, to a thousandth
 
 

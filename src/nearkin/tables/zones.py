@@ -21,7 +21,8 @@ def zone_of(column: pl.Series) -> str:
     """The zone of a column of times, typed or in text."""
     if column.dtype != pl.String:
         return getattr(column.dtype, "time_zone", None) or NO_ZONE
-    spelt = column.filter(column.str.contains(_OFFSET)).str.extract(_OFFSET).unique()
+    timed = column.filter(column.str.contains(":", literal=True))
+    spelt = timed.filter(timed.str.contains(_OFFSET)).str.extract(_OFFSET).unique()
     minutes = {offset_of(text) // timedelta(minutes=1) for text in spelt}
     if len(minutes) != 1:
         return SEVERAL if minutes else NO_ZONE

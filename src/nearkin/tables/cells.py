@@ -26,6 +26,7 @@ MISSING_MARKERS = [
     *("na", "n/a", "n.a.", "<na>", "nan", "-nan", "nat", "null", "none"),
     *("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"),
 ]
+_LONGEST_MARKER = max(len(marker.encode()) for marker in MISSING_MARKERS)
 _BOOLEAN_PAIRS = (("true", "false"), ("yes", "no"), ("是", "否"))
 _BOOLEANS = {
     word: word == yes
@@ -346,6 +347,8 @@ def _are_booleans(cells: pl.Series) -> bool:
 
 
 def _without_markers(cells: pl.Series) -> pl.Series:
+    if (cells.str.len_bytes() > _LONGEST_MARKER).all():  # as dates are
+        return cells
     return _blank(cells, cells.str.to_lowercase().is_in(MISSING_MARKERS))
 
 

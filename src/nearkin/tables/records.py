@@ -55,8 +55,9 @@ class RecordTable(Table):
 
     def _batches(self) -> Iterator[tuple[pl.DataFrame, pl.Series]]:
         for records in self._records():
-            records = records.filter(pl.col("line") >= self._layout.first_line)
-            if len(self.columns) > 1:  # in a single column, a blank line is an empty cell
+            records = records.slice(records["line"].search_sorted(self._layout.first_line))
+            # In a single column, a blank line is an empty cell.
+            if len(self.columns) > 1 and (records["fields"].list.len() <= 1).any():
                 records = records.filter(~_IS_BLANK_LINE)
             if records.height:
                 self._check_lengths(records)

@@ -53,7 +53,7 @@ def survey_xlsx(archive: ZipFile, title: str) -> Survey:
         for text in _blocks(file):
             xml = pl.Series([text])
             _count_cells(survey, _references(_find(xml, _FILLED)))
-            formulas = _find(xml, _FORMULA)
+            formulas = _find(xml, _FORMULA) if xml.str.contains("[<:]f[ >]")[0] else xml.clear()
             # Only a formula that gives text can have an empty result.
             empty = formulas.str.contains(r"(c>|v ?/>)[^>]*$|v><.?$")
             unsolved = formulas.filter(empty & ~formulas.str.contains(r'^[^>]* t="str"'))

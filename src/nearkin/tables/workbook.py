@@ -176,7 +176,8 @@ class Workbook:
 
 def _with_all_digits(text: pl.Series, number: pl.Series) -> pl.Series:
     rounded = (text.cast(pl.Float64, strict=False) != number).fill_null(False)
-    text = text.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "${1}")
+    if text.str.ends_with(" 00:00:00").any():
+        text = text.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "${1}")
     return as_text(number).zip_with(rounded, text).alias(text.name) if rounded.any() else text
 
 

@@ -7,7 +7,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from io import BufferedIOBase
 from pathlib import Path, PurePosixPath
 from typing import IO
@@ -17,7 +17,7 @@ from nearkin.tables.options import TableError
 from nearkin.text import quoted
 
 ZIP = b"PK\x03\x04"
-DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError)
+DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, UnicodeDecodeError)
 
 _STREAMS = {rb"\x1f\x8b": gzip.GzipFile, rb"BZh\d1AY&SY": bz2.BZ2File, rb"\xfd7zXZ": lzma.LZMAFile}
 _TABLE_NAME = re.compile(r"(?i)\.(csv|tsv|data?|arff|libsvm|svm|parquet|xls[xmb]?|ods)(\.gz)?$")
@@ -28,10 +28,9 @@ def is_archive(path: Path, signature: bytes) -> bool:
     """Workbooks and models are ZIP files too, but not archives."""
     if not signature.startswith(ZIP):
         return any(re.match(pattern, signature) for pattern in _STREAMS)
-    if not zipfile.is_zipfile(path):
-        return True
-    with zipfile.ZipFile(path) as archive:
+    with suppress(*DAMAGE, NotImplementedError), zipfile.ZipFile(path) as archive:
         return {"[Content_Types].xml", "content.xml", "model.json"}.isdisjoint(archive.namelist())
+    return True  # unpacking it names the fault
 
 
 def unpack(path: Path, signature: bytes, name: str, copy: Path, packed: int) -> list[str]:

@@ -33,7 +33,7 @@ class ArffTable(RecordTable):
         super().__init__(file.name, options)
         self._file, self.encoding, self.notes = file, file.encoding, [*file.notes]
         names, types, data_line = self._read_header()
-        names = _cells(pl.Series(names, dtype=pl.String)).list.first().to_list()
+        names = _cells(pl.Series(names, dtype=pl.String)).list.join("").to_list()
         levels = _cells(pl.Series([text if text[0] == "{" else "" for text in types])).to_list()
         #: What a sparse row means by leaving a cell out.
         self._zeros = [declared[0] if declared else "0" for declared in levels]
@@ -48,7 +48,8 @@ class ArffTable(RecordTable):
         return True
 
     def _read_header(self) -> tuple[list[str], list[str], int]:
-        names, types = [], []
+        names: list[str] = []
+        types: list[str] = []
         with self._file.open() as file:
             for number, line in enumerate(iter(lambda: self._file.read(file, 0), ""), 1):
                 if names and line.strip().lower().startswith("@data"):

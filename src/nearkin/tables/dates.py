@@ -68,7 +68,7 @@ def find_first_year(cells: pl.Series) -> int | None:
 
 def century_around(years: pl.Series) -> int:
     """Return the start of the hundred years that have these in their middle."""
-    low, high = (int(years.quantile(share, "nearest") or 0) for share in (0.01, 0.99))  # type: ignore[arg-type]
+    low, high = (int(years.quantile(share, "nearest") or 0) for share in (0.01, 0.99))
     return max((low + high + 1) // 2 - 50, high - 99)
 
 

@@ -41,14 +41,15 @@ class Survey:
         self.rightmost = max(self.rightmost, *cells, key=lambda cell: cell[1])
 
 
-def survey_xlsx(archive: ZipFile, title: str) -> Survey:
+def survey_xlsx(archive: ZipFile, position: int) -> Survey:
     book = ElementTree.fromstring(archive.read(_member(archive, "workbook.xml")))
     links = ElementTree.fromstring(archive.read(_member(archive, "workbook.xml.rels")))
-    sheet = next(each for each in book.iterfind(".//{*}sheet") if each.get("name") == title)
-    key = next(value for name, value in sheet.items() if name.endswith("}id"))
-    target = next(link.attrib["Target"] for link in links if link.get("Id") == key)
+    sheet = book.findall("{*}sheets/{*}sheet")[position]
+    key = {name.rpartition("}")[2]: value for name, value in sheet.items()}["id"]
+    target = {link.get("Id"): link.attrib["Target"] for link in links}[key]
 
-    survey, first_formula, any_solved = Survey(), [], False
+    survey, any_solved = Survey(), False
+    first_formula: list[str] = []
     with archive.open(_member(archive, target)) as file:
         for text in _blocks(file):
             xml = pl.Series([text])

@@ -25,7 +25,7 @@ from nearkin.text import listing, quoted
 OLE = b"\xd0\xcf\x11\xe0"
 
 _MOST_EMPTY_CELLS = 20_000_000
-_ANY_SHEET_CELLS = 1_000_000  # a larger sheet must have one cell in a hundred filled
+_ANY_SHEET_CELLS = 100_000  # a larger sheet must have one cell in a hundred filled
 #: Times and durations come as dates at the start of one of Excel's two calendars.
 _FIRST_YEARS = r"^(1899|190\d)-\d\d-\d\d \d\d:"
 
@@ -136,7 +136,11 @@ class Workbook:
 
     def _open(self, title: str) -> tuple[Sheet, bool]:
         """Return a sheet with fastexcel's text, and whether it is visible."""
-        survey = survey_xlsx(self._xlsx, title) if self._xlsx else self._surveys.get(title)
+        survey = (
+            survey_xlsx(self._xlsx, self.titles.index(title))
+            if self._xlsx
+            else self._surveys.get(title)
+        )
         if survey is None:  # a binary format
             book = CalamineWorkbook.from_filelike(io.BytesIO(self._content))
             merged = book.get_sheet_by_name(title, load_merged_cells=True).merged_cell_ranges

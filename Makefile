@@ -4,8 +4,11 @@ BIN := .venv/bin
 # The version that the tests of device="cuda" run on, on its CPU device.
 TORCH := torch==2.13.0
 PARALLEL := --numprocesses auto --maxprocesses 4
+# Where test-newest, test-windows and test-arm keep their environments.
+ENVS ?= build
 
-.PHONY: demo test test-cpus test-sklearn test-oldest lint bench bench-data clean
+.PHONY: demo test test-cpus test-sklearn test-oldest test-newest test-windows test-arm lint bench \
+	bench-data clean
 
 demo: .venv/with-core
 	$(BIN)/python examples/first_steps.py
@@ -30,6 +33,26 @@ test-oldest:
 	$(PYTHON) -m venv build/oldest
 	build/oldest/bin/pip install --quiet --requirement .ci/oldest-requirements.txt '.[test]'
 	build/oldest/bin/pytest $(PARALLEL) --dist loadfile --disable-warnings
+
+# What builds on scikit-learn, with its newest release. That needs a recent Python, and
+# imbalanced-learn would hold it back.
+test-newest: $(ENVS)/newest
+	$</bin/pip install --quiet --editable '.[test]'
+	$</bin/pip uninstall --quiet --yes imbalanced-learn sklearn-compat
+	$</bin/pip install --quiet --upgrade scikit-learn
+	$</bin/pytest $(PARALLEL) --dist loadfile tests/dropin tests/estimators tests/tuning \
+		$(PYTEST_FLAGS)
+
+$(ENVS)/newest:
+	micromamba create --quiet --yes --prefix $@ --channel conda-forge python=3.14 pip
+
+test-windows:
+	.ci/windows $(ENVS)/windows -m pytest $(PYTEST_FLAGS)
+
+# Emulated BLAS is slow, so one test of a search by principal axes stands for the others.
+test-arm:
+	.ci/arm $(ENVS)/arm -m pytest $(patsubst %,tests/core/test_%.py,cpu bounds exactness) \
+		-k 'not TestBytes or they_alone or None-euclidean' $(PYTEST_FLAGS)
 
 lint: .venv/with-lint
 	$(BIN)/ruff check

@@ -61,13 +61,14 @@ def run_trials(
             queries = model.searcher.left_out(np.arange(len(trial.queries)))
         else:
             queries = Queries(space.embed(problem.cells, n_jobs, trial.queries))
-        results.append(_score(model, queries, problem.targets[trial.queries], rules, n_jobs))
+        results.append(run_trial(model, queries, problem.targets[trial.queries], rules, n_jobs))
     return np.concatenate(results, axis=2)
 
 
-def _score(
+def run_trial(
     model: Model, queries: Queries, actual: np.ndarray, rules: list[Rule], n_jobs: int | None
 ) -> np.ndarray:
+    """`run_trials` for one fitted model."""
     hits, losses = results = np.zeros((2, len(rules), len(actual)))
     for near, (votes,) in model.vote(queries, rules, "tallies", n_jobs):
         which, truth = near.queries, actual[near.queries]

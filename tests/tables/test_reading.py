@@ -253,7 +253,7 @@ def test_excel_faults_name_the_row_and_the_sheets(tmp_path):
 
 
 def test_parquet_keeps_its_types_and_its_name_is_no_pattern(tmp_path):
-    frame = pl.DataFrame({"^x.*$": [1.234], "code": ["007"], "n": [2**60], "list": [[1]]})
+    frame = pl.DataFrame({"^x.*$": [1.234], "code": ["007"], "n": [2**60], "list": [["a"]]})
     frame.write_parquet(tmp_path / "d[1].parquet")
     assert read(tmp_path / "d[1].parquet").rows() == [(1.234, "007", 2**60)]
 

@@ -4,9 +4,11 @@ A row travels through four forms, at fit and at predict alike::
 
     frames    whatever the user passed, as a Polars frame
     columns   the columns in use, typed, with nulls; the others are set aside, each with a reason
-    fields    one float matrix: numbers, category codes, and a date's places in its cycles
+    fields    one float matrix: numbers, category codes, a date's places in cycles, and vectors
     spaces    the point at which a plain estimator searches, the same bits in any batch
 
+A vector is one of the ``embeddings``, or free text as its ``vocabulary`` maps it. ``vectors``
+scales each as one column, and ``text_choice`` leaves out the text that does not help.
 ``training`` and ``problem`` put rows and columns in an order that follows from their contents
 (``shuffle``). ``dependence`` tests for what validation must keep apart: ``copies`` and ``drift``.
 ``learning`` proposes the spaces (from ``statistics`` and ``descent``), ``folds`` splits the rows,

@@ -1,6 +1,7 @@
 """Each column's kind and role, decided alike for a data frame and for a file.
 
-`decide_columns` lists the steps. None of them looks at the target.
+`decide_columns` lists the steps. None of them looks at the target: `text_choice` does, later, to
+see whether free text stays in use.
 """
 
 from collections.abc import Mapping
@@ -10,9 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from nearkin.auto.embeddings import abridged, looks_like_embedding, read_embedding
 from nearkin.auto.frames import frame_of, is_categorical, refuse_stray_containers
-from nearkin.auto.privacy import may_identify_people
-from nearkin.auto.roles import SAVED_INDEX, choose_role, is_named_as_id
+from nearkin.auto.privacy import are_names_or_addresses, may_identify_people, without_emails
+from nearkin.auto.roles import FREE_TEXT, SAVED_INDEX, choose_role, is_named_as_id
 from nearkin.tables import Spelling
 from nearkin.tables.cells import (
     LARGEST_EXACT_INTEGER,
@@ -27,7 +29,7 @@ from nearkin.tables.cells import (
     to_values,
 )
 from nearkin.tables.clock import holds_clocks, read_clocks
-from nearkin.text import listing
+from nearkin.text import count, listing
 
 #: The roles that count in the distance, and the kind of cell that each has.
 USED_ROLES: dict[str, Kind] = {
@@ -37,8 +39,10 @@ USED_ROLES: dict[str, Kind] = {
     "ordered": "text",
     "date": "date",
     "clock": "clock",
+    "embedding": "text",
+    "text": "text",
 }
-ROLES = (*USED_ROLES, "id", "group", "time", "ignore", "index", "constant", "text")
+ROLES = (*USED_ROLES, "id", "group", "time", "ignore", "index", "constant")
 
 _TEXT = Format("text")
 _GIVEN = "as you said"
@@ -56,6 +60,7 @@ class Column:
     n_missing: int = 0
     words: tuple[str, ...] = ()  # ordered categories, or how false and true were typed as text
     private: bool = False  # an id that may identify people, so it is neither stored nor shown
+    length: int = 0  # of an embedding
 
     @property
     def used(self) -> bool:
@@ -80,11 +85,18 @@ def decide_columns(frame: pl.DataFrame, roles: Mapping[str, str]) -> Decided:
         if name not in names:
             raise ValueError(f"There is no column {name!r} to treat as {role!r}.")
 
-    # 1. Find the columns of numbers and of dates, and the spelling that they share.
+    # 1. Find the embeddings, the columns of numbers and of dates, and the spelling of those.
     formats = find_formats(frame, roles)
     spelling = Spelling.shared_by(formats.values())
     columns, cleaned, notes = [], [], []
     for position, given in enumerate(frame.get_columns()):
+        if roles.get(given.name) == "embedding" or (
+            given.name not in roles and looks_like_embedding(given)
+        ):
+            column, cells = _embedding(given, given.name in roles)
+            columns.append(column)
+            cleaned.append(cells)
+            continue
         cells, format, corrections = given, formats.get(given.name), list[str]()
         # 2. Parse them. A column of integers needs no decimal mark.
         if format is not None and given.dtype == pl.String:
@@ -97,6 +109,8 @@ def decide_columns(frame: pl.DataFrame, roles: Mapping[str, str]) -> Decided:
         # 4. Take the role that was given, or else choose one by `roles.RULES`.
         column = _decide(cells, format or _detect(cells), position, roles.get(cells.name))
         columns.append(column)
+        if column.role == "text":  # it stays as typed
+            cells, corrections = given, []
         notes += corrections if column.used else []  # they quote cells
         cleaned.append(given if column.role == "id" and cells.dtype != pl.String else cells)
     # 5. See that some column is left to measure distances with.
@@ -134,6 +148,11 @@ def id_column(columns: list[Column]) -> str | None:
     return ids[0].name if ids else None
 
 
+def is_undecided(column: Column) -> bool:
+    """Whether this is free text that is in use only until it has been tested."""
+    return (column.role, column.reason) == FREE_TEXT
+
+
 def time_column(columns: list[Column]) -> str | None:
     """The column that was given the role "time"."""
     names = [column.name for column in columns if column.reason == _GIVEN_TIME]
@@ -145,13 +164,12 @@ def time_column(columns: list[Column]) -> str | None:
 def read_columns(frame: pl.DataFrame, columns: list[Column]) -> pl.DataFrame:
     """The values of these columns, with null for each missing cell. An id stays as it is."""
     cells = {series.name: series for series in frame.get_columns()}
-    return frame_of(
-        [_read(cells[c.name], c.format) if c.used else _as_id(cells[c.name]) for c in columns]
-    )
+    return frame_of([_read_column(cells[column.name], column) for column in columns])
 
 
 def as_typed(table: pl.DataFrame, columns: list[Column]) -> pl.DataFrame:
-    """Rows from `read_columns`, with booleans spelt as they were in the training table."""
+    """Rows from `read_columns`, with booleans spelt as in training and embeddings cut short."""
+    table = table.with_columns(abridged(table[c.name]) for c in columns if c.role == "embedding")
     return table.with_columns(
         pl.Series(column.name, column.words).gather(table[column.name].cast(pl.UInt8))
         for column in columns
@@ -164,6 +182,14 @@ def _check_scalars(cells: pl.Series) -> None:
         raise ValueError(
             f"Column {cells.name!r} holds {cells.dtype}, not one plain value per cell."
         )
+
+
+def _read_column(cells: pl.Series, column: Column) -> pl.Series:
+    if column.role == "embedding":
+        return read_embedding(cells, column.length)
+    if column.role == "text":
+        return without_emails(_read(cells, column.format))
+    return _read(cells, column.format) if column.used else _as_id(cells)
 
 
 def _read(cells: pl.Series, format: Format) -> pl.Series:
@@ -212,9 +238,25 @@ def _decide(cells: pl.Series, format: Format, position: int, role: str | None) -
     if role == "id":
         private = may_identify_people(cells)
         return Column(cells.name, role, reason, format, values.null_count(), private=private)
-    if role in ("category", "ignore"):
+    if (role, reason) == FREE_TEXT and are_names_or_addresses(values):
+        role, reason = "ignore", "text that may be names or addresses"
+    if role in ("category", "ignore", "text"):
         return Column(cells.name, role, reason, _TEXT, values.null_count())
     return Column(cells.name, role, reason, format, values.null_count(), _words(cells, values))
+
+
+def _embedding(cells: pl.Series, is_given: bool) -> tuple[Column, pl.Series]:
+    try:
+        values = read_embedding(cells)
+    except CellError as error:
+        if is_given:
+            raise
+        return Column(cells.name, "ignore", f"no embedding: a cell {error.problem}", _TEXT), cells
+    length = values.dtype.size  # type: ignore[attr-defined]
+    reason = f"lists of {count(length, 'number')}" + f", {_GIVEN}" * is_given
+    return Column(
+        cells.name, "embedding", reason, _TEXT, values.null_count(), length=length
+    ), values
 
 
 def _ordered(cells: pl.Series, n_missing: int) -> Column:
@@ -236,6 +278,8 @@ def _words(cells: pl.Series, values: pl.Series) -> tuple[str, ...]:
 
 def _detect(cells: pl.Series) -> Format:
     if is_categorical(cells) or not _are_scalars(cells) or _has_long_integers(cells):
+        return _TEXT
+    if looks_like_embedding(cells):
         return _TEXT
     if holds_clocks(cells):
         return Format("clock")

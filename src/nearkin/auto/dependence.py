@@ -1,6 +1,7 @@
 """Posing the problem: how the rows depend on each other, and so what validation must keep apart."""
 
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,12 @@ from nearkin.auto.columns import time_column
 from nearkin.auto.copies import find_copies
 from nearkin.auto.drift import find_drift
 from nearkin.auto.folds import forward_folds
+from nearkin.auto.groupings import united
 from nearkin.auto.measurements import Measurements
 from nearkin.auto.problem import Problem, Timeline
 from nearkin.auto.serials import are_years
 from nearkin.auto.training import Training
+from nearkin.auto.vectors import tables_for_copies
 
 
 def pose(estimator: Any, training: Training) -> Problem:
@@ -35,9 +38,11 @@ def pose_part(estimator: Any, part: Training, whole: Problem, rows: np.ndarray) 
 
 def _copies(problem: Problem, n_jobs: int | None) -> np.ndarray | None:
     order, groups = problem.order, problem.given_groups
-    table = Measurements.of(problem.encoding, problem.cells, order)
+    tables = (
+        Measurements.of(*t, order) for t in tables_for_copies(problem.encoding, problem.cells)
+    )
     copies = np.empty(len(order), np.int64)
-    copies[order] = find_copies(table, problem.targets[order], n_jobs)
+    copies[order] = reduce(united, (find_copies(t, problem.targets[order], n_jobs) for t in tables))
     if groups is not None and len(np.unique(copies * len(order) + groups)) == copies.max() + 1:
         return None  # the groups already keep them together
     return _if_useful(copies)

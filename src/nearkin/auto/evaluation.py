@@ -14,7 +14,7 @@ from nearkin.auto.dependence import pose, pose_part
 from nearkin.auto.evaluator import Evaluator
 from nearkin.auto.fitting import fit_model
 from nearkin.auto.folds import Split
-from nearkin.auto.frames import as_series
+from nearkin.auto.frames import as_series, frame_of
 from nearkin.auto.intervals import for_final_model, next_period_interval
 from nearkin.auto.learning import count_axes
 from nearkin.auto.model import AutoModel, TableRows
@@ -70,7 +70,8 @@ def honest_score(
         fitted = _fit_part(clone(model), part, own, _within(progress, number, len(splits)))
         if problem.timeline:  # the mean or the commonest class of the future is not known either
             guess = _guess(part.y, part.classifying)
-        rows = TableRows(training.table[test], fitted, model.n_jobs)
+        kept = frame_of([training.table[name] for name in fitted.table.columns])
+        rows = TableRows(kept[test], fitted, model.n_jobs)
         # Stratified folds all have nearly the table's own baseline. Their own would be biased low.
         evaluator.add(fitted.view(model.n_jobs), rows, training.y[test], test, train, guess)
         del part, own, fitted, rows

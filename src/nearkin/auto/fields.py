@@ -1,14 +1,16 @@
 """The encoding of parsed columns as a float matrix, whose columns are called *fields*."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
 from nearkin.auto.columns import Column
+from nearkin.auto.embeddings import as_matrix
+from nearkin.auto.vocabulary import Vocabulary, learn_vocabulary
 from nearkin.tables.cells import match_known
 
 #: What a field holds:
@@ -16,6 +18,8 @@ from nearkin.tables.cells import match_known
 #: flag      0 or 1, for a boolean or a pair of categories; a half if missing or unknown
 #: code      a category's position in ``levels``; one past them if unknown
 #: gap       the missing indicator: 1 where a number or a date is missing
+#: part      one number of a vector: an embedding or a text's point; NaN if missing
+#: blank     1 where a vector is missing
 #: the rest  one of the two coordinates of a date's place in a cycle; NaN if missing
 _CYCLE_DAYS = {"day": 1.0, "week": 7.0, "year": 365.2425}
 KINDS_OF_ROLE = {
@@ -25,9 +29,13 @@ KINDS_OF_ROLE = {
     "ordered": ("number", "gap"),
     "clock": ("number", "gap", "day_x", "day_y"),
     "date": ("number", "gap", *(f"{cycle}_{axis}" for cycle in _CYCLE_DAYS for axis in "xy")),
+    "embedding": ("part", "blank"),
+    "text": ("part", "blank"),
 }
 
 _MICROSECONDS_PER_DAY = 86_400e6
+#: Few enough to stay in the cache while their vectors are turned into columns.
+_ROWS_PER_PIECE = 1024
 
 
 class Field(NamedTuple):
@@ -37,10 +45,14 @@ class Field(NamedTuple):
 
 @dataclass(frozen=True)
 class Encoding:
-    """The fields, and by column the categories, in order or commonest first. None is missing."""
+    """The fields, and by column the categories, in order or commonest first. None is missing.
+
+    A vector has a run of equal fields, one for each of its parts.
+    """
 
     fields: list[Field]
     levels: dict[int, pl.Series]
+    vocabularies: dict[int, Vocabulary] = field(default_factory=dict)
 
     @cached_property
     def kinds(self) -> np.ndarray:
@@ -51,9 +63,20 @@ class Encoding:
         return np.flatnonzero(self.kinds == "code").tolist()
 
     @cached_property
+    def parts(self) -> dict[int, list[int]]:
+        """By column, the fields of each vector."""
+        parts: dict[int, list[int]] = {}
+        for i in np.flatnonzero(self.kinds == "part").tolist():
+            parts.setdefault(self.fields[i].column, []).append(i)
+        return parts
+
+    @cached_property
     def first_fields(self) -> np.ndarray:
         """The first field of each column, which holds its value."""
         return np.sort(np.unique([field.column for field in self.fields], return_index=True)[1])
+
+    def only(self, fields: list[int]) -> Self:
+        return replace(self, fields=[self.fields[i] for i in fields])
 
     def count_levels(self, field: int) -> int:
         return len(self.levels[self.fields[field].column])
@@ -71,13 +94,22 @@ class Encoding:
         """The fields of a table whose first columns are the used ones, already read."""
         columns = table.get_columns()
         cells = np.empty((table.height, len(self.fields)), order="F")
+        for column, parts in self.parts.items():
+            words, values = self.vocabularies.get(column), columns[column]
+            matrix = words.embed(values) if words else as_matrix(values)
+            for start in range(0, len(cells), _ROWS_PER_PIECE):
+                rows = slice(start, start + _ROWS_PER_PIECE)
+                cells[rows, parts] = matrix[rows]
         for i, (column, kind) in enumerate(self.fields):
-            cells[:, i] = _field_values(columns[column], kind, self.levels.get(column))
+            if kind == "blank":
+                cells[:, i] = np.isnan(cells[:, self.parts[column][0]])
+            elif kind != "part":
+                cells[:, i] = _field_values(columns[column], kind, self.levels.get(column))
         return cells
 
 
 def plan_encoding(table: pl.DataFrame, columns: list[Column]) -> Encoding:
-    fields, levels = [], {}
+    fields, levels, vocabularies = [], {}, {}
     for i, (column, values) in enumerate(zip(columns, table.get_columns(), strict=False)):
         if column.role == "category":
             levels[i] = _levels(values)
@@ -85,6 +117,11 @@ def plan_encoding(table: pl.DataFrame, columns: list[Column]) -> Encoding:
             fields.append(Field(i, "flag" if is_pair else "code"))
         elif column.role == "boolean":
             fields.append(Field(i, "flag"))
+        elif column.role == "embedding":
+            fields += [Field(i, "part")] * column.length + [Field(i, "blank")] * values.has_nulls()
+        elif column.role == "text":
+            vocabularies[i] = learn_vocabulary(values)
+            fields += [Field(i, "part")] * vocabularies[i].vectors.shape[1] + [Field(i, "blank")]
         else:
             kinds = ["number", *["gap"] * values.has_nulls()]
             kinds += _cycles(_as_numbers(values)) if column.role == "date" else []
@@ -92,7 +129,7 @@ def plan_encoding(table: pl.DataFrame, columns: list[Column]) -> Encoding:
             if column.role == "ordered":
                 levels[i] = pl.Series(column.words)
             fields += [Field(i, kind) for kind in kinds]
-    return Encoding(fields, levels)
+    return Encoding(fields, levels, vocabularies)
 
 
 def _levels(values: pl.Series) -> pl.Series:

@@ -10,6 +10,7 @@ from nearkin.auto.model import AutoModel, Findings
 from nearkin.auto.notes import take_notes
 from nearkin.auto.options import read_options
 from nearkin.auto.problem import Problem
+from nearkin.auto.text_choice import choose_texts
 from nearkin.auto.training import Training
 from nearkin.auto.tuner import Progress, tune
 from nearkin.core import fit_domain
@@ -20,7 +21,7 @@ def fit_model(
 ) -> AutoModel:
     """Choose the settings that the estimator's parameters leave open, and keep all rows."""
     options, n_jobs = read_options(estimator), estimator.n_jobs
-    problem = problem or pose(estimator, training)
+    training, problem = choose_texts(estimator, training, problem or pose(estimator, training))
     validation = plan_validation(problem, estimator.cv)
     tuning, space = tune(problem, validation, options, n_jobs, progress or (lambda *_: None))
     findings = Findings(

@@ -10,6 +10,7 @@ from nearkin.auto.fields import Encoding
 from nearkin.auto.problem import Problem
 from nearkin.auto.shuffle import redraw
 from nearkin.auto.spaces import Axes, Lookup, Space
+from nearkin.auto.vectors import share_spreads, share_widest_spreads, vector_axes, weigh
 from nearkin.scalings import SCALINGS
 from nearkin.threads import one_blas_thread
 
@@ -26,7 +27,6 @@ _MOST_MIXED_AXES = 256
 _DAMPED_BEYOND = 3.0
 #: Puts two categories two deviations apart, like the two sides of a flag.
 _INDICATOR_SPREAD = 0.7
-_LEAST_WEIGHT = 0.02
 #: An axis that starts lighter than this has too little effect to be trained.
 _LEAST_FIRST_WEIGHT = 0.2
 #: More classes than this share their indicator columns in training.
@@ -65,7 +65,7 @@ class SpaceLearner:
         """Gaps and cycles are left out: only a space that can weigh them gains by them."""
         kinds = self._encoding.kinds
         lookups = [self._indicators(field) for field in self._encoding.code_fields]
-        return self._axes(np.isin(kinds, ["number", "flag"]), lookups)
+        return self._axes(np.isin(kinds, ["number", "flag", "part", "blank"]), lookups)
 
     def _indicators(self, field: int) -> Lookup:
         width = min(self._encoding.count_levels(field), _axes_per_category(self._problem))
@@ -78,6 +78,7 @@ class SpaceLearner:
             # Two categories are as far apart as two typical numbers, however rare they are.
             spread[kinds == "code"] = 2.0 if scaling == "minmax" else 1.0
             spread[kinds == "flag"] = 1.0 if scaling == "minmax" else 0.5
+            share_spreads(spread, values, vector_axes(self._encoding, axes.fields), scaling)
         limit = _DAMPED_BEYOND if scaling == "robust" else None
         return Space(axes, centre, 1 / spread, np.ones(len(centre)), limit)
 
@@ -96,6 +97,7 @@ class SpaceLearner:
         spread[kinds == "flag"] = 0.5
         marked = [f for f, _ in lookups if self._has_few_levels(f)]
         spread[np.isin(axes.fields, marked)] = _INDICATOR_SPREAD
+        share_widest_spreads(spread, values, vector_axes(self._encoding, axes.fields))
         space = Space(axes, centre, 1 / spread, np.ones(len(centre)), _DAMPED_BEYOND)
         # A difference that overflowed must still be a number in float32, in which training runs.
         return space, np.clip(space.standardise(values), -1e3, 1e3)
@@ -131,9 +133,13 @@ class SpaceLearner:
 
     @cached_property
     def _weights(self) -> np.ndarray:
-        if not self._relevance.any():
-            return np.ones(len(self._relevance))
-        return np.maximum(np.sqrt(self._relevance / self._relevance.max()), _LEAST_WEIGHT)
+        space, values = self._standardised
+        return weigh(self._relevance, values, vector_axes(self._encoding, space.axes.fields))
+
+    @cached_property
+    def _in_vectors(self) -> np.ndarray:
+        """These axes are kept however many there are, unless a space mixes all that it has."""
+        return np.isin(self._encoding.kinds[self._standardised[0].axes.fields], ["part", "blank"])
 
     @cached_property
     def _mixable(self) -> tuple[np.ndarray, np.ndarray]:
@@ -149,7 +155,8 @@ class SpaceLearner:
         return replace(self._standardised[0], weights=weights * 1.0, projection=projection)
 
     def _weighted(self) -> Space:
-        return self._space(self._weights * self._most_relevant(_MOST_WEIGHTED_AXES))
+        kept = self._most_relevant(_MOST_WEIGHTED_AXES) | self._in_vectors
+        return self._space(self._weights * kept)
 
     def _whitened(self) -> Space:
         return self._space(self._mixable[0], self._whitening)
@@ -168,7 +175,9 @@ class SpaceLearner:
         weights, stretch = self._weights[kept], _STRETCH[self._problem.classifying]
         detail, trend = (part.var(axis=0).sum() for part in (values * weights, values @ linear))
         linear *= stretch * np.sqrt(detail / trend) if trend > 1e-20 else 0
-        space = self._space(self._weights * kept, linear / weights[:, None])
+        projection, beside = np.zeros((len(kept), linear.shape[1])), kept | self._in_vectors
+        projection[kept] = linear / weights[:, None]
+        space = self._space(self._weights * beside, projection[beside])
         return replace(space, keeps_axes=True)
 
     def _trained(self) -> Space:

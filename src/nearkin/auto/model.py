@@ -220,7 +220,7 @@ class TableRows:
 
     def compare(self, training: Self, neighbors: list[np.ndarray]) -> Iterator[Comparison]:
         width = max(map(len, neighbors))
-        step = max(_CELLS_PER_COMPARISON // (width * len(self.names)), 1)
+        step = max(_CELLS_PER_COMPARISON // (width * len(self.model.findings.encoding.fields)), 1)
         for start in range(0, len(self), step):
             own = neighbors[start : start + step]
             queries = self.take(np.arange(start, start + len(own)))

@@ -58,6 +58,7 @@ def _distinct_rows(
     """Each used column's values, with a category as indicators; and each row's group."""
     decided = decide_columns(frame, roles)
     used = [column for column in decided.columns if column.used]
+    used = [column for column in used if column.role not in ("embedding", "text")] or used
     table = read_columns(decided.cells, used)
     # Copies would look like a class. The hashes also pick a sample whatever the rows' order.
     hashes = np.sum([cells.hash().to_numpy() for cells in (*table, pl.Series(numbers))], axis=0)

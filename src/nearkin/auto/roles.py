@@ -11,6 +11,7 @@ from nearkin.auto.serials import are_serial
 from nearkin.tables.cells import Kind
 
 SAVED_INDEX = "ignore", "the saved index of a data frame"
+FREE_TEXT = "text", "free text"
 
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid)($|[\W_\d]))|[a-z\u4e00-\u9fff](Id|ID)$|^ID[A-Z]?[a-z\u4e00-\u9fff]"
@@ -24,6 +25,8 @@ _INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__")
 #: A column that is named as an id but has this few values is a code, as for a shop or a region.
 _MOST_CODES = 32
 _FEWEST_TICKS = 3
+#: This few sentences may be the answers that a form offers.
+_MOST_SENTENCES = 100
 
 #: A role and the reason for it, or None if the rule does not apply.
 Decision = tuple[str, str] | None
@@ -51,6 +54,11 @@ def choose_role(values: pl.Series, kind: Kind, position: int) -> tuple[str, str]
 
 def is_named_as_id(name: str) -> bool:
     return _ID_NAME.search(name) is not None
+
+
+def mean_words(texts: pl.Series) -> float:
+    """A Chinese character says about as much as half a word."""
+    return float(texts.str.count_matches(r"\p{Han}{1,2}|[^\s\p{Han}]+").to_numpy().mean())
 
 
 def is_saved_index(values: pl.Series, position: int) -> bool:
@@ -99,10 +107,11 @@ def _seldom_repeated_text(column: Profile) -> Decision:
     if column.kind != "text" or column.distinct is None:
         return None
     n_distinct, n_present = len(column.distinct), len(column.values)
-    # A Chinese character says about as much as half a word.
-    words = column.distinct.str.count_matches(r"\p{Han}{1,2}|[^\s\p{Han}]+").to_numpy().mean()
-    if words >= 4 and n_distinct > max(n_present / 2, 5):
-        return "text", "free text, which seldom repeats"
+    is_seldom_repeated = n_distinct > max(n_present / 2, 5)
+    # Many long texts are free even if they repeat, as in a table whose rows were copied.
+    may_be_free = is_seldom_repeated or n_distinct > _MOST_SENTENCES
+    if may_be_free and mean_words(column.distinct) >= (4 if is_seldom_repeated else 8):
+        return FREE_TEXT
     if n_distinct > 0.9 * n_present:
         return "id", f"different in {'every' if n_distinct == n_present else 'nearly every'} row"
     return None

@@ -31,6 +31,8 @@ ROLES = {
     "number": "measure as numbers",
     "category": "match as categories, such as codes made of digits",
     "date": "measure as dates",
+    "text": "measure as free text, and store it, whether or not that improves the score",
+    "embedding": "measure as lists of numbers, all of one length",
 }
 _MOST_K, _MOST_KS, _MOST_THREADS = 1_000_000, 1000, 1024
 _DATA = "a CSV, text, Excel, Parquet, ARFF or LIBSVM file, or - for standard input"

@@ -49,7 +49,7 @@ def column_lines(columns: list[Column]) -> Block:
 def _use(columns: list[Column]) -> tuple[str, str]:
     """The use and the remarks of one column, or of several with one role."""
     first, n_missing = columns[0], sum(column.n_missing for column in columns)
-    has_remark = not first.used or first.role in ("category", "ordered")
+    has_remark = not first.used or first.role in ("category", "ordered", "embedding", "text")
     has_remark |= first.reason.endswith("as you said")
     remarks = [show(first.reason)] if has_remark and len({c.reason for c in columns}) == 1 else []
     if first.used and n_missing:
@@ -133,7 +133,11 @@ def stored_lines(model: AutoKNeighbors) -> Block:
     """What anyone who gets the model file can read."""
     parts = [f"the {count(len(model.used_columns_), 'column')} in use", "the target"]
     parts += [f"the id {show(model.id_column_, _LONGEST_NAME)!r}"] if model.id_column_ else []
-    return _facts(("Stored", f"{listing(parts)}, for all {model.training_rows_.height:,} rows"))
+    texts = [repr(show(c.name, _LONGEST_NAME)) for c in model.columns_ if c.role == "text"]
+    stored = f"{listing(parts)}, for all {model.training_rows_.height:,} rows"
+    return _facts(
+        ("Stored", stored + f"; this includes the text of {listing(texts)}" * bool(texts))
+    )
 
 
 def _facts(*facts: tuple[str, str]) -> Block:

@@ -68,11 +68,13 @@ def _columns_within(explanation: ExplanationData, width: float) -> list[TableCol
     columns, chosen = wording.vote_columns(explanation), {}
     room = width + _GAP - sum(_width(column, column.heading) for column in columns)
     for position, column in wording.value_columns(explanation, _MOST_COLUMNS).items():
-        room -= _width(column, *_heading_lines(column))
-        if room < 0:
+        needed = _width(column.cut(), *_heading_lines(column))
+        if needed > room:
             break
+        room -= needed
         chosen[position] = column._replace(heading="\n".join(_heading_lines(column)))
-    return columns + [chosen[position] for position in sorted(chosen)]
+    spare = room / max(sum(column.is_text for column in chosen.values()), 1)
+    return columns + [chosen[position].cut(spare) for position in sorted(chosen)]
 
 
 def _heading_lines(column: TableColumn) -> list[str]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from rich.cells import cell_len, set_cell_size
 
 from nearkin.core.neighbor_list import Tie
 from nearkin.explain.flags import EMPTY_ROW
@@ -13,6 +14,8 @@ from nearkin.text import count, listing, number, percent, show, show_column
 
 _MOST_LINES = 25
 _LONGEST_CELL = 28
+#: A column with a cell wider than the first is free text, which is shown up to the second.
+_WIDEST_LABEL, _WIDEST_TEXT = 40, 80
 #: A column is worth a mention from this share on.
 _NOTABLE = 0.1
 #: A row is unusual if more than this share of training rows have a nearer neighbour.
@@ -31,11 +34,29 @@ class TableColumn(NamedTuple):
     heading: str
     cells: list[str]  # the query's, then each neighbour's
     is_numeric: bool
+    is_text: bool = False
+
+    def cut(self, spare: float = 0) -> "TableColumn":
+        """With free text cut to the width of another cell, and this much more."""
+        if not self.is_text:
+            return self
+        width = int(min(_LONGEST_CELL + spare, _WIDEST_TEXT))
+        cells = [
+            c if cell_len(c) <= width else set_cell_size(c, width - 1) + "…" for c in self.cells
+        ]
+        return self._replace(cells=cells)
 
 
 def table_column(heading: str, values: Sequence[Any], digits: int = 6) -> TableColumn:
+    if any(_is_sentence(value) for value in values):
+        cells = [show(value)[: 2 * _WIDEST_TEXT] for value in values]
+        return TableColumn(show(heading, _LONGEST_CELL), cells, False, True).cut(_WIDEST_TEXT)
     cells = show_column(values, digits, _LONGEST_CELL)
     return TableColumn(show(heading, _LONGEST_CELL), cells, any(map(_is_number, values)))
+
+
+def _is_sentence(value: Any) -> bool:
+    return isinstance(value, str) and cell_len(value) > _WIDEST_LABEL
 
 
 def name_row(row: int, id: Any) -> str:
@@ -81,7 +102,7 @@ def vote_columns(explanation: ExplanationData) -> list[TableColumn]:
     shown = explanation.neighbors[:_MOST_LINES]
     target = explanation.target or ("Label" if explanation.outcomes[0].tally else "Target")
     columns = [
-        table_column(target, [n.label for n in shown]),
+        table_column(target, [n.label for n in shown]).cut(),
         table_column("Distance", [n.distance for n in shown], 4),
         TableColumn("Share", [percent(n.share, 1) for n in shown], True),
     ]

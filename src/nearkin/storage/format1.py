@@ -12,7 +12,7 @@ _AUTOMATIC_PARAMETERS = {
 }
 #: What format 1 may lack, in an automatic model's findings and in each of its columns.
 _FINDINGS: dict[str, Any] = {"index_name": None, "checks_cells": False}
-_COLUMN: dict[str, Any] = {"words": [], "private": False}
+_COLUMN: dict[str, Any] = {"words": [], "private": False, "length": 0}
 _NEW_NAMES = {"fence": "far_beyond", "reach": "damped_beyond"}
 
 
@@ -21,11 +21,21 @@ def upgrade(packed: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
     if "findings" not in packed:
         return _with_new_parameters(packed, defaults, _PLAIN_PARAMETERS)
     findings = {_NEW_NAMES.get(key, key): value for key, value in packed["findings"].items()}
-    findings["columns"] = [_COLUMN | column for column in findings["columns"]]
+    findings["columns"] = [
+        _COLUMN | column | {"role": _role(column["role"])} for column in findings["columns"]
+    ]
+    if given := findings["parameters"]["columns"]:
+        given = [[key, _role(role)] for key, role in given]
+        findings["parameters"] = findings["parameters"] | {"columns": given}
     return packed | {
         "findings": _with_new_parameters(_FINDINGS | findings, defaults, _AUTOMATIC_PARAMETERS),
         "arrays": {k.replace("territory.", "domain."): a for k, a in packed["arrays"].items()},
     }
+
+
+def _role(old: Any) -> Any:
+    """Free text was left out."""
+    return "ignore" if old == "text" else old
 
 
 def _with_new_parameters(

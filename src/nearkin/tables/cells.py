@@ -165,11 +165,17 @@ def as_text(column: pl.Series) -> pl.Series:
         return stamps.str.strip_suffix(" 00:00:00")
     if column.dtype == pl.Duration:
         return column.dt.to_string("iso")
+    if holds_number_lists(column.dtype):
+        return ("[" + column.cast(pl.List(pl.String)).list.join(", ") + "]").alias(column.name)
     cells = column.cast(pl.String).str.strip_chars()
     if cells.str.len_bytes().sum() != cells.str.len_chars().sum():
         # An accent is one character or two, and a space may be no-break, yet they look the same.
         cells = cells.str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
     return _blank(cells, cells == "")
+
+
+def holds_number_lists(dtype: pl.DataType) -> bool:
+    return isinstance(dtype, pl.List | pl.Array) and dtype.inner.is_numeric()
 
 
 def as_labels(column: pl.Series, classes: Collection[str] = ()) -> pl.Series:

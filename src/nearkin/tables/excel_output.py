@@ -13,6 +13,7 @@ from xlsxwriter import Workbook
 from xlsxwriter.exceptions import FileCreateError, FileSizeError
 from xlsxwriter.worksheet import Worksheet
 
+from nearkin.tables.cells import as_text
 from nearkin.tables.options import TableError
 from nearkin.tables.scratch import scratch_folder
 from nearkin.tables.zones import with_offsets
@@ -108,4 +109,4 @@ def _write_rows(frames: Iterable[pl.DataFrame], sheet: Worksheet) -> None:
 def _as_shown(column: pl.Series) -> pl.Series:
     if column.dtype == pl.Float32:  # 0.1, not 0.10000000149
         return column.cast(pl.String).cast(pl.Float64)
-    return with_offsets(column)
+    return as_text(column) if column.dtype.is_nested() else with_offsets(column)

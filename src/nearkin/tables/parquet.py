@@ -8,6 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
+from nearkin.tables.cells import holds_number_lists
 from nearkin.tables.options import ReadOptions, TableError
 from nearkin.tables.table import Table
 from nearkin.tables.zones import offset_of
@@ -35,9 +36,15 @@ class ParquetTable(Table):
                         f"the limit is {_MOST_DIGITS}. Save it as floating-point numbers."
                     )
             self._height = self._scan.select(pl.len()).collect().item()
-        nested = [name for name, dtype in schema.items() if dtype.is_nested() or dtype == pl.Binary]
+        nested = [
+            name
+            for name, dtype in schema.items()
+            if (dtype.is_nested() and not holds_number_lists(dtype)) or dtype == pl.Binary
+        ]
         if nested:
-            self.notes.append(f"Left out {quoted(nested)}: lists, records and bytes are not cells.")
+            self.notes.append(
+                f"Left out {quoted(nested)}: records, bytes and most lists are not cells."
+            )
         self._stored = {name: i for i, name in enumerate(schema) if name not in nested}
         if not self._stored:
             raise TableError(f"{name} has no column of numbers, dates or text.")

@@ -8,7 +8,7 @@
 A date is microseconds since 1970, and a time of day is nanoseconds since midnight.
 """
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ import polars as pl
 from nearkin.auto.columns import ROLES, USED_ROLES, Column
 from nearkin.auto.fields import KINDS_OF_ROLE, Encoding, Field
 from nearkin.auto.frames import frame_of
+from nearkin.auto.packing import vectors
 from nearkin.auto.packing.stored import Stored, pack_text, require, typed
 from nearkin.auto.training import kept_columns
 from nearkin.tables.cells import Format
@@ -27,6 +28,7 @@ def write(stored: Stored, columns: list[Column], rows: pl.DataFrame, encoding: E
     stored.document["columns"] = [asdict(column) for column in columns]
     stored.document["fields"] = [list(field) for field in encoding.fields]
     stored.put("levels", {i: pack_text(known) for i, known in encoding.levels.items()})
+    vectors.write(stored, encoding)
     for i, cells in enumerate(rows.get_columns()):
         stored.arrays.update(_pack_column(f"column.{i}", cells))
 
@@ -45,6 +47,8 @@ def read(
 def _pack_column(name: str, cells: pl.Series) -> dict[str, np.ndarray]:
     if cells.dtype == pl.String:
         return {name: pack_text(cells)}
+    if cells.dtype == pl.Array:
+        return vectors.pack_embedding(name, cells)
     if cells.dtype == pl.UInt8:  # bytes stand for text
         cells = cells.cast(pl.UInt16)
     values = cells.to_physical().fill_null(strategy="zero").to_numpy()
@@ -53,7 +57,14 @@ def _pack_column(name: str, cells: pl.Series) -> dict[str, np.ndarray]:
 
 
 def _unpack_decision(
-    name: Any, role: Any, reason: Any, format: Any, n_missing: Any, words: Any, private: Any
+    name: Any,
+    role: Any,
+    reason: Any,
+    format: Any,
+    n_missing: Any,
+    words: Any,
+    private: Any,
+    length: Any,
 ) -> Column:
     format, words = Format(**format), tuple(typed(word, str) for word in words)
     are_two = len(words) == 2 and format.kind == "boolean"
@@ -64,11 +75,14 @@ def _unpack_decision(
         format.decimal in (None, ".", ",") and format.day_first in (None, True, False), "columns"
     )
     require(format.first_year is None or 0 < typed(format.first_year, int) < 9900, "columns")
+    require(typed(length, int) > 0 if role == "embedding" else length == 0, "columns")
     name, reason, n_missing = typed(name, str), typed(reason, str), typed(n_missing, int)
-    return Column(name, role, reason, format, n_missing, words, typed(private, bool))
+    return Column(name, role, reason, format, n_missing, words, typed(private, bool), length)
 
 
 def _unpack_column(stored: Stored, name: str, column: Column, n_rows: int) -> pl.Series:
+    if column.role == "embedding":
+        return vectors.unpack_embedding(stored, name, column, n_rows)
     kind = USED_ROLES.get(column.role, "id")
     if kind == "text" or (kind == "id" and stored.arrays[name].dtype == np.uint8):
         cells = stored.text(name)
@@ -84,9 +98,12 @@ def _unpack_column(stored: Stored, name: str, column: Column, n_rows: int) -> pl
 
 def _unpack_encoding(stored: Stored, used: list[Column]) -> Encoding:
     fields = [Field(typed(column, int), kind) for column, kind in stored.document["fields"]]
-    require(fields and len(set(fields)) == len(fields), "fields")
+    single = [field for field in fields if field.kind != "part"]
+    require(fields and len(set(single)) == len(single), "fields")
     require({field.column for field in fields} == set(range(len(used))), "fields")
     require(all(kind in KINDS_OF_ROLE[used[column].role] for column, kind in fields), "fields")
-    levels = {i: stored.text(f"levels.{i}") for i, c in enumerate(used) if c.format.kind == "text"}
+    with_levels = (i for i, column in enumerate(used) if column.role in ("category", "ordered"))
+    levels = {i: stored.text(f"levels.{i}") for i in with_levels}
     require(all(len(own) and own.is_unique().all() for own in levels.values()), "levels")
-    return Encoding(fields, levels)
+    encoding = Encoding(fields, levels)
+    return replace(encoding, vocabularies=vectors.read(stored, used, encoding))

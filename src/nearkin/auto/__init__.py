@@ -14,7 +14,8 @@ scales each as one column, and ``text_choice`` leaves out the text that does not
 ``learning`` proposes the spaces (from ``statistics`` and ``descent``), ``folds`` splits the rows,
 ``trials`` scores every k and weighting with one neighbour search, and ``tuner`` picks the winner.
 The result is a ``model``, and ``novelty`` flags the cells of new rows that it is not prepared for.
-``evaluation`` repeats all that without the rows that it scores.
+``evaluation`` repeats all that without the rows that it scores, and ``importance`` without each
+column. ``cost_score`` and ``threshold_table`` say what the scored answers find and cost.
 ``packing`` is for the model file.
 """
 
@@ -27,6 +28,7 @@ from nearkin.auto.evaluation import evaluate, honest_score
 from nearkin.auto.packing import pack, unpack
 from nearkin.auto.scores import ClassScore, Mistake, Score
 from nearkin.auto.task import Task, infer_task
+from nearkin.auto.threshold_table import Thresholds, thresholds
 from nearkin.auto.tuner import Progress
 
 __all__ = [
@@ -42,11 +44,13 @@ __all__ = [
     "Progress",
     "Score",
     "Task",
+    "Thresholds",
     "Tuning",
     "cross_predict",
     "evaluate",
     "honest_score",
     "infer_task",
     "pack",
+    "thresholds",
     "unpack",
 ]

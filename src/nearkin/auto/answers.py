@@ -13,7 +13,9 @@ from nearkin.auto.scores import Score
 from nearkin.text import unused_name
 
 
-def cross_predict(model: AutoKNeighbors, X: Any, y: Any, groups: Any = None) -> pl.DataFrame:
+def cross_predict(
+    model: AutoKNeighbors, X: Any, y: Any, groups: Any = None, *, sample_weight: Any = None
+) -> pl.DataFrame:
     """Predict each row of a labelled table by a model that was made without it.
 
     The whole fit is repeated for each fold, as in `honest_score`. Leaving a row out of the search
@@ -25,7 +27,8 @@ def cross_predict(model: AutoKNeighbors, X: Any, y: Any, groups: Any = None) -> 
         A row for each of X, with ``prediction`` and each class's ``probability_LABEL``. A row that
         no split tests, such as the earliest under validation in time, is null.
     """
-    return scored_answers(honest_score(model, X, y, groups, every_row=True), len(y))
+    score = honest_score(model, X, y, groups, sample_weight=sample_weight, every_row=True)
+    return scored_answers(score, len(y))
 
 
 def scored_answers(score: Score, n_rows: int) -> pl.DataFrame:
@@ -37,9 +40,14 @@ def scored_answers(score: Score, n_rows: int) -> pl.DataFrame:
 
 
 def answer_columns(
-    predictions: np.ndarray, proba: np.ndarray | None, classes: Sequence[Any]
+    predictions: np.ndarray,
+    proba: np.ndarray | None,
+    classes: Sequence[Any],
+    bounds: np.ndarray | None = None,
 ) -> dict[str, pl.Series]:
     columns = {"prediction": as_series(predictions, "prediction")}
     for label, shares in () if proba is None else zip(classes, proba.T, strict=True):
         columns[unused_name(f"probability_{label}", columns)] = pl.Series(shares)
+    if bounds is not None:
+        columns |= {"lower": pl.Series(bounds[:, 0]), "upper": pl.Series(bounds[:, 1])}
     return columns

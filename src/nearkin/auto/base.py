@@ -1,6 +1,7 @@
 """What the two Auto estimators share."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from nearkin.auto.options import read_options
 from nearkin.auto.training import prepare
 from nearkin.auto.trials import Plain
 from nearkin.auto.tuner import Progress
+from nearkin.estimators.fitting import costs_of
 from nearkin.estimators.shell import Shell
 from nearkin.explain import Assessment, Explanations, View, explain
 from nearkin.explain.flags import EMPTY_ROW, FlagCounts
@@ -50,7 +52,15 @@ class AutoKNeighbors(Shell[AutoModel]):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any, groups: Any = None, *, progress: Progress | None = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        groups: Any = None,
+        *,
+        sample_weight: Any = None,
+        progress: Progress | None = None,
+    ) -> Self:
         """Decide about each column, choose the settings by validation, and keep all rows.
 
         Parameters
@@ -60,11 +70,15 @@ class AutoKNeighbors(Shell[AutoModel]):
         y : array-like of shape (n_samples,)
         groups : array-like of shape (n_samples,) or a column's name, default=None
             Rows of one group, such as one person's, stay on the same side of every split.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Multiplies each row's vote, and its part in choosing the settings. A row of weight 0
+            has no say in anything.
         progress : callable, default=None
             Called with a stage's name, its steps done and its steps in all.
         """
         read_options(self)
-        return self._update(lambda _: fit_model(self, prepare(self, X, y, groups), progress))
+        training = partial(prepare, self, X, y, groups, sample_weight)
+        return self._update(lambda _: fit_model(self, training(), progress))
 
     def predict(self, X: Any) -> np.ndarray:
         """The prediction for each row of X, whose columns are found by name.
@@ -80,11 +94,14 @@ class AutoKNeighbors(Shell[AutoModel]):
         return view.assess(view.training.read(X), with_proba)
 
     def _assess_aloud(self, X: Any, with_proba: bool) -> Assessment:
-        found = self.assess(X, with_proba=with_proba)
+        return self._warn(self.assess(X, with_proba=with_proba))
+
+    def _warn(self, found: Assessment) -> Assessment:
         empty = np.flatnonzero(found.empty)
         if len(empty):
             more = f" and {len(empty) - 1:,} more" if len(empty) > 1 else ""
             answer = "the commonest class" if is_classifier(self) else "the mean"
+            answer = "the cheapest on average" if costs_of(self) else answer
             warn(
                 f"No prediction can be made for row {empty[0]}{more}: {EMPTY_ROW}. "
                 f"The answer there is only {answer}.",
@@ -110,13 +127,15 @@ class AutoKNeighbors(Shell[AutoModel]):
 
     def view(self) -> View:
         """The fitted model, as explanations and plots see it."""
-        return self.fitted_model().view(self.n_jobs)
+        return self.fitted_model().view(self.n_jobs).with_costs(costs_of(self))
 
     @property
     def estimator_(self) -> Plain:
         model = self.fitted_model()
         estimator = model.findings.estimator(is_classifier(self), self.n_jobs)
         estimator.model_ = model.core
+        if costs := costs_of(self):
+            estimator.set_params(costs=costs.given)
         return estimator
 
     @property

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from nearkin.core.intervals import HeldOut
+
 
 class Geometry(NamedTuple):
     """What one neighbour search needs. ``p`` is None unless the metric is Minkowski's."""
@@ -84,6 +86,7 @@ class Tuning:
     score_name: str
     loss_name: str
     validation: str
+    held_out: HeldOut | None = None  # the winner's predictions in a regression; not in format 1
 
     def __repr__(self) -> str:
         best, n_tried = self.best_curve, sum(len(curve.ks) for curve in self.curves)

@@ -1,5 +1,6 @@
 """The classifier and the regressor that choose their own settings."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -41,6 +42,12 @@ class AutoKNeighborsClassifier(ClassifierMixin, AutoKNeighbors):
         Seeds the folds and the samples.
     n_jobs : int, default=None
         The number of threads. It never changes an answer.
+    class_weight : dict or "balanced", default=None
+        Multiplies the votes of each class's rows, and their part in choosing the settings.
+    costs : dict or array-like of shape (n_classes, n_classes), default=None
+        ``{label: the cost of missing it}``, where other labels cost 1; or a matrix by true and
+        predicted class, in the order of ``classes_``. `predict` then gives the class of least
+        expected cost, and `predict_proba` is unchanged. It can be changed on a fitted model.
 
     Attributes
     ----------
@@ -70,6 +77,35 @@ class AutoKNeighborsClassifier(ClassifierMixin, AutoKNeighbors):
     ['id', 'number']
     """
 
+    def __init__(
+        self,
+        n_neighbors: Any = None,
+        *,
+        weights: Any = None,
+        p: Any = None,
+        metric: Any = None,
+        scaling: Any = None,
+        cv: Any = None,
+        columns: Mapping[Any, str] | None = None,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+        class_weight: Any = None,
+        costs: Any = None,
+    ) -> None:
+        super().__init__(
+            n_neighbors,
+            weights=weights,
+            p=p,
+            metric=metric,
+            scaling=scaling,
+            cv=cv,
+            columns=columns,
+            random_state=random_state,
+            n_jobs=n_jobs,
+        )
+        self.class_weight = class_weight
+        self.costs = costs
+
     @property
     def classes_(self) -> np.ndarray:
         return self.fitted_model().core.targets.classes[0]
@@ -86,7 +122,8 @@ class AutoKNeighborsClassifier(ClassifierMixin, AutoKNeighbors):
 class AutoKNeighborsRegressor(RegressorMixin, AutoKNeighbors):
     """Predict a number for the rows of a raw table, with no settings to choose.
 
-    The parameters and attributes are those of `AutoKNeighborsClassifier`.
+    The parameters and attributes are those of `AutoKNeighborsClassifier`, without ``class_weight``
+    and ``costs``.
 
     Examples
     --------
@@ -94,3 +131,14 @@ class AutoKNeighborsRegressor(RegressorMixin, AutoKNeighbors):
     >>> model.predict([[9.0]])
     array([90.])
     """
+
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> np.ndarray:
+        """Lower and upper bounds, of shape (n_queries, 2), that hold this share of actual values.
+
+        They come from the errors of validation among rows with a similar prediction, and are wider
+        where the neighbours disagree. They hold for rows that are like the training rows.
+        """
+        view = self.view()
+        view.check_interval(coverage)
+        rows = view.training.read(X)
+        return view.interval(rows, self._warn(view.assess(rows, False)), coverage)

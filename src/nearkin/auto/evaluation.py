@@ -23,8 +23,10 @@ from nearkin.auto.problem import Problem
 from nearkin.auto.scores import Score
 from nearkin.auto.training import Training, check_y, prepare
 from nearkin.auto.tuner import Progress, tune
+from nearkin.core import Costs
 from nearkin.core.labels import number_classes
 from nearkin.core.scores import rmse
+from nearkin.estimators.fitting import costs_of
 from nearkin.estimators.learner import Learner
 from nearkin.tables.cells import as_text, match_known
 from nearkin.text import count, listing, quoted
@@ -44,6 +46,7 @@ def honest_score(
     y: Any,
     groups: Any = None,
     *,
+    sample_weight: Any = None,
     every_row: bool = False,
     progress: Progress | None = None,
 ) -> Score:
@@ -52,37 +55,44 @@ def honest_score(
     This is nested cross-validation. The whole fit is repeated without the rows to be scored:
     filling in, scaling, learning a space and choosing the settings. Only the columns' roles and
     the way to split are decided once. The arguments are those of ``fit``, and ``model`` itself is
-    left as it is. Of a large table only a part is scored, unless ``every_row`` is set.
+    left as it is. Of a large table only a part is scored, unless ``every_row`` is set. A scored row
+    counts by its sample weight, and one of weight 0 is not scored.
     """
     if not isinstance(model, AutoKNeighbors):
         raise TypeError(f"honest_score takes an Auto estimator, not {type(model).__name__}.")
     read_options(model)
-    training = prepare(model, X, y, groups)
-    problem = pose(model, training)
+    training = prepare(model, X, y, groups, sample_weight)
+    problem, counts = pose(model, training), training.sample_weight
     splits, method = _plan_tests(problem, model.cv, every_row)
-    guess = _guess(training.y, training.classifying)
+    splits = folds.without_weightless(splits, training.weights, counts)
+    guess = _guess(training.y, training.classifying, counts)
 
-    evaluator = Evaluator()
+    costs = costs_of(model)
+    classes = [number_classes(training.y)[0]] if costs else []
+    evaluator = Evaluator(costs, classes, problem.given_groups)
     for number, (train, test) in enumerate(splits):
         train = np.sort(train)  # a splitter may rely on the table's order
         part = training.take(train)
         own = pose_part(model, part, problem, train)
         fitted = _fit_part(clone(model), part, own, _within(progress, number, len(splits)))
         if problem.timeline:  # the mean or the commonest class of the future is not known either
-            guess = _guess(part.y, part.classifying)
+            guess = _guess(part.y, part.classifying, part.sample_weight)
         kept = frame_of([training.table[name] for name in fitted.table.columns])
         rows = TableRows(kept[test], fitted, model.n_jobs)
+        view = fitted.view(model.n_jobs)
+        if costs:
+            view = view.with_costs(Costs(costs.among(classes[0], view.model.targets.classes[0])))
         # Stratified folds all have nearly the table's own baseline. Their own would be biased low.
-        evaluator.add(fitted.view(model.n_jobs), rows, training.y[test], test, train, guess)
-        del part, own, fitted, rows
+        evaluator.add(view, rows, training.y[test], test, train, guess)
+        del part, own, fitted, rows, view
     clusters = np.arange(len(training.y)) if problem.groups is None else problem.groups
     if problem.timeline is None:
-        score = evaluator.score(clusters, method)
+        score = evaluator.score(clusters, method, counts)
         interval = for_final_model(score.value, score.interval, score.n_rows, score.task)
         return replace(score, interval=interval, notes=score.notes + _long_tail_notes(score))
     # The rows of a period err together, and the next period will have its own luck.
     periods = _periods(splits, len(clusters))
-    score = evaluator.score(periods if len(splits) >= _FEWEST_PERIODS else clusters, method)
+    score = evaluator.score(periods if len(splits) >= _FEWEST_PERIODS else clusters, method, counts)
     low, high = next_period_interval(score.actual, score.predicted, periods[score.rows], score.task)
     answer = "commonest class" if problem.classifying else "mean"
     return replace(
@@ -111,7 +121,7 @@ def evaluate(model: AutoKNeighbors | Learner, X: Any, y: Any) -> Score:
         labels = _as_known(labels, targets.classes[0])
         _check_any_known(labels, targets.classes[0])
 
-    evaluator, rows = Evaluator(), np.arange(n_rows)
+    evaluator, rows = Evaluator(view.rule.costs, targets.classes), np.arange(n_rows)
     evaluator.add(view, queries, labels, rows, np.arange(len(known)), _guess(known, classifying))
     score = evaluator.score(rows, f"on {n_rows:,} rows")
     if classifying:
@@ -186,7 +196,7 @@ def _long_tail_notes(score: Score) -> list[str]:
 
 def _shuffled_score(model: AutoKNeighbors, problem: Problem, y: np.ndarray) -> float:
     """What tuning would claim if it took no notice of time."""
-    problem = replace(problem, timeline=None)
+    problem = replace(problem, timeline=None, weights=None, values=None)
     validation = folds.plan_validation(problem, None)
     tuning, _ = tune(problem, validation, read_options(model), model.n_jobs, lambda *_: None)
     curve = tuning.best_curve
@@ -214,12 +224,14 @@ def _within(progress: Progress | None, number: int, n_splits: int) -> Progress |
     return lambda _, done, total: progress("Scoring", number * total + done, n_splits * total)
 
 
-def _guess(y: np.ndarray, classifying: bool) -> np.ndarray:
+def _guess(y: np.ndarray, classifying: bool, weights: np.ndarray | None = None) -> np.ndarray:
     """The best answer for no information, as an array of one item."""
     if not classifying:
-        return np.array([(np.sort(y) / len(y)).sum()])
+        return np.array(
+            [(np.sort(y / len(y) if weights is None else y * (weights / weights.sum()))).sum()]
+        )
     classes, numbers = number_classes(y)
-    return classes[[np.bincount(numbers).argmax()]]
+    return classes[[np.bincount(numbers, weights).argmax()]]
 
 
 def _as_known(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:

@@ -1,11 +1,12 @@
 """Gathering the predictions of one model, or of one per fold, into a `Score`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from nearkin.auto.cost_score import cost_of
 from nearkin.auto.scores import (
     Mistake,
     Predictions,
@@ -14,7 +15,7 @@ from nearkin.auto.scores import (
     score_values,
     with_probabilities,
 )
-from nearkin.core import Queries
+from nearkin.core import Costs, Queries
 from nearkin.core.labels import unite_classes
 from nearkin.core.neighbor_list import NeighborList
 from nearkin.explain import Rows, View
@@ -22,12 +23,22 @@ from nearkin.explain.flags import EMPTY_ROW, FlagCounts
 
 _MOST_MISTAKES = 20
 _MOST_NEIGHBORS = 5
+_COVERAGE = 0.9
 #: Rows times classes, of one model. Beyond it, a score goes without probabilities.
 _MOST_PROBABILITIES = 1 << 23
 
 
 class Evaluator:
-    def __init__(self) -> None:
+    def __init__(
+        self,
+        costs: Costs | None = None,
+        classes: Sequence[np.ndarray] = (),
+        groups: np.ndarray | None = None,
+    ) -> None:
+        """``classes`` are those that ``costs`` refers to, as a list of one array."""
+        self._prices = None if costs is None else (classes[0], costs.table(classes))
+        self._groups = groups
+        self._bounds: list[np.ndarray] = []
         self._parts: list[Predictions] = []
         self._mistakes: list[tuple[float, Mistake]] = []
         self.n_empty = self.n_far = self.n_familiar = 0
@@ -47,6 +58,8 @@ class Evaluator:
         said = view.assess(queries, len(rows) * len(view.classes) <= _MOST_PROBABILITIES)
         if said.proba is not None:
             self._probabilities.append((view.model.targets.classes[0], said.proba))
+        if view.held_out and view.held_out.can_give(_COVERAGE):
+            self._bounds.append(view.interval(queries, said, _COVERAGE))
         self.odd_cells.add((flag for flag in said.flags if flag.column), rows)
         guessed = np.repeat(guess, len(rows))
         self._parts.append(Predictions(rows, actual, said.predictions, said.confidence, guessed))
@@ -68,8 +81,8 @@ class Evaluator:
             neighbors = training_rows[near.ids], near.distances, near.shares
             self._mistakes.append((badness[i], Mistake(int(rows[i]), *answer, *neighbors)))
 
-    def score(self, clusters: np.ndarray, method: str) -> Score:
-        """``clusters`` has a number for each row of the table; see `intervals`."""
+    def score(self, clusters: np.ndarray, method: str, weights: np.ndarray | None = None) -> Score:
+        """``clusters`` (see `intervals`) and ``weights`` are for each row of the table."""
         by_row = np.argsort(np.concatenate([part.rows for part in self._parts]), kind="stable")
         joined: list[Any] = [
             None if arrays[0] is None else np.concatenate(arrays)[by_row]
@@ -79,13 +92,21 @@ class Evaluator:
         summarise = score_values if held_out.confidence is None else score_classes
         self._mistakes.sort(key=lambda pair: (-pair[0], pair[1].row))
         notes = [f"Rows scored with the baseline's answer, because {EMPTY_ROW}: {self.n_empty:,}."]
-        score = summarise(held_out, clusters[held_out.rows])
+        clusters = clusters[held_out.rows]
+        weights = None if weights is None else weights[held_out.rows]
+        score = summarise(held_out, clusters, weights)
+        if self._prices:
+            cost = cost_of(score.actual, score.predicted, *self._prices, clusters, weights)
+            score = replace(score, cost=cost)
+        if len(self._bounds) == len(self._parts):
+            score = replace(score, bounds=np.concatenate(self._bounds)[by_row])
         if len(self._probabilities) == len(self._parts):
             classes, proba = self._joined_probabilities()
-            score = with_probabilities(score, classes, proba[by_row], clusters[held_out.rows])
+            score = with_probabilities(score, classes, proba[by_row], clusters)
         return replace(
             score,
             method=method,
+            groups=self._groups,
             mistakes=[mistake for _, mistake in self._mistakes[:_MOST_MISTAKES]],
             notes=notes if self.n_empty else [],
         )

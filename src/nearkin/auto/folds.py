@@ -116,6 +116,21 @@ def forward_folds(problem: Problem, times: np.ndarray, n_folds: int = N_FOLDS) -
     return [split for split in splits if len(split.train) and len(split.test)]
 
 
+def without_weightless(
+    splits: list[Split], voting: np.ndarray | None, scored: np.ndarray | None
+) -> list[Split]:
+    """Keep the training rows that have a ``voting`` weight, and the test rows a ``scored`` one."""
+    if voting is None:
+        return splits
+    splits = [
+        Split(train[voting[train] > 0], test if scored is None else test[scored[test] > 0])
+        for train, test in splits
+    ]
+    if not (splits := [split for split in splits if len(split.train) > 1 and len(split.test)]):
+        raise ValueError("Too few rows have a weight above zero to set some apart for a score.")
+    return splits
+
+
 def count_units(problem: Problem) -> int:
     """The number of groups, or of rows if there are none."""
     return len(problem.order) if problem.groups is None else int(problem.groups.max()) + 1

@@ -7,7 +7,7 @@ less than as many separate rows. ``clusters`` has a number per row.
 import numpy as np
 from scipy import special, stats
 
-from nearkin.core.scores import rmse
+from nearkin.core.scores import RowWeights, rmse
 
 _LEVEL = 0.975
 #: Without it, intervals hold about 90 times in 100 on small tables.
@@ -17,12 +17,16 @@ _FEWEST_FOR_TAIL = 30
 _LARGEST_UNSEEN = 10
 
 
-def share_interval(hits: np.ndarray, clusters: np.ndarray) -> tuple[float, float]:
+def share_interval(
+    hits: np.ndarray, clusters: np.ndarray, weights: RowWeights = None
+) -> tuple[float, float]:
     """Wilson's interval, on the number of separate rows that would be as informative."""
-    share, n_rows = float(hits.mean()), float(len(hits))
-    variance, n_clusters = variance_of_mean(hits, clusters)
+    share, n_rows = float(np.average(hits, weights=weights)), float(len(hits))
+    if weights is not None:
+        n_rows = 1 / np.square(weights / weights.sum()).sum()
+    variance, n_clusters = variance_of_mean(hits, clusters, weights)
     z = stats.norm.ppf(_LEVEL)
-    if n_clusters < n_rows:
+    if n_clusters < len(hits):
         is_measurable = n_clusters > 1 and 0 < share < 1
         effective = share * (1 - share) / max(variance, 1e-300) if is_measurable else n_clusters
         n_rows = min(effective, n_rows)
@@ -33,15 +37,28 @@ def share_interval(hits: np.ndarray, clusters: np.ndarray) -> tuple[float, float
     return float(np.clip(low, 0, share)), float(np.clip(high, share, 1))
 
 
-def root_mean_interval(squares: np.ndarray, clusters: np.ndarray) -> tuple[float, float]:
+def mean_interval(
+    values: np.ndarray, clusters: np.ndarray, weights: RowWeights
+) -> tuple[float, float]:
+    """Student's."""
+    variance, n_clusters = variance_of_mean(values, clusters, weights)
+    margin = stats.t.ppf(_LEVEL, n_clusters - 1) * np.sqrt(variance) if n_clusters > 1 else np.inf
+    mean = np.average(values, weights=weights)
+    return float(mean - margin), float(mean + margin)
+
+
+def root_mean_interval(
+    squares: np.ndarray, clusters: np.ndarray, weights: RowWeights = None
+) -> tuple[float, float]:
     """Student's interval for the mean's logarithm, raised where the tail is too long for it."""
-    mean = squares.mean()
+    mean = np.average(squares, weights=weights)
     if mean == 0:
         return 0.0, 0.0
-    variance, n_clusters = variance_of_mean(squares / mean, clusters)
+    variance, n_clusters = variance_of_mean(squares / mean, clusters, weights)
     if n_clusters < 2:
         return 0.0, np.inf
     factor = np.exp(stats.t.ppf(_LEVEL, n_clusters - 1) * np.sqrt(variance))
+    squares = squares if weights is None else squares * weights
     if n_clusters >= _FEWEST_FOR_TAIL:
         which = np.unique(clusters, return_inverse=True)[1]
         squares = np.bincount(which, squares) / np.bincount(which)
@@ -83,13 +100,11 @@ def for_final_model(
     return float(low), float(high)
 
 
-def is_clearly_positive(values: np.ndarray, clusters: np.ndarray) -> bool:
+def is_clearly_positive(
+    values: np.ndarray, clusters: np.ndarray, weights: RowWeights = None
+) -> bool:
     """Whether Student's interval for the mean lies above 0."""
-    values = values / (np.abs(values).max() or 1)
-    variance, n_clusters = variance_of_mean(values, clusters)
-    return bool(
-        n_clusters > 1 and values.mean() > stats.t.ppf(_LEVEL, n_clusters - 1) * variance**0.5
-    )
+    return mean_interval(values / (np.abs(values).max() or 1), clusters, weights)[0] > 0
 
 
 def next_period_interval(
@@ -118,8 +133,12 @@ def _prediction_interval(values: np.ndarray) -> np.ndarray:
     return values.mean() + np.array([-margin, margin])
 
 
-def variance_of_mean(values: np.ndarray, clusters: np.ndarray) -> tuple[float, int]:
-    deviations = np.bincount(np.unique(clusters, return_inverse=True)[1], values - values.mean())
+def variance_of_mean(
+    values: np.ndarray, clusters: np.ndarray, weights: RowWeights = None
+) -> tuple[float, int]:
+    apart = values - np.average(values, weights=weights)
+    apart = apart if weights is None else apart * (weights / weights.mean())
+    deviations = np.bincount(np.unique(clusters, return_inverse=True)[1], apart)
     n_clusters = len(deviations)
     correction = n_clusters / max(n_clusters - 1, 1)
     return correction * float((deviations**2).sum()) / len(values) ** 2, n_clusters

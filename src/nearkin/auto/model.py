@@ -18,6 +18,7 @@ from nearkin.auto.spaces import Space
 from nearkin.auto.training import kept_columns
 from nearkin.auto.trials import Plain, plain_estimator
 from nearkin.core import Domain, Model, Rule, Schema
+from nearkin.core.intervals import Spreads
 from nearkin.core.tails import Tails
 from nearkin.explain import Comparison, View
 from nearkin.explain.flags import Flag
@@ -60,10 +61,18 @@ class Findings:
         return estimator.set_params(n_neighbors=self.rule.k, weights=self.rule.weights)
 
     def fit_core(
-        self, table: pl.DataFrame, y: np.ndarray, classifying: bool, n_jobs: int | None
+        self,
+        table: pl.DataFrame,
+        y: np.ndarray,
+        classifying: bool,
+        n_jobs: int | None,
+        sample_weight: np.ndarray | None = None,
+        weights: np.ndarray | None = None,
     ) -> Model:
+        """``weights`` are the sample weights times the class weights."""
         points = self.space.embed(self.encoding.encode(table), n_jobs)
-        return self.estimator(classifying, n_jobs)._restore(points, y).model_
+        core = self.estimator(classifying, n_jobs)._restore(points, y, weights).model_
+        return replace(core, targets=replace(core.targets, sample_weight=sample_weight))
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +94,17 @@ class AutoModel:
         found, training = self.findings, TableRows(self.table, self, n_jobs)
         scaling = found.tuning.best_curve.scaling
         domain = self._domain_with_tails()
-        return View(self.core, found.rule, training, domain, n_jobs, found.target_name, scaling)
+        return View(
+            self.core,
+            found.rule,
+            training,
+            domain,
+            n_jobs,
+            found.target_name,
+            scaling,
+            held_out=found.tuning.held_out,
+            spreads=self.spreads,
+        )
 
     @built_once
     def _domain_with_tails(self) -> Domain:
@@ -98,6 +117,10 @@ class AutoModel:
         time, own = time_column(used), [used[field.column] for field in fields]
         are_times = np.array([column.role == "date" or column.name == time for column in own])
         return replace(self.domain, tails=Tails.of(numbers, are_times))
+
+    @built_once
+    def spreads(self) -> Spreads:
+        return Spreads.of(self.core)
 
     @built_once
     def novelty(self) -> Novelty:

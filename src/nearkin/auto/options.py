@@ -11,7 +11,12 @@ from nearkin.auto.columns import ROLES
 from nearkin.auto.curves import Geometry
 from nearkin.auto.folds import gives_splits
 from nearkin.core import WEIGHTINGS
-from nearkin.estimators.parameters import InvalidParameterError, check_parameter, invalid_parameter
+from nearkin.estimators.parameters import (
+    InvalidParameterError,
+    check_parameter,
+    check_parameters,
+    invalid_parameter,
+)
 from nearkin.scalings import SCALINGS
 
 
@@ -25,6 +30,7 @@ class Options:
 def read_options(model: Any) -> Options:
     """Check all parameters, and list what they allow."""
     check_parameter(model, "n_jobs", model.n_jobs)
+    check_parameters(model, "class_weight", "costs")
     _check_cv(model)
     _check_columns(model)
     ks, weightings, powers, metrics, scalings = (

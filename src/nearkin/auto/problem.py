@@ -1,5 +1,6 @@
 """The encoded training data, in an order that depends on its contents alone."""
 
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -41,6 +42,8 @@ class Problem:
     given_groups: np.ndarray | None = None  # numbers from 0
     copies: np.ndarray | None = None  # numbers from 0, which a row shares with its copies
     timeline: Timeline | None = None
+    weights: np.ndarray | None = None  # the sample weights times the class weights
+    values: np.ndarray | None = None  # a regression's targets in their own units
 
     @property
     def groups(self) -> np.ndarray | None:
@@ -55,6 +58,16 @@ class Problem:
         least = np.ones(self.groups.max() + 1)
         np.minimum.at(least, self.groups, self.draws)
         return shuffle.redraw(least)[self.groups]
+
+    def with_columns(self, columns: Container[int]) -> "Problem":
+        """With only these of the used columns, and the same draws."""
+        fields = [i for i, field in enumerate(self.encoding.fields) if field.column in columns]
+        if len(fields) == len(self.encoding.fields):
+            return self
+        return replace(self, encoding=self.encoding.only(fields), cells=self.cells[:, fields])
+
+    def weights_of(self, rows: np.ndarray) -> np.ndarray | None:
+        return None if self.weights is None else self.weights[rows]
 
     def target_columns(self, rows: np.ndarray, most: int) -> np.ndarray:
         """The targets as columns that can be averaged: values, or the largest classes one-hot."""

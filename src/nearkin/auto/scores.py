@@ -5,10 +5,12 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from nearkin.auto.cost_score import Cost
 from nearkin.auto.intervals import is_clearly_positive, root_mean_interval, share_interval
 from nearkin.auto.ranking import rank
 from nearkin.core import scores
 from nearkin.core.labels import unite_classes
+from nearkin.core.scores import RowWeights
 
 _MOST_CONFUSED_CLASSES = 200
 
@@ -58,9 +60,14 @@ class Score:
     shuffled : float or None
         If later rows were predicted from earlier ones, the same measure by shuffled folds.
     others : dict
-        Balanced accuracy; or R² and the mean absolute error.
+        Balanced accuracy; or R², the mean absolute error and, if all values are above 0, the mean
+        absolute percentage error (``"MAPE"``, as a share).
     auc, log_loss : float or None
         Of a classifier. The AUC is the mean over classes of each against the rest.
+    cost : Cost or None
+        If the model has costs: their mean per row, by which ``standing`` then goes.
+    coverage : float or None
+        The share of the values that lay within their 90% prediction intervals, ``bounds``.
     standing : str
         Against the baseline: ``"better"``, ``"unclear"``, ``"worse"``, or ``"ranks"`` where the
         accuracy is no better but the AUC is clearly above a half, as is usual with a rare class.
@@ -69,6 +76,8 @@ class Score:
         Counts of actual (rows) against predicted (columns) labels; None beyond 200 classes.
     rows, actual, predicted, confidence : ndarray
         The predictions; ``rows`` are positions in the table.
+    weights : ndarray or None
+        The rows' sample weights, by which they count in every share and mean.
     proba : ndarray or None
         Each row's probabilities, in the order of ``labels``.
     mistakes : list of Mistake
@@ -98,6 +107,19 @@ class Score:
     log_loss: float | None = None
     ranks_above_chance: bool = field(default=False, repr=False)
     errs_less: bool = field(default=False, repr=False)  # than the baseline, row by row
+    cost: Cost | None = field(default=None, repr=False)
+    bounds: np.ndarray | None = field(default=None, repr=False)
+    weights: np.ndarray | None = field(default=None, repr=False)
+    groups: np.ndarray | None = field(default=None, repr=False)  # of all the table's rows
+
+    @property
+    def are_held(self) -> np.ndarray:
+        assert self.bounds is not None
+        return (self.bounds[:, 0] <= self.actual) & (self.actual <= self.bounds[:, 1])
+
+    @property
+    def coverage(self) -> float | None:
+        return None if self.bounds is None else float(np.average(self.are_held, 0, self.weights))
 
     @property
     def n_rows(self) -> int:
@@ -107,6 +129,7 @@ class Score:
     def standing(self) -> Literal["better", "ranks", "unclear", "worse"]:
         gains = np.array(self.interval) - self.baseline
         gains = gains if self.task == "classification" else -gains
+        gains = np.array(self.cost.saving) if self.cost else gains
         if gains.min() > 0 or self.errs_less:
             return "better"
         return "ranks" if self.ranks_above_chance else "worse" if gains.max() < 0 else "unclear"
@@ -115,7 +138,11 @@ class Score:
         style = ".1%" if self.task == "classification" else ".4g"
         low, high = self.interval
         shuffled = "" if self.shuffled is None else f"; shuffled folds: {self.shuffled:{style}}"
-        return (
+        cost = self.cost and (
+            f"cost per row {self.cost.value:.3g}, against {self.cost.baseline:.3g} for "
+            f"{self.cost.baseline_name}; "
+        )
+        return (cost or "") + (
             f"{self.name} {self.value:{style}} (95% interval {low:{style}} to {high:{style}}), "
             f"against {self.baseline:{style}} for {self.baseline_name}; {self.method}{shuffled}"
         )
@@ -123,46 +150,50 @@ class Score:
     def to_dict(self) -> dict[str, Any]:
         """The figures, without the predictions, ready for `json.dumps`."""
         per_class = [
-            {**score._asdict(), "label": _json(score.label), "interval": list(score.interval)}
+            {**score._asdict(), "label": json_value(score.label), "interval": list(score.interval)}
             for score in self.per_class
         ]
         return {
             "task": self.task,
             "name": self.name,
-            "value": _json(self.value),
-            "interval": [_json(end) for end in self.interval],
-            "baseline": _json(self.baseline),
+            "value": json_value(self.value),
+            "interval": [json_value(end) for end in self.interval],
+            "baseline": json_value(self.baseline),
             "baseline_name": self.baseline_name,
             "n_rows": self.n_rows,
             "method": self.method,
             "shuffled": self.shuffled,
-            "others": {name: _json(value) for name, value in self.others.items()},
+            "others": {name: json_value(value) for name, value in self.others.items()},
             **({"auc": self.auc, "log_loss": self.log_loss} if self.labels else {}),
+            **({"cost": self.cost.to_dict()} if self.cost else {}),
+            **({} if self.labels else {"coverage": self.coverage}),
             "standing": self.standing,
             "per_class": per_class,
-            "labels": [_json(label) for label in self.labels],
+            "labels": [json_value(label) for label in self.labels],
             "confusion": None if self.confusion is None else self.confusion.tolist(),
             "notes": self.notes,
         }
 
 
-def score_classes(held_out: Predictions, clusters: np.ndarray) -> Score:
+def score_classes(held_out: Predictions, clusters: np.ndarray, weights: RowWeights = None) -> Score:
     rows, actual, predicted, confidence, guessed = held_out
     classes, (truth, answers, guesses) = unite_classes(actual, predicted, guessed)
     labels = classes.tolist()
     hits = truth == answers
 
-    n_predicted = np.bincount(answers, minlength=len(labels))
+    n_predicted = np.bincount(answers, weights, len(labels))
+    n_found = np.bincount(truth, hits if weights is None else hits * weights, len(labels))
+    n_actual = np.bincount(truth, weights, len(labels))
     members = np.split(np.argsort(truth), np.cumsum(np.bincount(truth, minlength=len(labels))))
     per_class = [
         ClassScore(
             label,
             len(own),
-            float(hits[own].mean()),
-            share_interval(hits[own], clusters[own]),
-            float(hits[own].sum() / n_answers) if n_answers else None,
+            float(n_found[c] / n_actual[c]),
+            share_interval(hits[own], clusters[own], None if weights is None else weights[own]),
+            float(n_found[c] / n_predicted[c]) if n_predicted[c] else None,
         )
-        for label, own, n_answers in zip(labels, members, n_predicted, strict=False)
+        for c, (label, own) in enumerate(zip(labels, members, strict=False))
         if len(own)
     ]
     confusion = None
@@ -171,15 +202,16 @@ def score_classes(held_out: Predictions, clusters: np.ndarray) -> Score:
     return Score(
         "classification",
         "accuracy",
-        scores.accuracy(truth, answers),
-        share_interval(hits, clusters),
-        scores.accuracy(truth, guesses),
+        scores.accuracy(truth, answers, weights),
+        share_interval(hits, clusters, weights),
+        scores.accuracy(truth, guesses, weights),
         f"always answering {str(labels[guesses[0]])!r}",
         {"balanced accuracy": float(np.mean([score.recall for score in per_class]))},
         *(rows, actual, predicted, confidence),
         per_class,
         labels,
         confusion,
+        weights=weights,
     )
 
 
@@ -190,34 +222,39 @@ def with_probabilities(
     united, (truth, columns) = unite_classes(score.actual, classes)
     shares = np.zeros((len(proba), len(united)))
     shares[:, columns] = proba
-    auc, loss, beats_chance = rank(truth, shares, clusters)
+    auc, loss, beats_chance = rank(truth, shares, clusters, score.weights)
     column_of = {label: column for column, label in enumerate(united.tolist())}
     shown = shares[:, [column_of[label] for label in score.labels]]
     return replace(score, proba=shown, auc=auc, log_loss=loss, ranks_above_chance=beats_chance)
 
 
-def score_values(held_out: Predictions, clusters: np.ndarray) -> Score:
+def score_values(held_out: Predictions, clusters: np.ndarray, weights: RowWeights = None) -> Score:
     rows, actual, predicted, _, guessed = held_out
     unit = scores.safe_unit(actual, predicted)
     truth, values = actual[:, None] / unit, predicted[:, None] / unit
     squares = scores.squared_errors(truth, values)[:, 0]
-    low, high = root_mean_interval(squares, clusters)
+    low, high = root_mean_interval(squares, clusters, weights)
     gains = scores.squared_errors(truth, guessed[:, None] / unit)[:, 0] - squares
-    r2, mae = scores.r2(truth, values), unit * float(scores.absolute_errors(truth, values).mean())
+    r2 = scores.r2(truth, values, weights)
+    others = {} if np.isnan(r2) else {"R²": r2}
+    others["MAE"] = unit * np.average(scores.absolute_errors(truth, values), 0, weights).item()
+    if actual.min() > 0:
+        others["MAPE"] = np.average(scores.relative_errors(truth, values), 0, weights).item()
     return Score(
         "regression",
         "RMSE",
-        scores.rmse(actual, predicted),
+        scores.rmse(actual, predicted, weights),
         (unit * low, unit * high),
-        scores.rmse(actual, guessed),
+        scores.rmse(actual, guessed, weights),
         "always answering the mean",
-        {"MAE": mae} if np.isnan(r2) else {"R²": r2, "MAE": mae},
+        others,
         *(rows, actual, predicted, None),
-        errs_less=is_clearly_positive(gains, clusters),
+        errs_less=is_clearly_positive(gains, clusters, weights),
+        weights=weights,
     )
 
 
-def _json(value: Any) -> Any:
+def json_value(value: Any) -> Any:
     if isinstance(value, float) and not np.isfinite(value):
         return None
     return value if isinstance(value, str | int | float) else str(value)

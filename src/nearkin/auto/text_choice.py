@@ -71,10 +71,7 @@ def _losses(
     problem: Problem, splits: list[Split], n_jobs: int | None, columns: frozenset[int]
 ) -> tuple[np.ndarray, np.ndarray]:
     """The scored rows, and their losses under the best of a few settings, given these columns."""
-    fields = [i for i, field in enumerate(problem.encoding.fields) if field.column in columns]
-    if len(fields) < len(problem.encoding.fields):
-        encoding = problem.encoding.only(fields)
-        problem = replace(problem, encoding=encoding, cells=problem.cells[:, fields])
+    problem = problem.with_columns(columns)
     n_scored = max(_MOST_SCORED // len(splits), 1)
     trials = [
         Trial(train[:_MOST_SEARCHED], train[:_MOST_SEARCHED], test[:n_scored], False)

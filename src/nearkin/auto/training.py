@@ -19,8 +19,9 @@ from nearkin.auto.fields import plan_encoding
 from nearkin.auto.forks import check_polars_runs
 from nearkin.auto.frames import as_frame, as_series, header_of, index_of, is_categorical
 from nearkin.auto.problem import Problem, make_problem
-from nearkin.core import labels
-from nearkin.estimators.fitting import check_has_y
+from nearkin.core import Targets, labels
+from nearkin.core.targets import check_any_weight
+from nearkin.estimators.fitting import check_costs, check_has_y
 from nearkin.tables import Spelling
 from nearkin.tables.cells import MISSING_MARKERS, CellError, as_labels, as_text, format_of, parse
 from nearkin.text import count, quoted
@@ -39,18 +40,22 @@ class Training:
     has_header: bool
     target_name: str | None
     index_name: str | None  # if a pandas index names the rows, for want of an id column
+    sample_weight: np.ndarray | None = None
+    weights: np.ndarray | None = None  # the sample weights times the class weights
 
     def take(self, rows: np.ndarray) -> "Training":
         """Some of the rows, with the same decisions. A single group counts as none."""
         groups = None if self.groups is None else _numbered(pl.Series(self.groups[rows]))
         groups = groups if groups is not None and groups.any() else None
-        return replace(self, table=self.table[rows], y=self.y[rows], groups=groups)
+        given, weights = (w if w is None else w[rows] for w in (self.sample_weight, self.weights))
+        part = replace(self, table=self.table[rows], y=self.y[rows], groups=groups)
+        return replace(part, sample_weight=given, weights=weights)
 
     def problem(self, random: np.random.RandomState) -> Problem:
         """The rows and their targets, encoded for tuning."""
         used = [column for column in self.columns if column.used]
         encoding = plan_encoding(self.table, used)
-        return make_problem(
+        problem = make_problem(
             encoding,
             encoding.encode(self.table),
             _class_numbers(self.y) if self.classifying else self.y,
@@ -58,9 +63,10 @@ class Training:
             self.groups,
             random,
         )
+        return replace(problem, weights=self.weights, values=None if self.classifying else self.y)
 
 
-def prepare(estimator: Any, X: Any, y: Any, groups: Any) -> Training:
+def prepare(estimator: Any, X: Any, y: Any, groups: Any, sample_weight: Any = None) -> Training:
     """Decide about each column of X, and check the targets and the groups."""
     check_has_y(estimator, y)
     check_polars_runs()
@@ -83,7 +89,22 @@ def prepare(estimator: Any, X: Any, y: Any, groups: Any) -> Training:
         all(isinstance(heading, str) for heading in header_of(X) or [None]),
         name if name and isinstance(name, str) else None,
         None if index is None else index.name,
+        *_read_weights(estimator, y, sample_weight),
     )
+
+
+def _read_weights(
+    estimator: Any, y: np.ndarray, sample_weight: Any
+) -> tuple[np.ndarray | None, np.ndarray | None]:
+    """The sample weights, and those times the class weights. The costs are checked too."""
+    targets = Targets.read(y, len(y), is_classifier(estimator), sample_weight)
+    check_costs(estimator, targets.classes)
+    weights = targets.weighted(getattr(estimator, "class_weight", None)).weights
+    if weights is not None:
+        check_any_weight(n_counted := int(np.count_nonzero(weights)))
+        if n_counted < 2:
+            raise ValueError("Choosing settings takes 2 rows or more with a weight above zero.")
+    return targets.sample_weight, weights
 
 
 def kept_columns(columns: list[Column]) -> list[Column]:

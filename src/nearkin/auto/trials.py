@@ -9,6 +9,7 @@ from nearkin.auto.folds import N_FOLDS
 from nearkin.auto.problem import Problem
 from nearkin.auto.spaces import Space
 from nearkin.core import Model, Queries, Rule
+from nearkin.core.intervals import HeldOut, Spreads
 from nearkin.core.scores import brier_losses, squared_errors
 from nearkin.estimators import KNeighborsClassifier, KNeighborsRegressor
 
@@ -53,16 +54,49 @@ def run_trials(
     """Whether each rule is right about each query, and its loss: (2, n_rules, n_queries)."""
     results = []
     for trial, space in zip(trials, spaces, strict=True):
-        estimator = plain_estimator(problem.classifying, geometry, n_jobs)
-        points = space.embed(problem.cells, n_jobs, trial.searched)
-        model = estimator.fit(points, problem.targets[trial.searched]).model_
-        del points
-        if trial.leave_one_out:
-            queries = model.searcher.left_out(np.arange(len(trial.queries)))
-        else:
-            queries = Queries(space.embed(problem.cells, n_jobs, trial.queries))
+        model, queries = _stage(problem, problem.targets, geometry, trial, space, n_jobs)
         results.append(run_trial(model, queries, problem.targets[trial.queries], rules, n_jobs))
+        del model
     return np.concatenate(results, axis=2)
+
+
+def hold_out_errors(
+    problem: Problem,
+    geometry: Geometry,
+    rule: Rule,
+    trials: list[Trial],
+    spaces: list[Space],
+    n_jobs: int | None,
+) -> HeldOut | None:
+    """A regression's predictions in the trials, from which its intervals are made."""
+    if problem.values is None:
+        return None
+    parts = []
+    for trial, space in zip(trials, spaces, strict=True):
+        model, queries = _stage(problem, problem.values, geometry, trial, space, n_jobs)
+        parts.append(Spreads.of(model).measure(queries, rule, n_jobs))
+        del model
+    rows = np.concatenate([trial.queries for trial in trials])
+    weights = np.ones(len(rows)) if problem.weights is None else problem.weights[rows]
+    return HeldOut.of(*np.hstack(parts), problem.values[rows], weights)
+
+
+def _stage(
+    problem: Problem,
+    y: np.ndarray,
+    geometry: Geometry,
+    trial: Trial,
+    space: Space,
+    n_jobs: int | None,
+) -> tuple[Model, Queries]:
+    """The model of a trial's searched rows, and its queries."""
+    estimator, rows = plain_estimator(problem.classifying, geometry, n_jobs), trial.searched
+    points = space.embed(problem.cells, n_jobs, rows)
+    model = estimator.fit(points, y[rows], problem.weights_of(rows)).model_
+    del points
+    if trial.leave_one_out:
+        return model, model.searcher.left_out(np.arange(len(trial.queries)))
+    return model, Queries(space.embed(problem.cells, n_jobs, trial.queries))
 
 
 def run_trial(
@@ -82,14 +116,23 @@ def run_trial(
 
 
 def as_curves(
-    geometry: Geometry, rules: list[Rule], scores: np.ndarray, losses: np.ndarray, sizes: list[int]
+    geometry: Geometry,
+    rules: list[Rule],
+    scores: np.ndarray,
+    losses: np.ndarray,
+    sizes: list[int],
+    row_weights: np.ndarray | None = None,
 ) -> list[Curve]:
     """A curve per weighting, from figures of shape (n_rules, n_queries) in folds of these sizes."""
     if len(sizes) == 1:  # cut it up, to show how much the scores vary
         sizes = [len(part) for part in np.array_split(losses[0], min(N_FOLDS, sizes[0]))]
     counts = np.array(sizes)
+    starts, each = (
+        np.cumsum(counts) - counts,
+        np.ones(counts.sum()) if row_weights is None else row_weights,
+    )
     scores, losses = (
-        (np.add.reduceat(figures, np.cumsum(counts) - counts, axis=1) / counts).T
+        (np.add.reduceat(figures * each, starts, axis=1) / np.add.reduceat(each, starts)).T
         for figures in (scores, losses)
     )
     ks, weightings = np.array([r.k for r in rules]), np.array([r.weights for r in rules])

@@ -16,7 +16,7 @@ from nearkin.auto.learning import SpaceLearner, count_axes
 from nearkin.auto.options import Options
 from nearkin.auto.problem import Problem
 from nearkin.auto.spaces import Space
-from nearkin.auto.trials import Trial, as_curves, join, run_trials
+from nearkin.auto.trials import Trial, as_curves, hold_out_errors, join, run_trials
 from nearkin.core import Rule
 from nearkin.scalings import SCALINGS
 
@@ -62,6 +62,7 @@ def tune(
     is_sample = n_queries < sum(len(split.test) for split in validation.splits)
     curves = [curve for curves in results.values() for curve in curves]
     best = best_of(curves)
+    rule = Rule(best.best_k, best.weights)
     tuning = Tuning(
         curves,
         best,
@@ -69,6 +70,7 @@ def tune(
         "accuracy" if problem.classifying else "R²",
         "Brier score" if problem.classifying else "relative squared error",
         validation.description + (f", on a sample of {n_queries:,} rows" if is_sample else ""),
+        hold_out_errors(problem, best.geometry, rule, trials, tuner.spaces[best.geometry], n_jobs),
     )
     return tuning, tuner.whole.learn(best.scaling)
 
@@ -99,6 +101,7 @@ class _Tuner:
     ) -> None:
         self._problem, self._options = problem, options
         self._n_jobs, self._progress = n_jobs, progress
+        self.spaces: dict[Geometry, list[Space]] = {}  # of each trial, as last scored
         self.whole = SpaceLearner(problem, problem.order)
 
     def run(
@@ -145,11 +148,13 @@ class _Tuner:
         problem = self._problem
         rules = [Rule(k, weights) for k in ks for weights in self._options.weightings]
         sizes = [len(trial.queries) for trial in trials]
+        self.spaces[geometry] = spaces
+        row_weights = problem.weights_of(np.concatenate([trial.queries for trial in trials]))
         if not SCALINGS[geometry.scaling].is_learned and (joint := join(trials)):
             trials, spaces = [joint], spaces[:1]
         hits, losses = run_trials(problem, geometry, rules, trials, spaces, self._n_jobs)
         return as_curves(
-            geometry, rules, hits if problem.classifying else 1 - losses, losses, sizes
+            geometry, rules, hits if problem.classifying else 1 - losses, losses, sizes, row_weights
         )
 
 

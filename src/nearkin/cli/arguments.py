@@ -129,6 +129,25 @@ def _fit(command: ArgumentParser) -> None:
     add("--group", metavar="COLUMN", help="keep rows that share it, such as one person's, together")
     add("--time", metavar="COLUMN", help="tune and score by predicting later rows from earlier")
 
+    add = command.add_argument_group("what counts").add_argument
+    add(
+        "--cost",
+        type=_per_label,
+        action="append",
+        default=[],
+        metavar="LABEL=N",
+        help="missing a row of this class costs N, and any other mistake 1; may be repeated",
+    )
+    add(
+        "--class-weight",
+        type=_class_weight,
+        action="append",
+        default=[],
+        metavar="HOW",
+        help="balanced, to give each class the same say in all; or LABEL=N, repeated",
+    )
+    add("--sample-weight", metavar="COLUMN", help="how much each row counts, in votes and scores")
+
     add = command.add_argument_group(
         "settings",
         "Each is chosen by validation. A value fixes it, and a list narrows it.",
@@ -158,6 +177,12 @@ def _predict(command: ArgumentParser) -> None:
     add = command.add_argument
     add("-o", "--out", metavar="FILE", help=".csv, .tsv, .xlsx or .parquet; default: print CSV")
     add("--proba", action="store_true", help="add each class's share of the vote")
+    add(
+        "--interval",
+        type=_coverage,
+        metavar="SHARE",
+        help="add lower and upper, which hold this share of actual values, such as 0.9",
+    )
     add("--keep", action="append", default=[], metavar="COLUMNS", help="copy these from DATA")
     add("--keep-all", action="store_true", help="copy every column from DATA")
 
@@ -244,6 +269,27 @@ def _number(text: str) -> float:
         return float(text[:-1]) / 100 if text.endswith("%") else float(text)
     except ValueError:
         return math.nan
+
+
+def _per_label(text: str) -> tuple[str, float]:
+    label, _, number = text.replace("＝", "=").rpartition("=")
+    if not label.strip() or not 0 <= _number(number) < math.inf:
+        raise ArgumentTypeError(f"{text!r} is not a label and a number from 0 up, such as yes=10")
+    return label.strip(), _number(number)
+
+
+def _class_weight(text: str) -> str | tuple[str, float]:
+    if text.lower() == "balanced":
+        return "balanced"
+    if not re.search("[=＝]", text):
+        raise ArgumentTypeError(f"{text!r} is not balanced, or a label and a number such as yes=10")
+    return _per_label(text)
+
+
+def _coverage(text: str) -> float:
+    if not 0 < _number(text) < 1:
+        raise ArgumentTypeError(f"{text!r} is not a share between 0 and 1, such as 0.9 or 90%")
+    return _number(text)
 
 
 def _powers(text: str) -> list[float]:

@@ -43,7 +43,7 @@ def run(args: Namespace) -> None:
     if args.json:
         terminal.print_json(
             {"task": score.task, "target": model.target, "n_rows": len(rows)}
-            | {"score": score.to_dict(), "notes": table.notes + notes}
+            | {"score": summary.score_json(score), "notes": table.notes + notes}
             | {"data": args.data, "model": args.model, "report": args.report}
         )
     else:

@@ -16,6 +16,7 @@ from nearkin.cli.arguments import ROLES, UsageError
 from nearkin.cli.paths import check_is_no_table, check_outputs
 from nearkin.cli.reading import columns_named, open_data, short_name, with_targets
 from nearkin.cli.replacing import check_replaceable
+from nearkin.cli.weights import class_parameters, sample_weights
 from nearkin.storage import write_model
 from nearkin.tables import (
     Origin,
@@ -31,6 +32,7 @@ from nearkin.tables.cells import as_labels
 from nearkin.text import count, quoted, unused_name
 
 _FEWEST_ROWS = 4
+_WEIGHT = "sample-weight"
 _ESTIMATORS = {
     "classification": auto.AutoKNeighborsClassifier,
     "regression": auto.AutoKNeighborsRegressor,
@@ -51,7 +53,12 @@ def run(args: Namespace) -> None:
             roles = _roles(args, table, target)
             rows = table.read()
         task = _find_task(args, table, rows, target)
-        rows, spelling = _parse(table, rows, roles, target, task)
+        weighting = next((name for name in roles if roles[name] == _WEIGHT), None)
+        as_weights = [weighting] if weighting else []
+        rows, spelling = _parse(
+            table, rows, roles | dict.fromkeys(as_weights, "number"), target, task
+        )
+        roles |= dict.fromkeys(as_weights, "ignore")
         terminal.note(*table.notes)
         X, y = rows.cells.drop(target), rows.cells[target]
         roles |= _unnamed_index(table, rows, {target, *roles})
@@ -61,11 +68,14 @@ def run(args: Namespace) -> None:
         _check_enough(args, table, y, task)
         check_output(args.predictions or "", len(rows))
         replaced = check_replaceable(out, X, y) if args.out is None else []
-        model = _estimator(args, task, roles)
+        model = _estimator(args, task, roles).set_params(**class_parameters(args, y, task))
         with located(table, rows):
+            weights = sample_weights(X[weighting]) if weighting else None
             every_row = args.predictions is not None
-            score = auto.honest_score(model, X, y, every_row=every_row, progress=advance)
-            model.fit(X, y, progress=advance)
+            score = auto.honest_score(
+                model, X, y, sample_weight=weights, every_row=every_row, progress=advance
+            )
+            model.fit(X, y, sample_weight=weights, progress=advance)
 
         advance("Saving", 0, None)
         origin = Origin(table.columns, table.has_header, spelling, rows.left_out())
@@ -90,7 +100,11 @@ def run(args: Namespace) -> None:
     if args.json:
         terminal.print_json(
             model.summary()
-            | {"task_reason": task.reason, "score": score.to_dict(), "notes": table.notes + notes}
+            | {
+                "task_reason": task.reason,
+                "score": summary.score_json(score),
+                "notes": table.notes + notes,
+            }
             | {"data": args.data, "model": out, "report": args.report}
             | {"predictions": args.predictions}
         )
@@ -98,7 +112,7 @@ def run(args: Namespace) -> None:
         summary.print_blocks(
             summary.task_lines(short_name(table), len(rows), target, task),
             summary.column_lines(model.columns_),
-            summary.settings_lines(model),
+            summary.settings_lines(model, weighting),
             *summary.score_blocks(score),
             [
                 *summary.saved_lines(out, args.report, args.predictions),
@@ -129,6 +143,7 @@ def _roles(args: Namespace, table: Table, target: str) -> dict[str, str]:
     given = {role: getattr(args, role) for role in ROLES}
     given["group"] = [] if args.group is None else [args.group]
     given["time"] = [] if args.time is None else [args.time]
+    given[_WEIGHT] = [] if args.sample_weight is None else [args.sample_weight]
     roles = {target: "target"}
     for role, typed in given.items():
         for name in columns_named(table, typed):

@@ -33,6 +33,10 @@ def run(args: Namespace) -> None:
         model = SavedModel(args)
         if args.proba and model.classes is None:
             raise UsageError(f"--proba is for classes, and {args.model!r} predicts a number.")
+        if args.interval and model.classes is not None:
+            raise UsageError(f"--interval is for numbers, and {args.model!r} predicts a class.")
+        if args.interval:
+            model.view.check_interval(args.interval)
         with open_data(args, model.origin.columns, model.precedent()) as table:
             predictions = _Predictions(model, table, args)
             check_output(out or "", predictions.n_rows)
@@ -47,6 +51,7 @@ def run(args: Namespace) -> None:
 class _Predictions:
     def __init__(self, model: SavedModel, table: Table, args: Namespace) -> None:
         self._model, self._table, self._with_proba = model, table, args.proba
+        self._coverage = args.interval
         asked = set(table.columns if args.keep_all else columns_named(table, args.keep))
         headings = table.columns
         model.match(table)
@@ -72,13 +77,13 @@ class _Predictions:
                 advance("Predicting", rows.numbers[0] - 1, self.n_rows)
                 values = self._batches.values(rows)
                 with located(self._table, rows):
-                    found = self._model.assess(values, self._with_proba)
+                    found, bounds = self._model.assess(values, self._with_proba, self._coverage)
                 self._flags.add(found.flags, rows.lines.to_numpy())
                 numbers = (values[name].cast(pl.Float64) for name in self._numbers)
-                yield self._frame(rows.with_cells(numbers), found)
+                yield self._frame(rows.with_cells(numbers), found, bounds)
 
-    def _frame(self, rows: Rows, found: Assessment) -> pl.DataFrame:
-        answers = answer_columns(found.predictions, found.proba, self._model.view.classes)
+    def _frame(self, rows: Rows, found: Assessment, bounds: np.ndarray | None) -> pl.DataFrame:
+        answers = answer_columns(found.predictions, found.proba, self._model.view.classes, bounds)
         if found.empty.any():
             places = np.flatnonzero(found.empty)
             answers = {name: cells.scatter(places, None) for name, cells in answers.items()}

@@ -114,8 +114,13 @@ class SavedModel:
         frame = pl.DataFrame(columns)
         return frame if self.origin.has_header else frame.to_numpy()
 
-    def assess(self, cells: pl.DataFrame, with_proba: bool) -> Assessment:
-        return self.view.assess(self.view.training.read(self.queries(cells)), with_proba)
+    def assess(
+        self, cells: pl.DataFrame, with_proba: bool, coverage: float | None
+    ) -> tuple[Assessment, np.ndarray | None]:
+        """The answers and, given a ``coverage``, their intervals."""
+        rows = self.view.training.read(self.queries(cells))
+        found = self.view.assess(rows, with_proba)
+        return found, self.view.interval(rows, found, coverage) if coverage else None
 
     def training_row_numbers(self) -> np.ndarray:
         """The number that each training row has in its file."""

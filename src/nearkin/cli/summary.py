@@ -1,17 +1,19 @@
 """What ``fit`` and ``evaluate`` print, as blocks of lines."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from rich.text import Text
 
 from nearkin.auto import AutoKNeighbors, ClassScore, Column, Score, Task
+from nearkin.auto.threshold_table import never_predicted, thresholds
 from nearkin.cli.terminal import aligned, print_result
 from nearkin.explain.wording import describe_rule
 from nearkin.scalings import SCALINGS
-from nearkin.text import count, listing, number, percent, show
+from nearkin.text import count, listing, number, percent, show, show_column
 
 Block = Sequence[str | Text]
 
@@ -61,13 +63,24 @@ def _use(columns: list[Column]) -> tuple[str, str]:
     return first.role if first.used or first.role == "group" else "left out", "; ".join(remarks)
 
 
-def settings_lines(model: AutoKNeighbors) -> Block:
+def settings_lines(model: AutoKNeighbors, weight_column: str | None) -> Block:
+    given, weights = model.get_params(), []
+    if by_class := given.get("class_weight"):
+        weights.append("classes balanced" if by_class == "balanced" else _per_label(by_class))
+    weights += [f"rows by {show(weight_column, _LONGEST_NAME)}"] if weight_column else []
+    costs = given.get("costs") and f"missing {_per_label(given['costs'])}; any other mistake 1"
     scaling = model.best_params_["scaling"]
     return _facts(
         ("Settings", describe_rule(replace(model.view().settings, scaling=None))),
         ("Scaling", f"{scaling} ({SCALINGS[scaling].description})"),
         ("Chosen by", model.tuning_.validation),
+        *([("Weights", "; ".join(weights))] if weights else []),
+        *([("Costs", costs)] if costs else []),
     )
+
+
+def _per_label(numbers: dict[Any, float]) -> str:
+    return listing(f"{show(label, _LONGEST_NAME)} = {show(n)}" for label, n in numbers.items())
 
 
 def score_blocks(score: Score) -> list[Block]:
@@ -75,20 +88,83 @@ def score_blocks(score: Score) -> list[Block]:
         return percent(value, 1) if score.task == "classification" else number(value, 4)
 
     low, high = map(figure, score.interval)
-    others = [(name[0].upper() + name[1:], value) for name, value in score.others.items()]
+    others = [
+        (name[0].upper() + name[1:], value)
+        for name, value in score.others.items()
+        if name != "MAPE"
+    ]
     facts = _facts(
+        *_cost_facts(score),
         (
             score.name[0].upper() + score.name[1:],
             f"{figure(score.value)} (95% interval {low} to {high})",
         ),
         ("Baseline", f"{figure(score.baseline)} ({show(score.baseline_name, 60)})"),
         *((name.removesuffix(" accuracy"), figure(value)) for name, value in others),
+        *_range_facts(score),
         *([("AUC", f"{score.auc:.3f} (0.5 is chance)")] if score.auc is not None else []),
         *([("Log loss", f"{score.log_loss:.3f}")] if score.log_loss is not None else []),
         ("Tested on", score.method.removeprefix("on ")),
         *([] if score.shuffled is None else [("Shuffled", figure(score.shuffled) + _SHUFFLED)]),
     )
-    return [facts, _class_lines(score.per_class)]
+    return [facts, _class_lines(score.per_class), *_threshold_blocks(score)]
+
+
+def score_json(score: Score) -> dict[str, Any]:
+    table = thresholds(score)
+    return score.to_dict() | ({"thresholds": table.to_dict()} if table else {})
+
+
+def _cost_facts(score: Score) -> Iterator[tuple[str, str]]:
+    if cost := score.cost:
+        value, baseline, name = number(cost.value), number(cost.baseline), cost.baseline_name
+        yield "Cost", f"{value} per row, against {baseline} for {show(name, 60)}"
+
+
+def _range_facts(score: Score) -> Iterator[tuple[str, str]]:
+    if "MAPE" in score.others:
+        yield (
+            "MAPE",
+            f"{percent(score.others['MAPE'], 1)} (the mean error, as a share of the value)",
+        )
+    if score.bounds is not None and score.coverage is not None:
+        width = number(float(np.median(np.ptp(score.bounds, axis=1))))
+        held = f"held {percent(score.coverage, 1)} of the values, with a median width of {width}"
+        yield "90% range", f"{held} (predict --interval 0.9)"
+
+
+def _threshold_blocks(score: Score) -> list[Block]:
+    if (table := thresholds(score)) is None:
+        return []
+    label, lines = show(table.label, _LONGEST_NAME), table.lines
+    columns = {
+        "Above": [percent(line.threshold, 1) for line in lines],
+        "Flagged": [percent(line.flagged, 1) for line in lines],
+        "Recall": [percent(line.recall) for line in lines],
+        "Precision": [show(None) if x.precision is None else percent(x.precision) for x in lines],
+        "Lift": [show(None) if line.lift is None else f"{line.lift:.1f}" for line in lines],
+        "Missed": [f"{line.missed:,}" for line in lines],
+        "False alarms": [f"{line.false_alarms:,}" for line in lines],
+        **({"Cost": show_column([line.cost for line in lines], 3)} if score.cost else {}),
+        "N": [number(line.miss_cost) for line in lines],
+        "": ["in use" * line.in_use for line in lines],
+    }
+    rows = [list(columns), *zip(*columns.values(), strict=True)]
+    bands = table.calibration
+    calibration = [
+        ("Predicted", *(percent(band.predicted) for band in bands)),
+        ("Actual", *(percent(band.actual) for band in bands)),
+    ]
+    return [
+        [
+            f"Flagging rows by their probability of {label} (choose a line with --cost {label}=N):",
+            *_table(rows, ">" * len(columns)),
+        ],
+        [
+            f"Calibration: the share of {label} in {count(len(bands), 'band')} of rows",
+            *aligned(calibration, "<" + ">" * len(bands)),
+        ],
+    ]
 
 
 def _class_lines(classes: list[ClassScore]) -> Block:
@@ -113,15 +189,17 @@ def _class_lines(classes: list[ClassScore]) -> Block:
 
 
 def score_notes(score: Score) -> list[str]:
+    notes = score.notes + never_predicted(score)
     if score.standing == "ranks":
+        measure = "cost" if score.cost else "accuracy"
         return [
-            *score.notes,
+            *notes,
             f"The model ranks rows clearly better than chance (AUC {score.auc:.3f}), though its "
-            "accuracy does not beat always giving the commonest answer. Go by the probabilities, "
-            "from predict --proba.",
+            f"{measure} does not beat always giving one answer. Go by the "
+            "probabilities, from predict --proba.",
         ]
     doubt = "The model is not clearly better than the baseline."
-    return score.notes if score.standing == "better" else [*score.notes, doubt]
+    return notes if score.standing == "better" else [*notes, doubt]
 
 
 def saved_lines(*names: str | None) -> Block:

@@ -101,9 +101,10 @@ def safe_unit(*arrays: np.ndarray) -> float:
     return float(np.ldexp(0.5, np.frexp(max(np.abs(array).max() for array in arrays))[1]))
 
 
-def rmse(truth: np.ndarray, values: np.ndarray) -> float:
+def rmse(truth: np.ndarray, values: np.ndarray, weights: RowWeights = None) -> float:
     unit = safe_unit(truth, values)
-    return unit * float(np.sqrt(squared_errors(truth / unit, values / unit).mean()))
+    squares = squared_errors(truth / unit, values / unit)
+    return unit * float(np.sqrt(np.average(squares, weights=weights)))
 
 
 def r2(truth: np.ndarray, values: np.ndarray, weights: RowWeights = None) -> float:

@@ -1,12 +1,14 @@
 """Any fitted model, as explanations, plots, the report and the command line see it."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from nearkin.core import Answers, Domain, Model, Queries, Rule
+from nearkin.core import Answers, Costs, Domain, Model, Queries, Rule
+from nearkin.core.intervals import HeldOut, Spreads, central_range, check_coverage
 from nearkin.core.labels import plain_values
 from nearkin.core.matrices import dense
 from nearkin.core.search import kneighbors
@@ -26,6 +28,9 @@ class View:
     n_jobs: int | None
     target: str | None = None  # its name
     scaling: str | None = None  # the space that an automatic model chose
+    #: For prediction intervals: the errors of validation, and the measure of disagreement.
+    held_out: HeldOut | None = field(default=None, kw_only=True)
+    spreads: Callable[[], Spreads] | None = field(default=None, kw_only=True)
 
     @property
     def n_rows(self) -> int:
@@ -83,9 +88,9 @@ class View:
             beyond.append(self.domain.beyond_range(piece.numbers))
             start += len(piece)
         if (empty := rows.empty).any():  # as if all training rows voted alike
-            targets = np.sort(self.targets)
-            tally = np.bincount(targets) if n_classes else targets.sum(keepdims=True)
-            record(empty, np.array(tally.argmax()), tally[None] / len(targets))
+            tally, costs = self._vote_of_all()[None], self.rule.costs
+            won = costs.decide(model.targets.classes, tally) if costs else tally.argmax(axis=1)
+            record(empty, won, tally)
             nearest[empty], far[empty] = np.nan, False
 
         flags = [*rows.flag_cells(), *self._flag_strays(rows, far)]
@@ -104,6 +109,41 @@ class View:
         answers = Answers([winners[None]], [proba[None] if with_proba else proba[None][:0]])
         predictions = model.predictions(answers, self.rule)
         return Assessment(predictions, proba if with_proba else None, highest, *caveats)
+
+    def _vote_of_all(self) -> np.ndarray:
+        """The classes' shares of the training rows, or their mean."""
+        weights = self.model.targets.weights
+        weights = np.ones(self.n_rows) if weights is None else weights
+        order = np.lexsort((weights, self.targets))  # so that the sums are alike in any row order
+        targets, weights = self.targets[order], weights[order]
+        if self.classes:
+            return np.bincount(targets, weights, len(self.classes)) / weights.sum()
+        return (targets * weights).sum(keepdims=True) / weights.sum()
+
+    def with_costs(self, costs: Costs | None) -> "View":
+        return self if costs is None else replace(self, rule=self.rule._replace(costs=costs))
+
+    def check_interval(self, coverage: float) -> HeldOut:
+        """The errors to make intervals from, or the reason why there can be none."""
+        check_coverage(coverage)
+        if self.held_out is None:
+            raise ValueError(
+                "This model has no record of its errors to make intervals from. Fit it again, "
+                "with nearkin fit or AutoKNeighborsRegressor."
+            )
+        self.held_out.check(coverage)
+        return self.held_out
+
+    def interval(self, rows: Rows, found: Assessment, coverage: float) -> np.ndarray:
+        """Bounds of shape (n_rows, 2) around the predictions that `assess` has ``found``."""
+        held_out = self.check_interval(coverage)
+        spreads = self.spreads() if self.spreads else Spreads.of(self.model)
+        parts = [spreads.measure(Queries(p.points), self.rule, self.n_jobs) for p in rows.pieces()]
+        bounds = held_out.bounds(
+            found.predictions, np.hstack([np.empty((2, 0)), *parts])[1], coverage
+        )
+        bounds[found.empty] = central_range(held_out.actual, held_out.weights, coverage)
+        return np.maximum(bounds, 0) if spreads.lowest >= 0 else bounds
 
     def _flag_strays(self, rows: Rows, far: np.ndarray) -> list[Flag]:
         if not far.any():

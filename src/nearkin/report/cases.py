@@ -78,7 +78,7 @@ def _case(
     labels = [actual, *study.model_labels(neighbors).tolist()]
     row, others = subject.shown, study.view.training.take(neighbors).shown
     apart = table_column("Distance", distances.tolist(), 3)
-    telling = list(study.influence or study.view.training.names)[:MOST_COLUMNS]
+    telling = study.telling_columns[:MOST_COLUMNS]
     return Case(
         name,
         show(actual, 40),

@@ -5,14 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.auto import ClassScore
+from nearkin.auto import ClassScore, Score
+from nearkin.auto.threshold_table import quantile_bands
+from nearkin.core.scores import relative_errors
 from nearkin.plot.errors import count_pairs
 from nearkin.plot.key import COLORS, MUTED, Look, sample, sample_note
 from nearkin.plot.labels import number_together
 from nearkin.report.charts import Chart, Scale, dot_size, without_outliers
 from nearkin.report.overview import MOST_DOTS, row_tips
 from nearkin.report.study import Study
-from nearkin.text import number, show, show_column
+from nearkin.text import number, percent, show, show_column
 
 _MOST_CLASSES_IN_MATRIX = 30
 _N_BANDS, _FEWEST_IN_BAND = 5, 5
@@ -33,7 +35,8 @@ class ByClass(NamedTuple):
 class ByValue(NamedTuple):
     chart: Chart
     note: str
-    #: For each band of predictions: its range, its rows, the mean absolute error and the bias.
+    headings: list[str]
+    #: For each band of predictions: its range, and a cell under each heading.
     bands: list[tuple[str, ...]]
 
 
@@ -65,18 +68,32 @@ def by_value(study: Study) -> ByValue:
     chart.add_dots(spots, [Look(tip, COLORS[0], "o") for tip in row_tips(study, shown)])
     note = sample_note(len(shown), score.n_rows)
     note += " Values far from all others are drawn on the edge." * (len(usual) < spots.size)
-    return ByValue(chart, note, _bands(score.actual, score.predicted))
+    columns = _bands(score)
+    return ByValue(chart, note, list(columns)[1:], list(zip(*columns.values(), strict=True)))
 
 
-def _bands(actual: np.ndarray, predicted: np.ndarray) -> list[tuple[str, ...]]:
+def _bands(score: Score) -> dict[str, list[str]]:
     """By prediction, since that is what the reader will know of a new row."""
-    n_bands = int(np.clip(len(actual) // _FEWEST_IN_BAND, 1, _N_BANDS))
-    edges = np.quantile(predicted, np.arange(1, n_bands) / n_bands)
-    numbers = np.searchsorted(edges, predicted)
-    bands = [numbers == band for band in np.unique(numbers)]
-    ranges = [f"{number(predicted[own].min())} to {number(predicted[own].max())}" for own in bands]
-    errors = [predicted[own] - actual[own] for own in bands]
-    figures = show_column([float(f(own).mean()) for f in (np.abs, np.asarray) for own in errors], 3)
-    sizes, biases = figures[: len(bands)], figures[len(bands) :]
-    signed = ["−" + bias[1:] if bias.startswith("-") else "+" + bias for bias in biases]
-    return list(zip(ranges, (f"{len(own):,}" for own in errors), sizes, signed, strict=True))
+    actual, predicted, weights = score.actual, score.predicted, score.weights
+    bands = quantile_bands(predicted, _FEWEST_IN_BAND, _N_BANDS)
+
+    def means(values: np.ndarray) -> list[float]:
+        return [
+            float(np.average(values[b], 0, weights if weights is None else weights[b]))
+            for b in bands
+        ]
+
+    errors = predicted - actual
+    figures = show_column(means(np.abs(errors)) + means(errors), 3)
+    columns = {
+        "": [f"{number(predicted[b].min())} to {number(predicted[b].max())}" for b in bands],
+        "Rows": [f"{band.sum():,}" for band in bands],
+        "Mean error": figures[: len(bands)],
+    }
+    if "MAPE" in score.others:
+        columns["As a share"] = list(map(percent, means(relative_errors(actual, predicted))))
+    columns["Bias"] = ["−" + b[1:] if b[0] == "-" else "+" + b for b in figures[len(bands) :]]
+    if score.bounds is not None:
+        columns["Width of 90% range"] = show_column(means(np.ptp(score.bounds, axis=1)), 3)
+        columns["It held"] = list(map(percent, means(score.are_held)))
+    return columns

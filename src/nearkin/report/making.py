@@ -22,7 +22,6 @@ class ColumnLine(NamedTuple):
     reason: str = ""
     n_missing: int = 0
     used: bool = True
-    influence: float = 0
 
 
 class GeometryLine(NamedTuple):
@@ -48,14 +47,12 @@ class TuningSection(NamedTuple):
 
 
 def columns(study: Study) -> tuple[list[ColumnLine], list[ColumnLine]]:
-    """The columns in use, the most telling first, and those set aside."""
+    """The columns in use, and those set aside."""
     lines = [ColumnLine(name, "number") for name in study.view.training.names]
     if isinstance(study.model, AutoKNeighbors):
         decided = study.model.columns_
         lines = [ColumnLine(c.name, c.role, c.reason, c.n_missing, c.used) for c in decided]
-    lines = [line._replace(influence=study.influence.get(line.name, 0)) for line in lines]
-    used = sorted((line for line in lines if line.used), key=lambda line: -line.influence)
-    return used, [line for line in lines if not line.used]
+    return [line for line in lines if line.used], [line for line in lines if not line.used]
 
 
 def tuning(model: AutoKNeighbors) -> TuningSection:

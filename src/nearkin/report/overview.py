@@ -1,5 +1,6 @@
 """The whole at a glance: the score against its baseline, and a map of the rows."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,7 @@ class Lead(NamedTuple):
     value: str
     interval: list[str]
     baseline: str
+    baseline_name: str
     bars: list[float]  # of the value, the interval's ends and the baseline
     standing: str  # see `Score.standing`
     gain: str  # the share of the baseline's error that the model avoids
@@ -48,18 +50,33 @@ def lead(study: Study) -> Lead:
     error, *_, guessing = 1 - figures if study.is_classifying else figures
     full = 1 if study.is_classifying else figures[np.isfinite(figures)].max(initial=0) or 1
     others = {
-        name: number(other) if name == "R²" else _figure(score, other)
+        name: {"R²": number, "MAPE": _share}.get(name, partial(_figure, score))(other)
         for name, other in score.others.items()
     }
     ranking = {"AUC": score.auc, "log loss": score.log_loss}
     others |= {name: f"{figure:.3f}" for name, figure in ranking.items() if figure is not None}
+    baseline_name = score.baseline_name
+    if cost := score.cost:
+        others = {"accuracy": value} | others
+        figures = np.array([cost.value, *cost.interval, cost.baseline])
+        value, low, high, baseline = map(_quantity, figures)
+        error, guessing, full = cost.value, cost.baseline, np.abs(figures).max() or 1
+        baseline_name = cost.baseline_name
     bars = np.clip(np.nan_to_num(100 * figures / full), 0, 100).round(1).tolist()
-    gain = percent(1 - error / guessing) if score.standing == "better" else ""
-    return Lead(value, [low, high], baseline, bars, score.standing, gain, others)
+    gain = (
+        percent(1 - error / guessing)
+        if score.standing == "better" and 0 <= error < guessing
+        else ""
+    )
+    return Lead(value, [low, high], baseline, baseline_name, bars, score.standing, gain, others)
 
 
 def _figure(score: Score, value: float) -> str:
-    return percent(value, 1) if score.task == "classification" else _quantity(value)
+    return _share(value) if score.task == "classification" else _quantity(value)
+
+
+def _share(value: float) -> str:
+    return percent(value, 1)
 
 
 def _quantity(value: float) -> str:

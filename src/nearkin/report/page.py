@@ -9,10 +9,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 import nearkin
 from nearkin import text
 from nearkin.auto import AutoKNeighbors, Score
+from nearkin.auto.threshold_table import never_predicted
 from nearkin.explain.wording import describe_rule
 from nearkin.files import atomic_write
 from nearkin.report import cases, errors, making, overview
 from nearkin.report.charts import marker_paths
+from nearkin.report.decisions import decisions
 from nearkin.report.study import Study
 
 _templates = Environment(
@@ -64,7 +66,8 @@ def render_report(
     """
     study = Study(model, score, X, target, row_numbers, training_row_numbers)
     auto = model if isinstance(model, AutoKNeighbors) else None
-    notes = [*notes, *score.notes, *(auto.notes_ if auto else [])]
+    notes = [*notes, *score.notes, *never_predicted(score), *(auto.notes_ if auto else [])]
+    choices = decisions(score)
     return _templates.get_template("page.html").render(
         version=nearkin.__version__,
         source=source,
@@ -74,6 +77,9 @@ def render_report(
         markers=marker_paths(),
         notes=list(dict.fromkeys(notes)),
         lead=overview.lead(study),
+        decisions=choices,
+        line_costs=choices and text.show_column([line.cost for line in choices.table.lines], 3),
+        importance=study.importance,
         map=overview.map_of(study),
         columns=making.columns(study),
         tuning=making.tuning(auto) if auto else None,

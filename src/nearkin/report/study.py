@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from nearkin.auto import Score
+from nearkin.auto.importance import Importance, importance
 from nearkin.explain import Rows, explain
 from nearkin.plot.key import Key, Look, sample
 from nearkin.plot.models import view_of
 from nearkin.text import show
 
 #: How many rows are explained to see which columns count.
-_ROWS_FOR_INFLUENCE = 100
+_ROWS_FOR_NEARNESS = 100
 _LONGEST_ID = 24
 
 
@@ -76,15 +77,26 @@ class Study:
         return self.key.looks[self.key.of_class[self._class_numbers[label]]]
 
     @cached_property
-    def influence(self) -> dict[str, float]:
-        """Each column's mean `ColumnPart.nearness`, largest first; empty if the metric has none."""
+    def importance(self) -> Importance | None:
+        tested = None if self.scores_own_rows else self._scored
+        return importance(self.model, self.view, self.score, tested, self._by_nearness)
+
+    @cached_property
+    def telling_columns(self) -> list[str]:
+        """All columns in use: first those that the score depends on."""
+        falls = self.importance.falls if self.importance else []
+        needed = [own.columns[0] for own in falls if own.is_clear and len(own.columns) == 1]
+        return list(dict.fromkeys(needed + self._by_nearness))
+
+    @cached_property
+    def _by_nearness(self) -> list[str]:
+        """The columns in falling order of their mean `ColumnPart.nearness`."""
         totals: Counter[str] = Counter()
-        rows = sample(self.view.n_rows, _ROWS_FOR_INFLUENCE)
+        rows = sample(self.view.n_rows, _ROWS_FOR_NEARNESS)
         for explanation in explain(self.view, self.view.training.take(rows)):
             if explanation.parts is not None:
                 totals.update(dict(zip(explanation.names, explanation.parts[0], strict=True)))
-        whole = totals.total()
-        return {name: float(part / whole) for name, part in totals.most_common()} if whole else {}
+        return sorted(self.view.training.names, key=lambda name: -totals[name])
 
 
 def _numbering(given: Any, n_rows: int) -> np.ndarray:

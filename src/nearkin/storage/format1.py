@@ -11,7 +11,12 @@ _AUTOMATIC_PARAMETERS = {
     "n_jobs",
 }
 #: What format 1 may lack, in an automatic model's findings and in each of its columns.
-_FINDINGS: dict[str, Any] = {"index_name": None, "checks_cells": False}
+_FINDINGS: dict[str, Any] = {
+    "weights": [],
+    "held_out": False,
+    "index_name": None,
+    "checks_cells": False,
+}
 _COLUMN: dict[str, Any] = {"words": [], "private": False, "length": 0}
 _NEW_NAMES = {"fence": "far_beyond", "reach": "damped_beyond"}
 

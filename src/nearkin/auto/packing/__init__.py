@@ -18,9 +18,10 @@ from nearkin.auto.base import AutoKNeighbors
 from nearkin.auto.estimators import AutoKNeighborsClassifier, AutoKNeighborsRegressor
 from nearkin.auto.forks import check_polars_runs
 from nearkin.auto.model import AutoModel, Findings
-from nearkin.auto.packing import domain, parameters, space, table, tuning
+from nearkin.auto.packing import domain, parameters, space, table, tuning, weights
 from nearkin.auto.packing.stored import NONE, Stored, typed
 from nearkin.auto.training import check_y
+from nearkin.estimators.fitting import check_costs
 
 _MODELS = {"classification": AutoKNeighborsClassifier, "regression": AutoKNeighborsRegressor}
 
@@ -43,6 +44,7 @@ def pack(model: AutoKNeighbors) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     table.write(stored, findings.columns, fitted.table, findings.encoding)
     space.write(stored, findings.space)
     tuning.write(stored, findings.tuning)
+    weights.write(stored, fitted.core.targets)
     domain.write(stored, fitted.domain)
     return stored.document, stored.arrays
 
@@ -73,6 +75,9 @@ def _unpack(stored: Stored, y: np.ndarray) -> AutoKNeighbors:
         checks_cells=stored.value("checks_cells", bool),
     )
     bounds = domain.read(stored, encoding)
-    core = findings.fit_core(rows, y, is_classifier(model), model.n_jobs)
+    core = findings.fit_core(
+        rows, y, is_classifier(model), model.n_jobs, *weights.read(stored, len(y))
+    )
+    check_costs(model, core.targets.classes)
     model.model_ = AutoModel(findings, rows, core, bounds, type(model).__name__)
     return model

@@ -10,6 +10,7 @@ from nearkin.auto.curves import json_power
 from nearkin.auto.folds import gives_splits
 from nearkin.auto.options import read_options
 from nearkin.auto.packing.stored import NONE, Stored, power, require, typed
+from nearkin.estimators.fitting import costs_of
 
 
 def write(stored: Stored, model: AutoKNeighbors) -> None:
@@ -29,6 +30,10 @@ def write(stored: Stored, model: AutoKNeighbors) -> None:
             [int(key) if isinstance(key, Integral) else str(key), role]
             for key, role in model.columns.items()
         ]
+    if (by_class := getattr(model, "class_weight", None)) is not None:
+        parameters["class_weight"] = by_class
+    if costs := costs_of(model):
+        parameters["costs"] = costs.plain(model.fitted_model().core.targets.classes)
     stored.document["parameters"] = parameters
 
 

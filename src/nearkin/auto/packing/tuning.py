@@ -2,13 +2,17 @@
 
 ``tuning``     a curve in it is its scaling, metric, p, weighting and number of ks
 ``curves.*``   the scores of the search, one curve after another
+``held_out``   whether there is such an array: the lines of `HeldOut`, for prediction intervals
 """
+
+from dataclasses import astuple
 
 import numpy as np
 
 from nearkin.auto.curves import Curve, Tuning, json_power
 from nearkin.auto.packing.stored import Stored, power, require, typed
 from nearkin.core import WEIGHTINGS
+from nearkin.core.intervals import HeldOut
 from nearkin.scalings import SCALINGS
 
 
@@ -18,6 +22,9 @@ def write(stored: Stored, tuning: Tuning) -> None:
     for name in ("ks", "scores", "losses"):
         stored.put("curves", {name: np.hstack([getattr(curve, name) for curve in tuning.curves])})
     stored.put("curves", {"fold_sizes": tuning.best_curve.fold_sizes})
+    stored.document["held_out"] = tuning.held_out is not None
+    if tuning.held_out:
+        stored.arrays["held_out"] = np.array(astuple(tuning.held_out))
 
 
 def read(stored: Stored, n_rows: int) -> Tuning:
@@ -36,5 +43,15 @@ def read(stored: Stored, n_rows: int) -> Tuning:
         curves.append(Curve(*setting, ks[own], scores[:, own], losses[:, own], sizes))
     best, k = typed(packed["best_curve"], int), typed(packed["best_k"], int)
     require(0 <= best < len(curves) and k in curves[best].ks and k <= n_rows, "tuning")
-    words = (typed(packed[name], str) for name in ("score_name", "loss_name", "validation"))
-    return Tuning(curves, curves[best], k, *words)
+    score, loss, how = (
+        typed(packed[key], str) for key in ("score_name", "loss_name", "validation")
+    )
+    return Tuning(curves, curves[best], k, score, loss, how, _held_out(stored))
+
+
+def _held_out(stored: Stored) -> HeldOut | None:
+    if not stored.value("held_out", bool):
+        return None
+    held_out = HeldOut.of(*stored.floats("held_out", 4, None))
+    require((held_out.spreads >= 0).all() and (held_out.weights > 0).all(), "held_out")
+    return held_out

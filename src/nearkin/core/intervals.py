@@ -1,0 +1,124 @@
+"""Prediction intervals, by conformal prediction from cross-fitted errors.
+
+Each error is measured in units of how much its row's neighbours disagreed. A new row gets the
+quantiles of those ratios among rows with a similar prediction, times its own neighbours' spread.
+"""
+
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nearkin.core.model import Model
+from nearkin.core.neighbors import Queries
+from nearkin.core.rules import Rule
+from nearkin.core.scores import safe_unit
+from nearkin.core.targets import Targets
+
+#: A spread is taken over at least this many neighbours, whatever the model's k.
+_FEWEST_NEIGHBORS = 20
+#: A band of predictions has enough rows for this many to fall outside the interval.
+_ROWS_OUTSIDE, _FEWEST_IN_BAND, _MOST_BANDS = 50, 500, 20
+#: Neighbours can agree by chance. So each spread is raised by this share of the mean error among
+#: this many rows with similar predictions.
+_FLOOR, _ROWS_FOR_FLOOR = 0.5, 60
+
+
+class Spreads(NamedTuple):
+    """Measures how far the neighbours' values lie from a prediction."""
+
+    moments: Model  # whose targets are the values, centred and scaled, and their squares
+    centre: float
+    unit: float
+    lowest: float  # of the values
+
+    @classmethod
+    def of(cls, model: Model) -> "Spreads":
+        values, weights = model.targets.values[:, 0], model.targets.weights
+        unit = safe_unit(values)
+        centre = float(np.median(values / unit))
+        scaled = values / unit - centre
+        moments = Targets(np.c_[scaled, scaled**2], [], True, weights, weights)
+        return cls(replace(model, targets=moments), centre, unit, values.min())
+
+    def measure(self, queries: Queries, rule: Rule, n_jobs: int | None) -> np.ndarray:
+        """Each query's prediction, and its neighbours' root mean square distance from that."""
+        most = self.moments.searcher.n_eligible - (queries.exclude is not None)
+        wide = Rule(min(max(rule.k, _FEWEST_NEIGHBORS), most))
+        (tallies,) = self.moments.answer(queries, [rule, wide], "tallies", n_jobs).tallies
+        predicted, (means, squares) = tallies[0, :, 0], tallies[1].T
+        spreads = np.sqrt(np.maximum(squares - means**2, 0) + (means - predicted) ** 2)
+        return self.unit * np.array([predicted + self.centre, spreads])
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """Rows whose values were predicted without them, in rising order of the prediction."""
+
+    predicted: np.ndarray
+    spreads: np.ndarray
+    actual: np.ndarray
+    weights: np.ndarray
+
+    @classmethod
+    def of(cls, *columns: np.ndarray) -> "HeldOut":
+        order = np.lexsort(columns[::-1])
+        return cls(*(column[order] for column in columns))
+
+    def can_give(self, coverage: float) -> bool:
+        return len(self.actual) >= _fewest_rows(coverage)
+
+    def check(self, coverage: float) -> None:
+        if not self.can_give(coverage):
+            raise ValueError(
+                f"An interval with coverage {coverage:g} takes the errors of at least "
+                f"{_fewest_rows(coverage):,} rows, and this model has {len(self.actual):,}. Ask "
+                "for a lower coverage, or fit on more rows."
+            )
+
+    def bounds(self, predicted: np.ndarray, spreads: np.ndarray, coverage: float) -> np.ndarray:
+        """The intervals of new rows, of shape (n_rows, 2). Each holds its own prediction."""
+        errors, weights = self.actual - self.predicted, self.weights
+        narrow = self._bands(_ROWS_FOR_FLOOR)
+        usual = [np.average(np.abs(errors[rows]), weights=weights[rows]) for rows in narrow]
+        own_scales = self.spreads + _FLOOR * self._between(narrow, usual, self.predicted)
+        scales = spreads + _FLOOR * self._between(narrow, usual, predicted)
+        ratios = np.divide(errors, own_scales, out=np.zeros(len(errors)), where=own_scales > 0)
+
+        wide = self._bands(max(_ROWS_OUTSIDE / (1 - coverage), _FEWEST_IN_BAND))
+        ends = np.array([central_range(ratios[rows], weights[rows], coverage) for rows in wide])
+        low, high = (self._between(wide, own, predicted) * scales for own in ends.T)
+        return predicted[:, None] + np.c_[np.minimum(low, 0), np.maximum(high, 0)]
+
+    def _bands(self, size: float) -> list[slice]:
+        """Runs of about this many rows, each of which overlaps half of the next."""
+        n_rows = len(self.actual)
+        n_halves = int(np.clip(round(2 * n_rows / size), 2, 2 * _MOST_BANDS))
+        edges = np.arange(n_halves + 1) * n_rows // n_halves
+        return list(map(slice, edges[:-2], edges[2:]))
+
+    def _between(self, bands: list[slice], values: Any, predicted: np.ndarray) -> np.ndarray:
+        """Interpolate a value of each band, which stands at its middle prediction."""
+        middles = [self.predicted[(rows.start + rows.stop) // 2] for rows in bands]
+        return np.interp(predicted, middles, values)
+
+
+def central_range(values: np.ndarray, weights: np.ndarray, coverage: float) -> np.ndarray:
+    """Where one more value will fall: n values part the line into n + 1 equally likely gaps."""
+    order = np.lexsort((weights, values))
+    shares = weights[order] / weights.mean()
+    below = (np.cumsum(shares) - shares / 2 + 0.5) / (len(values) + 1)
+    return np.interp([(1 - coverage) / 2, (1 + coverage) / 2], below, values[order])
+
+
+def check_coverage(coverage: Any) -> float:
+    if not isinstance(coverage, Real) or not 0 < float(coverage) < 1:
+        raise ValueError(
+            f"coverage must be a share between 0 and 1, such as 0.9. Got {coverage!r}."
+        )
+    return float(coverage)
+
+
+def _fewest_rows(coverage: float) -> int:
+    return int(np.ceil(2 / (1 - coverage) - 1 - 1e-9))

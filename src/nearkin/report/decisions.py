@@ -1,0 +1,64 @@
+"""For two classes: the thresholds, with charts of what they find and of the calibration."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nearkin.auto import Score
+from nearkin.auto.threshold_table import Thresholds, thresholds
+from nearkin.plot.key import COLORS, MUTED, Look
+from nearkin.report.charts import Chart, Scale
+from nearkin.text import percent, show
+
+_POINTS_OF_CURVE = 200
+
+
+class Decisions(NamedTuple):
+    table: Thresholds
+    gains: Chart
+    calibration: Chart
+
+
+def decisions(score: Score) -> Decisions | None:
+    table = thresholds(score)
+    return table and Decisions(table, _gains(score, table), _calibration(table))
+
+
+def _gains(score: Score, table: Thresholds) -> Chart:
+    assert score.proba is not None
+    places = np.unique(-score.proba[:, score.labels.index(table.label)], return_inverse=True)[1]
+    weights = np.ones(score.n_rows) if score.weights is None else score.weights
+    flagged, found = (
+        np.r_[0, np.bincount(places, own).cumsum() / own.sum()]
+        for own in (weights, weights * (score.actual == table.label))
+    )
+    chart = _square("rows flagged, likeliest first", f"{show(table.label, 24)} found", 1)
+    xs = np.linspace(0, 1, _POINTS_OF_CURVE)
+    chart.add_trace(xs, np.interp(xs, flagged, found), COLORS[0], "bold")
+    chart.add_dots(
+        np.array([(line.flagged, line.recall) for line in table.lines]).reshape(-1, 2),
+        [Look(f"above {percent(line.threshold, 1)}", COLORS[0], "o") for line in table.lines],
+        np.array([line.in_use for line in table.lines]),
+    )
+    return chart
+
+
+def _calibration(table: Thresholds) -> Chart:
+    spots = np.array([(band.predicted, band.actual) for band in table.calibration])
+    chart = _square("predicted probability", "actual share", float(spots.max()))
+    chart.add_trace(spots[:, 0], spots[:, 1], COLORS[0], "thin")
+    tips = (
+        f"{b.n_rows:,} rows: predicted {percent(b.predicted, 1)}, actual {percent(b.actual, 1)}"
+        for b in table.calibration
+    )
+    chart.add_dots(spots, [Look(tip, COLORS[0], "o") for tip in tips])
+    return chart
+
+
+def _square(x_name: str, y_name: str, most: float) -> Chart:
+    """Two equal scales of shares, with their diagonal."""
+    ends = np.array([0, most])
+    x, y = (Scale.around(name, ends, style="percent") for name in (x_name, y_name))
+    chart = Chart(x, y, f"{y_name} against {x_name}")
+    chart.add_trace(ends, ends, MUTED, "dashed")
+    return chart

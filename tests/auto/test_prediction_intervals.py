@@ -1,0 +1,82 @@
+"""A 90% interval holds about 90% of new values, for cheap and dear rows alike."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import nearkin
+from nearkin import AutoKNeighborsRegressor
+
+pytestmark = pytest.mark.filterwarnings("ignore::nearkin.auto.PredictionWarning")
+
+
+def prices(n_rows, seed):
+    """The first column sets the level, and the second only the noise."""
+    rng = np.random.default_rng(seed)
+    X = rng.uniform(size=(n_rows, 2))
+    return X, np.exp(4 * X[:, 0] + np.where(X[:, 1] > 0.5, 0.5, 0.1) * rng.normal(size=n_rows))
+
+
+NEW, ACTUAL = prices(8000, 1)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return AutoKNeighborsRegressor(scaling="standard", p=2).fit(*prices(4000, 0))
+
+
+def held(bounds, actual=ACTUAL):
+    return (bounds[:, 0] <= actual) & (actual <= bounds[:, 1])
+
+
+@pytest.mark.parametrize("coverage", [0.5, 0.9, 0.98])
+def test_every_band_of_predictions_is_covered(model, coverage):
+    bounds, predicted = model.predict_interval(NEW, coverage), model.predict(NEW)
+    assert held(bounds, predicted).all()
+    for band in np.array_split(np.argsort(predicted), 4):
+        margin = 0.1 * np.sqrt(coverage * (1 - coverage))
+        assert held(bounds)[band].mean() == pytest.approx(coverage, abs=margin)
+
+
+def test_it_is_wide_where_the_neighbours_disagree(model):
+    calm, noisy = np.ptp(model.predict_interval([[0.5, 0.2], [0.5, 0.8]]), axis=1)
+    assert noisy > 2 * calm
+
+
+def test_a_learned_space_does_not_flatter_it():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(2400, 30)), rng.normal(size=2400)
+    y += X[:, 0] * X[:, 1]
+    bounds = AutoKNeighborsRegressor().fit(X[:400], y[:400]).predict_interval(X[400:])
+    assert held(bounds, y[400:]).mean() == pytest.approx(0.9, abs=0.035)
+
+
+def test_it_is_the_same_in_any_batch_and_after_loading(model, tmp_path):
+    nearkin.save(model, tmp_path / "m")
+    bounds = model.predict_interval(NEW[:50])
+    assert np.array_equal(nearkin.load(tmp_path / "m").predict_interval(NEW[:50]), bounds)
+    assert np.array_equal(model.predict_interval(NEW[7:8]), bounds[7:8])
+
+
+def test_an_empty_row_gets_the_range_of_all_values(model):
+    bounds = model.predict_interval([[np.nan, np.nan]])
+    assert held(bounds).mean() == pytest.approx(0.9, abs=0.02)
+
+
+@pytest.mark.parametrize("unit", [0, 1e-200, 1e200])
+def test_any_unit(unit):
+    X, y = prices(60, 0)
+    one, other = (AutoKNeighborsRegressor(5, scaling="none").fit(X, y * u) for u in (1, unit))
+    expected = one.predict_interval(NEW[:9]) * unit
+    assert other.predict_interval(NEW[:9]) == pytest.approx(expected, rel=1e-6, abs=0)
+
+
+def test_refusals(model):
+    with pytest.raises(ValueError, match="share between 0 and 1"):
+        model.predict_interval(NEW, 90)
+    with pytest.raises(ValueError, match="at least 19 rows, and this model has 12"):
+        AutoKNeighborsRegressor(scaling="none").fit(*prices(12, 0)).predict_interval(NEW)
+    old = nearkin.load(Path(__file__).parents[1] / "storage/version1/regressor.nearkin")
+    with pytest.raises(ValueError, match="Fit it again"):
+        old.predict_interval(old.training_rows_)

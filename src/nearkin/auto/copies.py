@@ -26,7 +26,11 @@ def find_copies(
     (class numbers as integers, or values), copies count only if they give the target away.
     """
     groups, nearest = _find(table, targets, n_jobs)
-    if nearest is not None and (free := _free_columns(nearest)).any():
+    if (
+        nearest is not None
+        and not _are_enough(groups, nearest)
+        and (free := _free_columns(nearest)).any()
+    ):
         groups = united(groups, _find(table.without(free), targets, n_jobs)[0])
     return groups
 
@@ -49,8 +53,15 @@ def _find(
     groups = find_exact_copies(table, equal, nearest, targets)
     for sample in (nearest, nearest.by_columns()):
         near = find_near_copies(sample, None if targets is None else targets[firsts], n_jobs)
-        groups = groups if near is None else united(groups, near[equal])
+        if near is not None and _are_enough(groups := united(groups, near[equal]), nearest):
+            break
     return groups, nearest
+
+
+def _are_enough(groups: np.ndarray, sample: Nearest) -> bool:
+    """Whether nearly every row has its copies, in a table so large that another search costs."""
+    is_large = len(sample.rows) < len(sample.table)
+    return is_large and bool(np.mean(np.bincount(groups)[groups] > 1) > 0.999)
 
 
 def _free_columns(nearest: Nearest) -> np.ndarray:

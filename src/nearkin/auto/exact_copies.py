@@ -19,9 +19,9 @@ from nearkin.auto.measurements import Measurements, Nearest
 
 #: A table with more columns is too sparse for `_are_too_common` to add anything.
 _MOST_COARSE_COLUMNS = 24
-#: How far off a copy's target may be, as a share of how far off the next rows' are: where a few
-#: rows repeat, and where most do, as readings of one subject whose target varies.
-_FEW_REPEAT, _MOST_REPEAT = 0.5, 0.85
+#: How far off a copy's target may be, as a share of how far off the next rows' are: in a large
+#: group, where a few rows repeat, and where most do, as the readings of one subject.
+_NO_VARIATION, _FEW_REPEAT, _MOST_REPEAT = 0.05, 0.5, 0.85
 
 
 def find_exact_copies(
@@ -35,24 +35,28 @@ def find_exact_copies(
     if targets is None:
         return equal if _are_isolated(counts, nearest) else _repeated_tables(equal)
 
-    inside, outside = _target_errors(equal, nearest, targets)
-    if inside > 0.05 * outside and are_kinds(counts[counts > 1], min(len(counts), 2 * SMALL_GROUP)):
-        are_copies = False
-    elif _are_isolated(counts, nearest):
-        are_copies = inside <= outside * (_MOST_REPEAT if np.median(counts) > 1 else _FEW_REPEAT)
-    else:
-        # Columns that go together make equal rows common too, but then the next rows tell as much.
-        at_random = mean_errors(targets[1:], targets[:-1, None]).mean()
-        are_copies = inside < _FEW_REPEAT * outside > at_random / 4 and _are_too_common(
-            table, equal
-        )
     if are_classes(targets, np.arange(len(equal)), counts[equal]):
         return np.arange(len(equal))
-    if are_copies:
+    if _are_copies(table, equal, nearest, targets):
         return _without_kinds(equal, targets)
-    return _repeated_tables(
-        numbered(shuffle.hash_rows([equal.astype(np.uint64), shuffle.hash_numbers(targets)]))
-    )
+    with_targets = shuffle.hash_rows([equal.astype(np.uint64), shuffle.hash_numbers(targets)])
+    return _repeated_tables(numbered(with_targets))
+
+
+def _are_copies(
+    table: Measurements, equal: np.ndarray, nearest: Nearest, targets: np.ndarray
+) -> bool:
+    """Whether equal rows are too many for chance, and give each other's targets away."""
+    counts = np.bincount(equal)
+    inside, outside = _target_errors(equal, nearest, targets)
+    targets_vary = inside > _NO_VARIATION * outside
+    if targets_vary and are_kinds(counts[counts > 1], min(len(counts), 2 * SMALL_GROUP)):
+        return False
+    if _are_isolated(counts, nearest):
+        return inside <= outside * (_MOST_REPEAT if np.median(counts) > 1 else _FEW_REPEAT)
+    # Columns that go together make equal rows common too, but then the next rows tell as much.
+    next_rows_tell = outside <= mean_errors(targets[1:], targets[:-1, None]).mean() / 2
+    return not next_rows_tell and inside < _FEW_REPEAT * outside and _are_too_common(table, equal)
 
 
 def _target_errors(equal: np.ndarray, nearest: Nearest, targets: np.ndarray) -> tuple[float, float]:
@@ -85,9 +89,8 @@ def _are_too_common(table: Measurements, equal: np.ndarray) -> bool:
     total = np.sum(hashes, axis=0)
     for own in hashes:
         agreement = _count_pairs(own) / (n_rows * (n_rows - 1) / 2)
-        expected.append(
-            (_count_pairs(total - own) - n_equal) * agreement / max(1 - agreement, 1e-9)
-        )
+        n_one_apart = _count_pairs(total - own) - n_equal
+        expected.append(n_one_apart * agreement / max(1 - agreement, 1e-9))
     # Where no row differs from another in one column alone, as among indicators, nothing is known.
     return bool(max(expected) > 0 and n_equal > 1.8 * max(expected) + 3 * np.sqrt(max(expected)))
 

@@ -43,6 +43,7 @@ class Measurements:
             if not is_code[j]:
                 with np.errstate(over="ignore"):
                     scaled = values[:, j] / spread[j] - centre[j] / spread[j]
+                # Outliers are drawn in. A missing number lies by the mean, yet equals no value.
                 values[:, j] = np.nan_to_num(
                     np.arcsinh(scaled / 3) * 3, nan=1e-9, posinf=_FARTHEST, neginf=-_FARTHEST
                 )

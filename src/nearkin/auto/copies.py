@@ -14,6 +14,8 @@ from nearkin.auto.measurements import Measurements, Nearest
 from nearkin.auto.near_copies import find_near_copies
 
 _N_LISTED = LARGEST_GROUP * 3 // 2
+#: Among more columns than this, a few that differ hide no gap.
+_MANY_COLUMNS = 100
 
 
 def find_copies(
@@ -68,7 +70,7 @@ def _free_columns(nearest: Nearest) -> np.ndarray:
     """The few columns, if any, in which otherwise alike rows differ as much as any rows do."""
     n_columns = len(nearest.table.is_code)
     most = min(n_columns // 3, max(n_columns // 5, 2))
-    if most == 0:
+    if most == 0 or n_columns > _MANY_COLUMNS:
         return np.zeros(n_columns, np.bool_)
     typical = nearest.closest_pairs(most).mean(axis=0)
     return typical > max(3 * np.sort(typical)[-most - 1], 0.2)

@@ -17,6 +17,7 @@ from nearkin.auto.statistics import centre_and_spread
 
 #: How many rows put the columns in order, if they can. One row less seldom is one of them.
 _TELLING_ROWS = 12
+_VALUES_PER_PIECE = 1 << 18
 
 
 def hash_columns(encoding: Encoding, cells: np.ndarray) -> np.ndarray:
@@ -39,10 +40,12 @@ def hash_columns(encoding: Encoding, cells: np.ndarray) -> np.ndarray:
 def _end_rows(cells: np.ndarray, fields: np.ndarray) -> list[np.ndarray]:
     """The rows that are lowest and highest in all these fields together."""
     total = np.zeros(len(cells))
-    for field in fields:
-        values = np.nan_to_num(cells[:, field], nan=np.nan_to_num(np.fmin.reduce(cells[:, field])))
-        centre, spread = centre_and_spread(values[:, None], "standard")
-        total += values / spread - centre / spread
+    step = max(_VALUES_PER_PIECE // len(cells), 1)
+    for start in range(0, len(fields), step):
+        values = cells[:, fields[start : start + step]]
+        values = np.where(np.isnan(values), np.nan_to_num(np.fmin.reduce(values)), values)
+        centre, spread = centre_and_spread(values, "standard")
+        total += (values / spread - centre / spread).sum(axis=1)
     return [np.flatnonzero(np.abs(total - end) < 1e-6) for end in (total.min(), total.max())]
 
 

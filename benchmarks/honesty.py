@@ -44,7 +44,7 @@ def measure(kind, seed, settings):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="*", help="run only the kinds whose names have one of these")
-    parser.add_argument("--seeds", type=int, default=60)
+    parser.add_argument("--seeds", type=int, default=50)
     parser.add_argument("--all-spaces", action="store_true", help="use the default search")
     args = parser.parse_args()
     settings = {} if args.all_spaces else NARROW

@@ -20,7 +20,7 @@ from nearkin.auto.tuner import Progress
 from nearkin.estimators.fitting import costs_of
 from nearkin.estimators.shell import Shell
 from nearkin.explain import Assessment, Explanations, View, explain
-from nearkin.explain.flags import EMPTY_ROW, FlagCounts
+from nearkin.explain.flags import EMPTY_ROW, FlagCounts, no_match
 from nearkin.warn import warn
 
 
@@ -84,7 +84,8 @@ class AutoKNeighbors(Shell[AutoModel]):
         """The prediction for each row of X, whose columns are found by name.
 
         A `PredictionWarning` sums up the rows to distrust, which `assess` marks. A row whose every
-        cell is empty has no neighbours, and gets the commonest class or the mean.
+        cell is empty, or that has no match, has no neighbours and gets the commonest class or the
+        mean.
         """
         return self._assess_aloud(X, with_proba=False).predictions
 
@@ -97,17 +98,18 @@ class AutoKNeighbors(Shell[AutoModel]):
         return self._warn(self.assess(X, with_proba=with_proba))
 
     def _warn(self, found: Assessment) -> Assessment:
-        empty = np.flatnonzero(found.empty)
-        if len(empty):
+        unanswered = [flag for flag in found.flags if flag.kind in ("empty", "unmatched")]
+        for flag in unanswered:
+            empty, cause = flag.rows, EMPTY_ROW if flag.kind == "empty" else no_match(flag.column)
             more = f" and {len(empty) - 1:,} more" if len(empty) > 1 else ""
             answer = "the commonest class" if is_classifier(self) else "the mean"
             answer = "the cheapest on average" if costs_of(self) else answer
             warn(
-                f"No prediction can be made for row {empty[0]}{more}: {EMPTY_ROW}. "
+                f"No prediction can be made for row {empty[0]}{more}: {cause}. "
                 f"The answer there is only {answer}.",
                 PredictionWarning,
             )
-        if flags := [flag for flag in found.flags if flag.kind != "empty"]:
+        if flags := [flag for flag in found.flags if flag not in unanswered]:
             counts = FlagCounts().add(flags, np.arange(len(found.predictions)))
             advice = "nearkin.auto.cross_predict gives cross-fitted answers."
             warn(" ".join(counts.notes("row", advice)), PredictionWarning)

@@ -36,6 +36,7 @@ USED_ROLES: dict[str, Kind] = {
     "number": "number",
     "boolean": "boolean",
     "category": "text",
+    "match": "text",
     "ordered": "text",
     "date": "date",
     "clock": "clock",
@@ -240,7 +241,7 @@ def _decide(cells: pl.Series, format: Format, position: int, role: str | None) -
         return Column(cells.name, role, reason, format, values.null_count(), private=private)
     if (role, reason) == FREE_TEXT and are_names_or_addresses(values):
         role, reason = "ignore", "text that may be names or addresses"
-    if role in ("category", "ignore", "text"):
+    if role in ("category", "match", "ignore", "text"):
         return Column(cells.name, role, reason, _TEXT, values.null_count())
     return Column(cells.name, role, reason, format, values.null_count(), _words(cells, values))
 
@@ -304,9 +305,13 @@ def _are_scalars(cells: pl.Series) -> bool:
 
 def _with_one_in_use(columns: list[Column]) -> list[Column]:
     """If no column is in use, use those that only look like ids. Failing that, raise."""
-    if not any(column.used for column in columns):
+    if len(names := [column.name for column in columns if column.role == "match"]) > 1:
+        raise ValueError(
+            f"Only one column can be matched, not {listing(map(repr, names))}. Join them in one."
+        )
+    if sum(column.used for column in columns) == len(names):
         columns = [_as_feature(column) for column in columns]
-    if not any(column.used for column in columns):
+    if sum(column.used for column in columns) == len(names):
         reasons = "; ".join(f"{c.name!r}: {c.role}, {c.reason}" for c in columns[:5])
         raise ValueError(
             f"No column is left to measure distances with ({reasons or 'the table has none'})."

@@ -4,6 +4,7 @@ The same forward folds are run along the times and along a random order. Both ha
 learn from, and the same spaces, so only the order can make the difference.
 """
 
+from dataclasses import replace
 from operator import itemgetter
 
 import numpy as np
@@ -89,7 +90,8 @@ class _Probe:
         rows = problem.order[: _MOST_SCORED // 2]
         cells, targets = problem.cells[rows], problem.target_columns(rows, 8)
         cells[:, [field.column == timeline.column for field in problem.encoding.fields]] = np.nan
-        parts = self._spaces[_GEOMETRIES[0]].embed(cells, self._n_jobs), targets
+        space = replace(self._spaces[_GEOMETRIES[0]], key=None)
+        parts = space.embed(cells, self._n_jobs), targets
         points = np.hstack([part / np.sqrt(part.var(axis=0).sum() + 1e-300) for part in parts])
         alike = NearestNeighbors(n_neighbors=_N_ALIKE, n_jobs=self._n_jobs).fit(points)
         others = alike.kneighbors(return_distance=False)

@@ -37,7 +37,8 @@ class AutoKNeighborsClassifier(ClassifierMixin, AutoKNeighbors):
     columns : dict, default=None
         Roles by column name, in place of those that would be chosen: ``"number"``,
         ``"boolean"``, ``"category"``, ``"date"``, ``"clock"``, ``"id"``, ``"group"``,
-        ``"time"`` or ``"ignore"``.
+        ``"time"`` or ``"ignore"``; or ``"match"``, to take
+        neighbours only from rows with the same value.
     random_state : int, RandomState or None, default=0
         Seeds the folds and the samples.
     n_jobs : int, default=None

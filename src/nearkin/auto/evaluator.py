@@ -1,5 +1,6 @@
 """Gathering the predictions of one model, or of one per fold, into a `Score`."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -19,7 +20,7 @@ from nearkin.core import Costs, Queries
 from nearkin.core.labels import unite_classes
 from nearkin.core.neighbor_list import NeighborList
 from nearkin.explain import Rows, View
-from nearkin.explain.flags import EMPTY_ROW, FlagCounts
+from nearkin.explain.flags import EMPTY_ROW, FlagCounts, no_match
 
 _MOST_MISTAKES = 20
 _MOST_NEIGHBORS = 5
@@ -41,7 +42,8 @@ class Evaluator:
         self._bounds: list[np.ndarray] = []
         self._parts: list[Predictions] = []
         self._mistakes: list[tuple[float, Mistake]] = []
-        self.n_empty = self.n_far = self.n_familiar = 0
+        self._unanswered: Counter[str] = Counter()
+        self.n_far = self.n_familiar = 0
         self.odd_cells = FlagCounts()
         self._probabilities: list[tuple[np.ndarray, np.ndarray]] = []
 
@@ -60,10 +62,13 @@ class Evaluator:
             self._probabilities.append((view.model.targets.classes[0], said.proba))
         if view.held_out and view.held_out.can_give(_COVERAGE):
             self._bounds.append(view.interval(queries, said, _COVERAGE))
-        self.odd_cells.add((flag for flag in said.flags if flag.column), rows)
+        self.odd_cells.add((f for f in said.flags if f.column and f.kind != "unmatched"), rows)
         guessed = np.repeat(guess, len(rows))
         self._parts.append(Predictions(rows, actual, said.predictions, said.confidence, guessed))
-        self.n_empty += int(said.empty.sum())
+        for flag in said.flags:
+            if flag.kind in ("empty", "unmatched"):
+                cause = EMPTY_ROW if flag.kind == "empty" else no_match(flag.column)
+                self._unanswered[cause] += len(flag.rows)
         self.n_far += int(said.far.sum())
         self.n_familiar += sum(len(flag.rows) for flag in said.flags if flag.kind == "trained")
 
@@ -91,7 +96,10 @@ class Evaluator:
         held_out = Predictions(*joined)
         summarise = score_values if held_out.confidence is None else score_classes
         self._mistakes.sort(key=lambda pair: (-pair[0], pair[1].row))
-        notes = [f"Rows scored with the baseline's answer, because {EMPTY_ROW}: {self.n_empty:,}."]
+        notes = [
+            f"Rows scored with the baseline's answer, because {cause}: {n_rows:,}."
+            for cause, n_rows in self._unanswered.items()
+        ]
         clusters = clusters[held_out.rows]
         weights = None if weights is None else weights[held_out.rows]
         score = summarise(held_out, clusters, weights)
@@ -108,7 +116,7 @@ class Evaluator:
             method=method,
             groups=self._groups,
             mistakes=[mistake for _, mistake in self._mistakes[:_MOST_MISTAKES]],
-            notes=notes if self.n_empty else [],
+            notes=notes,
         )
 
     def _joined_probabilities(self) -> tuple[np.ndarray, np.ndarray]:

@@ -26,6 +26,7 @@ KINDS_OF_ROLE = {
     "number": ("number", "gap"),
     "boolean": ("flag",),
     "category": ("flag", "code"),
+    "match": ("code",),
     "ordered": ("number", "gap"),
     "clock": ("number", "gap", "day_x", "day_y"),
     "date": ("number", "gap", *(f"{cycle}_{axis}" for cycle in _CYCLE_DAYS for axis in "xy")),
@@ -53,6 +54,7 @@ class Encoding:
     fields: list[Field]
     levels: dict[int, pl.Series]
     vocabularies: dict[int, Vocabulary] = field(default_factory=dict)
+    match: tuple[int, str] | None = None  # the position and name of the column to match
 
     @cached_property
     def kinds(self) -> np.ndarray:
@@ -75,8 +77,15 @@ class Encoding:
         """The first field of each column, which holds its value."""
         return np.sort(np.unique([field.column for field in self.fields], return_index=True)[1])
 
+    @cached_property
+    def key(self) -> int | None:
+        """The field that a row's neighbours must share with it."""
+        return None if self.match is None else self.fields.index(Field(self.match[0], "code"))
+
     def only(self, fields: list[int]) -> Self:
-        return replace(self, fields=[self.fields[i] for i in fields])
+        """The column to match becomes a plain category if no other is left."""
+        match = self.match if self.key in fields and len(fields) > 1 else None
+        return replace(self, fields=[self.fields[i] for i in fields], match=match)
 
     def count_levels(self, field: int) -> int:
         return len(self.levels[self.fields[field].column])
@@ -111,9 +120,9 @@ class Encoding:
 def plan_encoding(table: pl.DataFrame, columns: list[Column]) -> Encoding:
     fields, levels, vocabularies = [], {}, {}
     for i, (column, values) in enumerate(zip(columns, table.get_columns(), strict=False)):
-        if column.role == "category":
+        if column.role in ("category", "match"):
             levels[i] = _levels(values)
-            is_pair = len(levels[i]) == 2 and not values.has_nulls()
+            is_pair = len(levels[i]) == 2 and not values.has_nulls() and column.role != "match"
             fields.append(Field(i, "flag" if is_pair else "code"))
         elif column.role == "boolean":
             fields.append(Field(i, "flag"))
@@ -129,7 +138,11 @@ def plan_encoding(table: pl.DataFrame, columns: list[Column]) -> Encoding:
             if column.role == "ordered":
                 levels[i] = pl.Series(column.words)
             fields += [Field(i, kind) for kind in kinds]
-    return Encoding(fields, levels, vocabularies)
+    return Encoding(fields, levels, vocabularies, match_of(columns))
+
+
+def match_of(used: list[Column]) -> tuple[int, str] | None:
+    return next(((i, c.name) for i, c in enumerate(used) if c.role == "match"), None)
 
 
 def _levels(values: pl.Series) -> pl.Series:

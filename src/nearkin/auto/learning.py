@@ -80,7 +80,8 @@ class SpaceLearner:
             spread[kinds == "flag"] = 1.0 if scaling == "minmax" else 0.5
             share_spreads(spread, values, vector_axes(self._encoding, axes.fields), scaling)
         limit = _DAMPED_BEYOND if scaling == "robust" else None
-        return Space(axes, centre, 1 / spread, np.ones(len(centre)), limit)
+        key = self._encoding.key  # on whose axes a row and its neighbours never differ
+        return Space(axes, centre, 1 / spread, (axes.fields != key) * 1.0, limit, key=key)
 
     @cached_property
     def _standardised(self) -> tuple[Space, np.ndarray]:
@@ -98,7 +99,8 @@ class SpaceLearner:
         marked = [f for f, _ in lookups if self._has_few_levels(f)]
         spread[np.isin(axes.fields, marked)] = _INDICATOR_SPREAD
         share_widest_spreads(spread, values, vector_axes(self._encoding, axes.fields))
-        space = Space(axes, centre, 1 / spread, np.ones(len(centre)), _DAMPED_BEYOND)
+        weights, key = np.ones(len(centre)), self._encoding.key
+        space = Space(axes, centre, 1 / spread, weights, _DAMPED_BEYOND, key=key)
         # A difference that overflowed must still be a number in float32, in which training runs.
         return space, np.clip(space.standardise(values), -1e3, 1e3)
 

@@ -20,6 +20,7 @@ from nearkin.auto.trials import Plain, plain_estimator
 from nearkin.core import Domain, Model, Rule, Schema
 from nearkin.core.intervals import Spreads
 from nearkin.core.tails import Tails
+from nearkin.estimators.fitting import fit_matched
 from nearkin.explain import Comparison, View
 from nearkin.explain.flags import Flag
 from nearkin.locks import built_once, state_without_built
@@ -71,7 +72,11 @@ class Findings:
     ) -> Model:
         """``weights`` are the sample weights times the class weights."""
         points = self.space.embed(self.encoding.encode(table), n_jobs)
-        core = self.estimator(classifying, n_jobs)._restore(points, y, weights).model_
+        estimator = self.estimator(classifying, n_jobs)
+        if match := self.encoding.match:
+            core = fit_matched(estimator, points, y, weights, match[1])
+        else:
+            core = estimator._restore(points, y, weights).model_
         return replace(core, targets=replace(core.targets, sample_weight=sample_weight))
 
 

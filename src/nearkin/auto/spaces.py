@@ -5,7 +5,7 @@ multiplication or a square root, element by element and in a fixed order. A matr
 BLAS would not do: its sums follow the shape of the batch, so equal rows would drift apart.
 """
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -63,6 +63,9 @@ class Space:
     damped_beyond: float | None = None
     projection: np.ndarray | None = None
     keeps_axes: bool = False
+    _: KW_ONLY
+    #: A field to match. Its code follows each point's coordinates, and is no part of a distance.
+    key: int | None = None
 
     @property
     def n_dimensions(self) -> int:
@@ -85,7 +88,9 @@ class Space:
         parallel_for(
             embed_piece, len(points), 5 * len(self.scale) + projecting, n_jobs, largest=largest
         )
-        return points
+        if self.key is None:
+            return points
+        return np.column_stack([points, cells[_ALL if rows is None else rows, self.key]])
 
     def weighted(self, cells: np.ndarray) -> np.ndarray:
         """The rows just before the projection."""

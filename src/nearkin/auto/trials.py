@@ -12,6 +12,7 @@ from nearkin.core import Model, Queries, Rule
 from nearkin.core.intervals import HeldOut, Spreads
 from nearkin.core.scores import brier_losses, squared_errors
 from nearkin.estimators import KNeighborsClassifier, KNeighborsRegressor
+from nearkin.estimators.fitting import fit_matched
 
 Plain = KNeighborsClassifier | KNeighborsRegressor
 
@@ -92,7 +93,10 @@ def _stage(
     """The model of a trial's searched rows, and its queries."""
     estimator, rows = plain_estimator(problem.classifying, geometry, n_jobs), trial.searched
     points = space.embed(problem.cells, n_jobs, rows)
-    model = estimator.fit(points, y[rows], problem.weights_of(rows)).model_
+    if match := problem.encoding.match:
+        model = fit_matched(estimator, points, y[rows], problem.weights_of(rows), match[1])
+    else:
+        model = estimator.fit(points, y[rows], problem.weights_of(rows)).model_
     del points
     if trial.leave_one_out:
         return model, model.searcher.left_out(np.arange(len(trial.queries)))

@@ -26,6 +26,7 @@ Progress: TypeAlias = Callable[[str, int, int], object]
 _FIRST_LARGEST_K = 50
 _WIDEST_K = 1600
 _N_FINALISTS = 2
+_ROWS_PER_KEY = 50
 _MOST_QUERIES, _FEWEST_QUERIES = 6000, 1000
 _MOST_SEARCHED, _FEWEST_SEARCHED = 20_000, 3000
 #: Differences between coordinates that one geometry may take: first, and against all rows.
@@ -44,6 +45,8 @@ def tune(
     most_k = max(options.ks or [0])
     n_searched = int(np.clip(np.sqrt(_FIRST_WORK / n_axes) * 2, _FEWEST_SEARCHED, _MOST_SEARCHED))
     n_searched = max(n_searched, 2 * most_k)
+    if (key := problem.encoding.key) is not None:  # a thinner sample would leave few to match
+        n_searched = max(n_searched, _ROWS_PER_KEY * problem.encoding.count_levels(key))
     tuner = _Tuner(problem, options, n_jobs, progress)
 
     geometries = options.geometries

@@ -29,7 +29,8 @@ ROLES = {
     "id": "names the rows: stored and shown, not measured",
     "ignore": "leave out",
     "number": "measure as numbers",
-    "category": "match as categories, such as codes made of digits",
+    "category": "compare as categories, such as codes made of digits",
+    "match": "take neighbours only from rows with the same value in it, such as one shop's",
     "date": "measure as dates",
     "text": "measure as free text, and store it, whether or not that improves the score",
     "embedding": "measure as lists of numbers, all of one length",
@@ -124,7 +125,7 @@ def _fit(command: ArgumentParser) -> None:
         "columns", "Each is judged by its cells, unless named here. Commas separate names."
     ).add_argument
     for role, meaning in ROLES.items():
-        metavar = "COLUMN" if role == "id" else "COLUMNS"
+        metavar = "COLUMN" if role in ("id", "match") else "COLUMNS"
         add(f"--{role}", action="append", default=[], metavar=metavar, help=meaning)
     add("--group", metavar="COLUMN", help="keep rows that share it, such as one person's, together")
     add("--time", metavar="COLUMN", help="tune and score by predicting later rows from earlier")

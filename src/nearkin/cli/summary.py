@@ -58,6 +58,8 @@ def _use(columns: list[Column]) -> tuple[str, str]:
         remarks.append(f"{count(n_missing, 'cell')} missing")
     if first.private:
         return "left out", "; ".join([*remarks, "not stored, unless named with --id"])
+    if first.role == "match":
+        return "match", "neighbours come only from rows with the same value"
     if first.role == "id":
         return "id", ": ".join(["left out of the distance", *remarks])
     return first.role if first.used or first.role == "group" else "left out", "; ".join(remarks)

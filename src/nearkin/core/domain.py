@@ -95,7 +95,7 @@ def fit_domain(
         return _of_given_distances(searcher, sample)
 
     spacings, to_unequal = _spacings(searcher, sample, n_jobs)
-    few = searcher.rows[sample[:_SMALL_SAMPLE_SIZE]]
+    few = searcher.coordinates(searcher.rows[sample[:_SMALL_SAMPLE_SIZE]])
     pairs, _ = kneighbors(Searcher.of(few, searcher.metric), Queries(few), few.shape[0])
     # In few dimensions the spacings of ordinary rows have a long tail, all of it tiny beside the
     # breadth of the data, so the threshold is at least the lower quartile of all distances.

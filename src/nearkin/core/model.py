@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from nearkin.core import search
+from nearkin.core.costs import Costs
 from nearkin.core.domain import Domain, fit_domain
 from nearkin.core.inputs import Schema
 from nearkin.core.label_weights import LabelWeights, label_weights
@@ -69,7 +70,12 @@ class Model:
         search.check_k(model.searcher, queries, max(map(_K, rules)))
         extra_bytes = bytes_per_query(outputs, rules, detail)
         for near in model.neighbors(queries, rules, n_jobs, extra_bytes):
-            yield near, count_votes(near, outputs, rules, detail, n_jobs, self.targets.classes)
+            votes = count_votes(near, outputs, rules, detail, n_jobs, self.targets.classes)
+            if self.searcher.params.match is not None and not near.counts.all():
+                winner, tally = self.vote_of_all(rules[0].costs)
+                votes[0].winners[:, near.counts == 0] = winner
+                votes[0].tallies[:, near.counts == 0] = tally
+            yield near, votes
 
     def neighbors(
         self, queries: Queries, rules: Sequence[Rule], n_jobs: int | None, extra_bytes: int = 0
@@ -113,6 +119,11 @@ class Model:
             return self.targets.classes
         return list(map(with_label, self.targets.classes, self.outlier_labels))
 
+    def vote_of_all(self, costs: Costs | None) -> tuple[np.ndarray, np.ndarray]:
+        """For a query with no cell or no match: the winner and tally if all rows vote alike."""
+        tally = self._tally_of_all()[None]
+        return costs.decide(self.targets.classes, tally) if costs else tally.argmax(axis=1), tally
+
     def _answer_outliers(self, answers: Answers, rule: Rule) -> None:
         if len(outliers := np.flatnonzero(answers.winners[0][0] < 0)):
             given = outlier_tallies(outliers, self.outlier_labels, self.targets, rule.radius)
@@ -131,6 +142,16 @@ class Model:
     @built_once
     def label_weights(self) -> list[LabelWeights]:
         return label_weights(self.targets, self.searcher.duplicates)
+
+    @built_once
+    def _tally_of_all(self) -> np.ndarray:
+        values, weights = self.targets.values, self.targets.weights
+        weights = np.ones(len(values)) if weights is None else weights
+        order = np.lexsort((weights, *values.T))  # so that the sums are alike in any row order
+        values, weights = values[order], weights[order]
+        if self.targets.classes:
+            return np.bincount(values[:, 0], weights, len(self.targets.classes[0])) / weights.sum()
+        return (values * weights[:, None]).sum(axis=0) / weights.sum()
 
     @built_once
     def domain(self, n_jobs: int | None) -> Domain:

@@ -62,7 +62,7 @@ class NeighborList:
 
     def voting(self, rule: Rule) -> Self:
         """Those that have one of the k places, or a part of one. The search brings more."""
-        if rule.k == 0:
+        if rule.k == 0 or self.n_rows < rule.k:
             return self
         if rule.ties == "first":
             return self._select(slice(rule.k))
@@ -70,6 +70,8 @@ class NeighborList:
 
     def tie(self, rule: Rule) -> Tie | None:
         """The tie for the last places, in a list that was searched with its ties."""
+        if self.n_rows <= rule.k:
+            return None
         distance, sizes = self._kth_distance(rule.k), self._sizes
         n_before = int(sizes[self.distances < distance * (1 - TIE_TOLERANCE)].sum())
         n_tied = int(sizes[_are_tied(self.distances, distance)].sum())

@@ -36,12 +36,18 @@ def order_by_contents(model: Model) -> np.ndarray:
     return np.random.default_rng(0).permutation(order)
 
 
+def strata_of(model: Model) -> list[np.ndarray]:
+    """Each row's class and its key, if it has them. Every class and every key keeps a row."""
+    classes = [model.targets.values[:, 0]] if model.targets.classes else []
+    return classes + ([] if model.searcher.params.match is None else [model.searcher.rows[:, -1]])
+
+
 class Selection:
     """The state of the search. ``kept`` is the mask of the chosen rows, at first all."""
 
     def __init__(self, model: Model, n_jobs: int | None) -> None:
         self._searcher, self._n_jobs, targets = model.searcher, n_jobs, model.targets
-        self._classes = targets.values[:, 0] if targets.classes else None
+        self._strata = strata_of(model)
         if not targets.classes:  # so that a vote for nothing is one for the mean
             values = targets.values / (np.abs(targets.values).max() or 1)
             targets = replace(targets, values=values - values.mean())
@@ -60,8 +66,8 @@ class Selection:
 
         rows = np.flatnonzero(self.kept)
         rows = rows[np.argsort(-self._values(queries)[rows], kind="stable")]
-        if self._classes is not None:  # each class's best row goes first, and so stays
-            best = np.unique(self._classes[rows], return_index=True)[1]
+        for strata in self._strata:  # the best row of each goes first, and so stays
+            best = np.unique(strata[rows], return_index=True)[1]
             rows = np.r_[rows[best], np.delete(rows, best)]
         self.kept[rows[n_left:]] = False
 
@@ -82,7 +88,8 @@ class Selection:
 
     def _list(self, distances: np.ndarray, rows: np.ndarray) -> None:
         with np.errstate(all="ignore"):
-            ratios = (distances.max(axis=1, keepdims=True) / distances).astype(np.float32)
+            last = distances.max(axis=1, keepdims=True, where=distances < np.inf, initial=0)
+            ratios = (last / distances).astype(np.float32)
             self._nearness = np.fmin(ratios**_POWER, _HEAVIEST)  # and so where 0 is divided by 0
         self._neighbors, self._n_listed = np.ascontiguousarray(rows), np.count_nonzero(self.kept)
 

@@ -38,7 +38,10 @@ def check_k(searcher: Searcher, queries: Queries, k: int) -> None:
 def kneighbors(
     searcher: Searcher, queries: Queries, k: int, n_jobs: int | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Distances and row numbers, each of shape (n_queries, k)."""
+    """Distances and row numbers, each of shape (n_queries, k).
+
+    Where fewer than k rows have a query's key, the last distances are infinite.
+    """
     check_k(searcher, queries, k)
     shape = (queries.points.shape[0], k)
     distances, rows = np.empty(shape), np.empty(shape, np.int64)

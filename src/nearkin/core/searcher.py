@@ -200,10 +200,14 @@ class Searcher:
         """One call of the index, for checked ``points``. A count may exceed the capacity."""
         heaps = self.index(params.n_jobs).search(self.lay_out(points), params)
         last = heaps.distances[:, params.k - 1]
-        if params.k and last.item(last.argmax()) == np.inf:
+        if params.k and last.item(last.argmax()) == np.inf and self.params.match is None:
             self._refuse_overflow()
         ids = heaps.rows if self._id_of_point is None else self._id_of_point[heaps.rows]
         return Neighbors(which, heaps.distances, ids, heaps.counts)
+
+    def coordinates(self, points: Matrix) -> Matrix:
+        """The points without their keys, if they have any: see `IndexParams.match`."""
+        return points if self.params.match is None else np.ascontiguousarray(points[:, :-1])
 
     def ids_of(self, rows: np.ndarray) -> np.ndarray:
         """The ids under which `search` lists these rows."""

@@ -100,6 +100,15 @@ def fit_model(
     )
 
 
+def fit_matched(estimator: Any, points: np.ndarray, y: Any, weights: Any, match: str) -> Model:
+    """A model whose points end in a key, from the column ``match``: see `IndexParams.match`."""
+    _, schema, metric, params = read_rows(estimator, points[:, :-1])
+    targets = Targets.read(y, len(points), is_classifier(estimator), weights)
+    params, n_jobs = params._replace(match=match), estimator.n_jobs
+    searcher = Searcher.of(points, metric, params, eligible=targets.eligible, n_jobs=n_jobs)
+    return Model(Schema(points.shape[1], owner=schema.owner), searcher, targets)
+
+
 def remove_rows(estimator: Any, model: Model, rows: Any) -> Model:
     """The model that a fit without these rows would make."""
     n_rows, targets = model.searcher.n_rows, model.targets

@@ -68,7 +68,7 @@ class _Explainer:
         ids, empty = rows.ids, rows.empty
         for i, (one, comparison) in enumerate(zip(read, comparisons, strict=True)):
             head = int(which[i]), ids[i], view.target, self.settings
-            if empty[i]:
+            if empty[i] or (self.settings.match is not None and not one.listed.n_rows):
                 yield Explanation(*head, (Outcome(None, {}),), *comparison[:2])
                 continue
             parts = None
@@ -182,8 +182,9 @@ class _Explainer:
         rows = searcher.n_rows if searcher.eligible is None else np.flatnonzero(searcher.eligible)
         size = min(_SAMPLE_ROWS, searcher.n_eligible)
         sample = np.random.default_rng(0).choice(rows, size, replace=False)
-        among = Searcher.of(searcher.rows[sample], searcher.metric)
-        distances, found = kneighbors(among, Queries(queries.points), size, self.view.n_jobs)
+        among = Searcher.of(searcher.coordinates(searcher.rows[sample]), searcher.metric)
+        points = searcher.coordinates(queries.points)
+        distances, found = kneighbors(among, Queries(points), size, self.view.n_jobs)
         return distances, sample[found]
 
 

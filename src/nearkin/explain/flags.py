@@ -21,7 +21,10 @@ EMPTY_ROW = "every cell that the model uses is empty"
 #: far      a stray, many extreme numbers, or no training row nearby
 #: trained  the row is a training row, so it votes on itself
 #: empty    nothing to predict from
-Kind = Literal["unseen", "blank", "sparse", "stray", "shifted", "far", "trained", "empty"]
+#: unmatched  no training row has its value in the column to match
+Kind = Literal[
+    "unseen", "blank", "sparse", "stray", "shifted", "far", "trained", "empty", "unmatched"
+]
 
 _MOST_NAMED, _MOST_ROWS, _LONGEST_VALUE = 4, 5, 40
 #: An excess must be this improbable, and have this many times the odds that it had in training.
@@ -36,6 +39,10 @@ class Flag:
     rows: list[int]  # positions among the queries
     column: str = ""
     values: list[str] = field(default_factory=list)  # if unseen: each row's
+
+
+def no_match(column: str) -> str:
+    return f"no training row has the same {column!r}"
 
 
 def is_excess(n_new: int, of_new: int, n_old: int, of_old: int, n_tests: int = 1) -> bool:
@@ -57,6 +64,8 @@ def row_warnings(flags: Sequence[Flag], n_rows: int) -> np.ndarray:
             elif flag.kind == "unseen":
                 value = flag.values[place][:_LONGEST_VALUE]
                 said.setdefault(row, []).append(f"unseen value {value!r} in {flag.column!r}")
+            elif flag.kind == "unmatched":
+                said.setdefault(row, []).append(f"no match: {no_match(flag.column)}")
             elif flag.kind in _FOR_A_ROW:
                 said.setdefault(row, []).append(_FOR_A_ROW[flag.kind])
     for row, columns in blanks.items():
@@ -120,6 +129,8 @@ class FlagCounts:
             yield f"Mostly outside the training range, so check the unit: {columns('shifted')}."
         if "empty" in counts:
             yield f"No prediction for {where('empty')}: {EMPTY_ROW}."
+        for column in counts.get("unmatched", ()):
+            yield f"No match for {where('unmatched')}: {no_match(column)}."
         if "trained" in counts:
             n_trained = counts["trained"].total()
             yield (

@@ -91,6 +91,7 @@ class Settings:
     metric: str
     p: float | None  # the power, if the metric is Minkowski's
     scaling: str | None = None  # the space that an automatic model chose
+    match: str | None = None  # the column whose value a neighbour must share
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -110,7 +111,7 @@ class ExplanationData:
     outcomes : tuple of Outcome
         One per output: the prediction, the tally and what settled it.
     unusualness : Unusualness or None
-        None only for a row whose every cell is empty, which gets no prediction.
+        None only for a row that gets no prediction: every cell is empty, or it has no match.
     """
 
     row: int
@@ -161,7 +162,7 @@ class Assessment:
     nearest: np.ndarray
     #: Unlike any training row, so that the prediction deserves no trust.
     far: np.ndarray
-    #: With nothing to predict from. The answer there is only the commonest class, or the mean.
+    #: With no cell or no match. The answer there is only the commonest class, or the mean.
     empty: np.ndarray
     #: Every reason for distrust, with its rows and its column.
     flags: list[Flag]

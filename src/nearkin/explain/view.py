@@ -51,7 +51,13 @@ class View:
     def has_points(self) -> bool:
         """Whether the rows are places in a space that is small enough to draw."""
         searcher = self.model.searcher
-        return isinstance(searcher.rows, np.ndarray) and not searcher.metric.is_precomputed
+        is_one_space = not searcher.metric.is_precomputed and self.match is None
+        return isinstance(searcher.rows, np.ndarray) and is_one_space
+
+    @property
+    def match(self) -> str | None:
+        """The column whose value a neighbour must share."""
+        return self.model.searcher.params.match
 
     @property
     def settings(self) -> Settings:
@@ -64,6 +70,7 @@ class View:
             metric=metric.name if isinstance(metric.name, str) else "custom",
             p=metric.power,
             scaling=self.scaling,
+            match=self.match,
         )
 
     def assess(self, rows: Rows, with_proba: bool = True) -> Assessment:
@@ -88,12 +95,12 @@ class View:
             beyond.append(self.domain.beyond_range(piece.numbers))
             start += len(piece)
         if (empty := rows.empty).any():  # as if all training rows voted alike
-            tally, costs = self._vote_of_all()[None], self.rule.costs
-            won = costs.decide(model.targets.classes, tally) if costs else tally.argmax(axis=1)
-            record(empty, won, tally)
+            record(empty, *model.vote_of_all(self.rule.costs))
             nearest[empty], far[empty] = np.nan, False
 
-        flags = [*rows.flag_cells(), *self._flag_strays(rows, far)]
+        unmatched = np.isinf(nearest) & (self.match is not None)
+        nearest[unmatched], far[unmatched] = np.nan, False
+        flags = self.flag_cells(rows, unmatched) + self._flag_strays(rows, far)
         flags += self._flag_shifts(rows, np.concatenate(beyond), flags) if beyond else []
         masks: dict[Kind, np.ndarray] = {
             "far": far,
@@ -103,22 +110,12 @@ class View:
         flags += [Flag(kind, np.flatnonzero(m).tolist()) for kind, m in masks.items() if m.any()]
         for flag in flags:
             far[flag.rows] |= flag.kind == "unseen"
-        caveats = nearest, far, empty, flags
+        caveats = nearest, far, empty | unmatched, flags
         if not n_classes:
             return Assessment(highest, None, None, *caveats)
         answers = Answers([winners[None]], [proba[None] if with_proba else proba[None][:0]])
         predictions = model.predictions(answers, self.rule)
         return Assessment(predictions, proba if with_proba else None, highest, *caveats)
-
-    def _vote_of_all(self) -> np.ndarray:
-        """The classes' shares of the training rows, or their mean."""
-        weights = self.model.targets.weights
-        weights = np.ones(self.n_rows) if weights is None else weights
-        order = np.lexsort((weights, self.targets))  # so that the sums are alike in any row order
-        targets, weights = self.targets[order], weights[order]
-        if self.classes:
-            return np.bincount(targets, weights, len(self.classes)) / weights.sum()
-        return (targets * weights).sum(keepdims=True) / weights.sum()
 
     def with_costs(self, costs: Costs | None) -> "View":
         return self if costs is None else replace(self, rule=self.rule._replace(costs=costs))
@@ -144,6 +141,13 @@ class View:
         )
         bounds[found.empty] = central_range(held_out.actual, held_out.weights, coverage)
         return np.maximum(bounds, 0) if spreads.lowest >= 0 else bounds
+
+    def flag_cells(self, rows: Rows, unmatched: np.ndarray) -> list[Flag]:
+        """The rows' odd cells. One in the column to match counts only if it finds no row."""
+        flags = [flag for flag in rows.flag_cells() if flag.column != self.match]
+        if self.match is not None and unmatched.any():
+            flags.append(Flag("unmatched", np.flatnonzero(unmatched).tolist(), self.match))
+        return flags
 
     def _flag_strays(self, rows: Rows, far: np.ndarray) -> list[Flag]:
         if not far.any():

@@ -7,7 +7,7 @@ import numpy as np
 from rich.cells import cell_len, set_cell_size
 
 from nearkin.core.neighbor_list import Tie
-from nearkin.explain.flags import EMPTY_ROW
+from nearkin.explain.flags import EMPTY_ROW, no_match
 from nearkin.explain.records import ExplanationData, Neighbor, Outcome, Rest, Settings, Unusualness
 from nearkin.scalings import SCALINGS
 from nearkin.text import count, listing, number, percent, show, show_column
@@ -71,6 +71,7 @@ def describe_metric(metric: str, p: float | None) -> str:
 
 def describe_rule(settings: Settings) -> str:
     which = f"k = {settings.k}" if settings.k else f"radius {show(settings.radius)}"
+    which += "" if settings.match is None else f" with the same {show(settings.match)}"
     metric = describe_metric(settings.metric, settings.p)
     space = "" if settings.scaling is None else f"; {SCALINGS[settings.scaling].description}"
     return f"{which}, {metric}, {_WEIGHTINGS[settings.weights]}{space}"
@@ -85,7 +86,9 @@ def headline(explanation: ExplanationData) -> str:
 
 def verdict(explanation: ExplanationData) -> str:
     if explanation.unusualness is None:
-        return f"no prediction, because {EMPTY_ROW}"
+        match = explanation.settings.match
+        is_empty = match is None or all(cell is None for cell in explanation.cells)
+        return f"no prediction, because {EMPTY_ROW if is_empty else no_match(show(match))}"
     target = "" if explanation.target is None else f"{show(explanation.target)} = "
     said = f"predicted {target}{show(explanation.prediction)}"
     if not explanation.neighbors:

@@ -14,6 +14,7 @@ from nearkin.index.filter_space import fit_filter_space, is_euclidean
 from nearkin.index.flat import FlatIndex
 from nearkin.index.ivf import IVFIndex
 from nearkin.index.missing import MissingValueScan
+from nearkin.index.partitioned import PartitionedIndex
 from nearkin.index.protocol import Index, IndexParams, Matrix
 from nearkin.index.scan import ExactScan
 from nearkin.index.sparse import SparseIndex
@@ -26,6 +27,9 @@ ALGORITHMS = ("auto", "brute", "kd_tree", "ball_tree", "ivf")
 
 def build_index(rows: Matrix, metric: Metric, params: IndexParams, n_jobs: int | None) -> Index:
     """An index over ``rows``, which it does not copy: they must not change."""
+    if params.match is not None:
+        own = partial(build_index, metric=metric, params=params._replace(match=None), n_jobs=n_jobs)
+        return PartitionedIndex(np.asarray(rows), metric.formula, own)
     if params.device == "cpu":
         return _constructor(rows, metric, params, n_jobs)()
     on_cpu = partial(build_index, rows, metric, params._replace(device="cpu"))
@@ -34,7 +38,7 @@ def build_index(rows: Matrix, metric: Metric, params: IndexParams, n_jobs: int |
 
 def expected_algorithm(rows: Matrix, metric: Metric, params: IndexParams) -> str:
     """The ``name`` that a new index would have, without building one."""
-    if params.device != "cpu" or metric.is_precomputed:
+    if params.device != "cpu" or metric.is_precomputed or params.match is not None:
         return "brute"
     construct = _constructor(rows, metric, params, 1)
     is_lazy = construct.func in (AdaptiveIndex, ApproximateIndex)

@@ -10,13 +10,15 @@ USUAL_K = 5
 
 
 class IndexParams(NamedTuple):
-    """How to build an index. Only ``recall`` lets an answer change."""
+    """How to build an index. Only ``recall`` and ``match`` let an answer change."""
 
     algorithm: str = "auto"
     leaf_size: int = 30
     device: str = "cpu"
     recall: float | None = None  # the share of the k nearest rows to find, if not all
     k: int = USUAL_K  # for which the share is measured during the fit
+    #: If neighbours must share a value: its name. It is each row's last coordinate, the *key*.
+    match: str | None = None
 
 
 class SearchParams(NamedTuple):

@@ -63,3 +63,27 @@ def rerank(
             read_point(formula, rows, row, point)
             offer(heaps, chosen[i], distance(formula, query_point, point), row)
         finish(heaps, chosen[i])
+
+
+@kernel
+def measure_runs(
+    formula: Formula,
+    rows: Rows,
+    numbers: np.ndarray,
+    runs: np.ndarray,
+    queries: Rows,
+    chosen: np.ndarray,
+    heaps: Heaps,
+    points: np.ndarray,
+) -> None:
+    """Answer each chosen query from the rows ``runs[query, 0]:runs[query, 1]``.
+
+    ``numbers`` are what the heaps call the rows. ``points`` is scratch, of shape (2, n_features).
+    """
+    query_point, point = points[0], points[1]
+    for query in chosen:
+        read_point(formula, queries, query, query_point)
+        for row in range(runs[query, 0], runs[query, 1]):
+            read_point(formula, rows, row, point)
+            offer(heaps, query, distance(formula, query_point, point), numbers[row])
+        finish(heaps, query)

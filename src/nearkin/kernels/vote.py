@@ -64,7 +64,8 @@ def vote_on(
         given = given_weights[min(query, len(given_weights) - 1)]
         k = kth = first_tied = n_voting = 0
         for rule in range(len(codes)):
-            previous, k = k, codes[rule, 0] or groups.places[n_groups]
+            n_listed = groups.places[n_groups]  # below k if few rows have the query's key
+            previous, k = k, min(codes[rule, 0] or n_listed, n_listed)
             if k != previous:
                 kth = _group_of_place(groups, k, kth if k > previous else 0)
                 first_tied, n_voting = _tied_groups(groups, n_groups, kth, share_ties)

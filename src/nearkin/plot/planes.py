@@ -125,6 +125,8 @@ class PrincipalPlane:
 
 def plane_for(view: View, columns: Sequence[Any] | None, at: pl.DataFrame | None) -> Plane:
     """The chosen columns; or the only two; or else a projection."""
+    if view.match is not None:
+        raise ValueError(f"A model that matches {view.match!r} has no one map to draw.")
     if not view.has_points:
         raise ValueError("A model of sparse rows or of precomputed distances cannot be drawn.")
     if columns is None:

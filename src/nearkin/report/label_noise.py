@@ -43,6 +43,11 @@ def find_doubtful(view: View) -> DoubtfulRows:
     rows = np.sort(sample(view.n_rows, int(most)))
     if searcher.eligible is not None:
         rows = rows[searcher.eligible[rows]]
+    if view.match is not None:  # a vote takes enough rows with the same key
+        keys = np.unique(searcher.rows[:, -1], return_inverse=True)[1]
+        rows = rows[np.bincount(keys, searcher.eligible)[keys[rows]] > N_NEIGHBORS]
+        if len(rows) == 0:
+            return DoubtfulRows(rows, np.empty(0), 0)
     own = view.targets[rows]
     winners, (highest, support) = np.zeros(len(rows), np.int64), np.zeros((2, len(rows)))
     rules = [Rule(N_NEIGHBORS), Rule(min(_WIDER_K, searcher.n_eligible - 1), "distance")]

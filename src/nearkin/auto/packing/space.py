@@ -44,6 +44,5 @@ def read(stored: Stored, encoding: Encoding) -> Space:
         require(0 < projection.shape[1] <= len(projection), "space.projection")
     limit = document["damped_beyond"]
     limit = None if limit is None else size(limit, "damped_beyond")
-    return Space(
-        axes, centre, scale, weights, limit, projection, typed(document["keeps_axes"], bool)
-    )
+    keeps_axes = typed(document["keeps_axes"], bool)
+    return Space(axes, centre, scale, weights, limit, projection, keeps_axes, key=encoding.key)

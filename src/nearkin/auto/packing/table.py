@@ -15,7 +15,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.auto.columns import ROLES, USED_ROLES, Column
-from nearkin.auto.fields import KINDS_OF_ROLE, Encoding, Field
+from nearkin.auto.fields import KINDS_OF_ROLE, Encoding, Field, match_of
 from nearkin.auto.frames import frame_of
 from nearkin.auto.packing import vectors
 from nearkin.auto.packing.stored import Stored, pack_text, require, typed
@@ -102,8 +102,8 @@ def _unpack_encoding(stored: Stored, used: list[Column]) -> Encoding:
     require(fields and len(set(single)) == len(single), "fields")
     require({field.column for field in fields} == set(range(len(used))), "fields")
     require(all(kind in KINDS_OF_ROLE[used[column].role] for column, kind in fields), "fields")
-    with_levels = (i for i, column in enumerate(used) if column.role in ("category", "ordered"))
+    with_levels = (i for i, c in enumerate(used) if c.role in ("category", "match", "ordered"))
     levels = {i: stored.text(f"levels.{i}") for i in with_levels}
     require(all(len(own) and own.is_unique().all() for own in levels.values()), "levels")
-    encoding = Encoding(fields, levels)
+    encoding = Encoding(fields, levels, match=match_of(used))
     return replace(encoding, vocabularies=vectors.read(stored, used, encoding))

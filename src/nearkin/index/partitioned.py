@@ -1,0 +1,82 @@
+"""Searching only among the rows that share a query's *key*, which is its last coordinate."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from nearkin.index.protocol import Index, SearchParams
+from nearkin.index.scan import nanoseconds_per_pair
+from nearkin.kernels.distance import Formula
+from nearkin.kernels.heaps import Heaps
+from nearkin.kernels.rerank import measure_runs
+from nearkin.kernels.rows import as_rows
+from nearkin.progress import count_answered
+from nearkin.threads import parallel_for
+
+#: A partition whose queries would take longer than this to scan gets an index of its own.
+_LONGEST_SCAN_NANOSECONDS = 2e6
+
+
+class PartitionedIndex:
+    """A query finds fewer than k rows, or none, if no more have its key."""
+
+    name = "brute"
+
+    def __init__(
+        self, rows: np.ndarray, formula: Formula | None, build: Callable[[np.ndarray], Index]
+    ) -> None:
+        self._order = np.argsort(rows[:, -1], kind="stable")
+        self._keys = rows[self._order, -1].astype(np.float64)
+        self._rows = np.ascontiguousarray(rows[self._order, :-1])
+        self._formula, self._build = formula, build
+        self._indexes: dict[int, Index] = {}  # by the partition's first row
+
+    def search(self, queries: np.ndarray, params: SearchParams) -> Heaps:
+        keys, points = queries[:, -1], np.ascontiguousarray(queries[:, :-1])
+        runs = np.column_stack([np.searchsorted(self._keys, keys, s) for s in ("left", "right")])
+        heaps, sizes = params.new_heaps(len(points)), runs[:, 1] - runs[:, 0]
+        heaps.distances.fill(np.inf)
+        heaps.rows.fill(0)
+
+        matched = np.flatnonzero(sizes)
+        matched = matched[np.argsort(runs[matched, 0], kind="stable")]
+        _, firsts, counts = np.unique(runs[matched, 0], return_index=True, return_counts=True)
+        cost = nanoseconds_per_pair(self._formula, points.shape[1]) if self._formula else np.inf
+        is_long = cost * counts * sizes[matched[firsts]] > _LONGEST_SCAN_NANOSECONDS
+        for first, count in zip(firsts[is_long], counts[is_long], strict=True):
+            chosen = matched[first : first + count]
+            self._search_one(*runs[chosen[0]].tolist(), points, chosen, heaps, params)
+
+        scanned = matched[np.repeat(~is_long, counts)]
+
+        def scan(start: int, stop: int) -> None:
+            rows, scratch = as_rows(self._rows), np.empty((2, points.shape[1]))
+            which = as_rows(points), scanned[start:stop]
+            measure_runs(self._formula, rows, self._order, runs, *which, heaps, scratch)
+            count_answered(stop - start)
+
+        if len(scanned):
+            parallel_for(scan, len(scanned), cost * sizes[scanned].mean(), params.n_jobs)
+        return heaps
+
+    def _search_one(
+        self,
+        start: int,
+        stop: int,
+        points: np.ndarray,
+        chosen: np.ndarray,
+        heaps: Heaps,
+        params: SearchParams,
+    ) -> None:
+        """Answer the chosen queries from the index of the partition ``start:stop``."""
+        if start not in self._indexes:  # two threads may both build it, with the same result
+            self._indexes[start] = self._build(self._rows[start:stop])
+        size = stop - start
+        k, capacity = min(params.k, size), min(params.capacity, size)
+        later = params.n_later * len(chosen) // len(points)
+        own = self._indexes[start].search(
+            points[chosen], params._replace(k=k, capacity=capacity, n_later=later)
+        )
+        heaps.distances[chosen, :capacity] = own.distances
+        heaps.rows[chosen, :capacity] = self._order[start + own.rows]
+        heaps.counts[chosen] = np.minimum(own.counts, size)

@@ -53,7 +53,7 @@ def compare(name, only):
             if only and tool not in only:
                 continue
             arguments = "benchmarks.search", name, "--child", tool, folder
-            result = results[tool] = in_own_process(*arguments, **_blas_for(tool))
+            result = results[tool] = in_own_process(*arguments, **blas_for(tool))
             found = np.load(folder / "found.npy").astype(np.int64)
             distances = np.take_along_axis(truth, found[checked], axis=1)
             is_right = np.allclose(distances, nearest, rtol=1e-10, atol=0)
@@ -67,7 +67,7 @@ def compare(name, only):
     return results
 
 
-def _blas_for(tool):
+def blas_for(tool):
     """FAISS bundles an OpenBLAS that does not know new CPUs, and is slow on them unless told."""
     if tool != "FAISS":
         return {}

@@ -1,0 +1,59 @@
+"""Varied jobs beside the quickest peer at each: ``python -m benchmarks.broad [JOB ...]``."""
+
+import argparse
+import os
+import time
+from contextlib import chdir
+from functools import partial
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from benchmarks.broad_jobs import JOBS
+from benchmarks.harness import best_of
+from benchmarks.search import blas_for
+
+#: Long enough for the last tool's idle threads to stop spinning.
+_REST = 0.2
+
+
+def measure(work):
+    """The best time of 2 to 30 runs, the more the shorter they are, and the answer."""
+    time.sleep(_REST)
+    first, _ = best_of(1, work)
+    best, answer = best_of(int(np.clip(0.7 / first, 1, 29)), work)
+    return min(first, best), answer
+
+
+def compare(job):
+    """nearkin's seconds, and the quickest peer's seconds and name."""
+    with TemporaryDirectory() as folder, chdir(folder):
+        data = job.make(np.random.default_rng(0))
+        job.ours(*data)  # loads the compiled code
+        seconds, ours = measure(partial(job.ours, *data))
+        peers = []
+        for name, peer in job.peers.items():
+            theirs, expected = measure(partial(peer, *data))
+            limits = {"rtol": job.tolerance, "atol": job.tolerance / 100}
+            np.testing.assert_allclose(ours, expected, **limits, err_msg=f"{job.title}: {name}")
+            peers.append((theirs, name))
+    return seconds, *min(peers)
+
+
+def as_time(seconds):
+    return f"{seconds:.2f} s" if seconds >= 0.1 else f"{seconds * 1000:.2g} ms"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("jobs", nargs="*", metavar="JOB", help=", ".join(JOBS))
+    os.environ.update(blas_for("FAISS"))  # which the jobs import later
+    print("| Job | nearkin | Fastest peer | Times faster |\n|---|---|---|---|")
+    for name in parser.parse_args().jobs or JOBS:
+        ours, theirs, peer = compare(JOBS[name])
+        cells = JOBS[name].title, as_time(ours), f"{peer} {as_time(theirs)}", f"{theirs / ours:.1f}"
+        print("|", " | ".join(cells), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -51,7 +51,7 @@ def quantizers_with_projection(rows, p):
     return quantizers
 
 
-@pytest.mark.parametrize("p", [2, 1, 3, np.inf])
+@pytest.mark.parametrize("p", [2, 1, 3, 0.5, 1.5, np.inf])
 @settings(max_examples=50)
 @given(
     st.sampled_from([signs, half_steps, on_a_line, nearly_equal, *tables.KINDS]),

@@ -31,7 +31,7 @@ def run(cache, *command, **variables):
 
 
 def test_with_bounds_checks(tmp_path):
-    others = HERE / "test_voting.py", HERE / "test_cases.py"
+    others = HERE / "test_voting.py", HERE / "test_cases.py", HERE / "test_filters.py"
     sparse = HERE.parent / "dropin" / "test_sparse.py", HERE.parent / "dropin" / "test_metrics.py"
     run(tmp_path, "pytest", *TESTS, *others, *sparse, NUMBA_BOUNDSCHECK="1")
 

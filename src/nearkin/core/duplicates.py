@@ -16,6 +16,8 @@ SMALLEST_GROUP = 24
 #: Among fewer rows than this, listing equal rows is cheaper than looking for them.
 _FEWEST_ROWS = 512
 _VALUES_PER_PIECE = 1 << 20
+#: Long rows that differ in this many first bytes are not read to their ends.
+_FIRST_BYTES = 32
 
 
 class Duplicates(NamedTuple):
@@ -46,10 +48,11 @@ def find_duplicates(rows: Matrix, eligible: np.ndarray | None, n_jobs: int | Non
     """The groups among the eligible rows (a mask, or None for all)."""
     if rows.shape[0] < _FEWEST_ROWS:
         return no_duplicates()
-    hashes = hash_each_row(rows, n_jobs)
-    frequent = np.empty(len(hashes), np.bool_)
-    buckets = np.zeros(1 << (len(hashes) // 4).bit_length(), np.uint8)
-    mark_frequent(hashes, SMALLEST_GROUP, buckets, frequent)
+    if isinstance(rows, np.ndarray) and rows[0].nbytes >= 8 * _FIRST_BYTES:
+        beginnings = rows[:, : _FIRST_BYTES // rows.itemsize].copy()
+        if not _mark_frequent(hash_each_row(beginnings, n_jobs)).any():
+            return no_duplicates()
+    frequent = _mark_frequent(hashes := hash_each_row(rows, n_jobs))
     candidates = np.flatnonzero(frequent if eligible is None else frequent & eligible)
     if len(candidates) == 0:
         return no_duplicates()
@@ -61,6 +64,13 @@ def find_duplicates(rows: Matrix, eligible: np.ndarray | None, n_jobs: int | Non
     sizes = np.bincount(groups[equal], minlength=groups[-1] + 1)
     large = sizes >= SMALLEST_GROUP
     return Duplicates(np.r_[0, np.cumsum(sizes[large])], candidates[equal & large[groups]])
+
+
+def _mark_frequent(hashes: np.ndarray) -> np.ndarray:
+    frequent = np.empty(len(hashes), np.bool_)
+    buckets = np.zeros(1 << (len(hashes) // 4).bit_length(), np.uint8)
+    mark_frequent(hashes, SMALLEST_GROUP, buckets, frequent)
+    return frequent
 
 
 def hash_each_row(rows: Matrix, n_jobs: int | None) -> np.ndarray:

@@ -55,7 +55,7 @@ def _copy_exactly(matrix: np.ndarray, dtype: np.dtype, n_jobs: int | None) -> np
         source, target = matrix[start:stop], copy[start:stop]
         with np.errstate(invalid="ignore", over="ignore", under="ignore"):
             target[...] = source
-        if (source.dtype != dtype and not np.array_equal(source, target)) or (
+        if (source.dtype not in (dtype, bool) and not np.array_equal(source, target)) or (
             dtype.kind == "f" and not np.isfinite(target).all()
         ):
             exact = False

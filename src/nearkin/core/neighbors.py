@@ -6,6 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.index import Matrix
+from nearkin.kernels.heaps import empty_heaps
+from nearkin.kernels.lists import join_lists, move_lists
+from nearkin.kernels.vectors import DOUBLE_LANES
+from nearkin.threads import parallel_for
 
 
 class Queries(NamedTuple):
@@ -91,22 +95,39 @@ class Graph(NamedTuple):
         return cls(distances.ravel(), rows.ravel(), np.arange(0, rows.size + 1, rows.shape[1]))
 
     @classmethod
-    def of_batches(cls, batches: Iterable[Neighbors], n_queries: int, by_distance: bool) -> "Graph":
+    def of_batches(
+        cls, batches: Iterable[Neighbors], n_queries: int, by_distance: bool, n_jobs: int | None
+    ) -> "Graph":
         """From batches of single rows. Each query's rows come by distance, or else by number."""
         pieces, counts = [], np.zeros(n_queries, np.int64)
         for near in batches:
-            distances, rows, listed = near.distances, near.ids, near.listed
-            if not by_distance:
-                order = np.argsort(np.where(listed, rows, np.iinfo(np.int64).max), axis=1)
-                distances, rows = (np.take_along_axis(a, order, axis=1) for a in (distances, rows))
             counts[near.queries] = near.counts
-            pieces.append((near.queries, distances[listed], rows[listed]))
+            pieces.append((near.positions(), cls._of_batch(near, by_distance, n_jobs)))
 
         starts = np.r_[0, np.cumsum(counts)]
         graph = cls(np.empty(starts[-1]), np.empty(starts[-1], np.int64), starts)
         while pieces:
-            queries, distances, rows = pieces.pop()
-            shifts = starts[1:][queries] - np.cumsum(counts[queries])
-            places = np.arange(len(rows)) + np.repeat(shifts, counts[queries])
-            graph.distances[places], graph.rows[places] = distances, rows
+            graph._fill(*pieces.pop(), n_jobs)
         return graph
+
+    def _fill(self, queries: np.ndarray, piece: "Graph", n_jobs: int | None) -> None:
+        def move(start: int, stop: int) -> None:
+            move_lists(piece[:2], piece.starts[start:], self[:2], self.starts[queries[start:stop]])
+
+        parallel_for(move, len(queries), 10 + 5 * len(piece.rows) / len(queries), n_jobs)
+
+    @classmethod
+    def _of_batch(cls, near: Neighbors, by_distance: bool, n_jobs: int | None) -> "Graph":
+        starts, capacity = np.r_[0, np.cumsum(near.counts)], near.ids.shape[1]
+        joined = np.empty(starts[-1]), np.empty(starts[-1], np.int64)
+
+        def join(start: int, stop: int) -> None:
+            lists = near.distances[start:stop], near.ids[start:stop], starts[start : stop + 1]
+            keys, places = (
+                np.empty((1, capacity + DOUBLE_LANES)),
+                np.tile(np.arange(capacity), (2, 1)),
+            )
+            join_lists(*lists, joined, not by_distance, empty_heaps(1, capacity, 0), keys, places)
+
+        parallel_for(join, len(near.counts), 10 * capacity, n_jobs)
+        return cls(*joined, starts)

@@ -14,13 +14,15 @@ from nearkin.core.searcher import Searcher
 from nearkin.index import Matrix, SearchParams
 from nearkin.kernels.duplicates import list_members
 from nearkin.kernels.heaps import empty_heaps
+from nearkin.kernels.lists import drop_rows
 from nearkin.progress import metered
 
 #: What one batch of queries and their neighbours may take. Two batches can be alive at once.
 _BATCH_BYTES = 48 << 20
 #: A neighbour's distance and id, and the copies made while renumbering them.
 _BYTES_PER_ENTRY = 32
-_FIRST_RADIUS_CAPACITY = 64
+#: A radius search begins with a small batch, which shows how much room its queries need.
+_FIRST_RADIUS_CAPACITY, _FIRST_RADIUS_QUERIES = 64, 2048
 
 
 def check_k(searcher: Searcher, queries: Queries, k: int) -> None:
@@ -89,7 +91,11 @@ def within(
     params = SearchParams(0, radius, min(_FIRST_RADIUS_CAPACITY, searcher.n_points), n_jobs)
     for near in _in_batches(searcher, queries, params, True, extra_bytes):
         for part in [near] if whole_groups else _list_all_rows(searcher, near):
-            yield _excluding(searcher, part, queries, whole_groups)
+            if whole_groups or queries.exclude is None:
+                yield _excluding(searcher, part, queries, whole_groups)
+            else:  # most of a batch is padding, which `_excluding` would copy
+                drop_rows(*part[1:], queries.exclude[part.queries].astype(np.int64))
+                yield part
 
 
 def _in_batches(
@@ -103,17 +109,30 @@ def _in_batches(
     if n_queries > 1:
         extra_bytes += searcher.bytes_to_lay_out(points)
     step, search = _batch_size(capacity, extra_bytes), metered(searcher.search, n_queries)
-    for start in range(0, n_queries, step):
-        which = slice(start, min(start + step, n_queries))
-        if step < n_queries:
-            params = params._replace(n_later=n_queries - which.stop)
-        near = search(points if step >= n_queries else points[which], which, params)
+    if params.k == 0 and n_queries > 4 * _FIRST_RADIUS_QUERIES:
+        step = min(step, _FIRST_RADIUS_QUERIES)
+    start = 0
+    while start < n_queries:
+        which = slice(start, start := min(start + step, n_queries))
+        if step < n_queries or which.start:
+            params = params._replace(n_later=n_queries - which.stop, capacity=capacity)
+            near = search(points[which], which, params)
+        else:
+            near = search(points, which, params)
+        if params.k == 0 and start < n_queries:
+            capacity = min(_room_for(near.counts), searcher.n_points)
+            step = _batch_size(capacity, extra_bytes)
         if not wants_all:
             np.minimum(near.counts, capacity, out=near.counts)
-        if not wants_all or near.counts.item(near.counts.argmax()) <= capacity:
+        if not wants_all or near.counts.item(near.counts.argmax()) <= params.capacity:
             yield near
         else:
             yield from _with_more_room(searcher, points, near, params, extra_bytes)
+
+
+def _room_for(counts: np.ndarray) -> int:
+    """A capacity for the next batch of a radius search, which a few crowded queries do not set."""
+    return int(min(1.1 * counts.max(), 4 * counts.mean())) + 8
 
 
 def _with_more_room(

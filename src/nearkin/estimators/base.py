@@ -159,7 +159,9 @@ class RadiusNeighborsMixin(NeighborsBase):
         """
         if sort_results and not return_distance:
             raise ValueError("return_distance must be True if sort_results is True.")
-        graph = Graph.of_batches(*self._within(self.fitted_model(), X, radius), sort_results)
+        graph = Graph.of_batches(
+            *self._within(self.fitted_model(), X, radius), sort_results, self.n_jobs
+        )
         rows = _split(graph.rows, graph.starts)
         return (_split(graph.distances, graph.starts), rows) if return_distance else rows
 
@@ -176,7 +178,7 @@ class RadiusNeighborsMixin(NeighborsBase):
         """
         check_graph_mode(mode)
         model, by_distance = self.fitted_model(), sort_results and mode == "distance"
-        graph = Graph.of_batches(*self._within(model, X, radius), by_distance)
+        graph = Graph.of_batches(*self._within(model, X, radius), by_distance, self.n_jobs)
         return as_sparse(graph, model.searcher.n_rows, mode)
 
     def count_neighbors(self, X: Any = None, radius: Any = None) -> np.ndarray:

@@ -18,6 +18,7 @@ import numpy as np
 from nearkin.index import trees
 from nearkin.index.cell_probe import CellProbe
 from nearkin.index.demand import Demand
+from nearkin.index.direct import DirectScan, nanoseconds_directly
 from nearkin.index.filter_space import FilterSpace, is_euclidean, spaced
 from nearkin.index.flat import FlatIndex
 from nearkin.index.ivf import IVFIndex
@@ -107,7 +108,7 @@ class AdaptiveIndex:
         if pairs < demand.nanoseconds(0, _PLANNING):
             return best
         self._flat().plan(demand.n_queries, demand.k)
-        best = _quickest(best, self._by_flat(demand))
+        best = _quickest(best, self._by_flat(demand), self._directly(demand))
         best = _quickest(best, self._by_tree(queries, demand, best.nanoseconds))
         return _quickest(best, self._by_ivf(queries, demand, best.nanoseconds, n_jobs))
 
@@ -117,6 +118,13 @@ class AdaptiveIndex:
             flat.nanoseconds_per_query(demand.k), flat.nanoseconds_to_build()
         )
         return _Option(total, flat.name, lambda _: flat)
+
+    def _directly(self, demand: Demand) -> _Option | None:
+        flat = self._flat()
+        if (space := flat.space) is None:
+            return None
+        total = nanoseconds_directly(len(self._rows), space, demand)
+        return _Option(total, DirectScan.name, lambda _: DirectScan(self._rows, space, flat))
 
     def _by_ivf(
         self, queries: np.ndarray, demand: Demand, to_beat: float, n_jobs: int | None

@@ -2,18 +2,20 @@
 
 import numpy as np
 
+from nearkin.index.filter_space import golden_stride
 from nearkin.index.protocol import SearchParams
+from nearkin.index.quantizers import aligned
 from nearkin.index.scan import nanoseconds_per_pair
 from nearkin.kernels.binary import search_bits
-from nearkin.kernels.distance import HAMMING, JACCARD, Formula
-from nearkin.kernels.heaps import Heaps, empty_heaps
-from nearkin.kernels.lower_bounds import STRIP
+from nearkin.kernels.distance import JACCARD, Formula
+from nearkin.kernels.heaps import Heaps
 from nearkin.kernels.metric_tree import Balls, measure_pairs, search_balls
 from nearkin.kernels.rows import as_rows
+from nearkin.kernels.vectors import DOUBLE_LANES
 from nearkin.progress import count_answered
 from nearkin.threads import parallel_for
 
-_VALUES_PER_PIECE = 1 << 18
+_VALUES_PER_PIECE = 1 << 19
 
 
 class BitScan:
@@ -21,46 +23,48 @@ class BitScan:
 
     name = "brute"
 
-    def __init__(self, rows: np.ndarray, formula: Formula) -> None:
-        self._rows, self._formula = as_rows(rows), formula
-        self._least, self._most = 0, 1
-        if formula.kind == HAMMING:
-            self._least, self._most = int(rows.min()), int(rows.max())
+    def __init__(self, rows: np.ndarray, formula: Formula, n_jobs: int | None) -> None:
+        self._n_rows, self._is_jaccard = len(rows), formula.kind == JACCARD
+        self._least, self._most = (0, 1) if self._is_jaccard else (int(rows.min()), int(rows.max()))
         self._n_planes = max((self._most - self._least).bit_length(), 1)
-        self._planes = np.ascontiguousarray(self._pack(rows)[:, :, :-1].transpose(1, 2, 0))
+        # In sorted data each row would be nearer than the last, so they are scattered.
+        self._stride = golden_stride(len(rows))
+        n_panels = -(-len(rows) // DOUBLE_LANES)
+        order = np.arange(n_panels * DOUBLE_LANES) * self._stride % len(rows)
+        words = self._pack(rows, False, n_jobs).take(order, axis=0)
+        words = words.reshape(n_panels, DOUBLE_LANES, -1)
+        self._panels = aligned((n_panels, words[0].size), np.uint64)
+        self._panels.reshape(n_panels, -1, DOUBLE_LANES)[:] = words.transpose(0, 2, 1)
 
     def search(self, queries: np.ndarray, params: SearchParams) -> Heaps:
-        heaps = params.new_heaps(len(queries))
-        index = self._formula, self._rows, self._planes
-        asked = as_rows(queries), self._pack(queries)
-        n_rows, n_features = self._planes.shape[2], queries.shape[1]
+        heaps, words = params.new_heaps(len(queries)), self._pack(queries, True, params.n_jobs)
+        index = self._panels, self._n_rows, self._stride, queries.shape[1] * (not self._is_jaccard)
 
         def search(start: int, stop: int) -> None:
-            lowest = empty_heaps(1, heaps.k, heaps.k)
-            scratch = np.empty(n_rows), np.empty((3, STRIP), np.uint64), np.empty((2, n_features))
-            search_bits(*index, *asked, start, stop, heaps, lowest, *scratch)
+            search_bits(*index, words, start, stop, heaps, np.empty((2, DOUBLE_LANES)))
             count_answered(stop - start)
 
-        # Allows for a query that ties with many rows, which are then reranked.
-        cost = n_rows * (2 + n_features / 50) + self._planes.size / 2
-        parallel_for(search, len(queries), cost, params.n_jobs)
+        # Allows for a query that ties with many rows.
+        parallel_for(search, len(queries), 2 * self._n_rows + self._panels.size / 4, params.n_jobs)
         return heaps
 
-    def _pack(self, matrix: np.ndarray) -> np.ndarray:
-        """Words of shape (n_rows, n_words, n_planes + 1); the last marks values without a code."""
-        n_rows, n_features = matrix.shape
-        packed = np.zeros((n_rows, self._n_planes + 1, -(-n_features // 64) * 8), np.uint8)
-        step = max(_VALUES_PER_PIECE // n_features, 1)
-        for start in range(0, n_rows, step):
-            values = matrix[start : start + step]
-            if self._formula.kind == JACCARD:
-                values = values != 0
-            codes = np.clip(values, np.float32(self._least), np.float32(self._most)).astype("i4")
-            uncoded = codes != values
-            codes -= self._least
-            planes = [(codes >> bit) & 1 != 0 for bit in range(self._n_planes)]
-            bits = np.packbits(np.stack([*planes, uncoded], axis=1), axis=2)
-            packed[start : start + step, :, : bits.shape[2]] = bits
+    def _pack(self, matrix: np.ndarray, are_queries: bool, n_jobs: int | None) -> np.ndarray:
+        """Words (n_rows, n_words, n_planes), and for queries a plane of values without a code."""
+        (n_rows, n_features), n_planes = matrix.shape, self._n_planes
+        packed = np.zeros((n_rows, n_planes + are_queries, -(-n_features // 64) * 8), np.uint8)
+
+        def pack(start: int, stop: int) -> None:
+            values, own = matrix[start:stop], packed[start:stop, :, : -(-n_features // 8)]
+            codes = values = (values != 0).view(np.uint8) if self._is_jaccard else values
+            if are_queries:
+                codes = values.clip(np.float32(self._least), np.float32(self._most)).astype("i4")
+                own[:, -1] = np.packbits(codes != values, axis=1)
+            codes = (codes - self._least).view(f"u{codes.itemsize}")  # which undoes any overflow
+            for plane in range(n_planes):
+                own[:, plane] = np.packbits(codes & (1 << plane), axis=1)
+
+        largest = max(_VALUES_PER_PIECE // n_features, 1)
+        parallel_for(pack, n_rows, n_features * n_planes / 4, n_jobs, largest=largest)
         return np.ascontiguousarray(packed.view(np.uint64).transpose(0, 2, 1))
 
 

@@ -66,8 +66,9 @@ def _constructor(
     if metric.traits.bounded_by == "mismatches":
         if algorithm == "ball_tree":
             return partial(MetricTree, rows, formula, leaf_size, n_jobs)
-        has_bits = formula.kind == JACCARD or rows.dtype.kind in "iu"
-        return partial(BitScan if has_bits else ExactScan, rows, formula)
+        if formula.kind == JACCARD or rows.dtype.kind in "iu":
+            return partial(BitScan, rows, formula, n_jobs)
+        return partial(ExactScan, rows, formula)
     if params.recall is not None and algorithm in ("auto", "ivf") and is_euclidean(formula):
         make_exact = partial(build_index, rows, metric, params._replace(recall=None))
         return partial(ApproximateIndex, rows, formula, params, make_exact)

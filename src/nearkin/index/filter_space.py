@@ -33,6 +33,7 @@ import numpy as np
 from nearkin.kernels import distance
 from nearkin.kernels.distance import TIE_TOLERANCE, Formula
 from nearkin.kernels.embedding import embed_rows
+from nearkin.kernels.powers import ROUGHNESS
 from nearkin.kernels.rows import as_rows
 from nearkin.kernels.shortlist import Shortlist, Slack, open_all
 
@@ -75,10 +76,15 @@ class FilterSpace:
         """The power that filters sum."""
         return self.formula.p if self.formula.p <= _LARGEST_POWER else np.inf
 
+    @property
+    def has_rough_powers(self) -> bool:
+        return self.p < np.inf and not self.p.is_integer()
+
     def embed(self, matrix: np.ndarray, which: np.ndarray) -> np.ndarray:
         """The points (len(which), n_dimensions) of some rows of a matrix in a storage type."""
         if self.formula.kind == distance.HAVERSINE:
-            return (_on_sphere(matrix[which]) - self.centre) * self.scale
+            points = _on_sphere(matrix.take(which, axis=0))
+            return ((points - self.centre[:, None]) * self.scale[:, None]).T.copy()
         points = np.empty((len(which), self.n_dimensions))
         embed_rows(self.formula, as_rows(matrix), which, self.centre, self.scale, self.unit, points)
         return points if self.mixing is None else points @ self.mixing
@@ -119,6 +125,7 @@ class FilterSpace:
         exponent, power = min(p, 1.0), 1.0 if self.p == np.inf else max(self.p, 1.0)
         eta = self.eta + precision.coordinate
         summing = (self.n_dimensions + 32) * (precision.addition + _EPSILON) + 1e-12
+        summing += ROUGHNESS * self.has_rough_powers
         rho = min(eta**exponent + summing, 1 - _EPSILON)
         growth = (1 + rho) * (1 + TIE_TOLERANCE) / (1 - rho)
         to_norm = self.n_dimensions ** (1 / max(p, 1.0))  # from the largest coordinate
@@ -139,13 +146,16 @@ class FilterSpace:
             precision.trusted**exponent,
         )
         gain = (1 + 1 / t) ** (1 - 1 / power) * (growth + 1) * (1 + 16 * _EPSILON)
+        underflow = precision.underflow
+        if p < 1:  # the power of a coordinate that underflowed is far larger than it
+            underflow = 4 * self.n_dimensions * growth * underflow**p
         slack = Slack(
             gain * to_norm,
             2 * eta,
             exponent,
             gain * absolute,
             power,
-            precision.underflow,
+            underflow,
             precision.largest_query,
         )
         first_limit = np.inf if k else self.from_metric(radius)
@@ -256,8 +266,12 @@ def _whitening(space: FilterSpace) -> FilterSpace | None:
 
 
 def _on_sphere(places: np.ndarray) -> np.ndarray:
-    angles = places.astype(np.float64)
-    latitude, longitude = np.where(np.abs(angles) <= _LARGEST_ANGLE, angles, np.nan).T
-    across = np.cos(latitude)
-    points = [across * np.cos(longitude), across * np.sin(longitude), np.sin(latitude)]
-    return np.nan_to_num(np.column_stack(points), nan=1e285)  # which makes a query unusable
+    """Shape (3, n_places). The tangent of half an angle gives both its sine and its cosine."""
+    angles = places.T.astype(np.float64, order="C")
+    with np.errstate(under="ignore"):
+        tangents = np.tan(angles / 2)
+        ratios = 2 / (1 + tangents * tangents)
+        (up, east), (across, ahead) = tangents * ratios, ratios - 1
+        points = np.array([across * ahead, across * east, up])
+    points[:, np.maximum(*np.abs(angles)) > _LARGEST_ANGLE] = 1e285  # which makes a query unusable
+    return points

@@ -6,6 +6,8 @@ import numpy as np
 
 from nearkin.index.filter_space import FilterSpace, Precision
 from nearkin.index.scan import nanoseconds_per_pair
+from nearkin.kernels.directions import narrow_directions
+from nearkin.kernels.distance import COSINE
 from nearkin.kernels.heaps import Heaps
 from nearkin.kernels.rerank import rerank
 from nearkin.kernels.rerank_together import new_candidates, rerank_together
@@ -16,6 +18,8 @@ from nearkin.threads import LONGEST_STEP, checkpoint, count_threads, parallel_fo
 
 #: What the shortlists and points of all threads may take together.
 _WORKING_BYTES = 64 << 20
+#: In fewer columns, an exact cosine is hardly slower than a second filter.
+_FEWEST_NARROWED = 64
 
 
 def filter_and_rerank(
@@ -40,6 +44,7 @@ def filter_and_rerank(
     picks the quicker rerank, which takes longer to compile. ``cutting`` is for `parallel_for`.
     """
     formula, row_view, query_view = space.formula, as_rows(rows), as_rows(queries)
+    narrows = formula.kind == COSINE and heaps.k > 0 and rows.shape[1] >= _FEWEST_NARROWED
     capacity = min(capacity, len(rows))
     longest_rerank = capacity * nanoseconds_per_pair(formula, rows.shape[1])
     step = max(int(4 * LONGEST_STEP / longest_rerank), 1)
@@ -51,6 +56,9 @@ def filter_and_rerank(
         points = space.embed(queries, some)
         shortlist = space.shortlist(points, heaps.k, heaps.radius, capacity, precision)
         fill(points, shortlist)
+        if narrows:
+            pair = np.empty((2, rows.shape[1]))
+            narrow_directions(row_view, query_view, some, shortlist, space.unit, pair)
         gave_up[start:stop] = shortlist.counts == GAVE_UP
         scratch: list[object] = [np.empty((2, rows.shape[1]))]
         if together:

@@ -12,7 +12,7 @@ from nearkin.kernels.packing import Coding
 from nearkin.kernels.vectors import CODE_BLOCK
 
 _BYTES = Precision(0.0, 0.0, 1e-30, 1e-3 * packing.LARGEST_BYTE_COORDINATE, 1e18)
-_SINGLE = Precision(2.0**-24, 2.0**-23, 1e-30, 1e15, 1e30)
+SINGLE = Precision(2.0**-24, 2.0**-23, 1e-30, 1e15, 1e30)
 _DOUBLE = Precision(0.0, 2.0**-52, 1e-30, 1e280, 1e30)  # its sums end as float32 too
 
 #: In more dimensions, sums of bytes could overflow 32 bits.
@@ -64,6 +64,8 @@ class Quantizer:
         operations = 1.0 if self.kind == tiles.BYTE_PRODUCTS else 2.0
         if 2 < self.space.p < np.inf:
             operations = self.space.p / 2 + 1
+        if self.space.has_rough_powers:
+            operations = 14
         return (operations * self.n_words * self.word.itemsize / 4 + 6) * 0.95 / cpu.REGISTER_BYTES
 
     @property
@@ -177,11 +179,11 @@ def aligned(shape: tuple[int, int], dtype: type) -> np.ndarray:
 
 def quantizers_for(rows: np.ndarray, space: FilterSpace | None) -> list[Quantizer]:
     """The cascade: the quantizers that this metric and this CPU allow, coarsest first."""
-    if space is None or not (space.p == np.inf or space.p.is_integer()):
+    if space is None:
         return []
     n = space.n_dimensions
     quantizers = [
-        Quantizer(tiles.SINGLE_DIFFERENCES, space, _SINGLE, np.dtype(np.int32), n, 32),
+        Quantizer(tiles.SINGLE_DIFFERENCES, space, SINGLE, np.dtype(np.int32), n, 32),
         Quantizer(tiles.DOUBLE_DIFFERENCES, space.uncentred(), _DOUBLE, np.dtype(np.int64), n, 4),
     ]
     if not _FEWEST_BYTE_DIMENSIONS <= n <= _MOST_BYTE_DIMENSIONS:

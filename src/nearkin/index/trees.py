@@ -29,6 +29,8 @@ _PIECE = 1 << 16
 #: Fewer queries than this gain nothing from being put in order.
 _FEWEST_ORDERED = 512
 _MOST_QUERIES = 2048
+#: Fewer queries than this never repay compiling the quicker rerank.
+_FEWEST_TOGETHER = 16_000
 _FIRST = np.zeros(1, np.int64)
 
 
@@ -42,7 +44,7 @@ def nanoseconds_per_query(
 ) -> float:
     """Roughly, for a query that scans ``n_leaves`` leaves."""
     n, k = space.n_dimensions, k or TYPICAL_WITHIN_RADIUS
-    term = 0.3 if space.p in (1, 2, np.inf) else 0.5 if space.p.is_integer() else 10
+    term = 0.3 if space.p in (1, 2, np.inf) else 0.5 if space.p.is_integer() else 1.5
     cache_misses = min(0.8 + math.sqrt(8e-6 * n_rows * n) / 5, 3.5)
     leaves = n_leaves * (40 + term * n * min(leaf_size, n_rows)) * cache_misses
     return 400 + leaves + k * (80 + 22 * math.log2(k + 1) + n)
@@ -83,6 +85,7 @@ class KDTree:
                 capacity=capacity,
                 nanoseconds_each=(200 + 20 * capacity) * self._space.n_dimensions / 3,
                 most_at_once=_MOST_QUERIES,
+                together=len(chosen) >= _FEWEST_TOGETHER,
             )
             capacity *= 16
             if len(chosen) and capacity > 4 * len(self._rows):

@@ -5,12 +5,14 @@ nothing and trust their arguments.
 
 Exact distances
     ``distance`` defines each metric, ``heaps`` keeps the nearest rows of a query, and ``rerank``
-    joins the two. ``custom`` takes distances that come from outside.
+    joins the two. ``custom`` takes distances that come from outside, and ``lists`` rearranges
+    the results.
 Filters (may only discard rows)
     ``embedding`` maps rows to the filter space, where the metric is a sum of powers.
     ``flat_filter`` (over ``tiles`` of rows from ``packing`` and ``projection``) and
     ``tree_search`` (over ``tree_build``) fill a ``shortlist`` of candidates. ``cell_filter``
     runs the flat filter on the cells that ``cell_bounds`` leaves, for ``rerank_together``.
+    ``direct`` fills one for a few queries, and ``directions`` shortens one under cosine.
 Searches by a lower bound on each row's distance
     ``sparse`` has an inverted index, ``binary`` counts mismatches and ``missing`` skips missing
     values; ``lower_bounds`` is what they share. ``metric_tree`` needs only the triangle inequality.
@@ -19,7 +21,7 @@ Votes
     labels' weights, and ``vote`` counts the neighbours' votes.
 Plumbing
     ``jit`` compiles for the ``cpu`` and ``cache`` keeps the result, ``vectors`` holds the LLVM
-    operations, ``rows`` reads any storage type.
+    operations and ``powers`` one of them, ``rows`` reads any storage type.
 """
 
 from nearkin.kernels.jit import on_compile

@@ -1,88 +1,132 @@
 """Hamming and Jaccard search on rows packed 64 columns to a word.
 
 A value is a small whole-number code, and *plane* b of a row holds bit b of each of its codes. Two
-rows differ in the columns where any plane differs. Counting has no rounding error, so a row's
-lower bound is its distance.
+rows differ in the columns where any plane differs. Counting has no rounding error, so the counts
+give the very distance that `distance` would, and nothing is reranked.
 """
 
+from typing import Any
+
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
 
-from nearkin.kernels.distance import JACCARD, Formula, read_point
-from nearkin.kernels.heaps import Heaps
-from nearkin.kernels.jit import inlined, kernel, routine
-from nearkin.kernels.lower_bounds import STRIP, rerank_by_bounds
-from nearkin.kernels.rows import Rows
+from nearkin.kernels.heaps import Heaps, current_bound, finish, offer
+from nearkin.kernels.jit import inlined, kernel
+from nearkin.kernels.vectors import (
+    DOUBLE_LANES,
+    Vector,
+    call,
+    lanes_not_above,
+    load,
+    lowest_lane,
+    splat,
+    store,
+    zeros_like,
+)
 
-_PAIRS, _NIBBLES, _BYTES, _ONES = (np.uint64(2**64 // n) for n in (3, 5, 17, 255))
+#: Panels are visited in blocks that stay in the nearest cache while all the queries pass over them.
+_BLOCK_WORDS = 3 << 10
 
 
 @kernel
 def search_bits(
-    formula: Formula,
-    rows: Rows,
-    planes: np.ndarray,
-    queries: Rows,
-    query_planes: np.ndarray,
+    panels: np.ndarray,
+    n_rows: int,
+    stride: int,
+    n_features: int,
+    queries: np.ndarray,
     start: int,
     stop: int,
     heaps: Heaps,
-    lowest: Heaps,
-    lower_bounds: np.ndarray,
-    strips: np.ndarray,
-    points: np.ndarray,
+    counts: np.ndarray,
 ) -> None:
-    """Answer queries ``start:stop``.
+    """Answer queries ``start:stop``: under Hamming, or under Jaccard if ``n_features`` is 0.
 
-    ``planes`` has shape (n_words, n_planes, n_rows). ``query_planes`` has (n_queries, n_words,
-    n_planes + 1): its last plane marks the values that have no code. The rest is scratch space:
-    ``lowest`` for `keep_lowest`, ``lower_bounds`` (n_rows,), ``strips`` (3, STRIP), ``points`` (2,
-    n_features).
+    A panel holds (n_words, n_planes, DOUBLE_LANES) words, and position i among the panels stands
+    for row ``i * stride % n_rows``. ``queries`` has shape (n_queries, n_words, n_planes + 1): its
+    last plane marks the values that have no code. ``counts`` (2, DOUBLE_LANES) is scratch space.
     """
+    block, columns = max(_BLOCK_WORDS // panels.shape[1], 1), zeros_like(counts) + n_features
+    for first in range(0, len(panels), block):
+        for query in range(start, stop):
+            words, bound = queries[query], _widened_bound(heaps, query)
+            for panel in range(first, min(first + block, len(panels))):
+                if n_features:
+                    different = _count_different(panels, panel, words)
+                    counted, lanes = columns, lanes_not_above(different, bound * n_features)
+                else:
+                    different, counted = _count_sets(panels, panel, words)
+                    lanes = lanes_not_above(different, counted * bound)
+                if not lanes:
+                    continue
+                store(counts, 0, 0, different)
+                store(counts, 1, 0, counted)
+                while lanes:
+                    lane = lowest_lane(lanes)
+                    lanes &= lanes - 1
+                    position = panel * DOUBLE_LANES + lane
+                    if position < n_rows:
+                        distance = counts[0, lane] / max(counts[1, lane], 1.0)
+                        offer(heaps, query, distance, position * stride % n_rows)
+                bound = _widened_bound(heaps, query)
     for query in range(start, stop):
-        for first in range(0, len(lower_bounds), STRIP):
-            strip = lower_bounds[first : first + STRIP]
-            _count(formula, planes, first, query_planes[query], points.shape[1], strips, strip)
-        read_point(formula, queries, query, points[0])
-        rerank_by_bounds(formula, rows, lower_bounds, heaps, query, lowest, points)
-
-
-@routine
-def _count(
-    formula: Formula,
-    planes: np.ndarray,
-    first: int,
-    query: np.ndarray,
-    n_features: int,
-    strips: np.ndarray,
-    lower_bounds: np.ndarray,
-) -> None:
-    """The distances of the rows from ``first`` on. Inner loops run over rows, as vectors."""
-    n, n_planes = len(lower_bounds), planes.shape[1]
-    differing, different, counted = strips[0], strips[1], strips[2]
-    different[:] = 0
-    counted[:] = 0 if formula.kind == JACCARD else n_features
-    for word in range(len(planes)):
-        if formula.kind == JACCARD:
-            own, theirs = query[word, 0], planes[word, 0, first : first + n]
-            for i in range(n):
-                different[i] += _count_ones(own ^ theirs[i])
-                counted[i] += _count_ones(own | theirs[i])
-            continue
-        differing[:] = query[word, n_planes]
-        for plane in range(n_planes):
-            own, theirs = query[word, plane], planes[word, plane, first : first + n]
-            for i in range(n):
-                differing[i] |= own ^ theirs[i]
-        for i in range(n):
-            different[i] += _count_ones(differing[i])
-    for i in range(n):
-        lower_bounds[i] = float(different[i]) / max(float(counted[i]), 1.0)
+        finish(heaps, query)
 
 
 @inlined
-def _count_ones(word: np.uint64) -> np.uint64:
-    """LLVM knows this sideways addition, and uses the CPU's instruction if it has one."""
-    word = word - ((word >> np.uint64(1)) & _PAIRS)
-    word = (word & _NIBBLES) + ((word >> np.uint64(2)) & _NIBBLES)
-    word = (word + (word >> np.uint64(4))) & _BYTES
-    return (word * _ONES) >> np.uint64(56)
+def _widened_bound(heaps: Heaps, query: int) -> float:
+    """Allows for the rounding of a product, where the distance has that of a quotient."""
+    return current_bound(heaps, query) * (1 + 1e-15)
+
+
+@inlined
+def _count_different(panels: np.ndarray, panel: int, words: np.ndarray) -> Any:
+    total, n_planes = zeros_like(panels), words.shape[1] - 1
+    if n_planes == 1:  # the loops below would take longer than the counting
+        for word in range(len(words)):
+            differing = load(panels, panel, word * DOUBLE_LANES) ^ words[word, 0]
+            total = _add_ones(total, differing | words[word, 1])
+        return _as_floats(total)
+    for word in range(len(words)):
+        differing = zeros_like(panels) | words[word, n_planes]
+        for plane in range(n_planes):
+            theirs = load(panels, panel, (word * n_planes + plane) * DOUBLE_LANES)
+            differing = differing | (theirs ^ words[word, plane])
+        total = _add_ones(total, differing)
+    return _as_floats(total)
+
+
+@inlined
+def _count_sets(panels: np.ndarray, panel: int, words: np.ndarray) -> tuple[Any, Any]:
+    """The columns that one row has, and those that either has."""
+    one = either = zeros_like(panels)
+    for word in range(len(words)):
+        theirs = load(panels, panel, word * DOUBLE_LANES)
+        one = _add_ones(one, theirs ^ words[word, 0])
+        either = _add_ones(either, theirs | words[word, 0])
+    return _as_floats(one), _as_floats(either)
+
+
+@intrinsic
+def _add_ones(_: Any, total: Any, words: Any) -> Any:
+    """Add to each lane the number of bits that are set in its word."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
+        ones = call(builder, f"ctpop.v{DOUBLE_LANES}i64", arguments[1].type, arguments[1])
+        return builder.add(arguments[0], ones)
+
+    return total(total, words), emit
+
+
+@intrinsic
+def _as_floats(_: Any, counts: Any) -> Any:
+    """A count in the lowest bits of 2^52 adds itself to it. Few CPUs can convert 64-bit lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
+        offset = splat(builder, ir.DoubleType()(2.0**52), DOUBLE_LANES)
+        bits = builder.or_(arguments[0], builder.bitcast(offset, arguments[0].type))
+        return builder.fsub(builder.bitcast(bits, offset.type), offset)
+
+    return Vector(types.float64)(counts), emit

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.kernels.jit import inlined, kernel
+from nearkin.kernels.vectors import prefetch
 
 
 class WeightTable(NamedTuple):
@@ -46,16 +47,29 @@ def sum_tie_groups(
     n_groups = n_parts = n_places = 0
     groups.places[0] = groups.parts[0] = 0
     for i in range(len(ids)):
+        if ids[i] >= 0:  # so that the rows' cache misses overlap
+            entry = table.starts[ids[i]]
+            prefetch(np.intp(table.columns.ctypes.data) + 4 * entry)
+            prefetch(np.intp(table.values.ctypes.data) + 8 * entry)
+            prefetch(np.intp(table.sizes.ctypes.data) + 8 * ids[i])
+    for i in range(len(ids)):
         sign = 1 if ids[i] >= 0 else -1  # ~row takes a left-out row out of its duplicates
         id_ = ids[i] if sign > 0 else ~ids[i]
         n_places += sign * table.sizes[id_]
-        n_parts = _add_weights(table, id_, sign, groups.sums, groups.part_columns, n_parts)
-        if merge and i + 1 < len(ids) and distances[i + 1] == distances[i]:
-            continue
+        goes_on = merge and i + 1 < len(ids) and distances[i + 1] == distances[i]
+        # One row alone has nothing to be added to, and is copied from the table.
+        is_alone = not goes_on and sign > 0 and n_places - 1 == groups.places[n_groups]
+        is_alone &= n_parts == groups.parts[n_groups]
         kept = groups.parts[n_groups]
-        for part in range(groups.parts[n_groups], n_parts):
-            column = groups.part_columns[part]
-            value, _ = _take_sum(groups.sums, column)
+        first, stop = table.starts[id_], table.starts[id_ + 1]
+        if not is_alone:
+            n_parts = _add_weights(table, id_, sign, groups.sums, groups.part_columns, n_parts)
+            first, stop = kept, n_parts
+        if goes_on:
+            continue
+        for part in range(first, stop):
+            column = table.columns[part] if is_alone else groups.part_columns[part]
+            value = table.values[part] if is_alone else _take_sum(groups.sums, column)[0]
             if column == table.n_columns:
                 groups.weight_sums[n_groups] = value
             elif value != 0:

@@ -7,9 +7,6 @@ from nearkin.kernels.heaps import Heaps, finish, offer
 from nearkin.kernels.jit import routine
 from nearkin.kernels.rows import Rows
 
-#: Lower bounds worked out at a time, so that their running sums stay in the nearest cache.
-STRIP = 512
-
 
 @routine
 def rerank_by_bounds(

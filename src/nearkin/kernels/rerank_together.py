@@ -24,7 +24,7 @@ from nearkin.kernels.distance import (
 from nearkin.kernels.heaps import Heaps, set_all
 from nearkin.kernels.jit import inlined, kernel, routine
 from nearkin.kernels.rows import STORAGE_TYPES, Rows, prefetch_row
-from nearkin.kernels.vectors import DOUBLE_LANES, I32, I64, splat
+from nearkin.kernels.vectors import DOUBLE_LANES, I32, I64, prefetch, splat
 
 #: The candidates that are measured together, and the columns that are read at a time.
 LANES = max(REGISTER_BYTES // 8, 4)
@@ -73,6 +73,9 @@ def rerank_together(
         following = min(i + 1, len(chosen) - 1)
         own, later = candidates[i, : counts[i]], candidates[following, : max(counts[following], 0)]
         prefetch_row(queries, chosen[following])
+        for place in range(0, min(heaps.rows.shape[1], 64), 8):
+            prefetch(np.intp(heaps.distances[chosen[following], place:].ctypes.data))
+            prefetch(np.intp(heaps.rows[chosen[following], place:].ctypes.data))
         read_point(formula, queries, chosen[i], query_point)
         if has_sums:
             _sum_all(rows, own, later, query_point, scratch)

@@ -18,6 +18,7 @@ from numba.extending import intrinsic
 
 from nearkin.kernels import cpu
 from nearkin.kernels.jit import callback
+from nearkin.kernels.powers import rough_power
 from nearkin.kernels.vectors import I8, I16, I32, I64, call, lanewise, larger, splat
 
 BYTE_PRODUCTS, BYTE_DIFFERENCES, SINGLE_DIFFERENCES, DOUBLE_DIFFERENCES = range(4)
@@ -85,6 +86,8 @@ def _add_powers(p: float) -> Callable[..., ir.Value]:
             return larger(builder, sums, differences)
         if p == 1:
             return builder.fadd(sums, differences)
+        if not p.is_integer():
+            return builder.fadd(sums, rough_power(builder, differences, sums.type(p)))
         powers = differences
         for _ in range(int(p) - 2):
             powers = builder.fmul(powers, differences)
@@ -195,7 +198,7 @@ def _to_float32(builder: ir.IRBuilder, sums: ir.Value, floats: ir.VectorType) ->
 @intrinsic(prefer_literal=True)
 def _tile_body(_: Any, kind: Any, p: Any, panel: Any, group: Any, n_words: Any, sums: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        arithmetic = _arithmetic(kind.literal_value, p.literal_value or np.inf)
+        arithmetic = _arithmetic(kind.literal_value, float.fromhex(p.literal_value))
         _Tile(builder, arithmetic, *arguments[2:]).emit()
 
     return types.void(kind, p, panel, group, n_words, sums), emit
@@ -203,13 +206,13 @@ def _tile_body(_: Any, kind: Any, p: Any, panel: Any, group: Any, n_words: Any, 
 
 @cache
 def compiled_tile(kind: int, p: float) -> Any:
-    """The tile of one kind, for a whole or infinite p. `run_tile` takes its ``address``."""
-    whole_p = 0 if p == np.inf else int(p)
+    """The tile of one kind, for one p. `run_tile` takes its ``address``."""
+    exact_p = float(p).hex()  # Numba has literal strings, but no literal floats
 
     def tile(panel: int, group: int, n_words: int, sums: int) -> None:
-        _tile_body(kind, whole_p, panel, group, n_words, sums)
+        _tile_body(kind, exact_p, panel, group, n_words, sums)
 
-    return callback(tile, _SIGNATURE, f"{kind}_{whole_p}")
+    return callback(tile, _SIGNATURE, f"{kind}_{np.float64(p).view(np.int64)}")
 
 
 @intrinsic

@@ -12,6 +12,7 @@ import numpy as np
 
 from nearkin.kernels.distance import power
 from nearkin.kernels.jit import inlined, kernel, reassociated
+from nearkin.kernels.powers import ROUGHNESS
 from nearkin.kernels.shortlist import Shortlist, conclude, consider
 from nearkin.kernels.vectors import (
     DOUBLE_LANES,
@@ -23,7 +24,7 @@ from nearkin.kernels.vectors import (
 )
 
 #: Queries are ordered by their home among nodes of about this many points.
-_HOME_SIZE = 256
+_HOME_SIZE, _HOMES_AT_ONCE = 256, 64
 
 
 class Tree(NamedTuple):
@@ -43,13 +44,18 @@ class Stack(NamedTuple):
 
 @kernel
 def find_homes(nodes: np.ndarray, points: np.ndarray, homes: np.ndarray) -> None:
-    """Where in the tree each point belongs. Queries in that order find their leaves cached."""
-    for i in range(len(points)):
-        at = 0
-        while nodes[at].to_high and nodes[at].stop - nodes[at].start > _HOME_SIZE:
-            node = nodes[at]
-            at += 1 + (node.to_high - 1) * (points[i, node.axis] > node.low_edge)
-        homes[i] = nodes[at].start
+    """The node where each point belongs. Queries in that order find their leaves cached."""
+    for first in range(0, len(points), _HOMES_AT_ONCE):  # whose loads then overlap
+        stop, has_moved = min(first + _HOMES_AT_ONCE, len(points)), True
+        for i in range(first, stop):
+            homes[i] = 0
+        while has_moved:
+            has_moved = False
+            for i in range(first, stop):
+                node = nodes[homes[i]]
+                if node.to_high and node.stop - node.start > _HOME_SIZE:
+                    homes[i] += 1 + (node.to_high - 1) * (points[i, node.axis] > node.low_edge)
+                    has_moved = True
 
 
 @kernel
@@ -76,7 +82,7 @@ def search_boxes(
                 above, below = point[node.axis] - node.low_edge, node.high_edge - point[node.axis]
                 is_low = above < below
                 old = offsets[node.axis]
-                new = max(_add_term(0.0, max(above, below, 0.0), tree.p), old)
+                new = max(add_term(0.0, max(above, below, 0.0), tree.p), old)
                 far_bound = max(bound, new) if tree.p == np.inf else bound + (new - old)
                 stack.nodes[n_waiting, 0] = at + (node.to_high if is_low else 1)
                 stack.nodes[n_waiting, 1] = node.axis
@@ -142,7 +148,7 @@ def search_balls(
                 child = at + (node.to_high if is_low == far else 1)
                 total = 0.0
                 for j in range(len(point)):
-                    total = _add_term(total, point[j] - balls[child, j], tree.p)
+                    total = add_term(total, point[j] - balls[child, j], tree.p)
                 bound = _to_distance(total, tree.p) * (1 - margin) - balls[child, len(point)]
                 stack.nodes[n_waiting, 0], stack.bounds[n_waiting, 0] = child, bound
                 n_waiting += not bound > kth_bound
@@ -167,6 +173,7 @@ def fit_balls(tree: Tree, which: np.ndarray, balls: np.ndarray, sums: np.ndarray
                 largest = max(largest, sums[0, lowest_lane(farther)])
                 farther &= farther - 1
         # Keep clear of sums that underflowed, and of those beside which a query's may overflow.
+        largest *= 1 + 2 * ROUGHNESS * (tree.p % 1 > 0)
         radius = _to_distance(largest + 1e-290, tree.p) if largest < 1e270 else np.inf
         balls[at, n_dimensions] = radius * (1 + _rounding(n_dimensions))
 
@@ -196,12 +203,12 @@ def _scan_leaf(
 def _sums(tree: Tree, first: int, point: np.ndarray) -> Any:
     totals = zeros_like(tree.columns)
     for j in range(len(point)):
-        totals = _add_term(totals, load(tree.columns, j, first) - point[j], tree.p)
+        totals = add_term(totals, load(tree.columns, j, first) - point[j], tree.p)
     return totals
 
 
 @inlined
-def _add_term(total: Any, difference: Any, p: float) -> Any:
+def add_term(total: Any, difference: Any, p: float) -> Any:
     """For numbers and for vectors alike."""
     if p == 2:
         return total + difference * difference

@@ -16,6 +16,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from nearkin.kernels import cpu
+from nearkin.kernels.powers import rough_power
 
 I8, I16, I32, I64 = (ir.IntType(bits) for bits in (8, 16, 32, 64))
 
@@ -26,7 +27,7 @@ TAG_MASK = 1023
 
 
 class Vector(types.Type):
-    def __init__(self, dtype: types.Float) -> None:
+    def __init__(self, dtype: types.Number) -> None:
         self.dtype, self.lanes = dtype, cpu.PANEL_ROWS * 32 // dtype.bitwidth
         super().__init__(f"Vector({dtype})")
 
@@ -84,11 +85,13 @@ def _define(function: Callable[..., Any], emit: Callable[..., ir.Value]) -> None
         )
 
 
+_define(operator.xor, lambda builder, a, b: builder.xor(a, b))
+_define(operator.or_, lambda builder, a, b: builder.or_(a, b))
 _define(operator.add, lambda builder, a, b: builder.fadd(a, b, flags=["contract"]))
 _define(operator.sub, lambda builder, a, b: builder.fsub(a, b, flags=["contract"]))
 _define(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=["contract"]))
 _define(operator.truediv, lambda builder, a, b: builder.fdiv(a, b))
-_define(operator.pow, lambda builder, base, p: lanewise(builder, "pow", base, p))
+_define(operator.pow, rough_power)
 _define(max, larger)
 _define(min, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 

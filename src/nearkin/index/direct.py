@@ -1,0 +1,96 @@
+"""Brute force for a few queries on many rows, with nothing built."""
+
+import threading
+
+import numpy as np
+
+from nearkin.index.demand import Demand
+from nearkin.index.filter_space import FilterSpace, spaced
+from nearkin.index.filtering import filter_and_rerank
+from nearkin.index.protocol import Index, SearchParams
+from nearkin.index.quantizers import SINGLE, aligned
+from nearkin.kernels.cpu import PANEL_ROWS
+from nearkin.kernels.direct import consider_sums, sum_directly
+from nearkin.kernels.distance import MINKOWSKI, SQEUCLIDEAN
+from nearkin.kernels.heaps import Heaps
+from nearkin.kernels.shortlist import Shortlist, conclude_scattered
+from nearkin.threads import count_threads, run_all
+
+#: A piece's sums and coordinates stay in the cache.
+_MOST_ROWS, _MOST_COORDINATES = 4096, 1 << 19
+#: With fewer coordinates than this, the time saved never repays compiling the kernels.
+_FEWEST_COORDINATES = 1 << 22
+
+
+def nanoseconds_directly(n_rows: int, space: FilterSpace, demand: Demand) -> float:
+    """The estimated time of these searches; infinite for a small table."""
+    if n_rows * space.n_dimensions < _FEWEST_COORDINATES:
+        return np.inf
+    n_passes = demand.n_calls * -(-demand.n_queries // (demand.n_calls * PANEL_ROWS))
+    term = 0.6 if space.p in (1, 2, np.inf) else 2 if space.p.is_integer() else 8
+    term += 0 if _can_be_plain(space) else 1
+    return n_passes * n_rows * (40 + term * space.n_dimensions)
+
+
+class DirectScan:
+    name = "brute"
+
+    def __init__(self, rows: np.ndarray, space: FilterSpace, fallback: Index) -> None:
+        """``fallback`` answers the queries for which float32 is too coarse."""
+        self._is_plain = _can_be_plain(space)
+        if self._is_plain:
+            n = space.n_dimensions
+            space = FilterSpace(space.formula, n, np.zeros(n), np.ones(n))
+        self._rows, self._space, self._fallback = rows, space, fallback
+
+    def search(self, queries: np.ndarray, params: SearchParams) -> Heaps:
+        heaps, n_threads = params.new_heaps(len(queries)), count_threads(params.n_jobs)
+        left = filter_and_rerank(
+            self._rows,
+            queries,
+            np.arange(len(queries)),
+            heaps,
+            1,  # the threads share out the rows, not the queries
+            space=self._space,
+            precision=SINGLE,
+            fill=lambda points, shortlist: self._fill(points, shortlist, n_threads),
+            capacity=2 * params.capacity + 64 + len(self._rows) // 96,
+            nanoseconds_each=1,
+            most_at_once=PANEL_ROWS,
+        )
+        if len(left):
+            rest = self._fallback.search(queries[left], params)
+            heaps.distances[left], heaps.rows[left], heaps.counts[left] = rest[:3]
+        return heaps
+
+    def _fill(self, points: np.ndarray, shortlist: Shortlist, n_threads: int) -> None:
+        space, n_rows, lock = self._space, len(self._rows), threading.Lock()
+        queries = aligned((space.n_dimensions, PANEL_ROWS), np.float32)
+        # The shortlist has given up on a query that is any larger.
+        queries[:, : len(points)] = points.clip(-SINGLE.largest_query, SINGLE.largest_query).T
+        step = min(max(_MOST_COORDINATES // space.n_dimensions, 1), _MOST_ROWS)
+
+        def scan(start: int) -> None:
+            singles = self._singles(start, min(start + step, n_rows))
+            sums = np.empty((len(singles), PANEL_ROWS), np.float32)
+            sum_directly(singles, space.p, queries, sums)
+            with lock:
+                consider_sums(shortlist, start, sums)
+
+        n_pieces = -(-n_rows // step)  # scattered, or in sorted data each would beat the last
+        run_all(scan, (spaced(n_pieces, n_pieces) * step).tolist(), n_threads)
+        conclude_scattered(shortlist, 1, n_rows)
+
+    def _singles(self, start: int, stop: int) -> np.ndarray:
+        points = self._rows[start:stop]
+        if not self._is_plain:
+            points = self._space.embed(self._rows, np.arange(start, stop))
+        with np.errstate(over="ignore", under="ignore"):  # an infinite row has an infinite sum
+            return points.astype(np.float32, copy=False)
+
+
+def _can_be_plain(space: FilterSpace) -> bool:
+    """Whether the space only centres and rescales, and float32 can do without both."""
+    if space.formula.kind not in (MINKOWSKI, SQEUCLIDEAN) or len(space.formula.weights):
+        return False
+    return 1e-4 < space.unit < 1e3 and np.abs(space.centre).max() < 10 / space.unit

@@ -1,0 +1,61 @@
+"""A second filter for cosine, whose exact distance adds two sums in order and so is slow.
+
+Bytes cannot tell apart the rows of a tight cluster. Here their products with the query are summed
+in float64, in any order. For n columns, that cosine is within (2 n + 8) 2^-53 of the product of
+the two unit vectors, whose squared lengths are as near 1.
+"""
+
+import math
+
+import numpy as np
+
+from nearkin.kernels.distance import normalise
+from nearkin.kernels.jit import kernel, reassociated
+from nearkin.kernels.rows import Rows, read_row
+from nearkin.kernels.shortlist import Shortlist, conclude, consider
+from nearkin.kernels.vectors import prefetch
+
+
+@kernel
+def narrow_directions(
+    rows: Rows,
+    queries: Rows,
+    chosen: np.ndarray,
+    shortlist: Shortlist,
+    unit: float,
+    points: np.ndarray,
+) -> None:
+    """Shorten concluded lists. ``unit`` is the filter space's; ``points`` is (2, n_features)."""
+    query_point, point, k = points[0], points[1], shortlist.uppers.shape[1]
+    error = (len(point) + 8) * 2.0**-49
+    for i in range(len(chosen)):
+        count, limit = shortlist.counts[i], shortlist.limits[i]
+        if 2 * count <= 3 * k:
+            continue
+        read_row(queries, chosen[i], query_point)
+        normalise(query_point, False)
+        shortlist.counts[i] = 0
+        for place in range(k):
+            shortlist.uppers[i, place] = np.inf
+        for place in range(count):
+            row, following = shortlist.rows[i, place], shortlist.rows[i, min(place + 2, count - 1)]
+            for offset in range(0, min(rows.raw.shape[1], 4096), 64):
+                prefetch(np.intp(rows.raw[following].ctypes.data) + offset)
+            read_row(rows, row, point)
+            product, squares = _product_and_squares(query_point, point)
+            lower, upper = shortlist.lowers[i, place], np.inf
+            if 1e-280 < squares < 1e280:
+                chord = 2 - 2 * product / math.sqrt(squares)
+                lower, upper = (chord - error) * unit * unit, (chord + error) * unit * unit
+            consider(shortlist, i, lower, upper, row)
+            shortlist.limits[i] = min(shortlist.limits[i], limit)
+        conclude(shortlist, i)
+
+
+@reassociated
+def _product_and_squares(query: np.ndarray, point: np.ndarray) -> tuple[float, float]:
+    product = squares = 0.0
+    for j in range(len(point)):
+        product += query[j] * point[j]
+        squares += point[j] * point[j]
+    return product, squares

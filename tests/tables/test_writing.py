@@ -2,11 +2,11 @@ import csv
 import errno
 import gc
 import re
+import sys
 import tempfile
 import zipfile
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
-from pathlib import Path
 
 import fastexcel
 import polars as pl
@@ -155,7 +155,7 @@ def test_a_full_disk_is_named_and_leaves_nothing(tmp_path, monkeypatch, name, ro
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.skipif(not Path("/dev/full").is_char_device(), reason="needs /dev/full")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full and links")
 @pytest.mark.parametrize("name", ["o.csv", "o.xlsx", "o.parquet"])
 def test_a_full_disk_under_the_output_alone(tmp_path, name):
     (tmp_path / name).symlink_to("/dev/full")

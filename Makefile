@@ -6,6 +6,7 @@ TORCH := torch==2.13.0
 PARALLEL := --numprocesses auto --maxprocesses 4
 # Where test-newest, test-windows and test-arm keep their environments.
 ENVS ?= build
+DATA_PACKAGES := dataset-fashion-mnist r-cran-mlbench r-cran-modeldata r-cran-cardata r-cran-ggplot2
 
 .PHONY: demo test test-cpus test-sklearn test-oldest test-newest test-windows test-arm lint bench \
 	bench-data clean
@@ -68,7 +69,7 @@ bench-data: build/data/unpacked
 
 build/data/unpacked:
 	mkdir -p $(@D)
-	cd $(@D) && apt-get download dataset-fashion-mnist r-cran-mlbench
+	cd $(@D) && apt-get download $(DATA_PACKAGES)
 	cd $(@D) && for package in *.deb; do dpkg -x $$package . && rm $$package; done
 	touch $@
 

@@ -1,13 +1,17 @@
-"""The benchmarks' data. It comes from two Debian packages, and stays out of the repository.
+"""The benchmarks' data. It comes from Debian packages, and stays out of the repository.
 
 ``make bench-data`` unpacks them into ``build/data``; ``NEARKIN_DATA`` names another folder.
 Fashion-MNIST is by Zalando Research (MIT licence). The tables are from the UCI Machine Learning
-Repository, as collected in the R package mlbench by Friedrich Leisch and Evgenia Dimitriadou.
+Repository, as collected in the R package mlbench by Friedrich Leisch and Evgenia Dimitriadou, and
+from the R packages modeldata (Max Kuhn), carData (John Fox, Sanford Weisberg and Brad Price) and
+ggplot2 (Hadley Wickham and others), whose manuals credit each table's source.
 """
 
 import gzip
+import lzma
 import os
 import warnings
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +33,26 @@ def mlbench(name):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the files do not say that their text is ASCII
         frame = rdata.read_rda(_find(f"{name}.rda"))[name]
+    return frame.rename(columns=str).reset_index(drop=True)
+
+
+def r_table(package, name):
+    """A table from an R package's lazy-load database, as a pandas frame."""
+    import rdata
+
+    index = _find(f"{package}/data/Rdata.rdx")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # as above; and tibbles are read as plain frames
+        offset, length = rdata.read_rds(index)["variables"][name]
+        with index.with_suffix(".rdb").open("rb") as database:
+            database.seek(offset)
+            record = database.read(length)[4:]  # after the unpacked length
+        if record[:1] == b"Z":
+            stream = lzma.LZMADecompressor(lzma.FORMAT_RAW, filters=[{"id": lzma.FILTER_LZMA2}])
+            serialised = stream.decompress(record[1:])
+        else:
+            serialised = zlib.decompress(record)
+        frame = rdata.conversion.convert(rdata.parser.parse_data(serialised, extension=".rds"))
     return frame.rename(columns=str).reset_index(drop=True)
 
 

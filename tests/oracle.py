@@ -33,6 +33,8 @@ def place_weights(ordered, k, weights):
             "uniform": np.ones(k),
             "triangular": 1 - fraction,
             "gaussian": np.exp(-(fraction**2) / 2),
+            "shepard": (1 - fraction) / (fraction + 0.05),
+            "shepard2": ((1 - fraction) / (fraction + 0.05)) ** 2,
         }[weights]
     return result if result.any() else np.ones(k)
 

@@ -30,7 +30,9 @@ def elections(draw):
     params = {
         "n_neighbors": draw(st.integers(1, min(n_eligible - 1, 60))),
         "weights": draw(
-            st.sampled_from(["uniform", "distance", "triangular", "gaussian", falling])
+            st.sampled_from(
+                ["uniform", "distance", "triangular", "gaussian", "shepard", "shepard2", falling]
+            )
         ),
         "ties": draw(st.sampled_from(["share", "first"])),
     }

@@ -34,7 +34,9 @@ def falling(distances):
     weighted=st.booleans(),
     ks=st.lists(st.integers(1, 12), min_size=1, max_size=3),
     weights=st.lists(
-        st.sampled_from(["uniform", "distance", "triangular", "gaussian", None, falling]),
+        st.sampled_from(
+            ["uniform", "distance", "triangular", "gaussian", "shepard", None, falling]
+        ),
         min_size=1,
         max_size=2,
     ),

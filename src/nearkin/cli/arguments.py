@@ -19,7 +19,7 @@ from nearkin import __version__
 from nearkin.scalings import SCALINGS
 
 # Spelt out here, because importing them would take a second.
-WEIGHTINGS = ("uniform", "distance", "triangular", "gaussian")
+WEIGHTINGS = ("uniform", "distance", "triangular", "gaussian", "shepard", "shepard2")
 METRICS = (
     *("minkowski", "euclidean", "manhattan", "chebyshev", "cosine", "correlation"),
     *("hamming", "jaccard", "canberra", "braycurtis", "haversine"),

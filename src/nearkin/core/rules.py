@@ -15,7 +15,11 @@ WEIGHTINGS = {
     "distance": vote.DISTANCE,
     "triangular": vote.TRIANGULAR,
     "gaussian": vote.GAUSSIAN,
+    "shepard": vote.SHEPARD,
+    "shepard2": vote.SHEPARD2,
 }
+#: The weightings that take their bandwidth from place k + 1.
+_KERNELS = ("triangular", "gaussian", "shepard", "shepard2")
 TIE_RULES = ("share", "first")
 
 
@@ -31,7 +35,7 @@ class Rule(NamedTuple):
     @property
     def n_places(self) -> int:
         """The places that must be known: a kernel takes its bandwidth from the next one."""
-        return self.k + (self.weights in ("triangular", "gaussian"))
+        return self.k + (self.weights in _KERNELS)
 
     @property
     def keeps_groups(self) -> bool:

@@ -26,9 +26,11 @@ class KNeighborsClassifier(Classifier, KNeighborsMixin):
     n_neighbors : int, default=5
         The number of places in the vote. Like ``weights`` and ``ties``, it can be changed on a
         fitted model.
-    weights : {"uniform", "distance", "triangular", "gaussian"} or callable, default="uniform"
-        The weight of each place: 1, 1/d, 1 - d/h or exp(-(d/h)^2 / 2), where h is the distance at
-        place k + 1. A callable maps (n_queries, k) distances to weights of the same shape.
+    weights : str or callable, default="uniform"
+        The weight of each place at distance d: "uniform" 1, "distance" 1/d, "triangular" 1 - u,
+        "gaussian" exp(-u^2 / 2), "shepard" (1 - u) / (u + 0.05) or "shepard2" its square, where u
+        is d over the distance at place k + 1. A callable maps (n_queries, k) distances to weights
+        of the same shape.
     algorithm : {"auto", "brute", "kd_tree", "ball_tree", "ivf"}, default="auto"
         How to search. Without ``recall``, it never changes an answer.
     leaf_size : int, default=30

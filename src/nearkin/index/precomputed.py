@@ -42,7 +42,7 @@ class GivenDistances:
             raise ValueError(
                 f"{heaps.k} neighbors per samples are required, but some samples have only "
                 f"{fewest} in the sparse matrix of distances. Store more, or choose a smaller k. "
-                "With X=None, and with triangular or gaussian weights, one extra is needed."
+                "With X=None, and with a kernel such as gaussian weights, one extra is needed."
             )
         offer_lists(
             heaps, graph.indptr.astype(np.int64), graph.indices.astype(np.int64), graph.data

@@ -9,8 +9,10 @@ from nearkin.kernels.distance import TIE_TOLERANCE
 from nearkin.kernels.jit import inlined, kernel, routine
 from nearkin.kernels.label_weights import TieGroups, WeightTable, sum_tie_groups
 
-UNIFORM, DISTANCE, TRIANGULAR, GAUSSIAN, GIVEN = range(5)
+UNIFORM, DISTANCE, TRIANGULAR, GAUSSIAN, SHEPARD, SHEPARD2, GIVEN = range(7)
 BY_TOTAL, BY_NEARNESS, BY_ORDER = range(3)
+#: Added to distance / bandwidth, so that a row equal to the query does not take the whole vote.
+_SHEPARD_OFFSET = 0.05
 
 
 class Votes(NamedTuple):
@@ -189,6 +191,14 @@ def _weigh_places(
         for group in range(kth + 1):
             fraction = _fraction(groups.distances[group], bandwidth)
             weights[group] = math.exp(-0.5 * fraction * fraction)
+    elif weighting == SHEPARD:
+        for group in range(kth + 1):
+            fraction = _fraction(groups.distances[group], bandwidth)
+            weights[group] = (1 - fraction) / (fraction + _SHEPARD_OFFSET)
+    elif weighting == SHEPARD2:
+        for group in range(kth + 1):
+            fraction = _fraction(groups.distances[group], bandwidth)
+            weights[group] = ((1 - fraction) / (fraction + _SHEPARD_OFFSET)) ** 2
     elif weighting == GIVEN:
         for group in range(kth + 1):
             first, stop = groups.places[group], min(groups.places[group + 1], k)
@@ -196,8 +206,8 @@ def _weigh_places(
             for place in range(first, stop):
                 weights[group] += given[place]
             weights[group] /= stop - first
-    # Only the triangle can be 0 everywhere, and it is highest at the first place.
-    if weighting == UNIFORM or (weighting == TRIANGULAR and weights[0] == 0):
+    # A named weighting is highest at the first place, so a 0 there means 0 everywhere.
+    if weighting == UNIFORM or (weighting != GIVEN and weights[0] == 0):
         for group in range(kth + 1):
             weights[group] = 1.0
 

@@ -67,7 +67,7 @@ bench: .venv/with-bench bench-data
 # Needs Debian's or Ubuntu's apt, but installs nothing.
 bench-data: build/data/unpacked
 
-build/data/unpacked:
+build/data/unpacked: Makefile
 	mkdir -p $(@D)
 	cd $(@D) && apt-get download $(DATA_PACKAGES)
 	cd $(@D) && for package in *.deb; do dpkg -x $$package . && rm $$package; done

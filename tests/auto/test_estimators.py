@@ -90,7 +90,7 @@ def test_explanations_are_in_the_tables_own_columns(scaling):
         near = explanation.neighbors
         high = sum(one.share for one in near if one.label == "high")
         assert high + (explanation.rest.tallies[0].get("high", 0) if explanation.rest else 0) == (
-            pytest.approx(proba[0])
+            pytest.approx((proba[0] - 0.01 * np.mean(y == "high")) / 0.99)
         )
         assert list(near[0].names) == model.used_columns_
         assert near[0].id == table[near[0].row, "id"]

@@ -70,7 +70,7 @@ def test_one_row_less_moves_few_rows_to_another_fold(kind):
     assert np.median([(dealt(rows) - whole).total() for rows in fewer]) <= 10
 
 
-@pytest.mark.parametrize("scaling", ["trained", "stretched"])
+@pytest.mark.parametrize("scaling", ["trained", "stretched", "boosted"])
 def test_one_row_less_moves_predictions_less_than_a_forests(scaling):
     X, y = make_friedman1(700, noise=1, random_state=0)
     X, y, queries = X[:500], y[:500], X[500:]

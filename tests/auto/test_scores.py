@@ -46,7 +46,9 @@ def test_figures_for_classes():
     sureness = [mistake.confidence for mistake in score.mistakes]
     assert sureness == sorted(score.confidence[score.predicted != y], reverse=True)[:20]
     few = honest_score(classifier(n_neighbors=4), table, y).mistakes[0]
-    assert few.shares[y[few.neighbors] == few.predicted].sum() == pytest.approx(few.confidence)
+    assert few.shares[y[few.neighbors] == few.predicted].sum() == pytest.approx(
+        few.confidence, abs=0.006
+    )
     assert json.loads(json.dumps(score.to_dict(), allow_nan=False))["n_rows"] == 120
 
 

@@ -49,7 +49,8 @@ def test_the_winner_has_the_least_loss_and_is_what_predicts():
     queries = mixed(20, seed=1)[0]
     distances = oracle.minkowski(model.embed(table), model.embed(queries), best["p"])
     expected = [oracle.classify(d, y, best["n_neighbors"], best["weights"])[1] for d in distances]
-    assert model.predict_proba(queries) == pytest.approx(np.array(expected))
+    shares = np.unique(y, return_counts=True)[1] / len(y)
+    assert model.predict_proba(queries) == pytest.approx(0.99 * np.array(expected) + 0.01 * shares)
 
 
 def test_options_fix_and_narrow_the_search():

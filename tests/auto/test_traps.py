@@ -68,7 +68,7 @@ def test_groups_are_kept_apart_in_the_search_and_in_the_score():
     assert "person_id" in classifier().fit(table, y).notes_[-1]
 
     grouped = honest_score(classifier(), table, y, "person_id")
-    assert grouped.value < 0.7
+    assert grouped.value < 0.8  # split, they score 1
     assert grouped.interval[1] - grouped.interval[0] > 0.2  # 40 people's worth, not 320 rows'
     person = table["person_id"].to_numpy()
     assert all(person[m.row] not in person[m.neighbors] for m in grouped.mistakes)

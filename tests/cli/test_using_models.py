@@ -100,7 +100,8 @@ def test_explain_agrees_with_predict(nearkin, iris_model):
     why = nearkin("explain", iris_model, "iris.csv", "--row", 71, "--json").json
     label = row["prediction"]
     share = sum(each["share"] for each in why["neighbors"] if each["label"] == label)
-    assert (why["prediction"], share) == (label, pytest.approx(float(row[f"probability_{label}"])))
+    smoothed = float(row[f"probability_{label}"])
+    assert (why["prediction"], share) == (label, pytest.approx(smoothed, abs=0.01))
     assert nearkin("explain", iris_model, "iris.csv", "--row", 71).out.startswith("Row 71")
 
 

@@ -47,7 +47,7 @@ def test_an_automatic_model_explains_in_the_users_own_table(patients, scaling):
     assert [e.prediction for e in explanations] == model.predict(table[80:]).tolist()
     for e, expected in zip(explanations, model.predict_proba(table[80:]), strict=True):
         shares = [sum(n.share for n in e.neighbors if n.label == c) for c in model.classes_]
-        assert shares == pytest.approx(expected)
+        assert shares == pytest.approx(expected, abs=0.01)  # the probabilities are smoothed
         for neighbor in e.neighbors:
             row = table.row(neighbor.row, named=True)
             assert (neighbor.id, neighbor.label) == (row["编号"], labels[neighbor.row])

@@ -27,7 +27,9 @@ def elections(draw):
     queries = rng.integers(0, 2 * levels, (4, 2)) / 2
     settings = {
         "n_neighbors": draw(st.integers(1, 9 if n_rows == 12 else 40)),
-        "weights": draw(st.sampled_from(["uniform", "distance", "triangular", "gaussian", bell])),
+        "weights": draw(
+            st.sampled_from(["uniform", "distance", "triangular", "gaussian", "shepard2", bell])
+        ),
         "ties": draw(st.sampled_from(["share", "first"])),
     }
     labels = rng.integers(0, 3, n_rows)

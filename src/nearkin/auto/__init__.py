@@ -13,6 +13,7 @@ scales each as one column, and ``text_choice`` leaves out the text that does not
 (``shuffle``). ``dependence`` tests for what validation must keep apart: ``copies`` and ``drift``.
 ``learning`` proposes the spaces (from ``statistics`` and ``descent``), ``folds`` splits the rows,
 ``trials`` scores every k and weighting with one neighbour search, and ``tuner`` picks the winner.
+``boosted`` adds the ``margins`` of trees, which ``boosting`` trains on the bins from ``binning``.
 The result is a ``model``, and ``novelty`` flags the cells of new rows that it is not prepared for.
 ``evaluation`` repeats all that without the rows that it scores, and ``importance`` without each
 column. ``cost_score`` and ``threshold_table`` say what the scored answers find and cost.

@@ -118,7 +118,8 @@ class AutoKNeighbors(Shell[AutoModel]):
     def explain(self, X: Any = None) -> Explanations:
         """Trace each row's prediction to its neighbours, in the table's own columns and units.
 
-        ``X=None`` explains each training row as the others would predict it.
+        ``X=None`` explains each training row as the others would predict it; if the space is
+        boosted, in that of the row's own fold, which was learned without it.
         """
         view = self.view()
         return explain(view, None if X is None else view.training.read(X))

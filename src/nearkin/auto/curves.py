@@ -7,6 +7,9 @@ import numpy as np
 
 from nearkin.core.intervals import HeldOut
 
+#: A smaller share of the loss does not repay a vote twice as wide.
+_LEAST_GAIN = 1e-3
+
 
 class Geometry(NamedTuple):
     """What one neighbour search needs. ``p`` is None unless the metric is Minkowski's."""
@@ -50,6 +53,13 @@ class Curve:
     @property
     def best_k(self) -> int:
         return int(self.ks[first_least(self.loss)])
+
+    @property
+    def needs_larger_k(self) -> bool:
+        """Whether the best k is near the last, and clearly better than any half as large."""
+        smaller = self.loss[self.ks <= max(self.best_k // 2, self.ks[0])]
+        is_falling = self.loss.min() < (1 - _LEAST_GAIN) * smaller.min()
+        return bool(is_falling and self.best_k >= 0.75 * self.ks[-1])
 
     @property
     def label(self) -> str:

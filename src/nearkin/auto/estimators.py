@@ -20,16 +20,17 @@ class AutoKNeighborsClassifier(ClassifierMixin, AutoKNeighbors):
     Parameters
     ----------
     n_neighbors : int or list, default=None
-        None tries up to 50, and more while the best k is at the end of the range.
-    weights : {"uniform", "distance", "triangular", "gaussian"} or list, default=None
+        None tries up to 50 or 200, and more while the best k is at the end of the range.
+    weights : str or list, default=None
+        As on `KNeighborsClassifier`. None tries "uniform", "distance", "shepard" and "shepard2".
     p : float or list, default=None
         The power of the Minkowski metric. None tries 1 and 2.
     metric : str or list, default=None
         None is ``"minkowski"``.
     scaling : str or list, default=None
         ``"none"``, ``"standard"``, ``"minmax"`` or ``"robust"``; or a space learned from the
-        target: ``"weighted"``, ``"whitened"``, ``"projected"``, ``"stretched"`` or ``"trained"``.
-        None tries all but ``"none"``.
+        target: ``"weighted"``, ``"whitened"``, ``"projected"``, ``"stretched"``, ``"trained"``
+        or ``"boosted"``. None tries ``"standard"``, ``"projected"`` and ``"boosted"``.
     cv : "loo", int, float or splitter, default=None
         Leave-one-out, a number of folds, the share of rows in one validation part, or a
         scikit-learn splitter or list of splits. None is leave-one-out, or five folds if there are
@@ -63,7 +64,8 @@ class AutoKNeighborsClassifier(ClassifierMixin, AutoKNeighbors):
     notes_ : list of str
         What deserves a look, such as a class with a single row.
     estimator_ : KNeighborsClassifier
-        The plain model, fitted on ``embed(X)``.
+        The plain model, fitted on ``embed(X)``. A learned space has seen the training rows'
+        targets, so a score from leaving them out of this model flatters.
     training_rows_ : polars.DataFrame
         The used columns and the id, in the user's units.
     classes_, n_features_in_, feature_names_in_
@@ -116,7 +118,7 @@ class AutoKNeighborsClassifier(ClassifierMixin, AutoKNeighbors):
         return checked_accuracy(y, self.predict(X), sample_weight)
 
     def predict_proba(self, X: Any) -> Any:
-        """Each class's share of the vote, of shape (n_queries, n_classes)."""
+        """Of shape (n_queries, n_classes): 99% each class's share of the vote, 1% of all rows."""
         return self._assess_aloud(X, with_proba=True).proba
 
 

@@ -198,7 +198,7 @@ def _shuffled_score(model: AutoKNeighbors, problem: Problem, y: np.ndarray) -> f
     """What tuning would claim if it took no notice of time."""
     problem = replace(problem, timeline=None, weights=None, values=None)
     validation = folds.plan_validation(problem, None)
-    tuning, _ = tune(problem, validation, read_options(model), model.n_jobs, lambda *_: None)
+    tuning, *_ = tune(problem, validation, read_options(model), model.n_jobs, lambda *_: None)
     curve = tuning.best_curve
     value = float(curve.mean[curve.ks == tuning.best_k][0])
     return value if problem.classifying else (1 - value) ** 0.5 * rmse(y, _guess(y, False))

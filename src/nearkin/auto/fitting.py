@@ -30,7 +30,8 @@ def fit_model(
     options, n_jobs = read_options(estimator), estimator.n_jobs
     training, problem = choose_texts(estimator, training, problem or pose(estimator, training))
     validation = plan_validation(problem, estimator.cv)
-    tuning, space = tune(problem, validation, options, n_jobs, progress or (lambda *_: None))
+    progress = progress or (lambda *_: None)
+    tuning, space, fold_spaces = tune(problem, validation, options, n_jobs, progress)
     findings = Findings(
         training.columns,
         training.has_header,
@@ -40,6 +41,7 @@ def fit_model(
         tuning,
         take_notes(training, problem, tuning),
         training.index_name,
+        fold_spaces=fold_spaces,
     )
     numbers, order = problem.encoding.numbers(problem.cells), problem.order
     ranges = np.array([np.fmin.reduce(numbers), np.fmax.reduce(numbers)])
@@ -62,8 +64,13 @@ def _fit_to_counted_rows(
     model = fit_model(estimator, training.take(rows), progress)
     kept = frame_of([training.table[name] for name in model.table.columns])
     table = kept[np.arange(kept.height)]
-    core = _fit_core(model.findings, table, training, estimator.n_jobs)
-    return replace(model, table=table, core=core)
+    findings = model.findings
+    if findings.fold_spaces is not None:  # no fold has seen the other rows, so any will do
+        folds = np.zeros(kept.height, np.uint8)
+        folds[rows] = findings.fold_spaces.folds
+        findings = replace(findings, fold_spaces=findings.fold_spaces._replace(folds=folds))
+    core = _fit_core(findings, table, training, estimator.n_jobs)
+    return replace(model, findings=findings, table=table, core=core)
 
 
 def _fit_core(

@@ -44,7 +44,8 @@ class SpaceLearner:
         self._sample = rows[: max(_SAMPLE_VALUES // count_axes(problem), 1000)]
         self._cells = problem.cells[self._sample]
 
-    def learn(self, scaling: str) -> Space:
+    def learn(self, scaling: str, *settings: float) -> Space:
+        """Any space but the boosted one, which takes several learners: see `BoostedSpaces`."""
         if not SCALINGS[scaling].is_learned:
             axes = self._plain_axes
             if scaling == "none":  # a metric such as haversine needs the table's own order
@@ -54,7 +55,15 @@ class SpaceLearner:
             return self._scaled(axes, axes.values(self._cells), scaling)
         # BLAS sums in an order that depends on its threads.
         with one_blas_thread():
-            return getattr(self, f"_{scaling}")()
+            return getattr(self, f"_{scaling}")(*settings)
+
+    def telling_fields(self, most: int) -> np.ndarray:
+        """The fields that say most about the target, in their own order. None is a gap."""
+        kinds = self._encoding.kinds
+        relevance = np.zeros(len(kinds))
+        np.maximum.at(relevance, self._standardised[0].axes.fields, self._relevance)
+        fields = np.flatnonzero(kinds != "gap")
+        return np.sort(fields[np.argsort(-relevance[fields], kind="stable")[:most]])
 
     def _axes(self, kinds: np.ndarray, lookups: list[Lookup]) -> Axes:
         numbers = np.flatnonzero(kinds)
@@ -110,14 +119,11 @@ class SpaceLearner:
 
     def _describe_category(self, field: int) -> tuple[Lookup, np.ndarray]:
         """A category's axes, and the sample's values on them, none made with its own target."""
-        n_levels = self._encoding.count_levels(field)
         if self._has_few_levels(field):
             lookup = self._indicators(field)
             return lookup, lookup.table[self._cells[:, field].astype(np.intp)]
-        codes = self._problem.cells[self._rows, field].astype(np.intp)
-        targets = self._problem.target_columns(self._rows, _axes_per_category(self._problem))
-        parts = (10 * redraw(self._problem.group_draws[self._rows])).astype(np.intp)
-        table, held_out = statistics.level_means(codes, n_levels, targets, parts, len(self._sample))
+        most = _axes_per_category(self._problem)
+        table, held_out = level_means(self._problem, field, self._rows, most, len(self._sample))
         return Lookup(field, table), held_out
 
     @cached_property
@@ -167,14 +173,14 @@ class SpaceLearner:
         kept, values = self._mixable
         return self._space(kept, statistics.discriminants(values, self._strata, self._whitening))
 
-    def _stretched(self) -> Space:
+    def _stretched(self, stretch: float | None = None) -> Space:
         """The weighted axes, and beside them those of a linear model: its trend, their detail."""
         kept, values = self._mixable
         if self._problem.classifying:
             linear = statistics.discriminants(values, self._strata, self._whitening)
         else:
             linear = statistics.ridge_direction(values, self._problem.targets[self._sample])
-        weights, stretch = self._weights[kept], _STRETCH[self._problem.classifying]
+        weights, stretch = self._weights[kept], stretch or _STRETCH[self._problem.classifying]
         detail, trend = (part.var(axis=0).sum() for part in (values * weights, values @ linear))
         linear *= stretch * np.sqrt(detail / trend) if trend > 1e-20 else 0
         projection, beside = np.zeros((len(kept), linear.shape[1])), kept | self._in_vectors
@@ -192,6 +198,19 @@ class SpaceLearner:
         weights = np.where(kept, np.maximum(self._weights, _LEAST_FIRST_WEIGHT), 0)
         weights[kept], turn = descent.train(values, targets, groups, weights[kept])
         return self._space(weights, turn)
+
+
+def level_means(
+    problem: Problem, field: int, rows: np.ndarray, most_columns: int, n_first: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """A category's mean targets over these rows, and the first rows' means without their own."""
+    codes, n_levels = (
+        problem.cells[rows, field].astype(np.intp),
+        problem.encoding.count_levels(field),
+    )
+    targets = problem.target_columns(rows, most_columns)
+    parts = (10 * redraw(problem.group_draws[rows])).astype(np.intp)
+    return statistics.level_means(codes, n_levels, targets, parts, n_first)
 
 
 def count_axes(problem: Problem) -> int:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
+from nearkin.auto.boosted import FoldSpaces
 from nearkin.auto.columns import Column, as_typed, id_column, read_columns, time_column
 from nearkin.auto.curves import Tuning
 from nearkin.auto.fields import Encoding
@@ -19,15 +20,18 @@ from nearkin.auto.training import kept_columns
 from nearkin.auto.trials import Plain, plain_estimator
 from nearkin.core import Domain, Model, Rule, Schema
 from nearkin.core.intervals import Spreads
+from nearkin.core.smoothing import Smoothing
 from nearkin.core.tails import Tails
 from nearkin.estimators.fitting import fit_matched
-from nearkin.explain import Comparison, View
+from nearkin.explain import Comparison, Folds, View
 from nearkin.explain.flags import Flag
 from nearkin.locks import built_once, state_without_built
 from nearkin.text import inflect, quoted
 
 #: Values of the space that one piece of a table may take, and cells to compare at a time.
 _VALUES_PER_PIECE, _CELLS_PER_COMPARISON = 1 << 23, 1 << 20
+#: The part of a classifier's probabilities that comes from the classes' shares of all rows.
+SMOOTHING = 0.01
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,8 @@ class Findings:
     notes: list[str]
     index_name: str | None = None  # if a pandas index names the rows, for want of an id column
     checks_cells: bool = True  # a model of format 1 does not, so that its warnings stay the same
+    smoothing: float = SMOOTHING  # 0 in format 1
+    fold_spaces: FoldSpaces | None = None  # if the space is boosted
 
     @cached_property
     def used_columns(self) -> list[str]:
@@ -97,19 +103,28 @@ class AutoModel:
 
     def view(self, n_jobs: int | None) -> View:
         found, training = self.findings, TableRows(self.table, self, n_jobs)
-        scaling = found.tuning.best_curve.scaling
-        domain = self._domain_with_tails()
+        spaces = found.fold_spaces
         return View(
             self.core,
             found.rule,
             training,
-            domain,
+            self._domain_with_tails(),
             n_jobs,
             found.target_name,
-            scaling,
+            found.tuning.best_curve.scaling,
+            self._smoothing(),
+            Folds(spaces.folds, partial(self._view_in, spaces, n_jobs)) if spaces else None,
             held_out=found.tuning.held_out,
             spreads=self.spreads,
         )
+
+    def _view_in(self, spaces: FoldSpaces, n_jobs: int | None, fold: int) -> View:
+        """The same rows and rule, in the space of one fold."""
+        found = replace(self.findings, space=spaces.spaces[fold], fold_spaces=None)
+        targets = self.core.targets
+        y, weights = targets.as_given().ravel(), (targets.sample_weight, targets.weights)
+        core = found.fit_core(self.table, y, bool(targets.classes), n_jobs, *weights)
+        return replace(self, findings=found, core=core).view(n_jobs)
 
     @built_once
     def _domain_with_tails(self) -> Domain:
@@ -122,6 +137,11 @@ class AutoModel:
         time, own = time_column(used), [used[field.column] for field in fields]
         are_times = np.array([column.role == "date" or column.name == time for column in own])
         return replace(self.domain, tails=Tails.of(numbers, are_times))
+
+    def _smoothing(self) -> Smoothing | None:
+        if not self.findings.smoothing or not self.core.targets.classes:
+            return None
+        return Smoothing(self.core.vote_of_all(None)[1][0], self.findings.smoothing)
 
     @built_once
     def spreads(self) -> Spreads:
@@ -253,26 +273,26 @@ class TableRows:
             own = neighbors[start : start + step]
             queries = self.take(np.arange(start, start + len(own)))
             others = training.take(np.concatenate([np.resize(rows, width) for rows in own]))
-            shares = queries._column_shares(others)
+            shares = queries._shares(others)
             values, cells = (np.array(r.shown.rows(), dtype=object) for r in (queries, others))
             for i, rows in enumerate(own):
                 pairs = slice(i * width, i * width + len(rows))
-                own_shares = None if shares is None else shares[pairs]
-                yield Comparison(self.names, values[i], cells[pairs], own_shares)
+                own_shares = (None if part is None else part[pairs] for part in shares)
+                yield Comparison(self.names, values[i], cells[pairs], *own_shares)
 
-    def _column_shares(self, others: Self) -> np.ndarray | None:
+    def _shares(self, others: Self) -> tuple[np.ndarray | None, np.ndarray | None]:
         """What each column adds to distance**p, from each of these rows to a run of the others.
 
         The shares of a pair add up to 1, or are all 0 at distance 0. Where a space mixes columns,
-        one whose difference offsets the rest has a negative share. The result is None if the
-        metric is not of Minkowski's family.
+        one whose difference offsets the rest has a negative share. Second comes what boosted trees
+        add, if there are any. Both are None if the metric is not of Minkowski's family.
         """
         found, metric = self.model.findings, self.model.core.searcher.metric
         p = 2.0 if metric.name == "sqeuclidean" else metric.power
         if p is None:
-            return None
+            return None, None
         queries = np.repeat(self.cells, len(others) // len(self), axis=0)
-        by_field = found.space.split_distances(queries, others.cells, p)
+        by_field, of_trees = found.space.split_distances(queries, others.cells, p)
         shares = np.zeros((len(others), len(self.names)))
         np.add.at(shares.T, [field.column for field in found.encoding.fields], by_field.T)
-        return shares
+        return shares, of_trees

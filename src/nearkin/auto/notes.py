@@ -27,7 +27,7 @@ def take_notes(training: Training, problem: Problem, tuning: Tuning) -> list[str
     if problem.given_groups is None:
         notes += _on_repeated_ids(training)
     ks = tuning.best_curve.ks
-    if len(ks) > 1 and tuning.best_k == ks[-1] < len(problem.order) / 2:
+    if tuning.best_curve.needs_larger_k and tuning.best_k == ks[-1] < len(problem.order) / 2:
         notes.append(f"The largest k tried, {ks[-1]:,}, was the best. A larger one may do better.")
     return notes if classes is None else notes + _on_similar_labels(classes)
 

@@ -10,7 +10,7 @@ import numpy as np
 from nearkin.auto.columns import ROLES
 from nearkin.auto.curves import Geometry
 from nearkin.auto.folds import gives_splits
-from nearkin.core import WEIGHTINGS
+from nearkin.auto.problem import Problem
 from nearkin.estimators.parameters import (
     InvalidParameterError,
     check_parameter,
@@ -19,11 +19,13 @@ from nearkin.estimators.parameters import (
 )
 from nearkin.scalings import SCALINGS
 
+_AGREEMENT = 0.2
+
 
 @dataclass(frozen=True)
 class Options:
     geometries: list[Geometry]
-    weightings: list[str]
+    weightings: list[str] | None  # None for the `usual_weightings`
     ks: list[int] | None  # None to start from a usual range, and widen it as needed
 
 
@@ -48,7 +50,31 @@ def read_options(model: Any) -> Options:
         for metric in metrics or ["minkowski"]
         for p in ((powers or SCALINGS[scaling].powers) if metric == "minkowski" else [None])
     ]
-    return Options(geometries, weightings or list(WEIGHTINGS), sorted(ks) or None)
+    return Options(geometries, weightings or None, sorted(ks) or None)
+
+
+def usual_weightings(problem: Problem) -> list[str]:
+    """The weightings that are tried unasked, the simplest first.
+
+    Validation keeps copies apart, so it cannot see that a new row is best answered by its own copy.
+    Where copies agree, only the weightings that let the nearest row decide are tried.
+    """
+    if _copies_agree(problem):
+        return ["distance", "shepard2"]
+    return ["uniform", "distance", "shepard", "shepard2"]
+
+
+def _copies_agree(problem: Problem) -> bool:
+    """Whether a copy's target is far nearer to its original's than to another copy's."""
+    if problem.copies is None:
+        return False
+    targets, groups = problem.targets[problem.order], problem.copies[problem.order]
+    originals = np.unique(groups, return_index=True)[1][groups]
+    is_copy = originals != np.arange(len(groups))
+    own = targets[is_copy]
+    errors = np.abs([targets[originals[is_copy]] - own, np.roll(own, 1) - own])
+    to_original, to_other = (np.sign(errors) if problem.classifying else errors).sum(axis=1)
+    return bool(to_original < _AGREEMENT * to_other)
 
 
 def _choices(model: Any, name: str) -> list[Any]:

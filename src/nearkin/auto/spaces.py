@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.threads import parallel_for
+from nearkin.auto.margins import Margins
+from nearkin.threads import LONGEST_STEP, parallel_for
 
 #: Values per piece of work: few enough to stay in the cache.
 _PIECE = 1 << 15
@@ -54,6 +55,7 @@ class Space:
 
     An axis of weight 0 is dropped. Damping slows the values beyond ``damped_beyond``.
     With ``keeps_axes``, the projection's coordinates come after the weighted axes, not instead.
+    Last come the ``margins`` of boosted trees, if there are any.
     """
 
     axes: Axes
@@ -63,12 +65,18 @@ class Space:
     damped_beyond: float | None = None
     projection: np.ndarray | None = None
     keeps_axes: bool = False
+    margins: Margins | None = None
     _: KW_ONLY
     #: A field to match. Its code follows each point's coordinates, and is no part of a distance.
     key: int | None = None
 
     @property
     def n_dimensions(self) -> int:
+        return self._n_linear + (self.margins.n_dimensions if self.margins else 0)
+
+    @property
+    def _n_linear(self) -> int:
+        """The coordinates before the margins."""
         if self.projection is None:
             return int(np.count_nonzero(self.weights))
         return self.projection.shape[1] + len(self.projection) * self.keeps_axes
@@ -81,13 +89,15 @@ class Space:
 
         def embed_piece(start: int, stop: int) -> None:
             piece = cells[start:stop] if rows is None else cells[rows[start:stop]]
-            points[start:stop] = self._project(self.weighted(piece))
+            points[start:stop, :n_linear] = self._project(self.weighted(piece))
+            if self.margins:
+                points[start:stop, n_linear:] = self.margins.values(piece)
 
-        projecting = 0 if self.projection is None else self.projection.size
-        largest = max(_PIECE // self.n_dimensions, 64)
-        parallel_for(
-            embed_piece, len(points), 5 * len(self.scale) + projecting, n_jobs, largest=largest
-        )
+        n_linear, nanoseconds = self._n_linear, 5 * len(self.scale)
+        nanoseconds += 0 if self.projection is None else self.projection.size
+        nanoseconds += self.margins.nanoseconds_per_row if self.margins else 0
+        largest = max(min(_PIECE // self.n_dimensions, int(LONGEST_STEP / nanoseconds)), 64)
+        parallel_for(embed_piece, len(points), nanoseconds, n_jobs, largest=largest)
         if self.key is None:
             return points
         return np.column_stack([points, cells[_ALL if rows is None else rows, self.key]])
@@ -103,8 +113,12 @@ class Space:
             scaled = (values[:, kept] - self.centre[kept]) * self.scale[kept]
         return _damp(np.clip(scaled, -_FARTHEST, _FARTHEST), self.damped_beyond)
 
-    def split_distances(self, cells: np.ndarray, others: np.ndarray, p: float) -> np.ndarray:
+    def split_distances(
+        self, cells: np.ndarray, others: np.ndarray, p: float
+    ) -> tuple[np.ndarray, np.ndarray | None]:
         """Each field's share of distance**p between pairs of rows, shaped like ``cells``.
+
+        Also the share of the margins, if there are any. It is part of the fields' shares as well.
 
         A share is the field's difference times the derivative of distance**p with respect to it.
         By Euler's theorem on homogeneous functions these add up to the whole, in a projected space
@@ -112,18 +126,27 @@ class Space:
         """
         steps = self.weighted(cells) - self.weighted(others)
         differences = self._project(steps)
+        if self.margins:
+            gaps = self.margins.values(cells) - self.margins.values(others)
+            differences = np.hstack([differences, gaps])
         widest = np.abs(differences).max(axis=1, keepdims=True)
         slopes = np.sign(differences) * _power(
             np.abs(differences) / np.where(widest > 0, widest, 1), p - 1
         )
+        slopes, tree_slopes = np.split(slopes, [self._n_linear], axis=1)
         if self.projection is not None:
             own, projected = np.split(slopes, [-self.projection.shape[1]], axis=1)
             slopes = projected @ self.projection.T + (own if self.keeps_axes else 0)
         parts = steps * slopes
         shares = np.zeros(cells.shape)
         np.add.at(shares.T, self.axes.fields[self.weights != 0], parts.T)
-        totals = shares.sum(axis=1, keepdims=True)
-        return shares / np.where(totals > 0, totals, 1)
+        of_trees = (differences[:, self._n_linear :] * tree_slopes).sum(axis=1)
+        totals = shares.sum(axis=1) + of_trees
+        totals[totals <= 0] = 1
+        if self.margins is None:
+            return shares / totals[:, None], None
+        shares += self.margins.split_changes(cells, others, tree_slopes)
+        return shares / totals[:, None], of_trees / totals
 
     def _project(self, rows: np.ndarray) -> np.ndarray:
         if self.projection is None:

@@ -10,10 +10,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from nearkin.auto.curves import Curve, Geometry, Tuning, best_of
+from nearkin.auto.boosted import LAYOUTS, BoostedSpaces, FoldSpaces, Layout
+from nearkin.auto.curves import Curve, Geometry, Tuning, best_of, first_least
 from nearkin.auto.folds import N_FOLDS, Split, Validation
 from nearkin.auto.learning import SpaceLearner, count_axes
-from nearkin.auto.options import Options
+from nearkin.auto.options import Options, usual_weightings
 from nearkin.auto.problem import Problem
 from nearkin.auto.spaces import Space
 from nearkin.auto.trials import Trial, as_curves, hold_out_errors, join, run_trials
@@ -23,7 +24,6 @@ from nearkin.scalings import SCALINGS
 #: Called with the stage's name, the steps done and the steps in all.
 Progress: TypeAlias = Callable[[str, int, int], object]
 
-_FIRST_LARGEST_K = 50
 _WIDEST_K = 1600
 _N_FINALISTS = 2
 _ROWS_PER_KEY = 50
@@ -39,15 +39,15 @@ def tune(
     options: Options,
     n_jobs: int | None,
     progress: Progress,
-) -> tuple[Tuning, Space]:
-    """The record of the search, and the winning space, learned from all rows."""
+) -> tuple[Tuning, Space, FoldSpaces | None]:
+    """The record of the search, the winning space, and if that is boosted, those of its folds."""
     n_rows, n_axes = len(problem.order), count_axes(problem)
     most_k = max(options.ks or [0])
     n_searched = int(np.clip(np.sqrt(_FIRST_WORK / n_axes) * 2, _FEWEST_SEARCHED, _MOST_SEARCHED))
     n_searched = max(n_searched, 2 * most_k)
     if (key := problem.encoding.key) is not None:  # a thinner sample would leave few to match
         n_searched = max(n_searched, _ROWS_PER_KEY * problem.encoding.count_levels(key))
-    tuner = _Tuner(problem, options, n_jobs, progress)
+    tuner = _Tuner(problem, validation, options, n_jobs, progress)
 
     geometries = options.geometries
     is_large = n_rows > n_searched
@@ -75,19 +75,20 @@ def tune(
         validation.description + (f", on a sample of {n_queries:,} rows" if is_sample else ""),
         hold_out_errors(problem, best.geometry, rule, trials, tuner.spaces[best.geometry], n_jobs),
     )
-    return tuning, tuner.whole.learn(best.scaling)
+    return tuning, *tuner.final_space(best.geometry)
 
 
 def _plan_trials(
     problem: Problem, validation: Validation, n_searched: int, n_pairs: float
 ) -> list[Trial]:
-    """A trial per split, cut down to about this many searched rows and pairs of rows."""
+    """A trial for each split, or for the first, cut to about this many rows and pairs of rows."""
     n_rows = len(problem.order)
     n_queries = int(np.clip(n_pairs / min(n_searched, n_rows), _FEWEST_QUERIES, _MOST_QUERIES))
     splits = validation.splits
     if validation.leave_one_out and n_queries * N_FOLDS <= n_rows:
         # So few rows are scored that one space can be learned without them all.
-        splits = [Split(problem.order[n_queries:], problem.order[:n_queries])]
+        train, test = splits[0]
+        splits = [Split(np.r_[train, test[n_queries:]], test[:n_queries])]
     trials = []
     for train, test in splits:
         n_own = max(n_queries // len(splits), 1)
@@ -100,32 +101,60 @@ def _plan_trials(
 
 class _Tuner:
     def __init__(
-        self, problem: Problem, options: Options, n_jobs: int | None, progress: Progress
+        self,
+        problem: Problem,
+        validation: Validation,
+        options: Options,
+        n_jobs: int | None,
+        progress: Progress,
     ) -> None:
         self._problem, self._options = problem, options
         self._n_jobs, self._progress = n_jobs, progress
-        self.spaces: dict[Geometry, list[Space]] = {}  # of each trial, as last scored
-        self.whole = SpaceLearner(problem, problem.order)
+        self.spaces: dict[Geometry, list[Space]] = {}  # of each trial of the last run
+        self._weightings = options.weightings or usual_weightings(problem)
+        self._whole = SpaceLearner(problem, problem.order)
+        self._boosted = BoostedSpaces(problem, validation.splits, n_jobs)
+        self._layouts: dict[Geometry, Layout] = {}  # the one chosen for each boosted geometry
 
     def run(
         self, geometries: list[Geometry], trials: list[Trial], stage: str
     ) -> dict[Geometry, list[Curve]]:
         limit = min(trial.largest_k for trial in trials)
-        spaces = self._learn_spaces({geometry.scaling for geometry in geometries}, trials)
-        ks = self._given_ks(limit) or _ks_up_to(min(_FIRST_LARGEST_K, limit))
-        results = {}
+        given, results = self._given_ks(limit), {}
+        learned = self._learn_spaces({g.scaling for g in geometries} - {"boosted"}, trials)
+        spaces = self.spaces = {g: learned[g.scaling] for g in geometries if g.scaling in learned}
         for done, geometry in enumerate(geometries):
             self._progress(stage, done, len(geometries))
-            results[geometry] = self._score(geometry, ks, trials, spaces[geometry.scaling])
+            ks = given or _ks_up_to(min(SCALINGS[geometry.scaling].first_largest_k, limit))
+            if geometry in spaces:
+                results[geometry] = self._score(geometry, ks, trials, spaces[geometry])
+            else:
+                results[geometry], spaces[geometry] = self._best_layout(geometry, ks, trials)
         while self._options.ks is None:
             best = best_of([curve for curves in results.values() for curve in curves])
-            if best.best_k < 0.85 * best.ks[-1] or best.ks[-1] >= min(limit, _WIDEST_K):
+            if not best.needs_larger_k or best.ks[-1] >= min(limit, _WIDEST_K):
                 break
             geometry = best.geometry
             ks = _ks_up_to(min(4 * best.ks[-1], limit, _WIDEST_K))
-            results[geometry] = self._score(geometry, ks, trials, spaces[geometry.scaling])
+            results[geometry] = self._score(geometry, ks, trials, spaces[geometry])
         self._progress(stage, len(geometries), len(geometries))
         return results
+
+    def final_space(self, geometry: Geometry) -> tuple[Space, FoldSpaces | None]:
+        if geometry in self._layouts:
+            return self._boosted.final(self._whole, self._layouts[geometry])
+        return self._whole.learn(geometry.scaling), None
+
+    def _best_layout(
+        self, geometry: Geometry, ks: list[int], trials: list[Trial]
+    ) -> tuple[list[Curve], list[Space]]:
+        """Score the boosted space in each layout, unless an earlier run has chosen one."""
+        layouts = [self._layouts[geometry]] if geometry in self._layouts else LAYOUTS
+        spaces = [self._boosted.of_splits(layout, len(trials)) for layout in layouts]
+        curves = [self._score(geometry, ks, trials, own) for own in spaces]
+        best = first_least(np.array([best_of(own).loss.min() for own in curves]))
+        self._layouts[geometry] = layouts[best]
+        return curves[best], spaces[best]
 
     def _given_ks(self, limit: int) -> list[int]:
         given = self._options.ks or []
@@ -138,7 +167,7 @@ class _Tuner:
     def _learn_spaces(self, scalings: set[str], trials: list[Trial]) -> dict[str, list[Space]]:
         """For each scaling, the space of each trial."""
         learned = {scaling for scaling in scalings if SCALINGS[scaling].is_learned}
-        spaces = {s: [self.whole.learn(s)] * len(trials) for s in scalings - learned}
+        spaces = {s: [self._whole.learn(s)] * len(trials) for s in scalings - learned}
         for trial in trials if learned else []:
             learner = SpaceLearner(self._problem, trial.learned_from)
             for scaling in learned:
@@ -149,9 +178,8 @@ class _Tuner:
         self, geometry: Geometry, ks: list[int], trials: list[Trial], spaces: list[Space]
     ) -> list[Curve]:
         problem = self._problem
-        rules = [Rule(k, weights) for k in ks for weights in self._options.weightings]
+        rules = [Rule(k, weights) for k in ks for weights in self._weightings]
         sizes = [len(trial.queries) for trial in trials]
-        self.spaces[geometry] = spaces
         row_weights = problem.weights_of(np.concatenate([trial.queries for trial in trials]))
         if not SCALINGS[geometry.scaling].is_learned and (joint := join(trials)):
             trials, spaces = [joint], spaces[:1]
@@ -162,8 +190,8 @@ class _Tuner:
 
 
 def _ks_up_to(largest: int) -> list[int]:
-    """Every k up to 12, and then steps of a sixth: nearer ks than that hardly differ."""
+    """Every k up to 12, then steps of a sixth, and from 50 a third: nearer ks hardly differ."""
     ks = [1]
     while ks[-1] < largest:
-        ks.append(min(ks[-1] + max(ks[-1] // 6, 1), int(largest)))
+        ks.append(min(ks[-1] + max(ks[-1] // (6 if ks[-1] < 50 else 3), 1), int(largest)))
     return ks

@@ -1,6 +1,7 @@
 """From a model's vote to explanations."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from nearkin.core.neighbor_list import NeighborList, Tie
 from nearkin.core.search import kneighbors
 from nearkin.core.votes import SETTLED_BY, level_classes
 from nearkin.explain.explanation import Explanation, Explanations
-from nearkin.explain.records import Neighbor, Outcome, Rest, Unusualness
+from nearkin.explain.records import Neighbor, Outcome, Rest, TreePart, Unusualness
 from nearkin.explain.rows import Comparison, Rows
 from nearkin.explain.view import View
 
@@ -27,9 +28,17 @@ _ROUNDING = 1e-13
 
 def explain(view: View, rows: Rows | None) -> Explanations:
     """One explanation per row; for None, per training row as the others would predict it."""
-    queries = view.model.searcher.left_out() if rows is None else Queries(rows.points)
-    explainer = _Explainer(view, view.training if rows is None else rows, queries)
+    if rows is not None:
+        return _explain(view, rows, Queries(rows.points))
     found = {}
+    for which, own in view.leaving_out(np.arange(view.n_rows)):
+        some = _explain(own, own.training.take(which), own.model.searcher.left_out(which))
+        found |= {row: replace(one, row=row) for row, one in zip(which.tolist(), some, strict=True)}
+    return Explanations(found[row] for row in range(len(found)))
+
+
+def _explain(view: View, rows: Rows, queries: Queries) -> Explanations:
+    explainer, found = _Explainer(view, rows, queries), {}
     for near, votes in view.model.vote(queries, [view.rule], "shares", view.n_jobs):
         found.update({each.row: each for each in explainer.explain_batch(near, votes)})
     return Explanations(found[row] for row in range(len(found)))
@@ -71,10 +80,13 @@ class _Explainer:
             if empty[i] or (self.settings.match is not None and not one.listed.n_rows):
                 yield Explanation(*head, (Outcome(None, {}),), *comparison[:2])
                 continue
-            parts = None
+            parts = trees = None
             if comparison.shares is not None and len(one.listed.ids):
                 distances = np.r_[one.listed.distances, sample_distances[i]]
                 parts = _column_parts(comparison.shares, distances, one.listed.shares)
+                if (shares := comparison.tree_shares) is not None:
+                    both = _column_parts(np.c_[shares, 1 - shares], distances, one.listed.shares)
+                    trees = TreePart(*(float(own[0]) for own in both))
             neighbors = tuple(self._neighbors(one, comparison))
             yield Explanation(
                 *head,
@@ -85,6 +97,7 @@ class _Explainer:
                 one.tie,
                 unusual[i],
                 parts,
+                trees,
             )
 
     def _ties(self, queries: Queries, lists: list[NeighborList]) -> list[Tie | None]:

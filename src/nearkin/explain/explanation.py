@@ -64,6 +64,7 @@ class Explanation(_Displayed, ExplanationData):
                 "rest": self.rest and _rest_as_dict(self.rest),
                 "tie": self.tie and asdict(self.tie),
                 "columns": [column._asdict() for column in self.columns],
+                "trees": self.trees and self.trees._asdict(),
                 "unusualness": self.unusualness and asdict(self.unusualness),
             }
         )

@@ -47,7 +47,7 @@ class Outcome:
     """The result for one output."""
 
     prediction: Any
-    #: The labels that got votes, the largest first, as in ``predict_proba``. Empty for regression.
+    #: The labels that got votes, with their shares, the largest first. Empty for regression.
     tally: dict[Any, float]
     #: What picked the winner: its total, or among level classes its rows' nearness or its order;
     #: or the costs, if without them another class would have won.
@@ -67,6 +67,16 @@ class ColumnPart(NamedTuple):
     nearness: float | None
     #: Its share of the distance that is left. Negative where a learned space lets it offset others.
     distance: float | None
+
+
+class TreePart(NamedTuple):
+    """The part of boosted trees in who the neighbours are, as `ColumnPart` measures it.
+
+    The trees read the columns, so it lies within the columns' parts, not beside them.
+    """
+
+    nearness: float
+    distance: float
 
 
 @dataclass(frozen=True)
@@ -112,6 +122,8 @@ class ExplanationData:
         One per output: the prediction, the tally and what settled it.
     unusualness : Unusualness or None
         None only for a row that gets no prediction: every cell is empty, or it has no match.
+    trees : TreePart or None
+        In a boosted space, how much of the distance the trees supply.
     """
 
     row: int
@@ -126,6 +138,7 @@ class ExplanationData:
     tie: Tie | None = None
     unusualness: Unusualness | None = None
     parts: tuple[np.ndarray, np.ndarray] | None = None  # see `columns`
+    trees: TreePart | None = None
 
     @property
     def prediction(self) -> Any:
@@ -155,7 +168,7 @@ class Assessment:
     """Predictions with their caveats. Each array has an item per row."""
 
     predictions: np.ndarray
-    #: Each class's share of the vote, if it was asked for, and the winner's. None in regression.
+    #: Each class's probability, if it was asked for, and the winner's. None in regression.
     proba: np.ndarray | None
     confidence: np.ndarray | None
     #: The distance to the nearest training row.

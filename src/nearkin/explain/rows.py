@@ -24,6 +24,7 @@ class Comparison(NamedTuple):
     query: np.ndarray  # (d,)
     cells: np.ndarray  # (m, d)
     shares: np.ndarray | None  # (m, d): see `distance_shares`
+    tree_shares: np.ndarray | None = None  # (m,): how much of those passes through boosted trees
 
 
 class Rows(Protocol):

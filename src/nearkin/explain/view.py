@@ -1,9 +1,9 @@
 """Any fitted model, as explanations, plots, the report and the command line see it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,9 +12,17 @@ from nearkin.core.intervals import HeldOut, Spreads, central_range, check_covera
 from nearkin.core.labels import plain_values
 from nearkin.core.matrices import dense
 from nearkin.core.search import kneighbors
+from nearkin.core.smoothing import Smoothing
 from nearkin.explain.flags import Flag, Kind, is_excess
 from nearkin.explain.records import Assessment, Settings
 from nearkin.explain.rows import Rows
+
+
+class Folds(NamedTuple):
+    """For a model whose space has seen the training rows' targets."""
+
+    of_rows: np.ndarray  # each training row's fold
+    view: Callable[[int], "View"]  # the same model, in a space that was learned without one fold
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +36,8 @@ class View:
     n_jobs: int | None
     target: str | None = None  # its name
     scaling: str | None = None  # the space that an automatic model chose
+    smoothing: Smoothing | None = None  # from the shares of a vote to probabilities
+    folds: Folds | None = None
     #: For prediction intervals: the errors of validation, and the measure of disagreement.
     held_out: HeldOut | None = field(default=None, kw_only=True)
     spreads: Callable[[], Spreads] | None = field(default=None, kw_only=True)
@@ -73,6 +83,19 @@ class View:
             match=self.match,
         )
 
+    def leaving_out(self, rows: np.ndarray) -> Iterator[tuple[np.ndarray, "View"]]:
+        """Positions in these training rows, each with the view in which they may be left out.
+
+        Ask this before any score, error or doubt from leaving a row out: in a boosted model's own
+        space, a row's place gives its target away.
+        """
+        if self.folds is None:
+            yield np.arange(len(rows)), self
+            return
+        folds = self.folds.of_rows[rows]
+        for fold in np.unique(folds).tolist():
+            yield np.flatnonzero(folds == fold), replace(self.folds.view(fold), rule=self.rule)
+
     def assess(self, rows: Rows, with_proba: bool = True) -> Assessment:
         """Predict the first output, and in the same search flag the rows to distrust."""
         model, n_rows, n_classes = self.model, len(rows), len(self.classes)
@@ -81,6 +104,7 @@ class View:
         proba = np.empty((n_rows, n_classes * with_proba))
 
         def record(which: np.ndarray, won: np.ndarray, tallies: np.ndarray) -> None:
+            tallies = self.smoothing(tallies) if self.smoothing else tallies
             winners[which] = columns = won.ravel() if n_classes else 0
             highest[which] = tallies[np.arange(len(tallies)), columns]
             proba[which] = tallies[:, : proba.shape[1]]
@@ -118,7 +142,10 @@ class View:
         return Assessment(predictions, proba if with_proba else None, highest, *caveats)
 
     def with_costs(self, costs: Costs | None) -> "View":
-        return self if costs is None else replace(self, rule=self.rule._replace(costs=costs))
+        if costs is None:
+            return self
+        costs = replace(costs, probabilities=self.smoothing)
+        return replace(self, rule=self.rule._replace(costs=costs))
 
     def check_interval(self, coverage: float) -> HeldOut:
         """The errors to make intervals from, or the reason why there can be none."""

@@ -1,5 +1,6 @@
 """An explanation in words: a headline, a table of the neighbours, and a few remarks."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -8,7 +9,15 @@ from rich.cells import cell_len, set_cell_size
 
 from nearkin.core.neighbor_list import Tie
 from nearkin.explain.flags import EMPTY_ROW, no_match
-from nearkin.explain.records import ExplanationData, Neighbor, Outcome, Rest, Settings, Unusualness
+from nearkin.explain.records import (
+    ExplanationData,
+    Neighbor,
+    Outcome,
+    Rest,
+    Settings,
+    TreePart,
+    Unusualness,
+)
 from nearkin.scalings import SCALINGS
 from nearkin.text import count, listing, number, percent, show, show_column
 
@@ -25,6 +34,8 @@ _WEIGHTINGS = {
     "distance": "votes weighted by 1/distance",
     "triangular": "votes weighted by a triangular kernel",
     "gaussian": "votes weighted by a Gaussian kernel",
+    "shepard": "votes weighted by Shepard's kernel",
+    "shepard2": "votes weighted by Shepard's kernel, squared",
     "custom": "votes weighted by a function",
 }
 _PROPER_NAMES = {"euclidean", "manhattan", "chebyshev", "mahalanobis", "hamming", "jaccard"}
@@ -135,7 +146,7 @@ def remarks(explanation: ExplanationData) -> Iterator[tuple[str, str]]:
     if explanation.unusualness is None:
         return
     if unshown := explanation.neighbors[_MOST_LINES:]:
-        yield "Not shown", _unshown(unshown)
+        yield "Not shown", _unshown(unshown, bool(explanation.outcomes[0].tally))
     if explanation.rest:
         yield "Also", _rest(explanation.rest)
     if explanation.neighbors:
@@ -144,13 +155,23 @@ def remarks(explanation: ExplanationData) -> Iterator[tuple[str, str]]:
     if explanation.tie:
         yield "Tie *", _tie(explanation.tie)
     yield from _columns(explanation)
+    if explanation.trees:
+        yield "Trees", _trees(explanation.trees)
     yield _unusualness(explanation.unusualness)
     yield "Rule", f"{describe_rule(explanation.settings)}."
 
 
-def _unshown(neighbors: Sequence[Neighbor]) -> str:
-    share = percent(sum(n.share for n in neighbors))
-    return f"{count(len(neighbors), 'more neighbour')}, with {share} of the vote."
+def _unshown(neighbors: Sequence[Neighbor], has_classes: bool) -> str:
+    share = sum(n.share for n in neighbors)
+    sentence = f"{count(len(neighbors), 'more neighbour')}, with {percent(share)} of the vote"
+    if not share or isinstance(neighbors[0].label, tuple):
+        return f"{sentence}."
+    if not has_classes:
+        return f"{sentence}: mean {show(sum(n.share / share * n.label for n in neighbors))}."
+    tally: defaultdict[Any, float] = defaultdict(float)
+    for neighbor in neighbors:
+        tally[neighbor.label] += neighbor.share
+    return f"{sentence}: {_shares(dict(sorted(tally.items(), key=lambda pair: -pair[1])))}."
 
 
 def _rest(rest: Rest) -> str:
@@ -227,6 +248,13 @@ def _columns(explanation: ExplanationData) -> Iterator[tuple[str, str]]:
         yield "Differ in", f"{apart}, partly offset by {back}."
     elif distance.any():
         yield "Differ in", f"{_notable(names, distance)}, as shares of the distance to this row."
+
+
+def _trees(part: TreePart) -> str:
+    return (
+        f"Boosted trees supply {percent(part.distance)} of the distance to these neighbours, and "
+        f"{percent(part.nearness)} of what makes them nearer than other rows."
+    )
 
 
 def _notable(names: Sequence[str], shares: np.ndarray, sized: bool = True) -> str:

@@ -19,6 +19,8 @@ Searches by a lower bound on each row's distance
 Votes
     ``duplicates`` finds groups of equal rows by their ``hashes``, ``label_weights`` sums their
     labels' weights, and ``vote`` counts the neighbours' votes.
+Boosted trees, which shape an automatic model's space
+    ``boosting`` grows them, and ``booster`` reads them.
 Plumbing
     ``jit`` compiles for the ``cpu`` and ``cache`` keeps the result, ``vectors`` holds the LLVM
     operations and ``powers`` one of them, ``rows`` reads any storage type.

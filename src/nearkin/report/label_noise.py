@@ -50,19 +50,14 @@ def find_doubtful(view: View) -> DoubtfulRows:
             return DoubtfulRows(rows, np.empty(0), 0)
     own = view.targets[rows]
     winners, (highest, support) = np.zeros(len(rows), np.int64), np.zeros((2, len(rows)))
-    rules = [Rule(N_NEIGHBORS), Rule(min(_WIDER_K, searcher.n_eligible - 1), "distance")]
-    for near, (votes,) in view.model.vote(searcher.left_out(rows), rules, "tallies", view.n_jobs):
-        which = near.positions()
-        highest[which] = votes.tallies[0].max(axis=1)
+    found = np.zeros(len(rows), np.bool_)
+    for some, fair in view.leaving_out(rows):
+        winners[some], highest[some], support[some] = _vote_without(fair, rows[some])
         if view.classes:
-            winners[which] = votes.winners[0]
-            support[which] = votes.tallies[1, np.arange(len(which)), own[which]]
+            found[some] = _are_outvoted(fair, rows[some], winners[some], highest[some])
 
     verdicts: np.ndarray
     if view.classes:
-        could_be_backed = np.bincount(view.targets)[own] >= _FEWEST_IN_CLASS
-        found = (winners != own) & (highest >= _AGREEMENT) & could_be_backed
-        found[found] = _lack_support(view, rows[found], winners[found])
         verdicts, clearness = winners, highest.round(6)
     else:
         verdicts, clearness = highest, np.abs(highest - own)
@@ -74,10 +69,37 @@ def find_doubtful(view: View) -> DoubtfulRows:
 
 def neighbors_of(view: View, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The distances and numbers of the other training rows that are nearest to these."""
-    searcher = view.model.searcher
-    if len(rows) == 0:
-        return np.empty((0, N_NEIGHBORS)), np.empty((0, N_NEIGHBORS), np.int64)
-    return kneighbors(searcher, searcher.left_out(rows), N_NEIGHBORS, view.n_jobs)
+    shape = len(rows), N_NEIGHBORS
+    distances, numbers = np.empty(shape), np.empty(shape, np.int64)
+    for some, fair in view.leaving_out(rows) if len(rows) else ():
+        searcher = fair.model.searcher
+        queries = searcher.left_out(rows[some])
+        distances[some], numbers[some] = kneighbors(searcher, queries, N_NEIGHBORS, view.n_jobs)
+    return distances, numbers
+
+
+def _vote_without(view: View, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row's winner, its share or the mean, and the row's own class's share of a wider vote."""
+    searcher, own = view.model.searcher, view.targets[rows]
+    winners, (highest, support) = np.zeros(len(rows), np.int64), np.zeros((2, len(rows)))
+    rules = [Rule(N_NEIGHBORS), Rule(min(_WIDER_K, searcher.n_eligible - 1), "distance")]
+    for near, (votes,) in view.model.vote(searcher.left_out(rows), rules, "tallies", view.n_jobs):
+        which = near.positions()
+        highest[which] = votes.tallies[0].max(axis=1)
+        if view.classes:
+            winners[which] = votes.winners[0]
+            support[which] = votes.tallies[1, np.arange(len(which)), own[which]]
+    return winners, highest, support
+
+
+def _are_outvoted(
+    view: View, rows: np.ndarray, winners: np.ndarray, highest: np.ndarray
+) -> np.ndarray:
+    own = view.targets[rows]
+    could_be_backed = np.bincount(view.targets)[own] >= _FEWEST_IN_CLASS
+    found = (winners != own) & (highest >= _AGREEMENT) & could_be_backed
+    found[found] = _lack_support(view, rows[found], winners[found])
+    return found
 
 
 def _lack_support(view: View, rows: np.ndarray, rivals: np.ndarray) -> np.ndarray:

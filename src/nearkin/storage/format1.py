@@ -16,6 +16,9 @@ _FINDINGS: dict[str, Any] = {
     "held_out": False,
     "index_name": None,
     "checks_cells": False,
+    "smoothing": 0.0,
+    "margin_scale": None,
+    "folds": [],
 }
 _COLUMN: dict[str, Any] = {"words": [], "private": False, "length": 0}
 _NEW_NAMES = {"fence": "far_beyond", "reach": "damped_beyond"}

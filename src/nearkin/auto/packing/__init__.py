@@ -2,8 +2,8 @@
 
 Each part has a module, with a ``write`` and a ``read`` that checks all that it reads. Every key is
 required: `nearkin.storage.format1` supplies those that an older file lacks. Beside the parts, the
-document holds ``task``, ``notes``, ``has_header``, ``target_name``, ``checks_cells`` and
-``index_name`` (of a last kept column that came from a pandas index).
+document holds ``task``, ``notes``, ``has_header``, ``target_name``, ``checks_cells``,
+``smoothing`` and ``index_name`` (of a last kept column that came from a pandas index).
 
 The points that are searched are not stored: they follow from the rest, bit for bit.
 """
@@ -18,8 +18,8 @@ from nearkin.auto.base import AutoKNeighbors
 from nearkin.auto.estimators import AutoKNeighborsClassifier, AutoKNeighborsRegressor
 from nearkin.auto.forks import check_polars_runs
 from nearkin.auto.model import AutoModel, Findings
-from nearkin.auto.packing import domain, parameters, space, table, tuning, weights
-from nearkin.auto.packing.stored import NONE, Stored, typed
+from nearkin.auto.packing import domain, folds, parameters, space, table, tuning, weights
+from nearkin.auto.packing.stored import NONE, Stored, require, typed
 from nearkin.auto.training import check_y
 from nearkin.estimators.fitting import check_costs
 
@@ -38,11 +38,13 @@ def pack(model: AutoKNeighbors) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
             "index_name": findings.index_name,
             "notes": findings.notes,
             "checks_cells": findings.checks_cells,
+            "smoothing": findings.smoothing,
         }
     )
     parameters.write(stored, model)
     table.write(stored, findings.columns, fitted.table, findings.encoding)
     space.write(stored, findings.space)
+    folds.write(stored, findings.space, findings.fold_spaces)
     tuning.write(stored, findings.tuning)
     weights.write(stored, fitted.core.targets)
     domain.write(stored, fitted.domain)
@@ -63,16 +65,22 @@ def _unpack(stored: Stored, y: np.ndarray) -> AutoKNeighbors:
     y = check_y(y, len(y), is_classifier(model))
     index_name = stored.value("index_name", str, NONE)
     columns, rows, encoding = table.read(stored, len(y), index_name)
+    search, smoothing = tuning.read(stored, len(y)), stored.value("smoothing", float)
+    require(0 <= smoothing < 1, "smoothing")
+    is_boosted = search.best_curve.scaling == "boosted"
+    whole, of_folds = folds.read(stored, space.read(stored, encoding), encoding, len(y), is_boosted)
     findings = Findings(
         columns,
         stored.value("has_header", bool),
         stored.value("target_name", str, NONE),
         encoding,
-        space.read(stored, encoding),
-        tuning.read(stored, len(y)),
+        whole,
+        search,
         [typed(note, str) for note in stored.value("notes", list)],
         index_name,
         checks_cells=stored.value("checks_cells", bool),
+        smoothing=smoothing,
+        fold_spaces=of_folds,
     )
     bounds = domain.read(stored, encoding)
     core = findings.fit_core(

@@ -19,7 +19,7 @@ Y = 2 * A + B + ERROR / 4
 
 def falls(model, score, X=None):
     found = Study(model, score, X, None, None, None).importance
-    return {" ".join(fall.columns): fall.size for fall in found.falls}
+    return {" ".join(sorted(f.columns)): f.size for f in filter(None, [*found.falls, found.rest])}
 
 
 @pytest.mark.parametrize("on_own_rows", [True, False])
@@ -30,6 +30,7 @@ def test_a_copy_and_noise_show_about_none(on_own_rows):
     else:
         model.fit(X[:300], Y[:300])
         sizes = falls(model, evaluate(model, X[300:], Y[300:]), X[300:])
+    assert sizes.pop("a copy noise") == pytest.approx(4 * A.var() / Y.var(), abs=0.1)
     assert sizes.pop("b") == pytest.approx(B.var() / Y.var(), abs=0.05)
     assert sizes == pytest.approx({"a": 0, "copy": 0, "noise": 0}, abs=0.015)
 
@@ -41,7 +42,8 @@ def test_a_plain_model_falls_by_what_a_refit_loses():
 
     model = KNeighborsRegressor().fit(X[:300], Y[:300])
     expected = {name: r2(X.columns) - r2(X.drop(name).columns) for name in X.columns}
-    assert falls(model, evaluate(model, X[300:], Y[300:]), X[300:]) == pytest.approx(expected)
+    sizes = falls(model, evaluate(model, X[300:], Y[300:]), X[300:])
+    assert {name: sizes[name] for name in X.columns} == pytest.approx(expected)
 
 
 def test_the_columns_of_a_wide_table_are_dropped_together_beyond_a_limit():
@@ -49,7 +51,7 @@ def test_the_columns_of_a_wide_table_are_dropped_together_beyond_a_limit():
     model = KNeighborsRegressor().fit(wide[:300], B[:300])
     sizes = falls(model, evaluate(model, wide[300:], B[300:]), wide[300:])
     assert next(iter(sizes)) == "x19"
-    assert len(sizes) < 20 == len(" ".join(sizes).split())
+    assert len(sizes) < 20 == len(set(" ".join(sizes).split()))
 
 
 def test_the_order_is_the_readers():

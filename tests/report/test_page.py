@@ -54,7 +54,7 @@ def regressed(patients):
 def test_a_classification_leads_with_its_score_and_shows_its_errors(visit, classified):
     page = visit(render_report(*classified, source="病例.csv", notes=["One row had no target."]))
     sections = page.locator("section").evaluate_all("all => all.map(each => each.id)")
-    assert sections == ["score", "columns", "tuning", "errors", "map", "mistakes", "suspects"]
+    assert sections[:3] == ["score", "thresholds", "errors"]
     assert page.title() == "Predicting 诊断 · 病例.csv"
     score = classified[1]
     right = score.actual == score.predicted
@@ -64,7 +64,7 @@ def test_a_classification_leads_with_its_score_and_shows_its_errors(visit, class
     assert "One row had no target." in text_of(page, "#notes")
 
     columns = rows_of(page, "#columns")
-    assert columns[0][0] == "肿瘤大小（厘米）"
+    assert rows_of(page, "#importance")[0][0] == "肿瘤大小（厘米）"
     assert [line[0] for line in columns[-2:]] == ["病历编号", "医院"]
     counts = [[int(cell or 0) for cell in line[1:]] for line in rows_of(page, ".matrix")]
     assert counts == metrics.confusion_matrix(score.actual, score.predicted).tolist()

@@ -28,8 +28,10 @@ from nearkin.metrics import resolve_metric
 
 #: Each column takes a fit, so the rows are sampled, and columns beyond these are dropped together.
 _MOST_ROWS, _MOST_COLUMNS = 3000, 12
-#: A fall within this many standard errors, or below this size, is not told from none.
-_STANDARD_ERRORS, _LEAST_FALL = 2, 0.005
+#: A fall is about none below this share of the score, kept within these bounds.
+_LEAST_SHARE, _LEAST_BOUNDS = 0.1, (0.001, 0.005)
+#: It could be chance within this many standard errors, and then it must be twice as large.
+_STANDARD_ERRORS = 2
 
 #: From the mask of the columns to keep, to each fold's loss as a share of guessing's.
 _Losses = Callable[[np.ndarray], np.ndarray]
@@ -38,12 +40,15 @@ _Losses = Callable[[np.ndarray], np.ndarray]
 class Fall(NamedTuple):
     columns: list[str]
     size: float
-    is_clear: bool
+    is_clear: bool  # beyond chance
+    is_notable: bool  # or else about none
 
 
 class Importance(NamedTuple):
     score: float  # with all columns
-    falls: list[Fall]  # the largest first, and any of several columns last
+    falls: list[Fall]  # of single columns, the largest first
+    #: Of the columns that were not tried alone and those that showed about none, dropped at once.
+    rest: Fall | None
     is_sample: bool
 
 
@@ -69,17 +74,22 @@ def importance(
     if not np.isfinite(whole).all():
         return None
 
+    least = np.clip(_LEAST_SHARE * (1 - whole.mean()), *_LEAST_BOUNDS)
+
     def fall(columns: Sequence[str]) -> Fall:
-        rises = losses(~np.isin(names, columns)) - whole
+        kept = ~np.isin(names, columns)
+        rises = (losses(kept) if kept.any() else 1) - whole
         error = rises.std(ddof=1) / np.sqrt(len(rises)) if len(rises) > 1 else 0
         size = float(rises.mean())
-        return Fall(list(columns), size, size > max(_STANDARD_ERRORS * error, _LEAST_FALL))
+        is_clear = bool(size > max(_STANDARD_ERRORS * error, least))
+        return Fall(list(columns), size, is_clear, is_clear or bool(size > 2 * least))
 
     n_alone = len(names) if len(names) <= _MOST_COLUMNS + 1 else _MOST_COLUMNS
     falls = sorted((fall([name]) for name in ranked[:n_alone]), key=lambda own: -own.size)
-    falls += [fall(ranked[n_alone:])] if ranked[n_alone:] else []
+    others = [own.columns[0] for own in falls if not own.is_notable] + list(ranked[n_alone:])
+    rest = fall(others) if len(others) > 1 else None
     is_sample = max(view.n_rows, len(tested or ())) > _MOST_ROWS
-    return Importance(float(1 - whole.mean()), falls, is_sample)
+    return Importance(float(1 - whole.mean()), falls, rest, is_sample)
 
 
 def _refitted(model: AutoKNeighbors, view: View, score: Score, tested: Rows | None) -> _Losses:

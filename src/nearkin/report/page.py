@@ -24,7 +24,9 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.filters |= {name: getattr(text, name) for name in ("count", "number", "percent", "show")}
+_templates.filters |= {
+    name: getattr(text, name) for name in ("count", "listing", "number", "percent", "show")
+}
 
 
 def write_report(

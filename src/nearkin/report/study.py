@@ -85,7 +85,7 @@ class Study:
     def telling_columns(self) -> list[str]:
         """All columns in use: first those that the score depends on."""
         falls = self.importance.falls if self.importance else []
-        needed = [own.columns[0] for own in falls if own.is_clear and len(own.columns) == 1]
+        needed = [own.columns[0] for own in falls if own.is_clear]
         return list(dict.fromkeys(needed + self._by_nearness))
 
     @cached_property

@@ -75,7 +75,8 @@ def thresholds(score: Score) -> Thresholds | None:
         ]
         return Threshold(
             *(1 / (1 + ratio), ratio, part, hits / share),
-            *((hits / part, hits / part / share) if part else (None, None)),
+            hits / part if part else None,
+            hits / part / share if part else None,
             int(np.count_nonzero(is_member & ~flagged)),
             int(np.count_nonzero(flagged & ~is_member)),
             score.cost and float(np.average(costs, weights=weights)),
@@ -96,7 +97,8 @@ def never_predicted(score: Score) -> list[str]:
     label, rarest = lost[0].label, lost[0].n_rows
     ratio = number(float(max(round(max(own.n_rows for own in score.per_class) / rarest), 2)))
     names = listing((repr(own.label) for own in lost), 5, "or")
-    advice = f"say what missing one costs, such as --cost {label}={ratio}"
+    typed = f'"{label}={ratio}"' if " " in str(label) else f"{label}={ratio}"
+    advice = f"say what missing one costs, such as --cost {typed}"
     advice += f" (in Python, costs={{{label!r}: {ratio}}}), or use --class-weight balanced"
     if score.cost:
         advice = "raise the cost of missing one, with --cost or costs="

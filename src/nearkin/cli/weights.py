@@ -32,7 +32,7 @@ def class_parameters(args: Namespace, y: pl.Series, task: Task) -> dict[str, Any
 
 
 def _by_label(option: str, typed: list[tuple[str, float]], y: pl.Series) -> dict[str, float]:
-    known, numbers = sorted(y.cast(pl.String).unique()), {}
+    known, numbers = sorted(y.cast(pl.String).unique()), dict[str, float]()
     labels = match_known(pl.Series([label for label, _ in typed]), known)
     for label, (text, number) in zip(labels, typed, strict=True):
         if label not in known:

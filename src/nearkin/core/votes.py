@@ -104,7 +104,7 @@ def count_votes(
             np.multiply(votes.tallies, output.unit, out=votes.tallies)
         if costs is not None:
             for winners, tallies in zip(votes.winners, votes.tallies, strict=True):
-                winners[:] = costs.decide(classes, tallies)
+                np.copyto(winners, costs.decide(classes, tallies), where=winners >= 0)
         results.append(votes)
     return results
 

@@ -21,7 +21,6 @@ from nearkin.auto.model import AutoModel, Findings
 from nearkin.auto.packing import domain, folds, parameters, space, table, tuning, weights
 from nearkin.auto.packing.stored import NONE, Stored, require, typed
 from nearkin.auto.training import check_y
-from nearkin.estimators.fitting import check_costs
 
 _MODELS = {"classification": AutoKNeighborsClassifier, "regression": AutoKNeighborsRegressor}
 
@@ -86,6 +85,5 @@ def _unpack(stored: Stored, y: np.ndarray) -> AutoKNeighbors:
     core = findings.fit_core(
         rows, y, is_classifier(model), model.n_jobs, *weights.read(stored, len(y))
     )
-    check_costs(model, core.targets.classes)
     model.model_ = AutoModel(findings, rows, core, bounds, type(model).__name__)
     return model

@@ -5,10 +5,11 @@ import tracemalloc
 from datetime import datetime, timedelta
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 
-from nearkin import AutoKNeighborsClassifier, save
+from nearkin import AutoKNeighborsClassifier, load, save
 from tests.cli.conftest import clusters, write
 
 
@@ -74,3 +75,28 @@ def test_one_long_label_is_not_paid_for_in_every_row(nearkin):
             tracemalloc.stop()
     padded = 300 * 4 * len(label)  # one array of NumPy's text
     assert peaks[1] - peaks[0] < padded
+
+
+@pytest.mark.parametrize("zone", ["Asia/Shanghai", "+05:30", None])
+@pytest.mark.parametrize("fitted_by", ["python", "command"])
+def test_the_library_and_the_command_read_clock_times_alike(nearkin, zone, fitted_by):
+    hours = np.random.default_rng(0).permutation(24 * 30)[:300]
+    clocks = pl.Series("at", np.datetime64("2024-05-01T00", "us") + hours * np.timedelta64(1, "h"))
+    y = pl.Series("y", np.where(hours % 24 < 12, "early", "late"))
+    if zone == "+05:30":
+        zoned = clocks.dt.to_string("%Y-%m-%d %H:%M+05:30")
+    else:
+        zoned = clocks.dt.replace_time_zone("Asia/Shanghai")
+    fitted_on = zoned if zone else clocks
+    if fitted_by == "python":
+        save(AutoKNeighborsClassifier(1, scaling="standard").fit(fitted_on.to_frame(), y), "m")
+    else:
+        pl.DataFrame([fitted_on, y]).write_parquet("d.parquet")
+        nearkin("fit", "d.parquet", "-t", "y", "--k", "1", "--scaling", "standard", "-o", "m")
+    model = load("m")
+    assert model.predict(model.training_rows_).tolist() == y.to_list()
+    for times in (clocks, zoned):
+        assert model.predict(times.to_frame()).tolist() == y.to_list()
+        times.to_frame().write_parquet("new.parquet")
+        nearkin("predict", "m", "new.parquet", "-o", "out.parquet")
+        assert pl.read_parquet("out.parquet")["prediction"].to_list() == y.to_list()

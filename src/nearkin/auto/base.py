@@ -9,7 +9,7 @@ import polars as pl
 from sklearn.base import is_classifier
 from sklearn.utils import Tags
 
-from nearkin.auto.columns import Column
+from nearkin.auto.columns import Column, in_utc
 from nearkin.auto.curves import Tuning, json_power
 from nearkin.auto.fitting import fit_model
 from nearkin.auto.model import AutoModel
@@ -143,7 +143,8 @@ class AutoKNeighbors(Shell[AutoModel]):
 
     @property
     def training_rows_(self) -> pl.DataFrame:
-        return self.fitted_model().table
+        model = self.fitted_model()
+        return in_utc(model.table, model.findings.columns)
 
     @property
     def columns_(self) -> list[Column]:

@@ -29,6 +29,7 @@ from nearkin.tables.cells import (
     to_values,
 )
 from nearkin.tables.clock import holds_clocks, read_clocks
+from nearkin.tables.zones import NO_ZONE, in_zone, with_zones, zone_of
 from nearkin.text import count, listing
 
 #: The roles that count in the distance, and the kind of cell that each has.
@@ -109,6 +110,10 @@ def decide_columns(frame: pl.DataFrame, roles: Mapping[str, str]) -> Decided:
             format = None if corrections else format
         # 4. Take the role that was given, or else choose one by `roles.RULES`.
         column = _decide(cells, format or _detect(cells), position, roles.get(cells.name))
+        if column.format.kind == "date":
+            zone = zone_of(given)
+            column = replace(column, format=replace(column.format, zone=zone))
+            cells = cells if zone == NO_ZONE else given
         columns.append(column)
         if column.role == "text":  # it stays as typed
             cells, corrections = given, []
@@ -168,6 +173,12 @@ def read_columns(frame: pl.DataFrame, columns: list[Column]) -> pl.DataFrame:
     return frame_of([_read_column(cells[column.name], column) for column in columns])
 
 
+def in_utc(table: pl.DataFrame, columns: list[Column]) -> pl.DataFrame:
+    """Rows from `read_columns`, with their times marked so that they read back the same."""
+    zoned = [c.name for c in columns if c.used and c.format.zone not in (None, NO_ZONE)]
+    return with_zones(table, dict.fromkeys(zoned, "UTC")) if zoned else table
+
+
 def as_typed(table: pl.DataFrame, columns: list[Column]) -> pl.DataFrame:
     """Rows from `read_columns`, with booleans spelt as in training and embeddings cut short."""
     table = table.with_columns(abridged(table[c.name]) for c in columns if c.role == "embedding")
@@ -200,7 +211,12 @@ def _read(cells: pl.Series, format: Format) -> pl.Series:
     # Clean numbers keep their type, which is what the user knows and often far smaller.
     if format.kind == "number" and _are_plain_numbers(cells):
         return cells
-    return parse(cells, format).alias(cells.name)
+    values = parse(cells, format)
+    if format.zone is not None:
+        values = in_zone(
+            cells if cells.dtype.is_temporal() else as_text(cells), values, format.zone
+        )
+    return values.alias(cells.name)
 
 
 def _are_plain_numbers(cells: pl.Series) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.auto.boosted import FoldSpaces
-from nearkin.auto.columns import Column, as_typed, id_column, read_columns, time_column
+from nearkin.auto.columns import Column, as_typed, id_column, in_utc, read_columns, time_column
 from nearkin.auto.curves import Tuning
 from nearkin.auto.fields import Encoding
 from nearkin.auto.forks import check_polars_runs
@@ -264,7 +264,7 @@ class TableRows:
         return replace(self, frame=self.model.read(X))
 
     def embed(self, table: pl.DataFrame) -> np.ndarray:
-        return self.read(table).points
+        return self.read(in_utc(table, self.model.findings.columns)).points
 
     def compare(self, training: Self, neighbors: list[np.ndarray]) -> Iterator[Comparison]:
         width = max(map(len, neighbors))

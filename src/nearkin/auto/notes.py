@@ -54,10 +54,10 @@ def _on_drift(problem: Problem) -> list[str]:
 
 def _on_rare_classes(classes: np.ndarray, numbers: np.ndarray) -> list[str]:
     if len(classes) == 1:
-        return [f"There is only one class, {classes.tolist()[0]!r}, so it is always predicted."]
+        return [f"There is only one class, {classes.item(0)!r:.60}, so it is always predicted."]
     counts = np.bincount(numbers)
     rare = np.flatnonzero(counts <= 2)
-    named = (f"{classes.item(c)!r} ({count(counts[c], 'row')})" for c in rare)
+    named = (f"{classes.item(c)!r:.60} ({count(counts[c], 'row')})" for c in rare)
     which = f"{inflect(len(rare), 'class', 'classes')} {listing(named, _MOST_NAMED + 1)}"
     return [f"Too few rows to learn or to score well: {which}."] if len(rare) else []
 

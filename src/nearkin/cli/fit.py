@@ -29,6 +29,7 @@ from nearkin.tables import (
     write_table,
 )
 from nearkin.tables.cells import as_labels
+from nearkin.tables.zones import with_zones
 from nearkin.text import count, quoted, unused_name
 
 _FEWEST_ROWS = 4
@@ -60,7 +61,7 @@ def run(args: Namespace) -> None:
         )
         roles |= dict.fromkeys(as_weights, "ignore")
         terminal.note(*table.notes)
-        X, y = rows.cells.drop(target), rows.cells[target]
+        X, y = with_zones(rows.cells.drop(target), spelling.zones), rows.cells[target]
         roles |= _unnamed_index(table, rows, {target, *roles})
         if not args.task:
             with located(table, rows):

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from nearkin import auto
+from nearkin.auto.columns import in_utc
 from nearkin.estimators.learner import Learner
 from nearkin.explain import Assessment
 from nearkin.storage import read_model
@@ -41,12 +42,11 @@ class SavedModel:
             }
         self.id_column: str | None = getattr(model, "id_column_", None)
         self.target = unused_name(self.view.target or "target", names)
-        first_years = {
-            column.name: column.format.first_year
-            for column in getattr(model, "columns_", [])
-            if column.format.first_year
-        }
-        spelling = Spelling(first_years=first_years)
+        formats = {column.name: column.format for column in getattr(model, "columns_", [])}
+        spelling = Spelling(
+            zones={name: own.zone for name, own in formats.items() if own.zone},
+            first_years={name: own.first_year for name, own in formats.items() if own.first_year},
+        )
         self.origin = origin or Origin([*names, self.target], has_names, spelling, [])
 
     def precedent(self) -> Precedent:
@@ -104,8 +104,8 @@ class SavedModel:
 
     def queries(self, cells: pl.DataFrame) -> Any:
         """Typed cells as the estimator takes them."""
-        if self.is_automatic:
-            return cells
+        if isinstance(self.estimator, auto.AutoKNeighbors):
+            return in_utc(cells, self.estimator.columns_)
         columns = [cells[name] for name in self.kinds]
         for column in columns:
             if column.has_nulls() and not self.view.model.searcher.metric.allows_nan:

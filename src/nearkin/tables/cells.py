@@ -48,13 +48,14 @@ class Format:
     """How to read a column. `dataclasses.asdict` gives JSON, and ``Format(**that)`` the reverse.
 
     ``decimal`` and ``day_first`` are None where no cell showed them. ``first_year`` starts the
-    hundred years in which those of two digits lie.
+    hundred years in which those of two digits lie. ``zone`` is a model's: see `zones`.
     """
 
     kind: Kind
     decimal: str | None = None
     day_first: bool | None = None
     first_year: int | None = None
+    zone: str | None = None
 
     @property
     def is_open(self) -> bool:

@@ -5,6 +5,7 @@ offset such as ``+08:00``, `NO_ZONE` or `SEVERAL`.
 """
 
 import re
+from collections.abc import Mapping
 from datetime import timedelta
 
 import polars as pl
@@ -34,6 +35,22 @@ def with_offsets(column: pl.Series) -> pl.Series:
     """Spell out times that have a zone, for a format that has none. Return other columns as is."""
     has_zone = getattr(column.dtype, "time_zone", None)
     return column.dt.to_string("%Y-%m-%d %H:%M:%S%.f%:z") if has_zone else column
+
+
+def with_zones(frame: pl.DataFrame, zones: Mapping[str, str | None]) -> pl.DataFrame:
+    """Give parsed times, which are in UTC, the zones that they were read in."""
+
+    def zoned(moments: pl.Series, zone: str) -> pl.Series:
+        if zone[0] in "+-":  # Polars has no type for an offset
+            return (moments + offset_of(zone)).dt.to_string(f"%Y-%m-%d %H:%M:%S%.f{zone}")
+        return moments.dt.replace_time_zone("UTC").dt.convert_time_zone(
+            "UTC" if zone == SEVERAL else zone
+        )
+
+    present = [(name, zone) for name, zone in zones.items() if name in frame.columns]
+    return frame.with_columns(
+        zoned(frame[n], zone) for n, zone in present if zone and zone != NO_ZONE
+    )
 
 
 def check_zone(zone: str) -> None:

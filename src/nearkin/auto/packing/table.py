@@ -22,6 +22,7 @@ from nearkin.auto.packing.stored import Stored, pack_text, require, typed
 from nearkin.auto.training import kept_columns
 from nearkin.tables.cells import Format
 from nearkin.tables.dates import DATETIME
+from nearkin.tables.zones import check_zone
 
 
 def write(stored: Stored, columns: list[Column], rows: pl.DataFrame, encoding: Encoding) -> None:
@@ -74,6 +75,7 @@ def _unpack_decision(
     require(
         format.decimal in (None, ".", ",") and format.day_first in (None, True, False), "columns"
     )
+    check_zone("UTC" if format.zone is None else typed(format.zone, str))
     require(format.first_year is None or 0 < typed(format.first_year, int) < 9900, "columns")
     require(typed(length, int) > 0 if role == "embedding" else length == 0, "columns")
     name, reason, n_missing = typed(name, str), typed(reason, str), typed(n_missing, int)

@@ -116,7 +116,9 @@ def _as_array(cell: object) -> np.ndarray | None:
 def _from_text(cells: pl.Series) -> tuple[np.ndarray, np.ndarray]:
     if cells.dtype.is_nested() and cells.count():
         raise _error(cells, cells.is_not_null().arg_true()[0], "is not a list of numbers")
-    text = _without_blanks(cells) if cells.count() else pl.Series([None] * len(cells), dtype=str)
+    text = (
+        _without_blanks(cells) if cells.count() else pl.Series([None] * len(cells), dtype=pl.String)
+    )
     step = max(_BYTES_PER_PIECE * len(text) // (int(text.str.len_bytes().sum()) + 1), 1)
     lengths, numbers = [np.empty(0, np.int64)], [np.empty(0)]
     for start in range(0, len(text), step):

@@ -38,7 +38,7 @@ def are_names_or_addresses(texts: pl.Series) -> bool:
         return False
     texts = without_emails(texts, "E")
     upper, lower = (texts.str.count_matches(rf"(^|\s)\p{{{case}}}").sum() for case in ("Lu", "Ll"))
-    return bool(is_headed) or upper > lower + len(texts) / 2
+    return bool(is_headed) or 2 * upper > 2 * lower + len(texts)
 
 
 def without_emails(texts: pl.Series, stand_in: str = "(e-mail)") -> pl.Series:

@@ -89,8 +89,10 @@ def _losses(
             ]
         )
 
+    rows = np.concatenate([trial.queries for trial in trials])
     losses = np.hstack([run(trial) for trial in trials])
-    return np.concatenate([trial.queries for trial in trials]), losses[losses.sum(axis=1).argmin()]
+    losses *= 1 if problem.weights is None else problem.weights[rows]
+    return rows, losses[losses.sum(axis=1).argmin()]
 
 
 def _is_clear_gain(

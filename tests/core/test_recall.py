@@ -31,6 +31,13 @@ def overlapping(rng, shape):
     return tables.low_rank(rng, shape, rank=10)
 
 
+def islands(rng, shape):
+    """More groups than cells, so that a cell holds several and the empty space between them."""
+    return (
+        gaussian(rng, (250, shape[1]))[rng.integers(250, size=shape[0])] + gaussian(rng, shape) / 2
+    )
+
+
 def skewed(rng, shape):
     return np.exp(overlapping(rng, shape) / 4)
 
@@ -80,9 +87,9 @@ UNLIKE = {
 }
 
 
-@pytest.mark.parametrize("kind", [clustered, overlapping, skewed])
+@pytest.mark.parametrize("kind", [clustered, islands, overlapping, skewed])
 def test_the_share_is_met_for_queries_unlike_the_rows(kind):
-    rows, queries = rows_and_queries(kind, N_ROWS, 200, 24)
+    rows, queries = rows_and_queries(kind, N_ROWS, 200, 64 if kind is islands else 24)
     model = NearestNeighbors(n_neighbors=10, recall=0.95).fit(rows)
     for name, change in UNLIKE.items():
         assert share_found(model, rows, change(np.random.default_rng(0), queries), 10) >= 0.95, name

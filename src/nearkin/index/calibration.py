@@ -1,9 +1,10 @@
 """The least effort at which the IVF index finds a share of the true neighbours.
 
-The effort is set on two samples, whose neighbours are found exactly. Training rows stand for the
-queries of a graph. But a new query has no copies among the rows, and may lie between them: for
-those stand mixtures of a cell's rows, with the same spread. The recall is then measured on a third
-sample, of other training rows.
+The effort is set on samples whose neighbours are found exactly. Training rows stand for the queries
+of a graph. But a new query has no copies among the rows, and may lie between them: for those stand
+mixtures of rows, with the rows' own spread. Those of a cell's rows are like ordinary queries, and
+those of all rows fall in the gaps between clusters. The recall is then measured on other training
+rows.
 """
 
 import math
@@ -13,10 +14,13 @@ import numpy as np
 
 from nearkin.index import ivf
 from nearkin.index.protocol import SearchParams
+from nearkin.threads import one_blas_thread
 
 _ROWS, _MIXTURES, _MEASURED = 768, 512, 512
 #: The training rows that the samples take.
 N_HELD_OUT = _ROWS + _MEASURED
+#: The rows that each mixture of all rows is made of.
+_MIXED = 256
 _STANDARD_ERRORS = 2.5
 #: The least effort that is tried, and the ratio of two efforts that are as good as equal.
 _LEAST_EFFORT, _RESOLUTION = 1 / 16, 1.05
@@ -28,6 +32,13 @@ class _Sample(NamedTuple):
     queries: np.ndarray
     distances: np.ndarray  # the true ones of the first places
     n_own: int  # the places that a query takes itself
+    n_exact: int  # further queries, which need no search to know that they miss nothing
+
+    def meets(self, recall: float, misses: np.ndarray) -> bool:
+        """By a lower confidence bound. The last term is for misses too rare to show."""
+        misses = np.pad(misses, (0, self.n_exact))
+        error = _STANDARD_ERRORS * misses.std() / math.sqrt(len(misses))
+        return bool(1 - misses.mean() - error - 1 / len(misses) >= recall)
 
 
 class Calibrator:
@@ -38,21 +49,23 @@ class Calibrator:
     ) -> None:
         self._index, self.most_k = index, most_k
         rows, measured = np.split(index.flat.rows[held_out], [_ROWS])
-        halves = index.flat.rows[index.draw_from_cells(_MIXTURES, 4)] / np.float64(2)
-        with np.errstate(over="ignore", invalid="ignore"):
-            mixtures = np.nan_to_num(halves[:, :3].sum(axis=1) - halves[:, 3])
-        true = index.search(np.vstack([rows, mixtures, measured]), _first(most_k + 1, n_jobs))
-        distances = np.split(true.distances, [_ROWS, _ROWS + _MIXTURES])
-        self._rows, self._mixtures, self._measured = map(
-            _Sample, (rows, mixtures, measured), distances, (1, 0, 1)
-        )
+        scattered = _mix_all(rows[:_MIXED])
+        inside = scattered[index.are_inside(scattered, n_jobs)]
+        in_cells = _mix_fours(index.flat.rows[index.draw_from_cells(_MIXTURES, 4)])
+        parts = rows, measured, in_cells, inside
+        true = index.search(np.vstack(parts), _first(most_k + 1, n_jobs)).distances
+        distances = np.split(true, np.cumsum([len(part) for part in parts[:-1]]))
+        own, exact = (1, 1, 0, 0), (0, 0, 0, _MIXTURES - len(inside))
+        self._rows, self._measured, *new = map(_Sample, parts, distances, own, exact)
+        self._new = [sample for sample in new if len(sample.queries)]
 
     def calibrate(self, k: int, recall: float, n_jobs: int | None) -> tuple[float, float]:
         """The effort, and the recall that is measured at it, which is at least the one given."""
         effort = self._least_effort(self._rows, k, recall, _LEAST_EFFORT, None, n_jobs)
-        misses = self._misses(self._mixtures, slice(None), k, effort, n_jobs)
-        if not _is_met(misses, recall):
-            effort = self._least_effort(self._mixtures, k, recall, effort, misses, n_jobs)
+        for sample in self._new:
+            misses = self._misses(sample, slice(None), k, effort, n_jobs)
+            if not sample.meets(recall, misses):
+                effort = self._least_effort(sample, k, recall, effort, misses, n_jobs)
         while True:
             measured = 1 - self._misses(self._measured, slice(None), k, effort, n_jobs).mean()
             if measured >= recall:
@@ -80,7 +93,7 @@ class Calibrator:
             effort, misses = math.sqrt(low * high), high_misses.copy()
             which = np.flatnonzero(low_misses != high_misses)
             misses[which] = self._misses(sample, which, k, effort, n_jobs)
-            if _is_met(misses, recall):
+            if sample.meets(recall, misses):
                 high, high_misses = effort, misses
             else:
                 low, low_misses = effort, misses
@@ -95,13 +108,20 @@ class Calibrator:
         return (found.distances > sample.distances[which, n_places - 1, None]).sum(axis=1) / k
 
 
+@np.errstate(all="ignore")
+def _mix_fours(groups: np.ndarray) -> np.ndarray:
+    halves = groups / np.float64(2)
+    return np.nan_to_num(halves[:, :3].sum(axis=1) - halves[:, 3])
+
+
+@one_blas_thread()
+@np.errstate(all="ignore")
+def _mix_all(rows: np.ndarray) -> np.ndarray:
+    """Draws from the normal distribution that has the rows' mean and covariance."""
+    weights = np.random.default_rng(0).standard_normal((_MIXTURES, len(rows))) / len(rows) ** 0.5
+    weights += 1 / len(rows) - weights.mean(axis=1, keepdims=True)
+    return np.nan_to_num(weights @ rows)
+
+
 def _first(k: int, n_jobs: int | None) -> SearchParams:
     return SearchParams(k, np.inf, k, n_jobs)
-
-
-def _is_met(misses: np.ndarray, recall: float) -> bool:
-    """By a lower confidence bound. The last term is for misses too rare to show in the sample."""
-    n = len(misses)
-    return bool(
-        1 - misses.mean() - _STANDARD_ERRORS * misses.std() / math.sqrt(n) - 1 / n >= recall
-    )

@@ -35,7 +35,7 @@ _SMALLEST_LENGTH = 1e-10
 
 def count_cells(n_rows: int) -> int:
     """About as many as balance the time spent on centres and on rows."""
-    return max(min(int(1.25 * math.sqrt(n_rows)), n_rows // 64, _MOST_CELLS), 1)
+    return max(min(math.isqrt(n_rows), n_rows // 64, _MOST_CELLS), 1)
 
 
 def nanoseconds_to_locate(n_cells: int, n_axes: int) -> float:

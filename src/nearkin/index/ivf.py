@@ -5,8 +5,8 @@ the cells whose lower bound is a small share of that distance, which hold most n
 tighten it. The last round takes every cell that is still not ruled out.
 
 An approximate search stops after the second round, and its *effort* is that share. It is raised
-in proportion for a query that is farther from its centre than the cell's rows usually are. A query
-that is farther than all of them is searched for exactly.
+in proportion for a query that is farther from its centre than nine rows in ten are. A query
+that is farther than all the cell's rows is searched for exactly.
 """
 
 from functools import partial
@@ -56,6 +56,12 @@ def nanoseconds_per_query(n_rows: int, quantizer: Quantizer, k: int, n_pairs: fl
     return quantizer.nanoseconds_to_pack + locating + tiles + passing + reranking
 
 
+def _usual_squares(homes: np.ndarray, squares: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """For each cell, a squared distance from its centre that few rows exceed. All are positive."""
+    means = np.bincount(homes, squares, len(sizes)) / sizes.clip(1) + 1e-30
+    return means * max(np.quantile(squares[:4096] / means[homes[:4096]], 0.9), 1)
+
+
 class IVFIndex:
     """The rows of a flat index that has a filter space, stored by cell.
 
@@ -85,8 +91,7 @@ class IVFIndex:
         self.cells = self.centres.cells(homes, squares)
         by_cell, sizes = order[np.argsort(homes[order], kind="stable")], self.cells.sizes
         self._panels = CellPanels(self.quantizer, codes, by_cell, sizes, n_jobs)
-        totals = np.bincount(homes[order], squares[order], len(sizes))
-        self._mean_squares = totals / sizes.clip(1) + 1e-30
+        self._usual_squares = _usual_squares(homes[order], squares[order], sizes)
 
     def _assign(
         self, matrix: np.ndarray, centres: Centres, n_jobs: int | None, codes: Packed | None = None
@@ -113,6 +118,13 @@ class IVFIndex:
         cells = rng.choice(len(sizes), (n_groups, 1), p=sizes / sizes.sum())
         offsets = rng.integers(sizes[cells], size=(n_groups, size))
         return self._panels.row_at[self._panels.starts[cells] + offsets]
+
+    def are_inside(self, queries: np.ndarray, n_jobs: int | None) -> np.ndarray:
+        """The mask of the queries that may be searched for approximately."""
+        return self._are_inside(*self._assign(queries, self.centres, n_jobs))
+
+    def _are_inside(self, homes: np.ndarray, squares: np.ndarray) -> np.ndarray:
+        return np.sqrt(squares) <= self.cells.radii[0, homes]
 
     def search(self, queries: np.ndarray, params: SearchParams) -> Heaps:
         return self.search_with(queries, params, 1.0)[0]
@@ -175,9 +187,9 @@ class IVFIndex:
         if k:
             cell_bounds.visit_nearest(cells.sizes, min(2 * k, len(self.flat.rows)), bounds, visits)
             n_pairs.append(self._panels.scan(visits, queries, shortlist))
-            remoteness = np.sqrt(squares / self._mean_squares[homes]).clip(1)
+            remoteness = np.sqrt(squares / self._usual_squares[homes]).clip(1)
             scan_within(_NEAR if effort == 1 else np.minimum(effort * remoteness, 1))
-        is_exact = (effort == 1) | (np.sqrt(squares) > cells.radii[0, homes])
+        is_exact = (effort == 1) | ~self._are_inside(homes, squares)
         if is_exact.any():
             scan_within(is_exact)
         conclude_listed(shortlist, self._panels.row_at)

@@ -69,7 +69,7 @@ def compare(name, only):
 
 def blas_for(tool):
     """FAISS bundles an OpenBLAS that does not know new CPUs, and is slow on them unless told."""
-    if tool != "FAISS":
+    if not tool.startswith("FAISS"):
         return {}
     has_avx512 = "avx512f" in Path("/proc/cpuinfo").read_text()
     return {"OPENBLAS_CORETYPE": "SkylakeX" if has_avx512 else "Haswell"}

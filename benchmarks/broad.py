@@ -9,19 +9,25 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks.broad_jobs import JOBS
+from benchmarks import broad_jobs
+from benchmarks.broad_auto import AUTO_JOBS
 from benchmarks.harness import best_of
 from benchmarks.search import blas_for
 
+JOBS = broad_jobs.JOBS | AUTO_JOBS
 #: Long enough for the last tool's idle threads to stop spinning.
 _REST = 0.2
+#: A job of more seconds than this is timed once.
+_LONG = 6
 
 
 def measure(work):
-    """The best time of 2 to 30 runs, the more the shorter they are, and the answer."""
+    """The best time of up to 30 runs, the more the shorter they are, and the answer."""
     time.sleep(_REST)
-    first, _ = best_of(1, work)
-    best, answer = best_of(int(np.clip(0.7 / first, 1, 29)), work)
+    first, answer = best_of(1, work)
+    if first > _LONG:
+        return first, answer
+    best, answer = best_of(int(np.clip(0.7 / first, 2, 29)), work)
     return min(first, best), answer
 
 
@@ -29,7 +35,6 @@ def compare(job):
     """nearkin's seconds, and the quickest peer's seconds and name."""
     with TemporaryDirectory() as folder, chdir(folder):
         data = job.make(np.random.default_rng(0))
-        job.ours(*data)  # loads the compiled code
         seconds, ours = measure(partial(job.ours, *data))
         peers = []
         for name, peer in job.peers.items():
@@ -51,7 +56,12 @@ def main():
     print("| Job | nearkin | Fastest peer | Times faster |\n|---|---|---|---|")
     for name in parser.parse_args().jobs or JOBS:
         ours, theirs, peer = compare(JOBS[name])
-        cells = JOBS[name].title, as_time(ours), f"{peer} {as_time(theirs)}", f"{theirs / ours:.1f}"
+        cells = (
+            JOBS[name].title,
+            as_time(ours),
+            f"{peer} {as_time(theirs)}",
+            f"{theirs / ours:.{1 + (theirs < ours)}f}",
+        )
         print("|", " | ".join(cells), "|", flush=True)
 
 

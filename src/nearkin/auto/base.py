@@ -13,6 +13,7 @@ from nearkin.auto.columns import Column, in_utc
 from nearkin.auto.curves import Tuning, json_power
 from nearkin.auto.fitting import fit_model
 from nearkin.auto.model import AutoModel
+from nearkin.auto.one_row import read_to_assess
 from nearkin.auto.options import read_options
 from nearkin.auto.training import prepare
 from nearkin.auto.trials import Plain
@@ -81,7 +82,7 @@ class AutoKNeighbors(Shell[AutoModel]):
         return self._update(lambda _: fit_model(self, training(), progress))
 
     def predict(self, X: Any) -> np.ndarray:
-        """The prediction for each row of X, whose columns are found by name.
+        """The prediction for each row of X, whose columns are found by name. A dict is one row.
 
         A `PredictionWarning` sums up the rows to distrust, which `assess` marks. A row whose every
         cell is empty, or that has no match, has no neighbours and gets the commonest class or the
@@ -92,7 +93,7 @@ class AutoKNeighbors(Shell[AutoModel]):
     def assess(self, X: Any, *, with_proba: bool = True) -> Assessment:
         """Predict, and in the same search flag the rows whose predictions deserve less trust."""
         view = self.view()
-        return view.assess(view.training.read(X), with_proba)
+        return view.assess(read_to_assess(view.training, X), with_proba)
 
     def _assess_aloud(self, X: Any, with_proba: bool) -> Assessment:
         return self._warn(self.assess(X, with_proba=with_proba))

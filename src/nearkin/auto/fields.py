@@ -101,20 +101,26 @@ class Encoding:
 
     def encode(self, table: pl.DataFrame) -> np.ndarray:
         """The fields of a table whose first columns are the used ones, already read."""
-        columns = table.get_columns()
         cells = np.empty((table.height, len(self.fields)), order="F")
-        for column, parts in self.parts.items():
+        self.fill(cells, dict(enumerate(table.get_columns())))
+        return cells
+
+    def fill(self, cells: np.ndarray, columns: dict[int, pl.Series]) -> None:
+        """Write the fields of some of the used columns, given by their positions."""
+        for column in self.parts.keys() & columns.keys():
+            parts = self.parts[column]
             words, values = self.vocabularies.get(column), columns[column]
             matrix = words.embed(values) if words else as_matrix(values)
             for start in range(0, len(cells), _ROWS_PER_PIECE):
                 rows = slice(start, start + _ROWS_PER_PIECE)
                 cells[rows, parts] = matrix[rows]
         for i, (column, kind) in enumerate(self.fields):
+            if column not in columns:
+                continue
             if kind == "blank":
                 cells[:, i] = np.isnan(cells[:, self.parts[column][0]])
             elif kind != "part":
                 cells[:, i] = _field_values(columns[column], kind, self.levels.get(column))
-        return cells
 
 
 def plan_encoding(table: pl.DataFrame, columns: list[Column]) -> Encoding:

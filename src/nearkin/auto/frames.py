@@ -2,6 +2,7 @@
 
 import datetime
 from collections import Counter
+from collections.abc import Collection, Mapping, Sized
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -54,6 +55,22 @@ def as_frame(X: Any, wanted: set[str] | None = None) -> pl.DataFrame:
         return frame_of([_from_pandas(names[i], X.iloc[:, i]) for i in kept])
     columns = (X if isinstance(X, pl.DataFrame) else nw.from_native(X).to_polars()).get_columns()
     return frame_of([columns[i] for i in kept])
+
+
+def row_as_frame(row: Mapping[str, Any], embeddings: Collection[str]) -> pl.DataFrame:
+    """A frame of one row, from its cells by column name. Only ``embeddings`` may hold lists."""
+    columns = []
+    for name, cell in row.items():
+        if name not in embeddings and isinstance(cell, Sized) and not isinstance(cell, str | bytes):
+            raise TypeError(
+                f"A dict is one row, but {name!r} holds a {type(cell).__name__}. Give one value "
+                "for each column, or pass a data frame."
+            )
+        is_typed = isinstance(cell, np.generic)
+        columns.append(
+            _from_numpy(name, np.array([cell])) if is_typed else _from_objects(name, [cell])
+        )
+    return frame_of(columns)
 
 
 def frame_of(columns: list[pl.Series]) -> pl.DataFrame:

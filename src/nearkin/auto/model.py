@@ -1,6 +1,6 @@
 """A fitted automatic model, and a table's rows as it sees them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Self
@@ -13,7 +13,7 @@ from nearkin.auto.columns import Column, as_typed, id_column, in_utc, read_colum
 from nearkin.auto.curves import Tuning
 from nearkin.auto.fields import Encoding
 from nearkin.auto.forks import check_polars_runs
-from nearkin.auto.frames import as_frame, frame_of, header_of, index_of
+from nearkin.auto.frames import as_frame, frame_of, header_of, index_of, row_as_frame
 from nearkin.auto.novelty import Novelty
 from nearkin.auto.spaces import Space
 from nearkin.auto.training import kept_columns
@@ -156,11 +156,14 @@ class AutoModel:
 
     def read(self, X: Any) -> pl.DataFrame:
         """The used columns of X, typed as in ``table``, and the id if X has it."""
-        found, header = self.findings, header_of(X)
         check_polars_runs(X, self.table)
-        kept, given = kept_columns(found.columns), set(map(str, header or []))
+        found, is_row = self.findings, isinstance(X, Mapping)
+        kept = kept_columns(found.columns)
+        X = self.frame_of_row(X, {column.name for column in kept}) if is_row else X
+        header = header_of(X)
+        given = set(map(str, header or []))
         missing = [name for name in found.used_columns if name not in given]
-        if header is None or (missing and not self._can_go_by_name(header)):
+        if header is None or (missing and not is_row and not self._can_go_by_name(header)):
             frame = self._named_by_position(as_frame(X))
         elif missing:
             raise ValueError(
@@ -173,6 +176,11 @@ class AutoModel:
         name = found.index_name
         index = index_of(X) if name else None
         return table.hstack([index.alias(name)]) if name and index is not None else table
+
+    def frame_of_row(self, row: Mapping[Any, Any], wanted: set[str]) -> pl.DataFrame:
+        embeddings = {column.name for column in self.findings.columns if column.role == "embedding"}
+        cells = {str(name): cell for name, cell in row.items() if str(name) in wanted}
+        return row_as_frame(cells, embeddings)
 
     def _can_go_by_name(self, header: list[Any]) -> bool:
         """Labels such as pandas' 0, 1, 2 are names too, but only beside labels of their kind."""
@@ -245,7 +253,8 @@ class TableRows:
     def flag_cells(self) -> list[Flag]:
         if not self.model.findings.checks_cells:
             return []
-        return self.model.novelty().flags(self.frame.get_columns()[: len(self.names)], self.empty)
+        columns = self.frame.get_columns()[: len(self.names)]
+        return self.model.novelty().flags(dict(enumerate(columns)), self.empty)
 
     def name_numbers(self, columns: np.ndarray) -> list[str]:
         fields = [field for field in self.model.findings.encoding.fields if field.kind == "number"]

@@ -37,22 +37,27 @@ class Novelty:
             if encoding.is_nominal(i):
                 sizes = np.bincount(level_codes(columns[i].drop_nulls(), levels))
                 n_alone[i], n_pairs[i] = np.sum(sizes == 1), np.sum(sizes == 2)
-        blanks = sum(_blanks(columns).values(), np.zeros(n_rows, np.int64))
+        blanks = sum(_blanks(dict(enumerate(columns))).values(), np.zeros(n_rows, np.int64))
         most = int(np.quantile(blanks, 1 - _FALSE_ALARMS, method="higher")) + 1
         n_blank = np.array([cells.null_count() for cells in columns])
         return cls(encoding.levels, n_rows, n_blank, n_alone, n_pairs, most)
 
-    def flags(self, columns: list[pl.Series], empty: np.ndarray) -> list[Flag]:
-        """``empty`` marks the rows with no value at all, which have a flag of their own."""
+    def flags(self, columns: dict[int, pl.Series], empty: np.ndarray) -> list[Flag]:
+        """``columns`` are by position, and may leave out those known to be in order.
+
+        ``empty`` marks the rows with no value at all, which have a flag of their own.
+        """
         n_new = int((~empty).sum())
         allowed = max(_FALSE_ALARMS * self.n_rows, self.n_rows >= _ROWS_TO_SPARE_ONE)
 
         def is_unusual(rows: np.ndarray, n_old: int, is_rare: bool) -> bool:
             counts = len(rows), n_new, int(n_old), self.n_rows
-            return len(rows) > 0 and (is_rare or is_excess(*counts, len(columns)))
+            return len(rows) > 0 and (is_rare or is_excess(*counts, len(self.n_blank)))
 
         flags, expected = [], self.n_alone + self.n_pairs / 2
         for i, levels in self.levels.items():
+            if i not in columns:
+                continue
             cells, is_rare = columns[i], expected[expected <= expected[i]].sum() <= allowed
             is_unseen = level_codes(cells, levels) == len(levels)
             rows = np.flatnonzero(is_unseen & cells.is_not_null().to_numpy())
@@ -69,5 +74,5 @@ class Novelty:
         return flags + [Flag("sparse", sparse.tolist())] * bool(len(sparse))
 
 
-def _blanks(columns: list[pl.Series]) -> dict[int, np.ndarray]:
-    return {i: cells.is_null().to_numpy() for i, cells in enumerate(columns) if cells.has_nulls()}
+def _blanks(columns: dict[int, pl.Series]) -> dict[int, np.ndarray]:
+    return {i: cells.is_null().to_numpy() for i, cells in columns.items() if cells.has_nulls()}

@@ -152,9 +152,12 @@ class Space:
         if self.projection is None:
             return rows
         points = np.zeros((self.projection.shape[1], len(rows)))
-        term = np.empty_like(points)
-        for values, loadings in zip(np.ascontiguousarray(rows.T), self.projection, strict=True):
-            points += np.multiply(loadings[:, None], values, out=term)
+        if len(rows) == 1:  # the same sums in the same order, in one call
+            points += (self.projection * rows.T).cumsum(axis=0)[-1:].T
+        else:
+            term = np.empty_like(points)
+            for values, loadings in zip(np.ascontiguousarray(rows.T), self.projection, strict=True):
+                points += np.multiply(loadings[:, None], values, out=term)
         return np.hstack([rows, points.T]) if self.keeps_axes else points.T
 
 

@@ -80,7 +80,8 @@ def mean_log_loss(likelihoods: np.ndarray, weights: RowWeights = None) -> float:
 
 def brier_losses(truth: np.ndarray, probabilities: np.ndarray, classes: np.ndarray) -> np.ndarray:
     """Each row's, from probabilities of shape (..., n_rows, n_classes), which are overwritten."""
-    probabilities -= classes == truth[:, None]
+    rows, columns = np.nonzero(classes == truth[:, None])
+    probabilities[..., rows, columns] -= 1
     return np.einsum("...c,...c->...", probabilities, probabilities) + ~np.isin(truth, classes)
 
 

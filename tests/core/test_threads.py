@@ -63,18 +63,18 @@ def test_a_forked_child_uses_the_model(fitted):
 
 @pytest.mark.parametrize("n_jobs", [1, 2])
 @pytest.mark.parametrize(
-    "algorithm, p, home, kernel",
+    "algorithm, metric, home, kernel",
     [
-        ("brute", 2, panels, "filter_panels"),
-        ("brute", 1.5, scan, "measure_range"),
-        ("kd_tree", 2, trees.tree_search, "search_boxes"),
+        ("brute", "l2", panels, "filter_panels"),
+        ("brute", "hamming", scan, "measure_range"),
+        ("kd_tree", "l2", trees.tree_search, "search_boxes"),
     ],
 )
 def test_ctrl_c_stops_within_a_step_of_bounded_work(
-    algorithm, p, home, kernel, n_jobs, monkeypatch
+    algorithm, metric, home, kernel, n_jobs, monkeypatch
 ):
     rows, queries = rows_and_queries(gaussian, 50_000, 20_000, 24)
-    model = NearestNeighbors(algorithm=algorithm, p=p, n_jobs=n_jobs).fit(rows)
+    model = NearestNeighbors(algorithm=algorithm, metric=metric, n_jobs=n_jobs).fit(rows)
     real, after_signal, sent = getattr(home, kernel), [], threading.Event()
 
     def step(*arguments):

@@ -62,6 +62,15 @@ def test_a_few_queries_pack_nothing_and_many_calls_do(work):
     assert work.passes != []
 
 
+@pytest.mark.parametrize("p", [2, 1, np.inf])
+def test_very_long_rows_are_told_apart(p, work):
+    rows, queries = rows_and_queries(tables.gaussian, 230, 6, 20_000)
+    metric = resolve_metric("minkowski", p, None, 20_000)
+    assert_same(searched(rows, metric, "auto", queries, 5), scanned(rows, metric, queries, 5))
+    assert len(work.reranked) == 6
+    assert np.mean(work.reranked) < 20
+
+
 def raise_rows(values, p):
     for row in range(len(values)):
         store(values, row, 0, load(values, row, 0) ** p)

@@ -5,7 +5,7 @@ import threading
 import numpy as np
 
 from nearkin.index.demand import Demand
-from nearkin.index.filter_space import FilterSpace, spaced
+from nearkin.index.filter_space import FilterSpace, Precision, spaced
 from nearkin.index.filtering import filter_and_rerank
 from nearkin.index.protocol import Index, SearchParams
 from nearkin.index.quantizers import SINGLE, aligned
@@ -18,6 +18,8 @@ from nearkin.threads import count_threads, run_all
 
 #: A piece's sums and coordinates stay in the cache.
 _MOST_ROWS, _MOST_COORDINATES = 4096, 1 << 19
+#: Longer rows are summed in runs of this many columns, since rounding errors grow with a sum.
+_RUN = 2048
 #: With fewer coordinates than this, the time saved never repays compiling the kernels.
 _FEWEST_COORDINATES = 1 << 22
 
@@ -52,7 +54,7 @@ class DirectScan:
             heaps,
             1,  # the threads share out the rows, not the queries
             space=self._space,
-            precision=SINGLE,
+            precision=_precision(self._space.n_dimensions),
             fill=lambda points, shortlist: self._fill(points, shortlist, n_threads),
             capacity=2 * params.capacity + 64 + len(self._rows) // 96,
             nanoseconds_each=1,
@@ -73,7 +75,12 @@ class DirectScan:
         def scan(start: int) -> None:
             singles = self._singles(start, min(start + step, n_rows))
             sums = np.empty((len(singles), PANEL_ROWS), np.float32)
-            sum_directly(singles, space.p, queries, sums)
+            sum_directly(np.ascontiguousarray(singles[:, :_RUN]), space.p, queries[:_RUN], sums)
+            for first in range(_RUN, len(queries), _RUN):
+                run, more = slice(first, first + _RUN), np.empty_like(sums)
+                sum_directly(singles[:, run].copy(), space.p, queries[run], more)
+                with np.errstate(over="ignore"):
+                    (np.maximum if space.p == np.inf else np.add)(sums, more, out=sums)
             with lock:
                 consider_sums(shortlist, start, sums)
 
@@ -87,6 +94,12 @@ class DirectScan:
             points = self._space.embed(self._rows, np.arange(start, stop))
         with np.errstate(over="ignore", under="ignore"):  # an infinite row has an infinite sum
             return points.astype(np.float32, copy=False)
+
+
+def _precision(n: int) -> Precision:
+    """A filter space counts n + 32 roundings. A term meets those of its run, and one per run."""
+    n_roundings = min(n, _RUN + n // _RUN)
+    return SINGLE._replace(addition=SINGLE.addition * (n_roundings + 32) / (n + 32))
 
 
 def _can_be_plain(space: FilterSpace) -> bool:

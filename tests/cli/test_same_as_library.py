@@ -80,7 +80,8 @@ def test_the_command_and_the_library_fit_the_same_model(nearkin, name):
         assert list(map(str, model.predict(cells))) == [row["prediction"] for row in rows]
         if is_classes:
             shares = [[float(row[f"probability_{c}"]) for c in model.classes_] for row in rows]
-            assert model.predict_proba(cells).tolist() == shares
+            # Of level classes the winner gets a last bit more, if another is sorted before it.
+            assert model.predict_proba(cells) == pytest.approx(np.array(shares), abs=1e-15)
 
 
 def test_a_fold_keeps_the_classes_of_the_whole_table():

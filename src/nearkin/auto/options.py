@@ -19,7 +19,8 @@ from nearkin.estimators.parameters import (
 )
 from nearkin.scalings import SCALINGS
 
-_AGREEMENT = 0.2
+#: Copies agree if their targets differ by less than this share of what others' do.
+_AGREEMENT = 0.5
 
 
 @dataclass(frozen=True)
@@ -57,15 +58,15 @@ def usual_weightings(problem: Problem) -> list[str]:
     """The weightings that are tried unasked, the simplest first.
 
     Validation keeps copies apart, so it cannot see that a new row is best answered by its own copy.
-    Where copies agree, only the weightings that let the nearest row decide are tried.
+    Where copies agree, the one weighting is that which gives a near row most say.
     """
     if _copies_agree(problem):
-        return ["distance", "shepard2"]
+        return ["shepard2"]
     return ["uniform", "distance", "shepard", "shepard2"]
 
 
 def _copies_agree(problem: Problem) -> bool:
-    """Whether a copy's target is far nearer to its original's than to another copy's."""
+    """Whether a copy's target is clearly nearer to its original's than to another copy's."""
     if problem.copies is None:
         return False
     targets, groups = problem.targets[problem.order], problem.copies[problem.order]

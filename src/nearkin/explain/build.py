@@ -30,7 +30,7 @@ def explain(view: View, rows: Rows | None) -> Explanations:
     """One explanation per row; for None, per training row as the others would predict it."""
     if rows is not None:
         return _explain(view, rows, Queries(rows.points))
-    found = {}
+    found: dict[int, Explanation] = {}
     for which, own in view.leaving_out(np.arange(view.n_rows)):
         some = _explain(own, own.training.take(which), own.model.searcher.left_out(which))
         found |= {row: replace(one, row=row) for row, one in zip(which.tolist(), some, strict=True)}

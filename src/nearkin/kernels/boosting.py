@@ -5,7 +5,7 @@ gradient and a hessian are two halves of one integer, so a row costs one additio
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -135,7 +135,7 @@ def _find_slopes(sample: Sample, contrast: np.ndarray, slopes: np.ndarray) -> No
 
 
 @routine
-def _draw_bag(keys: np.ndarray, seed: np.uint64, scratch: Scratch) -> tuple[int, float, float]:
+def _draw_bag(keys: np.ndarray, seed: np.uint64, scratch: Scratch) -> tuple[int, Any, float]:
     """Fill in ``rows`` and ``packed``.
 
     Return the bag's size, and in the histogram's units the penalty and the noise per step of a
@@ -147,7 +147,7 @@ def _draw_bag(keys: np.ndarray, seed: np.uint64, scratch: Scratch) -> tuple[int,
     for i in range(len(keys)):
         rows[np.uint64(n_bag)] = rows[np.uint64(last)] = i
         is_in = np.int64(keys[i] * seed >> np.uint64(32)) < _IN_BAG
-        n_bag, last = n_bag + is_in, last - 1 + is_in
+        n_bag, last = n_bag + is_in, last - 1 + is_in  # type: ignore[assignment]
         gradient = np.float64(gradients[i])
         sizes += abs(gradient)
         squares += gradient * gradient

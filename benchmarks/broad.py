@@ -17,16 +17,12 @@ from benchmarks.search import blas_for
 JOBS = broad_jobs.JOBS | AUTO_JOBS
 #: Long enough for the last tool's idle threads to stop spinning.
 _REST = 0.2
-#: A job of more seconds than this is timed once.
-_LONG = 6
 
 
 def measure(work):
-    """The best time of up to 30 runs, the more the shorter they are, and the answer."""
+    """The best time of 3 to 30 runs, the more the shorter they are, and the answer."""
     time.sleep(_REST)
-    first, answer = best_of(1, work)
-    if first > _LONG:
-        return first, answer
+    first, _ = best_of(1, work)  # which may compile kernels
     best, answer = best_of(int(np.clip(0.7 / first, 2, 29)), work)
     return min(first, best), answer
 

@@ -13,7 +13,7 @@ def hash_dense_rows(rows: np.ndarray, n_jobs: int | None) -> np.ndarray:
     parallel_for(
         lambda start, stop: hash_rows(view, start, stop, hashes, np.empty(n_features)),
         n_rows,
-        5 + 0.2 * n_features,
+        20 + 0.2 * n_features,
         n_jobs,
     )
     return hashes

@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from nearkin.auto import AutoKNeighborsClassifier, AutoKNeighborsRegressor
+    from nearkin.auto import AutoKNeighborsClassifier, AutoKNeighborsRegressor, AutoNearestNeighbors
     from nearkin.condensing import condense
     from nearkin.estimators import (
         VALID_METRICS,
@@ -40,6 +40,7 @@ __all__ = [
     "VALID_METRICS_SPARSE",
     "AutoKNeighborsClassifier",
     "AutoKNeighborsRegressor",
+    "AutoNearestNeighbors",
     "BallTree",
     "GridSearchCV",
     "KDTree",
@@ -66,6 +67,7 @@ __all__ = [
 _HOMES = {
     "AutoKNeighborsClassifier": "auto",
     "AutoKNeighborsRegressor": "auto",
+    "AutoNearestNeighbors": "auto",
     "GridSearchCV": "tuning",
     "condense": "condensing",
     "load": "storage",

@@ -17,7 +17,9 @@ scales each as one column, and ``text_choice`` leaves out the text that does not
 The result is a ``model``, and ``novelty`` flags the cells of new rows that it is not prepared for.
 ``evaluation`` repeats all that without the rows that it scores, and ``importance`` without each
 column. ``cost_score`` and ``threshold_table`` say what the scored answers find and cost.
-``packing`` is for the model file.
+``comparables`` lists neighbours, also for ``unsupervised``, which has no target. ``updating``
+changes a model's rows, ``forgetting`` clears what quotes the removed ones, and ``condensed`` keeps
+only the ``prototypes``. ``packing`` is for the model file.
 """
 
 from nearkin.auto.answers import cross_predict
@@ -31,12 +33,14 @@ from nearkin.auto.scores import ClassScore, Mistake, Score
 from nearkin.auto.task import Task, infer_task
 from nearkin.auto.threshold_table import Thresholds, thresholds
 from nearkin.auto.tuner import Progress
+from nearkin.auto.unsupervised import AutoNearestNeighbors
 
 __all__ = [
     "ROLES",
     "AutoKNeighbors",
     "AutoKNeighborsClassifier",
     "AutoKNeighborsRegressor",
+    "AutoNearestNeighbors",
     "ClassScore",
     "Column",
     "Curve",

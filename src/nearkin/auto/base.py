@@ -5,21 +5,19 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-import polars as pl
 from sklearn.base import is_classifier
-from sklearn.utils import Tags
 
-from nearkin.auto.columns import Column, in_utc
 from nearkin.auto.curves import Tuning, json_power
 from nearkin.auto.fitting import fit_model
 from nearkin.auto.model import AutoModel
 from nearkin.auto.one_row import read_to_assess
 from nearkin.auto.options import read_options
+from nearkin.auto.shell import TableShell
 from nearkin.auto.training import prepare
 from nearkin.auto.trials import Plain
 from nearkin.auto.tuner import Progress
+from nearkin.auto.updating import read_batch, rows_with_ids, updated
 from nearkin.estimators.fitting import costs_of
-from nearkin.estimators.shell import Shell
 from nearkin.explain import Assessment, Explanations, View, explain
 from nearkin.explain.flags import EMPTY_ROW, FlagCounts, no_match
 from nearkin.warn import warn
@@ -29,7 +27,7 @@ class PredictionWarning(UserWarning):
     """Some predictions deserve less trust than the model's score suggests."""
 
 
-class AutoKNeighbors(Shell[AutoModel]):
+class AutoKNeighbors(TableShell):
     def __init__(
         self,
         n_neighbors: Any = None,
@@ -81,6 +79,37 @@ class AutoKNeighbors(Shell[AutoModel]):
         training = partial(prepare, self, X, y, groups, sample_weight)
         return self._update(lambda _: fit_model(self, training(), progress))
 
+    def partial_fit(
+        self, X: Any, y: Any, classes: Any = None, *, sample_weight: Any = None
+    ) -> Self:
+        """Add rows, and keep the space and the settings. On an unfitted model, this is `fit`.
+
+        A refused batch changes nothing. A new class needs no notice, so ``classes`` is ignored.
+        """
+
+        def add(model: AutoModel | None) -> AutoModel:
+            if model is None:
+                return fit_model(self, prepare(self, X, y, None, sample_weight), None)
+            batch = read_batch(self, X, y, sample_weight)
+            return updated(self, model, np.empty(0, np.int64), batch)
+
+        read_options(self)
+        return self._update(add)
+
+    def remove(self, ids: Any) -> Self:
+        """Take out every row that has one of these ids, and keep the space and the settings.
+
+        With no ``id_column_``, the ids are positions, and later rows move up. An unknown id changes
+        nothing. The rows are not in a file that is saved afterwards, but the space was made with
+        them: only a new `fit` owes them nothing.
+        """
+
+        def take_out(_: AutoModel | None) -> AutoModel:
+            model = self.fitted_model()
+            return updated(self, model, rows_with_ids(model, ids), None)
+
+        return self._update(take_out)
+
     def predict(self, X: Any) -> np.ndarray:
         """The prediction for each row of X, whose columns are found by name. A dict is one row.
 
@@ -125,13 +154,8 @@ class AutoKNeighbors(Shell[AutoModel]):
         view = self.view()
         return explain(view, None if X is None else view.training.read(X))
 
-    def embed(self, X: Any) -> np.ndarray:
-        """The rows of X as points of the space in which ``estimator_`` searches."""
-        return self.view().training.read(X).points
-
     def view(self) -> View:
-        """The fitted model, as explanations and plots see it."""
-        return self.fitted_model().view(self.n_jobs).with_costs(costs_of(self))
+        return super().view().with_costs(costs_of(self))
 
     @property
     def estimator_(self) -> Plain:
@@ -143,29 +167,8 @@ class AutoKNeighbors(Shell[AutoModel]):
         return estimator
 
     @property
-    def training_rows_(self) -> pl.DataFrame:
-        model = self.fitted_model()
-        return in_utc(model.table, model.findings.columns)
-
-    @property
-    def columns_(self) -> list[Column]:
-        return list(self.fitted_model().findings.columns)
-
-    @property
-    def used_columns_(self) -> list[str]:
-        return list(self.fitted_model().findings.used_columns)
-
-    @property
-    def id_column_(self) -> str | None:
-        return self.fitted_model().findings.id_column
-
-    @property
     def tuning_(self) -> Tuning:
         return self.fitted_model().findings.tuning
-
-    @property
-    def notes_(self) -> list[str]:
-        return list(self.fitted_model().findings.notes)
 
     @property
     def best_params_(self) -> dict[str, Any]:
@@ -185,8 +188,3 @@ class AutoKNeighbors(Shell[AutoModel]):
             "tuning": self.tuning_.to_dict(),
             "notes": self.notes_,
         }
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags

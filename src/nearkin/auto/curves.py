@@ -98,6 +98,13 @@ class Tuning:
     validation: str
     held_out: HeldOut | None = None  # the winner's predictions in a regression; not in format 1
 
+    @classmethod
+    def of_given(cls, geometry: Geometry, k: int) -> "Tuning":
+        """Settings that nothing has scored, for a table with no target."""
+        unknown = np.full((1, 1), np.nan)
+        curve = Curve(*geometry, "uniform", np.array([k]), unknown, unknown, np.ones(1, np.int64))
+        return cls([curve], curve, k, "score", "loss", "no validation")
+
     def __repr__(self) -> str:
         best, n_tried = self.best_curve, sum(len(curve.ks) for curve in self.curves)
         score = best.mean[best.ks == self.best_k][0]

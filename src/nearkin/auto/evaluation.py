@@ -10,25 +10,26 @@ from sklearn.model_selection import PredefinedSplit
 
 from nearkin.auto import folds
 from nearkin.auto.base import AutoKNeighbors
+from nearkin.auto.condensed import condensed
 from nearkin.auto.dependence import pose, pose_part
 from nearkin.auto.evaluator import Evaluator
 from nearkin.auto.fitting import fit_model
 from nearkin.auto.folds import Split
-from nearkin.auto.frames import as_series, frame_of
+from nearkin.auto.frames import frame_of
 from nearkin.auto.intervals import for_final_model, next_period_interval
 from nearkin.auto.learning import count_axes
 from nearkin.auto.model import AutoModel, TableRows
 from nearkin.auto.options import read_options
 from nearkin.auto.problem import Problem
+from nearkin.auto.prototypes import check_share, count_kept
 from nearkin.auto.scores import Score
-from nearkin.auto.training import Training, check_y, prepare
+from nearkin.auto.training import Training, as_known, check_y, prepare
 from nearkin.auto.tuner import Progress, tune
 from nearkin.core import Costs
 from nearkin.core.labels import number_classes
 from nearkin.core.scores import rmse
 from nearkin.estimators.fitting import costs_of
 from nearkin.estimators.learner import Learner
-from nearkin.tables.cells import as_text, match_known
 from nearkin.text import count, listing, quoted
 
 _FEWEST_ROWS = 4
@@ -47,6 +48,7 @@ def honest_score(
     groups: Any = None,
     *,
     sample_weight: Any = None,
+    condense: float | None = None,
     every_row: bool = False,
     progress: Progress | None = None,
 ) -> Score:
@@ -56,14 +58,18 @@ def honest_score(
     filling in, scaling, learning a space and choosing the settings. Only the columns' roles and
     the way to split are decided once. The arguments are those of ``fit``, and ``model`` itself is
     left as it is. Of a large table only a part is scored, unless ``every_row`` is set. A scored row
-    counts by its sample weight, and one of weight 0 is not scored.
+    counts by its sample weight, and one of weight 0 is not scored. With ``condense``, each fit is
+    then condensed to that share of its rows, so the score is that of `nearkin.condense`'s model.
     """
     if not isinstance(model, AutoKNeighbors):
         raise TypeError(f"honest_score takes an Auto estimator, not {type(model).__name__}.")
     read_options(model)
+    if condense is not None:
+        check_share(condense)
     training = prepare(model, X, y, groups, sample_weight)
     problem, counts = pose(model, training), training.sample_weight
     splits, method = _plan_tests(problem, model.cv, every_row)
+    method += "" if condense is None else ", and then condensed"
     splits = folds.without_weightless(splits, training.weights, counts)
     guess = _guess(training.y, training.classifying, counts)
 
@@ -74,7 +80,12 @@ def honest_score(
         train = np.sort(train)  # a splitter may rely on the table's order
         part = training.take(train)
         own = pose_part(model, part, problem, train)
-        fitted = _fit_part(clone(model), part, own, _within(progress, number, len(splits)))
+        advance = _within(progress, number, len(splits))
+        fitted = _fit_part(clone(model), part, own, advance)
+        if condense is not None:
+            n_kept = count_kept(fitted.core, condense, may_exceed=True)
+            fitted, chosen = condensed(fitted, n_kept, model.n_jobs, advance)
+            train = train[chosen]
         if problem.timeline:  # the mean or the commonest class of the future is not known either
             guess = _guess(part.y, part.classifying, part.sample_weight)
         kept = frame_of([training.table[name] for name in fitted.table.columns])
@@ -99,7 +110,7 @@ def honest_score(
         score,
         baseline_name=f"answering the earlier rows' {answer}",
         interval=(min(low, score.interval[0]), max(high, score.interval[1])),
-        shuffled=_shuffled_score(model, problem, training.y),
+        shuffled=None if condense else _shuffled_score(model, problem, training.y),
     )
 
 
@@ -118,7 +129,7 @@ def evaluate(model: AutoKNeighbors | Learner, X: Any, y: Any) -> Score:
     labels = check_y(y, n_rows, classifying)
     known = targets.as_given().ravel()
     if classifying:
-        labels = _as_known(labels, targets.classes[0])
+        labels = as_known(labels, targets.classes[0])
         _check_any_known(labels, targets.classes[0])
 
     evaluator, rows = Evaluator(view.rule.costs, targets.classes), np.arange(n_rows)
@@ -232,17 +243,6 @@ def _guess(y: np.ndarray, classifying: bool, weights: np.ndarray | None = None) 
         )
     classes, numbers = number_classes(y)
     return classes[[np.bincount(numbers, weights).argmax()]]
-
-
-def _as_known(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    """Labels as the model spells them: 1 may have been "1" in training, or "007" become 7."""
-    if set(labels.tolist()) <= set(classes.tolist()):
-        return labels.astype(classes.dtype)
-    spellings = as_text(as_series(classes, "classes")).to_list()
-    known = dict(zip(spellings, classes.tolist(), strict=True))
-    matched = match_known(as_series(labels, "y"), filter(None, spellings)).to_list()
-    pairs = zip(matched, labels.tolist(), strict=True)
-    return np.fromiter((known.get(text, label) for text, label in pairs), object, len(labels))
 
 
 def _check_any_known(labels: np.ndarray, classes: np.ndarray) -> None:

@@ -69,6 +69,9 @@ def _fit_to_counted_rows(
         folds = np.zeros(kept.height, np.uint8)
         folds[rows] = findings.fold_spaces.folds
         findings = replace(findings, fold_spaces=findings.fold_spaces._replace(folds=folds))
+    if errors := findings.tuning.held_out:
+        errors = replace(errors, rows=rows[errors.rows])
+        findings = replace(findings, tuning=replace(findings.tuning, held_out=errors))
     core = _fit_core(findings, table, training, estimator.n_jobs)
     return replace(model, findings=findings, table=table, core=core)
 

@@ -18,7 +18,7 @@ from nearkin.auto.novelty import Novelty
 from nearkin.auto.spaces import Space
 from nearkin.auto.training import kept_columns
 from nearkin.auto.trials import Plain, plain_estimator
-from nearkin.core import Domain, Model, Rule, Schema
+from nearkin.core import Domain, Model, Rule, Schema, Targets, fit_domain
 from nearkin.core.intervals import Spreads
 from nearkin.core.smoothing import Smoothing
 from nearkin.core.tails import Tails
@@ -95,6 +95,24 @@ class AutoModel:
     core: Model  # of the same rows, as points of the space
     domain: Domain
     owner: str  # what messages call it
+
+    @classmethod
+    def of(
+        cls,
+        findings: Findings,
+        table: pl.DataFrame,
+        targets: Targets,
+        owner: str,
+        n_jobs: int | None,
+        order: np.ndarray | None = None,
+    ) -> Self:
+        """Index these rows, and measure their domain. ``order`` is as in `fit_domain`."""
+        y, weights = targets.as_given().ravel(), (targets.sample_weight, targets.weights)
+        core = findings.fit_core(table, y, bool(targets.classes), n_jobs, *weights)
+        encoding = findings.encoding
+        numbers = encoding.only(np.flatnonzero(encoding.kinds == "number").tolist()).encode(table)
+        numbers = numbers if targets.eligible is None else numbers[targets.eligible]
+        return cls(findings, table, core, fit_domain(core.searcher, numbers, order, n_jobs), owner)
 
     @property
     def schema(self) -> Schema:

@@ -35,7 +35,7 @@ def read_options(model: Any) -> Options:
     check_parameter(model, "n_jobs", model.n_jobs)
     check_parameters(model, "class_weight", "costs")
     _check_cv(model)
-    _check_columns(model)
+    check_columns(model)
     ks, weightings, powers, metrics, scalings = (
         _choices(model, name) for name in ("n_neighbors", "weights", "p", "metric", "scaling")
     )
@@ -108,7 +108,7 @@ def _check_cv(model: Any) -> None:
         raise _invalid(model, "cv", allowed)
 
 
-def _check_columns(model: Any) -> None:
+def check_columns(model: Any) -> None:
     columns = {} if model.columns is None else model.columns
     if not isinstance(columns, Mapping) or any(role not in ROLES for role in columns.values()):
         raise _invalid(model, "columns", f"a dict from column names to roles among {ROLES}")

@@ -23,7 +23,15 @@ from nearkin.core import Targets, labels
 from nearkin.core.targets import check_any_weight
 from nearkin.estimators.fitting import check_costs, check_has_y
 from nearkin.tables import Spelling
-from nearkin.tables.cells import MISSING_MARKERS, CellError, as_labels, as_text, format_of, parse
+from nearkin.tables.cells import (
+    MISSING_MARKERS,
+    CellError,
+    as_labels,
+    as_text,
+    format_of,
+    match_known,
+    parse,
+)
 from nearkin.text import count, quoted
 
 
@@ -75,7 +83,7 @@ def prepare(estimator: Any, X: Any, y: Any, groups: Any, sample_weight: Any = No
         raise ValueError(f"Choosing settings takes 2 rows or more; got {frame.height} sample(s).")
     decided = decide_columns(frame, _given_roles(estimator.columns, groups, frame.columns))
     columns, table = decided.columns, read_columns(decided.cells, kept_columns(decided.columns))
-    y, corrections = _read_y(y, frame.height, classifying, decided.spelling)
+    y, corrections = read_y(y, frame.height, classifying, decided.spelling)
     index = index_of(X)
     if index is not None and (id_column(columns) or index.name in frame.columns):
         index = None
@@ -123,7 +131,7 @@ def check_y(y: Any, n_rows: int, classifying: bool) -> np.ndarray:
     return column_or_1d(labels.check_targets(y, n_rows), warn=True)
 
 
-def _read_y(
+def read_y(
     y: Any, n_rows: int, classifying: bool, spelling: Spelling
 ) -> tuple[np.ndarray, list[str]]:
     """`check_y`, with text read as a column of X is. Also returns the notes on corrections."""
@@ -198,3 +206,14 @@ def _number_groups(frame: pl.DataFrame, columns: list[Column], groups: Any) -> n
 
 def _numbered(groups: pl.Series) -> np.ndarray:
     return as_text(groups).rank("dense").to_numpy().astype(np.int64) - 1
+
+
+def as_known(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Labels as the model spells them: 1 may have been "1" in training, or "007" become 7."""
+    if set(labels.tolist()) <= set(classes.tolist()):
+        return labels.astype(classes.dtype)
+    spellings = as_text(as_series(classes, "classes")).to_list()
+    known = dict(zip(spellings, classes.tolist(), strict=True))
+    matched = match_known(as_series(labels, "y"), filter(None, spellings)).to_list()
+    pairs = zip(matched, labels.tolist(), strict=True)
+    return np.fromiter((known.get(text, label) for text, label in pairs), object, len(labels))

@@ -79,7 +79,7 @@ def hold_out_errors(
         del model
     rows = np.concatenate([trial.queries for trial in trials])
     weights = np.ones(len(rows)) if problem.weights is None else problem.weights[rows]
-    return HeldOut.of(*np.hstack(parts), problem.values[rows], weights)
+    return HeldOut.of(*np.hstack(parts), problem.values[rows], weights, rows)
 
 
 def _stage(

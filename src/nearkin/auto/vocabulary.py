@@ -4,6 +4,7 @@ Nothing here sees the target. The spaces learn from it later, as they do for any
 """
 
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 from zlib import crc32
 
@@ -51,6 +52,20 @@ class Vocabulary:
                 lengths = np.sqrt(np.cumsum(np.square(sums, dtype=np.float64), axis=1)[:, -1:])
                 points[start : start + len(sums)] = sums / lengths
         return points[texts.rank("dense").to_numpy() - 1]
+
+    def without(self, removed: pl.Series, left: pl.Series) -> "Vocabulary":
+        """Less the terms that the ``removed`` texts have and those that are ``left`` do not."""
+        is_gone = np.zeros(len(self.terms), np.bool_)
+        for cells, mark in ((removed, True), (left, False)):
+            texts = cells.drop_nulls().str.head(_LONGEST_TEXT).unique()
+            for start in range(0, len(texts), _TEXTS_PER_PIECE):
+                piece = texts.slice(start, _TEXTS_PER_PIECE).to_list()
+                is_gone[self._counter().transform(piece).indices] = mark
+                if not is_gone.any() and not mark:
+                    return self
+        if is_gone.all():  # no text has this term
+            return Vocabulary([" "], np.zeros_like(self.vectors[:1]))
+        return Vocabulary(list(compress(self.terms, ~is_gone)), self.vectors[~is_gone])
 
     @built_once
     def _counter(self) -> CountVectorizer:

@@ -1,12 +1,10 @@
 """What can be typed, and the help that says so."""
 
-import math
 import re
 from argparse import (
     Action,
     ArgumentError,
     ArgumentParser,
-    ArgumentTypeError,
     BooleanOptionalAction,
     RawDescriptionHelpFormatter,
 )
@@ -16,6 +14,7 @@ from functools import partial
 from typing import Any, NoReturn
 
 from nearkin import __version__
+from nearkin.cli import values
 from nearkin.scalings import SCALINGS
 
 # Spelt out here, because importing them would take a second.
@@ -35,7 +34,7 @@ ROLES = {
     "text": "measure as free text, and store it, whether or not that improves the score",
     "embedding": "measure as lists of numbers, all of one length",
 }
-_MOST_K, _MOST_KS, _MOST_THREADS = 1_000_000, 1000, 1024
+_MOST_THREADS = 1024
 _DATA = "a CSV, text, Excel, Parquet, ARFF or LIBSVM file, or - for standard input"
 
 
@@ -80,6 +79,7 @@ def build_parser() -> ArgumentParser:
   nearkin fit flowers.csv --target species --report flowers.html
   nearkin predict flowers.nearkin new.csv --out predictions.xlsx
   nearkin explain flowers.nearkin new.csv --row 3
+  nearkin neighbors sales.csv new.csv --k 5 --out comparables.xlsx
 
 'nearkin fit --help' lists the options of a command.""",
     )
@@ -90,6 +90,8 @@ def build_parser() -> ArgumentParser:
         ("predict", "MODEL DATA", "write a prediction for each row of a table", _predict),
         ("evaluate", "MODEL DATA", "score a model on a table that has the answers", _evaluate),
         ("explain", "MODEL DATA --row N", "show the neighbours behind one prediction", _explain),
+        ("neighbors", "MODEL_OR_TABLE [DATA]", "write the nearest rows of each row", _neighbors),
+        ("update", "MODEL [--add DATA] [--remove ID ...]", "change a model's rows", _update),
     ):
         command = commands.add_parser(
             name,
@@ -97,9 +99,10 @@ def build_parser() -> ArgumentParser:
             description=f"{summary.capitalize()}.",
             usage=f"%(prog)s {usage} [options]",
         )
-        if name != "fit":
+        if "MODEL" in usage.split():
             command.add_argument("model", metavar="MODEL", help="a file saved by nearkin fit")
-        command.add_argument("data", metavar="DATA", help=_DATA)
+        if "DATA" in usage.split():
+            command.add_argument("data", metavar="DATA", help=_DATA)
         add_options(command)
         _add_reading(command)
         _add_running(command)
@@ -115,25 +118,21 @@ def _fit(command: ArgumentParser) -> None:
     _add_results(command)
     add("--predictions", metavar="FILE", help="also write each row's cross-fitted prediction")
     add(
-        "--task",
-        choices=("classification", "regression"),
-        metavar="TASK",
-        help="classification or regression; default: by the target",
+        "--condense",
+        type=values.share,
+        metavar="SHARE",
+        help="keep only this share of rows, as in 0.1",
     )
+    _add_task(command)
 
-    add = command.add_argument_group(
-        "columns", "Each is judged by its cells, unless named here. Commas separate names."
-    ).add_argument
-    for role, meaning in ROLES.items():
-        metavar = "COLUMN" if role in ("id", "match") else "COLUMNS"
-        add(f"--{role}", action="append", default=[], metavar=metavar, help=meaning)
+    add = _add_roles(command, ROLES)
     add("--group", metavar="COLUMN", help="keep rows that share it, such as one person's, together")
     add("--time", metavar="COLUMN", help="tune and score by predicting later rows from earlier")
 
     add = command.add_argument_group("what counts").add_argument
     add(
         "--cost",
-        type=_per_label,
+        type=values.per_label,
         action="append",
         default=[],
         metavar="LABEL=N",
@@ -141,7 +140,7 @@ def _fit(command: ArgumentParser) -> None:
     )
     add(
         "--class-weight",
-        type=_class_weight,
+        type=values.class_weight,
         action="append",
         default=[],
         metavar="HOW",
@@ -153,21 +152,26 @@ def _fit(command: ArgumentParser) -> None:
         "settings",
         "Each is chosen by validation. A value fixes it, and a list narrows it.",
     ).add_argument
-    add("--k", "-k", type=_ks, help="the number of neighbours: 5, 3,5,7 or 1-20")
-    add("--weights", type=_names(WEIGHTINGS), metavar="NAMES", help=", ".join(WEIGHTINGS))
-    add("--p", type=_powers, help="Minkowski's power: 1 is Manhattan, 2 Euclidean")
-    add("--metric", type=_names(METRICS), metavar="NAMES", help=", ".join(METRICS))
-    add("--scaling", type=_names(SCALINGS), metavar="NAMES", help=", ".join(SCALINGS))
+    add("--k", "-k", type=values.ks, help="the number of neighbours: 5, 3,5,7 or 1-20")
+    add(
+        "--weights",
+        type=values.names_among(WEIGHTINGS),
+        metavar="NAMES",
+        help=", ".join(WEIGHTINGS),
+    )
+    add("--p", type=values.powers, help="Minkowski's power: 1 is Manhattan, 2 Euclidean")
+    add("--metric", type=values.names_among(METRICS), metavar="NAMES", help=", ".join(METRICS))
+    add("--scaling", type=values.names_among(SCALINGS), metavar="NAMES", help=", ".join(SCALINGS))
     add(
         "--validation",
         "--cv",
-        type=_validation,
+        type=values.validation,
         metavar="HOW",
         help="loo (leave-one-out), a number of folds, or a share of rows such as 0.2",
     )
     add(
         "--seed",
-        type=_whole(0, 2**32 - 1),
+        type=values.whole(0, 2**32 - 1),
         default=0,
         metavar="N",
         help="for the shuffling; default: 0",
@@ -176,11 +180,11 @@ def _fit(command: ArgumentParser) -> None:
 
 def _predict(command: ArgumentParser) -> None:
     add = command.add_argument
-    add("-o", "--out", metavar="FILE", help=".csv, .tsv, .xlsx or .parquet; default: print CSV")
+    _add_table_out(command)
     add("--proba", action="store_true", help="add each class's share of the vote")
     add(
         "--interval",
-        type=_coverage,
+        type=values.share,
         metavar="SHARE",
         help="add lower and upper, which hold this share of actual values, such as 0.9",
     )
@@ -197,9 +201,88 @@ def _evaluate(command: ArgumentParser) -> None:
 
 def _explain(command: ArgumentParser) -> None:
     add = command.add_mutually_exclusive_group().add_argument
-    add("--row", type=_whole(1), metavar="N", help="which row; the first below the header is 1")
+    add(
+        "--row",
+        type=values.whole(1),
+        metavar="N",
+        help="which row; the first below the header is 1",
+    )
     add("--id", metavar="VALUE", help="which row, by the model's id column")
+    _add_show(command, "the most telling")
     command.add_argument("--json", action="store_true", help="print JSON, for scripts")
+
+
+def _neighbors(command: ArgumentParser) -> None:
+    add = command.add_argument
+    add("model", metavar="MODEL_OR_TABLE", help="the rows to search: a saved model, or any table")
+    add("data", metavar="DATA", nargs="?", help="the rows to search for; default: the same rows")
+    add(
+        "--k",
+        "-k",
+        type=values.whole(1, values.MOST_K),
+        default=5,
+        help="neighbours for each row; default: 5",
+    )
+    _add_table_out(command)
+    _add_show(command, "all that are measured")
+    add = _add_roles(command, ROLES, "a table's columns")
+    add("-t", "--target", metavar="COLUMN", help="show, but do not measure, such as the price")
+    plain = [name for name, scaling in SCALINGS.items() if not scaling.is_learned]
+    add("--scaling", choices=plain, metavar="NAME", help=f"{', '.join(plain)}; default: standard")
+
+
+def _update(command: ArgumentParser) -> None:
+    add = command.add_argument
+    add("--add", dest="data", metavar="DATA", help="a table of new rows, with their answers")
+    add(
+        "--remove",
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="ID",
+        help="ids; or with no id column, row numbers in the training file",
+    )
+    add("-o", "--out", metavar="MODEL", help="default: replace MODEL")
+    add("-t", "--target", metavar="COLUMN", help="the answers; default: the column used in fit")
+    add("--sample-weight", metavar="COLUMN", help="how much each new row counts; default: 1")
+
+
+def _add_task(command: ArgumentParser) -> None:
+    command.add_argument(
+        "--task",
+        choices=("classification", "regression"),
+        metavar="TASK",
+        help="classification or regression; default: by the target",
+    )
+
+
+def _add_roles(
+    command: ArgumentParser, roles: Collection[str], title: str = "columns"
+) -> Callable[..., Action]:
+    """Returns the way to add more options to their group."""
+    add = command.add_argument_group(
+        title, "Each is judged by its cells, unless named here. Commas separate names."
+    ).add_argument
+    for role in roles:
+        metavar = "COLUMN" if role in ("id", "match") else "COLUMNS"
+        add(f"--{role}", action="append", default=[], metavar=metavar, help=ROLES[role])
+    return add
+
+
+def _add_table_out(command: ArgumentParser) -> None:
+    command.add_argument(
+        "-o", "--out", metavar="FILE", help=".csv, .tsv, .xlsx or .parquet; default: print CSV"
+    )
+
+
+def _add_show(command: ArgumentParser, default: str) -> None:
+    command.add_argument(
+        "--show",
+        action="append",
+        default=[],
+        metavar="COLUMNS",
+        help=f"the neighbours' columns to show; default: {default}",
+    )
 
 
 def _add_results(command: ArgumentParser) -> None:
@@ -214,8 +297,8 @@ def _add_reading(command: ArgumentParser) -> None:
     add = group.add_argument
     add("--sheet", metavar="NAME", help="the sheet of a workbook")
     add("--encoding", metavar="NAME", help="such as big5 or shift_jis")
-    add("--separator", type=_separator, metavar="MARK", help="one character, tab or space")
-    add("--skip", type=_whole(0), metavar="N", help="lines above the table")
+    add("--separator", type=values.separator, metavar="MARK", help="one character, tab or space")
+    add("--skip", type=values.whole(0), metavar="N", help="lines above the table")
     add("--header", action=BooleanOptionalAction, help="whether the first row holds names")
     add("--decimal", choices=("point", "comma"), metavar="MARK", help="point or comma")
     add = group.add_mutually_exclusive_group().add_argument
@@ -225,94 +308,5 @@ def _add_reading(command: ArgumentParser) -> None:
 
 def _add_running(command: ArgumentParser) -> None:
     add = command.add_argument_group("running").add_argument
-    add("--threads", type=_whole(1, _MOST_THREADS), metavar="N", help="default: all cores")
+    add("--threads", type=values.whole(1, _MOST_THREADS), metavar="N", help="default: all cores")
     add("--debug", action="store_true", help="show the traceback of an error")
-
-
-def _whole(least: int, most: int = 10**18) -> Callable[[str], int]:
-    def read(text: str) -> int:
-        if not re.fullmatch(r"\s*\d{1,19}\s*", text) or not least <= int(text) <= most:
-            upwards = "up" if most == 10**18 else f"to {most:,}"
-            raise ArgumentTypeError(f"{text!r} is not a whole number from {least} {upwards}")
-        return int(text)
-
-    return read
-
-
-def items_of(text: str) -> list[str]:
-    return [item.strip() for item in re.split("[,，、]", text)]
-
-
-def _names(known: Collection[str]) -> Callable[[str], list[str]]:
-    def read(text: str) -> list[str]:
-        names = items_of(text.lower())
-        for name in names:
-            if name not in known:
-                raise ArgumentTypeError(f"{name!r} is not one of {', '.join(known)}")
-        return names
-
-    return read
-
-
-def _ks(text: str) -> list[int]:
-    ks: set[int] = set()
-    for item in items_of(text):
-        span = re.fullmatch(r"(\d+) *(?:-|\.\.|:) *(\d+)", item)
-        ends = sorted(map(_whole(1, _MOST_K), span.groups() if span else [item]))
-        ks.update(range(ends[0], ends[-1] + 1))
-        if len(ks) > _MOST_KS:
-            raise ArgumentTypeError(f"{text!r} is more than {_MOST_KS:,} values")
-    return sorted(ks)
-
-
-def _number(text: str) -> float:
-    try:
-        return float(text[:-1]) / 100 if text.endswith("%") else float(text)
-    except ValueError:
-        return math.nan
-
-
-def _per_label(text: str) -> tuple[str, float]:
-    label, _, number = text.replace("＝", "=").rpartition("=")
-    if not label.strip() or not 0 <= _number(number) < math.inf:
-        raise ArgumentTypeError(f"{text!r} is not a label and a number from 0 up, such as yes=10")
-    return label.strip(), _number(number)
-
-
-def _class_weight(text: str) -> str | tuple[str, float]:
-    if text.lower() == "balanced":
-        return "balanced"
-    if not re.search("[=＝]", text):
-        raise ArgumentTypeError(f"{text!r} is not balanced, or a label and a number such as yes=10")
-    return _per_label(text)
-
-
-def _coverage(text: str) -> float:
-    if not 0 < _number(text) < 1:
-        raise ArgumentTypeError(f"{text!r} is not a share between 0 and 1, such as 0.9 or 90%")
-    return _number(text)
-
-
-def _powers(text: str) -> list[float]:
-    powers = list(map(_number, items_of(text)))
-    if not all(power > 0 for power in powers):
-        raise ArgumentTypeError(f"{text!r} is not a number above 0, or a list of such")
-    return powers
-
-
-def _validation(text: str) -> str | int | float:
-    if text.lower() in ("loo", "leave-one-out"):
-        return "loo"
-    number = _number(text)
-    if 0 < number < 1:
-        return number
-    if number >= 2 and number.is_integer():
-        return int(number)
-    raise ArgumentTypeError(f"{text!r} is not loo, 2 or more folds, or a share between 0 and 1")
-
-
-def _separator(text: str) -> str:
-    mark = {"tab": "\t", r"\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}.get(text, text)
-    if len(mark) != 1 or mark in '"\r\n':
-        raise ArgumentTypeError(f"{text!r} is not one character, tab or space")
-    return mark

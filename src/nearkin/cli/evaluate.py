@@ -5,10 +5,9 @@ from argparse import Namespace
 from nearkin import auto
 from nearkin.cli import summary, terminal
 from nearkin.cli.paths import check_is_no_table, check_outputs
-from nearkin.cli.reading import open_data, short_name, with_targets
+from nearkin.cli.reading import open_data, short_name
 from nearkin.cli.saved import SavedModel
-from nearkin.tables import Rows, Table, TableError, located
-from nearkin.tables.cells import as_labels
+from nearkin.tables import located
 
 
 def run(args: Namespace) -> None:
@@ -17,7 +16,7 @@ def run(args: Namespace) -> None:
     with terminal.progress("Reading") as advance:
         model = SavedModel(args)
         with open_data(args, model.origin.columns, model.precedent()) as table:
-            rows = _labelled_rows(model, table, args.target)
+            rows = model.labelled_rows(table, args.target)
         terminal.note(*table.notes)
         advance("Scoring", 0, None)
         with located(table, rows):
@@ -49,18 +48,3 @@ def run(args: Namespace) -> None:
     else:
         summary.print_blocks(*summary.score_blocks(score), summary.saved_lines(args.report))
     terminal.note(*notes)
-
-
-def _labelled_rows(model: SavedModel, table: Table, target: str | None) -> Rows:
-    model.match(table, None if target is None else table.column(target))
-    if model.target not in table.columns:
-        raise TableError(
-            f"{table.name} has no column {model.target!r} with the answers. If it has another "
-            "name, give that with --target."
-        )
-    batches = model.batches(table, {model.target: "number"} if model.classes is None else None)
-    rows = Rows.join(rows.filter(~rows.is_empty()) for rows in batches)
-    y = rows.cells[model.target]
-    if model.classes is not None:
-        y = as_labels(y, [str(label) for label in model.classes])
-    return with_targets(table, rows, y)

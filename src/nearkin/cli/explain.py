@@ -20,6 +20,7 @@ def run(args: Namespace) -> None:
     check_outputs([args.model, args.data], [])
     with terminal.progress("Reading"):
         model = SavedModel(args)
+        shown = model.stored_columns(args.show) if args.show else None
         with open_data(args, model.origin.columns, model.precedent()) as table:
             model.match(table)
             batches = model.batches(table)
@@ -31,6 +32,7 @@ def run(args: Namespace) -> None:
             (found,) = model.estimator.explain(model.queries(batches.values(row)))
     terminal.note(*table.notes)
     found = _with_file_rows(found, row.numbers[0], model.training_row_numbers())
+    found = found if shown is None else found.showing(shown)
     if args.json:
         terminal.print_json(found.to_dict())
     else:

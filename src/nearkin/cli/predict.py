@@ -1,6 +1,5 @@
 """``nearkin predict``: a row out for each row in, a batch at a time."""
 
-import sys
 from argparse import Namespace
 from collections.abc import Iterator
 
@@ -10,13 +9,13 @@ import polars as pl
 from nearkin.auto.answers import answer_columns
 from nearkin.cli import terminal
 from nearkin.cli.arguments import UsageError
-from nearkin.cli.paths import check_outputs
+from nearkin.cli.output import Output
 from nearkin.cli.reading import columns_named, open_data
 from nearkin.cli.saved import SavedModel
 from nearkin.explain import Assessment
 from nearkin.explain.flags import FlagCounts
-from nearkin.tables import Rows, Table, check_output, located, write_table
-from nearkin.text import count, show, unused_name
+from nearkin.tables import Rows, Table, located
+from nearkin.text import unused_name
 
 _CROSS_FITTING = "For cross-fitted answers, add --predictions FILE to nearkin fit."
 
@@ -25,11 +24,8 @@ _MOST_PROBABILITIES = 1 << 22
 
 
 def run(args: Namespace) -> None:
-    out = None if args.out == "-" else args.out
-    check_outputs([args.model, args.data], [out])
-    check_output(out or "")
-    on_screen = out is None and sys.stdout.isatty()
-    with terminal.progress("Reading", hidden=on_screen) as advance:
+    output = Output(args.out, [args.model, args.data])
+    with terminal.progress("Reading", hidden=output.is_screen) as advance:
         model = SavedModel(args)
         if args.proba and model.classes is None:
             raise UsageError(f"--proba is for classes, and {args.model!r} predicts a number.")
@@ -39,12 +35,10 @@ def run(args: Namespace) -> None:
             model.view.check_interval(args.interval)
         with open_data(args, model.origin.columns, model.precedent()) as table:
             predictions = _Predictions(model, table, args)
-            check_output(out or "", predictions.n_rows)
+            output.check(predictions.n_rows)
             terminal.note(*table.notes)
-            frames = predictions.frames(advance)
-            write_table(map(_escape_controls, frames) if on_screen else frames, out)
-    if out is not None:
-        terminal.status(f"Wrote {count(predictions.n_rows, 'row')} to {out}.")
+            output.write(predictions.frames(advance))
+    output.announce()
     terminal.note(*predictions.notes())
 
 
@@ -95,13 +89,3 @@ class _Predictions:
 
     def notes(self) -> Iterator[str]:
         return self._flags.notes(self._table.line_word, _CROSS_FITTING)
-
-
-def _escape_controls(frame: pl.DataFrame) -> pl.DataFrame:
-    """Spell out the control characters, which a terminal would obey."""
-    columns: dict[str, pl.Series] = {}
-    for column in frame:
-        if column.dtype == pl.String:
-            column = column.map_elements(show, pl.String)
-        columns[unused_name(show(column.name), columns)] = column
-    return pl.DataFrame(columns)

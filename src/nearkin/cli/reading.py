@@ -7,13 +7,16 @@ from pathlib import Path
 
 import polars as pl
 
-from nearkin.cli.arguments import items_of
+from nearkin.cli.values import items_of
 from nearkin.tables import Precedent, ReadOptions, Rows, Table, TableError, open_table
 from nearkin.text import count, numbered
 
 
 def open_data(
-    args: Namespace, expected: Collection[str], precedent: Precedent | None = None
+    args: Namespace,
+    expected: Collection[str],
+    precedent: Precedent | None = None,
+    path: str | None = None,
 ) -> AbstractContextManager[Table]:
     options = ReadOptions(
         encoding=args.encoding,
@@ -24,7 +27,7 @@ def open_data(
         decimal={"point": ".", "comma": ",", None: None}[args.decimal],
         day_first=args.day_first,
     )
-    return open_table(args.data, options, expected, precedent)
+    return open_table(args.data if path is None else path, options, expected, precedent)
 
 
 def short_name(table: Table) -> str:

@@ -8,11 +8,14 @@ import polars as pl
 
 from nearkin import auto
 from nearkin.auto.columns import in_utc
+from nearkin.auto.shell import TableShell
+from nearkin.cli.reading import with_targets
+from nearkin.cli.values import items_of
 from nearkin.estimators.learner import Learner
 from nearkin.explain import Assessment
 from nearkin.storage import read_model
-from nearkin.tables import Origin, Precedent, Spelling, Table, TableError, TypedBatches
-from nearkin.tables.cells import CellError, Kind
+from nearkin.tables import Origin, Precedent, Rows, Spelling, Table, TableError, TypedBatches
+from nearkin.tables.cells import CellError, Kind, as_labels
 from nearkin.text import count, inflect, quoted, unused_name
 
 
@@ -23,14 +26,16 @@ class SavedModel:
     a model from Python, the target counts as the last.
     """
 
-    def __init__(self, args: Namespace) -> None:
-        model, origin = read_model(args.model)
-        if not isinstance(model, auto.AutoKNeighbors | Learner) or model.view().model.targets.is_2d:
+    def __init__(self, args: Namespace, fitted: tuple[TableShell, Origin] | None = None) -> None:
+        """``fitted`` takes the place of the file ``args.model``."""
+        model: Any
+        model, origin = fitted or read_model(args.model)
+        if not isinstance(model, TableShell | Learner) or model.view().model.targets.is_2d:
             raise ValueError(f"{args.model} does not predict one column, so use it from Python.")
         self.estimator: auto.AutoKNeighbors | Learner = model.set_params(n_jobs=args.threads)
         self.view = self.estimator.view()
         self.classes = next(iter(self.view.model.targets.classes), None)
-        self.is_automatic = isinstance(model, auto.AutoKNeighbors)
+        self.is_automatic = isinstance(model, TableShell)
 
         has_names = hasattr(model, "feature_names_in_")
         names = self.view.training.names
@@ -86,7 +91,7 @@ class SavedModel:
 
     def _by_position(self, table: Table, target: str | None) -> list[str]:
         names = [name for name in self.origin.columns if name != self.target]
-        if len(table.columns) not in (len(names), len(names) + 1):
+        if len(table.columns) not in (len(names), len(self.origin.columns)):
             unnamed = "the model has no column names" if table.has_header else "it has no header"
             raise TableError(
                 f"{table.name} has {count(len(table.columns), 'column')}. Since {unnamed}, it "
@@ -102,9 +107,38 @@ class SavedModel:
     def batches(self, table: Table, more: dict[str, Kind] | None = None) -> TypedBatches:
         return TypedBatches(table, self.kinds | (more or {}), self.origin.spelling)
 
+    def labelled_rows(self, table: Table, target: str | None, weights: int | None = None) -> Rows:
+        """The rows that have an answer. ``weights`` is the position of more numbers to parse."""
+        self.match(table, None if target is None else table.column(target))
+        if self.target not in table.columns:
+            raise TableError(
+                f"{table.name} has no column {self.target!r} with the answers. If it has another "
+                "name, give that with --target."
+            )
+        numbers = [self.target] if self.classes is None else []
+        numbers += [] if weights is None else [table.columns[weights]]
+        batches = self.batches(table, dict.fromkeys(numbers, "number"))
+        rows = Rows.join(rows.filter(~rows.is_empty()) for rows in batches)
+        y = rows.cells[self.target]
+        if self.classes is not None:
+            y = as_labels(y, [str(label) for label in self.classes])
+        return with_targets(table, rows, y)
+
+    def stored_columns(self, typed: list[str]) -> list[str]:
+        """The columns in use that ``--show`` names, whatever their letter case."""
+        known = {name.casefold(): name for name in self.kinds} | {name: name for name in self.kinds}
+        names = [n for text in typed for n in ([text] if text in known else items_of(text))]
+        names = [known.get(name, known.get(name.casefold(), name)) for name in names]
+        if unknown := [n for n in names if n not in (*self.kinds, self.target, self.id_column)]:
+            raise ValueError(
+                f"The model does not store {quoted(unknown)}, so it cannot be shown. It has "
+                f"{quoted(self.kinds)}."
+            )
+        return [name for name in dict.fromkeys(names) if name in self.kinds]
+
     def queries(self, cells: pl.DataFrame) -> Any:
         """Typed cells as the estimator takes them."""
-        if isinstance(self.estimator, auto.AutoKNeighbors):
+        if isinstance(self.estimator, TableShell):
             return in_utc(cells, self.estimator.columns_)
         columns = [cells[name] for name in self.kinds]
         for column in columns:

@@ -48,6 +48,16 @@ def column_lines(columns: list[Column]) -> Block:
     return _table([("Column", "Used as", ""), *rows], "<<<")
 
 
+def left_out_notes(columns: list[Column]) -> list[str]:
+    """For a command that prints no table of the columns: those that it left out unasked."""
+    left = [c for c in columns if not c.used and c.role != "id" and c.reason != "as you said"]
+    named = listing(f"{show(c.name, _LONGEST_NAME)!r} ({c.reason})" for c in left)
+    private = listing(repr(show(c.name, _LONGEST_NAME)) for c in columns if c.private)
+    return [f"Left out of the distance: {named}."] * bool(left) + [
+        f"Neither measured nor shown, as it may identify people: {private}. --id shows it."
+    ] * bool(private)
+
+
 def _use(columns: list[Column]) -> tuple[str, str]:
     """The use and the remarks of one column, or of several with one role."""
     first, n_missing = columns[0], sum(column.n_missing for column in columns)
@@ -65,8 +75,11 @@ def _use(columns: list[Column]) -> tuple[str, str]:
     return first.role if first.used or first.role == "group" else "left out", "; ".join(remarks)
 
 
-def settings_lines(model: AutoKNeighbors, weight_column: str | None) -> Block:
-    given, weights = model.get_params(), []
+def settings_lines(
+    model: AutoKNeighbors, given: dict[str, Any], weight_column: str | None
+) -> Block:
+    """``given`` are the parameters that the model was fitted with."""
+    weights = []
     if by_class := given.get("class_weight"):
         weights.append("classes balanced" if by_class == "balanced" else _per_label(by_class))
     weights += [f"rows by {show(weight_column, _LONGEST_NAME)}"] if weight_column else []
@@ -209,12 +222,14 @@ def saved_lines(*names: str | None) -> Block:
     return _facts(("Saved", listing(saved))) if saved else []
 
 
-def stored_lines(model: AutoKNeighbors) -> Block:
+def stored_lines(model: AutoKNeighbors, n_rows: int) -> Block:
     """What anyone who gets the model file can read."""
     parts = [f"the {count(len(model.used_columns_), 'column')} in use", "the target"]
     parts += [f"the id {show(model.id_column_, _LONGEST_NAME)!r}"] if model.id_column_ else []
     texts = [repr(show(c.name, _LONGEST_NAME)) for c in model.columns_ if c.role == "text"]
-    stored = f"{listing(parts)}, for all {model.training_rows_.height:,} rows"
+    n_kept = model.training_rows_.height
+    which = "all" if n_kept == n_rows else f"{n_kept:,} of the"
+    stored = f"{listing(parts)}, for {which} {n_rows:,} rows"
     return _facts(
         ("Stored", stored + f"; this includes the text of {listing(texts)}" * bool(texts))
     )

@@ -4,7 +4,7 @@ Each error is measured in units of how much its row's neighbours disagreed. A ne
 quantiles of those ratios among rows with a similar prediction, times its own neighbours' spread.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -60,11 +60,17 @@ class HeldOut:
     spreads: np.ndarray
     actual: np.ndarray
     weights: np.ndarray
+    rows: np.ndarray  # their positions among the training rows
 
     @classmethod
     def of(cls, *columns: np.ndarray) -> "HeldOut":
         order = np.lexsort(columns[::-1])
         return cls(*(column[order] for column in columns))
+
+    def among(self, kept: np.ndarray) -> "HeldOut":
+        """Those among the rising positions ``kept``, which are then numbered from 0."""
+        *columns, rows = (column[np.isin(self.rows, kept)] for column in astuple(self))
+        return HeldOut.of(*columns, np.searchsorted(kept, rows))
 
     def can_give(self, coverage: float) -> bool:
         return len(self.actual) >= _fewest_rows(coverage)

@@ -8,7 +8,7 @@ import numpy as np
 
 from nearkin.core.label_weights import LabelWeights
 from nearkin.core.model import Model
-from nearkin.core.neighbors import Neighbors
+from nearkin.core.neighbors import Neighbors, Queries
 from nearkin.core.rules import Rule
 from nearkin.core.votes import places_taken
 from nearkin.kernels.distance import TIE_TOLERANCE
@@ -119,3 +119,21 @@ class NeighborList:
 
 def _are_tied(distances: np.ndarray, kth: float) -> np.ndarray:
     return (distances >= kth * (1 - TIE_TOLERANCE)) & (distances <= kth * (1 + TIE_TOLERANCE))
+
+
+def shares_of(
+    model: Model, queries: Queries, rule: Rule, rows: np.ndarray, n_jobs: int | None
+) -> np.ndarray:
+    """The share of each query's vote that each of its ``rows`` (n_queries, m) has."""
+    shares, ids = np.zeros(rows.shape), model.searcher.ids_of(rows) if rule.keeps_groups else rows
+    span = 2 * model.searcher.n_rows  # above any id
+    for near, (votes, *_) in model.vote(queries, [rule], "shares", n_jobs):
+        voting = near.listed & (near.ids >= 0)
+        if not voting.any():
+            continue
+        offsets = span * np.arange(len(near.counts))[:, None]
+        keys, wanted = (offsets + near.ids)[voting], offsets + ids[near.queries]
+        order = np.argsort(keys)
+        places = order[np.minimum(np.searchsorted(keys[order], wanted), len(keys) - 1)]
+        shares[near.queries] = votes.place_shares[voting][places] * (keys[places] == wanted)
+    return shares * model.label_weights()[0].weights_of(rows)

@@ -112,7 +112,7 @@ def fit_matched(estimator: Any, points: np.ndarray, y: Any, weights: Any, match:
 def remove_rows(estimator: Any, model: Model, rows: Any) -> Model:
     """The model that a fit without these rows would make."""
     n_rows, targets = model.searcher.n_rows, model.targets
-    removed = _check_row_numbers(rows, n_rows)
+    removed = check_row_numbers(rows, n_rows)
     if targets.values.size:
         class_weight = getattr(estimator, "class_weight", None)
         targets = targets.without(removed).weighted(class_weight, more_may_come=True)
@@ -133,7 +133,7 @@ def take_rows(model: Model, rows: np.ndarray, targets: Targets, n_jobs: int | No
     return Model(model.schema, searcher, targets, ids)
 
 
-def _check_row_numbers(rows: Any, n_rows: int) -> np.ndarray:
+def check_row_numbers(rows: Any, n_rows: int) -> np.ndarray:
     numbers = np.ravel(list(rows) if isinstance(rows, set | frozenset) else rows)
     if numbers.size and numbers.dtype.kind not in "iu":
         hint = " For a mask, pass np.flatnonzero(mask)." * (numbers.dtype.kind == "b")

@@ -69,12 +69,13 @@ def _columns_within(explanation: ExplanationData, width: float) -> list[TableCol
     room = width + _GAP - sum(_width(column, column.heading) for column in columns)
     for position, column in wording.value_columns(explanation, _MOST_COLUMNS).items():
         needed = _width(column.cut(), *_heading_lines(column))
-        if needed > room:
+        if needed > room and explanation.shown is None:
             break
         room -= needed
         chosen[position] = column._replace(heading="\n".join(_heading_lines(column)))
-    spare = room / max(sum(column.is_text for column in chosen.values()), 1)
-    return columns + [chosen[position].cut(spare) for position in sorted(chosen)]
+    spare = max(room, 0) / max(sum(column.is_text for column in chosen.values()), 1)
+    order = sorted(chosen) if explanation.shown is None else chosen
+    return columns + [chosen[position].cut(spare) for position in order]
 
 
 def _heading_lines(column: TableColumn) -> list[str]:
@@ -93,7 +94,7 @@ def _remarks(explanation: ExplanationData, columns: list[TableColumn]) -> list[t
     if columns:
         n_shown = len(columns) - len(wording.vote_columns(explanation))
         n_all = len(explanation.names)
-        if n_shown < n_all:
+        if n_shown < n_all and explanation.shown is None:
             which = "the first" if explanation.parts is None else "the most telling"
             remarks.append(("Shown", f"{n_shown} of {n_all:,} columns, {which}."))
     return remarks

@@ -4,7 +4,7 @@ import datetime
 import json
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -14,7 +14,7 @@ from rich.console import Console, ConsoleOptions, RenderResult
 
 from nearkin.explain import display
 from nearkin.explain.records import ExplanationData, Neighbor, Outcome, Rest, one_or_all
-from nearkin.text import unused_name
+from nearkin.text import quoted, unused_name
 
 
 class _Displayed:
@@ -48,6 +48,15 @@ class _Displayed:
 @dataclass(frozen=True, eq=False, repr=False)
 class Explanation(_Displayed, ExplanationData):
     """Why a model predicts what it does for one row. Print it, or read its `ExplanationData`."""
+
+    def showing(self, columns: Sequence[str]) -> "Explanation":
+        """The same explanation, which prints these columns in place of the most telling ones."""
+        columns = [columns] if isinstance(columns, str) else list(dict.fromkeys(columns))
+        if unknown := [name for name in columns if name not in self.names]:
+            raise ValueError(
+                f"The model does not use {quoted(unknown)}, only {quoted(self.names)}."
+            )
+        return replace(self, shown=columns)
 
     def to_dict(self) -> dict[str, Any]:
         """Everything, in JSON's types. Missing and infinite numbers are None."""

@@ -139,6 +139,7 @@ class ExplanationData:
     unusualness: Unusualness | None = None
     parts: tuple[np.ndarray, np.ndarray] | None = None  # see `columns`
     trees: TreePart | None = None
+    shown: Sequence[str] | None = field(default=None, kw_only=True)  # the columns to print
 
     @property
     def prediction(self) -> Any:

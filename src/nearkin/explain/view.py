@@ -153,7 +153,7 @@ class View:
         if self.held_out is None:
             raise ValueError(
                 "This model has no record of its errors to make intervals from. Fit it again, "
-                "with nearkin fit or AutoKNeighborsRegressor."
+                "with nearkin fit or AutoKNeighborsRegressor, and do not condense it."
             )
         self.held_out.check(coverage)
         return self.held_out

@@ -130,10 +130,13 @@ def vote_columns(explanation: ExplanationData) -> list[TableColumn]:
 
 
 def value_columns(explanation: ExplanationData, most: int) -> dict[int, TableColumn]:
-    """The user's columns by position, the most telling first."""
+    """The user's columns by position, the most telling first; or those asked for."""
     order = np.arange(len(explanation.names))
     if explanation.parts is not None:
         order = np.argsort(-np.abs(explanation.parts).max(axis=0), kind="stable")
+    if explanation.shown is not None:
+        order = np.array([*map(list(explanation.names).index, explanation.shown)], np.intp)
+        most = len(order)
     rows = [explanation.cells, *(n.cells for n in explanation.neighbors[:_MOST_LINES])]
     return {
         j: table_column(explanation.names[j], [row.item(j) for row in rows])

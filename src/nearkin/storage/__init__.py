@@ -8,7 +8,7 @@ what is kept of a plain estimator, and `nearkin.auto.packing` of an automatic on
 brings an older file's content up to date.
 """
 
-from nearkin.storage.archive import ModelFileError
+from nearkin.storage.archive import ModelFileError, is_model_file
 from nearkin.storage.models import load, read_model, save, write_model
 
-__all__ = ["ModelFileError", "load", "read_model", "save", "write_model"]
+__all__ = ["ModelFileError", "is_model_file", "load", "read_model", "save", "write_model"]

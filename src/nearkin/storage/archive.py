@@ -9,6 +9,7 @@ import math
 import os
 import zipfile
 import zlib
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -46,10 +47,24 @@ def write_archive(
                 npy.write_array(entry, array, version=(1, 0), allow_pickle=False)
 
 
+def is_model_file(path: str) -> bool:
+    """Whether a file is named or starts like a model file. A pipe is left unread."""
+    if path.lower().endswith(".nearkin"):
+        return True
+    if not Path(path).is_file():
+        return False
+    with Path(path).open("rb") as file:
+        return _starts_as_model(file)
+
+
+def _starts_as_model(file: BinaryIO) -> bool:
+    head = file.read(_NAME_AT + len(_MANIFEST))
+    return head.startswith(_SIGNATURE) and _MANIFEST.encode().startswith(head[_NAME_AT:])
+
+
 def read_archive(file: BinaryIO, name: str) -> tuple[dict[str, Any], dict[int, np.ndarray]]:
     """The manifest and the arrays by number. Damage may raise any exception."""
-    head = file.read(_NAME_AT + len(_MANIFEST))
-    if not head.startswith(_SIGNATURE) or not _MANIFEST.encode().startswith(head[_NAME_AT:]):
+    if not _starts_as_model(file):
         raise ModelFileError(f"{name} is not a nearkin model file.")
     if not zipfile.is_zipfile(file):
         raise ValueError("its end is missing")

@@ -1,7 +1,6 @@
 """Saving and loading."""
 
 import os
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -58,7 +57,7 @@ def write_model(model: Any, path: str | os.PathLike[str], origin: Origin | None)
     check_is_fitted(model)
     packed = pack_plain(model) if kind in KINDS else _pack_automatic(model)
     arrays: list[np.ndarray] = []
-    content = encode({"model": kind, **packed, "origin": origin and asdict(origin)}, arrays)
+    content = encode({"model": kind, **packed, "origin": origin and origin.to_dict()}, arrays)
     write_archive(path, content, arrays)
 
 

@@ -52,6 +52,6 @@ def read(stored: Stored, n_rows: int) -> Tuning:
 def _held_out(stored: Stored) -> HeldOut | None:
     if not stored.value("held_out", bool):
         return None
-    held_out = HeldOut.of(*stored.floats("held_out", 4, None))
+    held_out = HeldOut.of(*stored.floats("held_out", 5, None))
     require((held_out.spreads >= 0).all() and (held_out.weights > 0).all(), "held_out")
     return held_out

@@ -1,15 +1,18 @@
 """Choosing the rows to keep, the rule to vote by, and the weights that restore the class shares."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from functools import partial
+from numbers import Real
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from nearkin.auto.trials import run_trial
-from nearkin.core import WEIGHTINGS, Model, Rule, Searcher
-from nearkin.core.prototypes import Selection, order_by_contents
+from nearkin.auto.tuner import Progress
+from nearkin.core import WEIGHTINGS, Model, Rule, Searcher, Targets
+from nearkin.core.prototypes import Selection, order_by_contents, strata_of
+from nearkin.text import count
 
 #: In each round, the share of the kept rows that may be taken back, and that which is left.
 _TAKEN_BACK, _LEFT = 0.05, 0.9
@@ -22,16 +25,58 @@ _KS = (1, 2, 3, 4, 5, 7, 10, 14, 20, 28)
 _MOST_ROWS, _MOST_PROBABILITIES, _WIDEST_FACTOR = 20_000, 1 << 22, 20
 
 
+class RuleTrial(NamedTuple):
+    rules: list[Rule]
+    results: np.ndarray  # as from `run_trial`
+    weights: np.ndarray | None  # of its queries
+
+    @property
+    def best(self) -> Rule:
+        """The rule with the least Brier score or squared error."""
+        return self.rules[np.average(self.results[1], axis=1, weights=self.weights).argmin()]
+
+
 class Prototypes(NamedTuple):
     rows: np.ndarray  # rising
     weights: np.ndarray | None  # of those rows
     rule: Rule
+    trial: RuleTrial  # which chose it
+
+    def targets(self, whole: Targets) -> Targets:
+        return replace(whole.take(self.rows), sample_weight=self.weights, weights=self.weights)
+
+
+def check_share(keep: Any) -> float:
+    if isinstance(keep, bool) or not isinstance(keep, Real) or not 0 < float(keep) < 1:
+        raise ValueError(f"keep must be a share between 0 and 1, such as 0.1. Got {keep!r}.")
+    return float(keep)
+
+
+def count_kept(model: Model, keep: Any, may_exceed: bool = False) -> int:
+    """The rows that this share is. Too few are refused, or with ``may_exceed`` made enough."""
+    share, n_rows = check_share(keep), model.searcher.n_rows
+    if model.targets.values.shape[1] > 1:
+        raise ValueError("condense takes a model with one output.")
+    if model.searcher.metric.is_precomputed:
+        raise ValueError("A model of precomputed distances cannot be condensed: it has no rows.")
+    n_kept = min(int(share * n_rows * (1 + 1e-12)), model.searcher.n_eligible)
+    eligible = slice(None) if model.searcher.eligible is None else model.searcher.eligible
+    counts = [len(np.unique(strata[eligible])) for strata in strata_of(model)]
+    if may_exceed:
+        return min(max(n_kept, sum(counts), 2), model.searcher.n_eligible)
+    if n_kept < max(sum(counts), 2):
+        kinds = ["classes"] * len(model.targets.classes)
+        kinds += [f"values of {model.searcher.params.match!r}"]
+        each = " and ".join(f"{n:,} {kind}" for n, kind in zip(counts, kinds, strict=False))
+        need = f"each of the {each} needs one" if sum(counts) > 2 else "it takes 2"
+        raise ValueError(f"keep={keep} leaves {count(n_kept, 'row')} of {n_rows:,}, but {need}.")
+    return n_kept
 
 
 def choose_prototypes(
-    model: Model, n_kept: int, n_jobs: int | None, progress: Callable[[int, int], object]
+    model: Model, n_kept: int, n_jobs: int | None, progress: Progress | None
 ) -> Prototypes:
-    """``progress`` is told the rounds done and the rounds in all."""
+    advance = partial(progress or (lambda *_: None), "Condensing")
     order, searcher = order_by_contents(model), model.searcher
     shuffled = Searcher.of(searcher.rows[order], searcher.metric, searcher.params, n_jobs=n_jobs)
     model = Model(model.schema, shuffled, model.targets.take(order))
@@ -42,39 +87,37 @@ def choose_prototypes(
     rounds += [(math.ceil(share * n_kept), n_kept) for share in _fading_shares()]
     held_out, queries = np.split(everyone, [min(math.ceil(_HELD_OUT * len(order)), _MOST_HELD_OUT)])
 
-    progress(0, len(rounds))
+    advance(0, len(rounds))
     selection = Selection(model, n_jobs)
     for done, (n_back, n_left) in enumerate(rounds):
         if len(rounds) - done == _LAST_ROUNDS:
             selection.list_anew()
         if len(rounds) - done == _LAST_ROUNDS * 2 // 3:
-            rule = _best_rule(model.restricted(selection.kept.copy(), n_jobs), held_out, n_jobs)
+            trial = _try_rules(model.restricted(selection.kept.copy(), n_jobs), held_out, n_jobs)
             queries = everyone
         selection.exchange(queries, n_back, n_left)
-        progress(done + 1, len(rounds))
+        advance(done + 1, len(rounds))
 
-    weights = _weights(model.restricted(selection.kept, n_jobs), rule, n_jobs)
+    weights = _weights(model.restricted(selection.kept, n_jobs), trial.best, n_jobs)
     kept = np.flatnonzero(selection.kept)
     kept = kept[np.argsort(order[kept])]
-    return Prototypes(order[kept], None if weights is None else weights[kept], rule)
+    return Prototypes(order[kept], None if weights is None else weights[kept], trial.best, trial)
 
 
 def _fading_shares() -> np.ndarray:
     return np.linspace(_TAKEN_BACK, 0, _LAST_ROUNDS, endpoint=False)
 
 
-def _best_rule(model: Model, rows: np.ndarray, n_jobs: int | None) -> Rule:
-    """The rule with the least Brier score or squared error on these rows."""
+def _try_rules(model: Model, rows: np.ndarray, n_jobs: int | None) -> RuleTrial:
     targets = model.targets
     rules = [Rule(k, name) for k in _KS if k < model.searcher.n_eligible for name in WEIGHTINGS]
     if targets.classes:  # by their numbers, which can always be compared
         numbers = np.arange(len(targets.classes[0]))
         model = replace(model, targets=replace(targets, classes=[numbers]))
-    _, losses = run_trial(
+    results = run_trial(
         model, model.searcher.left_out(rows), targets.values[rows, 0], rules, n_jobs
     )
-    weights = None if targets.weights is None else targets.weights[rows]
-    return rules[np.average(losses, axis=1, weights=weights).argmin()]
+    return RuleTrial(rules, results, None if targets.weights is None else targets.weights[rows])
 
 
 def _weights(model: Model, rule: Rule, n_jobs: int | None) -> np.ndarray | None:

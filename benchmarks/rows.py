@@ -1,11 +1,13 @@
-"""Outlier factors, imputation and condensing: ``python -m benchmarks.rows [PART ...]``."""
+"""Outliers, imputation, condensing and audits: ``python -m benchmarks.rows [PART ...]``."""
 
 import sys
 
 import numpy as np
 from sklearn import impute, neighbors
+from sklearn.datasets import load_digits
 
 import nearkin
+import nearkin.auto
 from benchmarks import datasets
 from benchmarks.classify import allocated_megabytes
 from benchmarks.harness import best_of
@@ -58,6 +60,23 @@ def condense():
         )
 
 
+def audit():
+    for title, (X, y) in [
+        ("digits", load_digits(return_X_y=True)),
+        ("Letter", datasets.split_table("LetterRecognition", "lettr", 20_000)[:2]),
+    ]:
+        rng, (classes, labels) = np.random.default_rng(0), np.unique(y, return_inverse=True)
+        changed = rng.permutation(len(y))[: round(0.04 * len(y))]
+        labels[changed] += rng.integers(1, len(classes), len(changed))
+        found = nearkin.auto.audit(X, classes[labels % len(classes)], task="classification")
+        doubted = np.argsort(-found["label_doubt"].to_numpy())[: len(changed)]
+        right = found["suggested"].to_numpy()[changed] == y[changed]
+        print(
+            f"{title}: {np.isin(changed, doubted).mean():.1%} of {len(changed)} changed labels "
+            f"among as many most doubted rows; the true one is suggested for {right.mean():.1%}"
+        )
+
+
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("outliers", "imputer", "condense"):
+    for part in sys.argv[1:] or ("outliers", "imputer", "condense", "audit"):
         globals()[part]()

@@ -7,7 +7,7 @@ from sklearn.model_selection import KFold, TimeSeriesSplit
 
 from nearkin import AutoKNeighborsClassifier, AutoKNeighborsRegressor
 from nearkin.auto import boosted, tuner, unpack
-from nearkin.report.label_noise import find_doubtful
+from nearkin.explain.label_noise import find_doubtful
 from tests.auto.tables import classifier, mixed, regressor
 from tests.auto.test_packing import through_json
 

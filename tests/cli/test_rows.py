@@ -2,7 +2,7 @@ from pathlib import Path
 
 import polars as pl
 
-from tests.cli.conftest import write
+from tests.cli.conftest import clusters, write
 
 
 def homes(name="homes.csv", first=0, n=40, **more):
@@ -79,3 +79,14 @@ def test_rows_keep_their_file_numbers_through_condensing_and_updates(nearkin):
     assert "--condense 0.01 leaves" in nearkin.fails(
         "fit", "iris.csv", "-t", "species", "--scaling", "standard", "--condense", "0.01"
     )
+
+
+def test_audit(nearkin):
+    columns = clusters(["cat", "dog"], 15)
+    columns["label"][3], columns["label"][8], columns["x"][21] = "dog", "", columns["x"][20]
+    found = nearkin("audit", write("pets.csv", **columns), "-t", "label")
+    assert found.out.startswith("row,duplicate_of,outlier_score,label,label_doubt,suggested")
+    assert found.column("duplicate_of") == [""] * 21 + ["21"] + [""] * 8
+    assert found.column("suggested")[3:9] == ["cat"] * 5 + [""]
+    assert "Most doubtful: row 4 " in found.err
+    assert "label_doubt" not in nearkin("audit", "pets.csv").out

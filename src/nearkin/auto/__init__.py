@@ -19,10 +19,12 @@ The result is a ``model``, and ``novelty`` flags the cells of new rows that it i
 column. ``cost_score`` and ``threshold_table`` say what the scored answers find and cost.
 ``comparables`` lists neighbours, also for ``unsupervised``, which has no target. ``updating``
 changes a model's rows, ``forgetting`` clears what quotes the removed ones, and ``condensed`` keeps
-only the ``prototypes``. ``packing`` is for the model file.
+only the ``prototypes``. ``auditing`` lists duplicates, outliers and doubtful labels.
+``packing`` is for the model file.
 """
 
 from nearkin.auto.answers import cross_predict
+from nearkin.auto.auditing import audit
 from nearkin.auto.base import AutoKNeighbors, PredictionWarning
 from nearkin.auto.columns import ROLES, Column
 from nearkin.auto.curves import Curve, Tuning
@@ -51,6 +53,7 @@ __all__ = [
     "Task",
     "Thresholds",
     "Tuning",
+    "audit",
     "cross_predict",
     "evaluate",
     "honest_score",

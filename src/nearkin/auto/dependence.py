@@ -36,14 +36,21 @@ def pose_part(estimator: Any, part: Training, whole: Problem, rows: np.ndarray) 
     return replace(problem, copies=_if_useful(copies), timeline=timeline)
 
 
-def _copies(problem: Problem, n_jobs: int | None) -> np.ndarray | None:
-    order, groups = problem.order, problem.given_groups
+def copy_groups(problem: Problem, with_targets: bool, n_jobs: int | None) -> np.ndarray:
+    """`find_copies` for each row of the problem, by its columns and by each of its vectors."""
+    order = problem.order
+    targets = problem.targets[order] if with_targets else None
     tables = (
         Measurements.of(*t, order) for t in tables_for_copies(problem.encoding, problem.cells)
     )
     copies = np.empty(len(order), np.int64)
-    copies[order] = reduce(united, (find_copies(t, problem.targets[order], n_jobs) for t in tables))
-    if groups is not None and len(np.unique(copies * len(order) + groups)) == copies.max() + 1:
+    copies[order] = reduce(united, (find_copies(t, targets, n_jobs) for t in tables))
+    return copies
+
+
+def _copies(problem: Problem, n_jobs: int | None) -> np.ndarray | None:
+    copies, groups = copy_groups(problem, True, n_jobs), problem.given_groups
+    if groups is not None and len(np.unique(copies * len(copies) + groups)) == copies.max() + 1:
         return None  # the groups already keep them together
     return _if_useful(copies)
 

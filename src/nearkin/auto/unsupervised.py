@@ -11,6 +11,7 @@ from nearkin.auto.frames import as_frame
 from nearkin.auto.learning import SpaceLearner
 from nearkin.auto.model import AutoModel, Findings
 from nearkin.auto.options import check_columns
+from nearkin.auto.problem import Problem
 from nearkin.auto.shell import TableShell
 from nearkin.auto.training import prepare
 from nearkin.core import Targets
@@ -67,9 +68,9 @@ class AutoNearestNeighbors(TableShell):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Decide about each column, scale it, and keep all rows. ``y`` is ignored."""
-        return self._update(lambda _: self._fit(X))
+        return self._update(lambda _: self._fit(X)[0])
 
-    def _fit(self, X: Any) -> AutoModel:
+    def _fit(self, X: Any) -> tuple[AutoModel, Problem]:
         geometry, zeros = self._geometry(), np.zeros(as_frame(X).height)
         if len(zeros) < 2:
             raise ValueError(f"Scaling takes 2 rows or more; got {len(zeros)} sample(s).")
@@ -89,7 +90,7 @@ class AutoNearestNeighbors(TableShell):
         model = AutoModel.of(
             findings, table, targets, type(self).__name__, self.n_jobs, problem.order
         )
-        return replace(model, core=replace(model.core, targets=NO_TARGETS))
+        return replace(model, core=replace(model.core, targets=NO_TARGETS)), problem
 
     def _geometry(self) -> Geometry:
         for name in ("n_neighbors", "metric", "p", "n_jobs"):

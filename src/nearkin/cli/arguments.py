@@ -91,6 +91,7 @@ def build_parser() -> ArgumentParser:
         ("evaluate", "MODEL DATA", "score a model on a table that has the answers", _evaluate),
         ("explain", "MODEL DATA --row N", "show the neighbours behind one prediction", _explain),
         ("neighbors", "MODEL_OR_TABLE [DATA]", "write the nearest rows of each row", _neighbors),
+        ("audit", "DATA", "list duplicates, outliers and doubtful labels", _audit),
         ("update", "MODEL [--add DATA] [--remove ID ...]", "change a model's rows", _update),
     ):
         command = commands.add_parser(
@@ -229,6 +230,13 @@ def _neighbors(command: ArgumentParser) -> None:
     add("-t", "--target", metavar="COLUMN", help="show, but do not measure, such as the price")
     plain = [name for name, scaling in SCALINGS.items() if not scaling.is_learned]
     add("--scaling", choices=plain, metavar="NAME", help=f"{', '.join(plain)}; default: standard")
+
+
+def _audit(command: ArgumentParser) -> None:
+    command.add_argument("-t", "--target", metavar="COLUMN", help="also judge this column's labels")
+    _add_table_out(command)
+    _add_task(command)
+    _add_roles(command, [role for role in ROLES if role != "match"])
 
 
 def _update(command: ArgumentParser) -> None:

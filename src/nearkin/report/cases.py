@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearkin.explain import Rows
+from nearkin.explain.label_noise import N_NEIGHBORS, find_doubtful, neighbors_of
 from nearkin.explain.wording import TableColumn, table_column
 from nearkin.plot.key import Look
-from nearkin.report.label_noise import N_NEIGHBORS, find_doubtful, neighbors_of
 from nearkin.report.study import Study
 from nearkin.text import number, percent, show
 

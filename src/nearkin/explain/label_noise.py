@@ -6,8 +6,7 @@ import numpy as np
 
 from nearkin.core import Rule
 from nearkin.core.search import kneighbors
-from nearkin.explain import View
-from nearkin.plot.key import sample
+from nearkin.explain.view import View
 
 #: This many vote, whatever the model's k: one neighbour is weak evidence, and fifty outvote
 #: any small class.
@@ -40,7 +39,7 @@ def find_doubtful(view: View) -> DoubtfulRows:
     if searcher.n_eligible <= N_NEIGHBORS:
         return DoubtfulRows(np.empty(0, np.int64), np.empty(0), 0)
     most = np.clip(_WORK / np.prod(searcher.rows.shape), _FEWEST_CHECKED, _MOST_CHECKED)
-    rows = np.sort(sample(view.n_rows, int(most)))
+    rows = np.sort(np.random.default_rng(0).permutation(view.n_rows)[: int(most)])
     if searcher.eligible is not None:
         rows = rows[searcher.eligible[rows]]
     if view.match is not None:  # a vote takes enough rows with the same key
@@ -52,7 +51,7 @@ def find_doubtful(view: View) -> DoubtfulRows:
     winners, (highest, support) = np.zeros(len(rows), np.int64), np.zeros((2, len(rows)))
     found = np.zeros(len(rows), np.bool_)
     for some, fair in view.leaving_out(rows):
-        winners[some], highest[some], support[some] = _vote_without(fair, rows[some])
+        winners[some], highest[some], support[some], *_ = _vote_without(fair, rows[some])
         if view.classes:
             found[some] = _are_outvoted(fair, rows[some], winners[some], highest[some])
 
@@ -67,6 +66,28 @@ def find_doubtful(view: View) -> DoubtfulRows:
     return DoubtfulRows(rows[order], verdicts[order], len(rows))
 
 
+def rate_labels(view: View) -> tuple[np.ndarray, np.ndarray]:
+    """A doubt for every training row, and the class number or the value that its neighbours give.
+
+    For a class, that is the strongest other class's share of the vote, times how far the row's own
+    share falls below what is usual in its class. So a rare class is not doubted for being rare. For
+    a value, it is the distance from the neighbours' median, in usual errors.
+    """
+    rows, own = np.arange(view.n_rows), view.targets
+    if not view.classes:
+        medians = np.median(own[neighbors_of(view, rows)[1]], axis=1)
+        errors = np.abs(own - medians)
+        return errors / (_usual(errors, own) or 1), medians
+    winners, (backing, opposition) = np.zeros(len(rows), np.int64), np.zeros((2, len(rows)))
+    for some, fair in view.leaving_out(rows):
+        vote = _vote_without(fair, some)
+        winners[some], backing[some], opposition[some] = vote.winners, vote.backing, vote.opposition
+    # A class of very few rows is expected to be backed much as the others are.
+    totals = np.bincount(own, backing) + _FEWEST_IN_CLASS * backing.mean()
+    usual = totals / (np.bincount(own) + _FEWEST_IN_CLASS)
+    return opposition * np.maximum(usual[own] - backing, 0), winners
+
+
 def neighbors_of(view: View, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The distances and numbers of the other training rows that are nearest to these."""
     shape = len(rows), N_NEIGHBORS
@@ -78,18 +99,31 @@ def neighbors_of(view: View, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return distances, numbers
 
 
-def _vote_without(view: View, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each row's winner, its share or the mean, and the row's own class's share of a wider vote."""
+class _Vote(NamedTuple):
+    """On rows that are left out. In regression, only ``highest`` is filled in."""
+
+    winners: np.ndarray
+    highest: np.ndarray  # the winner's share, or the mean
+    support: np.ndarray  # the row's own class's share of a wider vote
+    backing: np.ndarray  # its mean share of both votes
+    opposition: np.ndarray  # and the highest such share of another class
+
+
+def _vote_without(view: View, rows: np.ndarray) -> _Vote:
     searcher, own = view.model.searcher, view.targets[rows]
-    winners, (highest, support) = np.zeros(len(rows), np.int64), np.zeros((2, len(rows)))
+    winners = np.zeros(len(rows), np.int64)
+    highest, support, backing, opposition = np.zeros((4, len(rows)))
     rules = [Rule(N_NEIGHBORS), Rule(min(_WIDER_K, searcher.n_eligible - 1), "distance")]
     for near, (votes,) in view.model.vote(searcher.left_out(rows), rules, "tallies", view.n_jobs):
         which = near.positions()
         highest[which] = votes.tallies[0].max(axis=1)
         if view.classes:
             winners[which] = votes.winners[0]
-            support[which] = votes.tallies[1, np.arange(len(which)), own[which]]
-    return winners, highest, support
+            places, both = (np.arange(len(which)), own[which]), votes.tallies.mean(axis=0)
+            support[which], backing[which] = votes.tallies[1][places], both[places]
+            both[places] = 0
+            opposition[which] = both.max(axis=1)
+    return _Vote(winners, highest, support, backing, opposition)
 
 
 def _are_outvoted(

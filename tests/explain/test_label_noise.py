@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nearkin import KNeighborsClassifier, KNeighborsRegressor
+from nearkin.explain import label_noise
+from nearkin.explain.label_noise import find_doubtful
 from nearkin.plot.models import view_of
-from nearkin.report import label_noise
-from nearkin.report.label_noise import find_doubtful
 from tests import oracle
 
 

@@ -79,7 +79,7 @@ class OneRow(TableRows):
         vars(self)["cells"] = cells
 
     @cached_property
-    def frame(self) -> pl.DataFrame:  # type: ignore[override]
+    def frame(self) -> pl.DataFrame:
         return self.model.read(self._X)
 
     def __len__(self) -> int:

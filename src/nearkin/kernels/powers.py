@@ -8,6 +8,9 @@ Zeros and subnormal numbers count as the least normal number or up to half less,
 largest, and the result stays between the two.
 """
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
@@ -16,9 +19,9 @@ from numpy.polynomial import Chebyshev, Polynomial
 ROUGHNESS = 1e-4
 
 
-def _coefficients(function: object, degree: int, *domain: float) -> list[float]:
+def _coefficients(function: Callable[..., Any], degree: int, *domain: float) -> list[float]:
     """Of a polynomial that is close to the function, highest power first."""
-    fitted = Chebyshev.interpolate(function, degree, domain)  # type: ignore[arg-type]
+    fitted = Chebyshev.interpolate(function, degree, domain)
     return list(fitted.convert(kind=Polynomial).coef[::-1])
 
 

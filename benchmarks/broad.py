@@ -48,9 +48,10 @@ def as_time(seconds):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobs", nargs="*", metavar="JOB", help=", ".join(JOBS))
+    names = parser.parse_args().jobs or JOBS
     os.environ.update(blas_for("FAISS"))  # which the jobs import later
     print("| Job | nearkin | Fastest peer | Times faster |\n|---|---|---|---|")
-    for name in parser.parse_args().jobs or JOBS:
+    for name in names:
         ours, theirs, peer = compare(JOBS[name])
         cells = (
             JOBS[name].title,

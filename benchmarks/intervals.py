@@ -1,7 +1,7 @@
 """How many new values the 90% prediction intervals hold: ``python -m benchmarks.intervals``.
 
 The shares are given for each fifth of the predictions. A made table is fitted once and scored on
-10,000 new rows. A real one is predicted in five folds.
+10,000 new rows. A real one is predicted half by half, each from the other.
 """
 
 import warnings
@@ -10,9 +10,14 @@ import numpy as np
 from sklearn.model_selection import KFold
 
 import nearkin
-from benchmarks.accuracy import SUITES
+from benchmarks.accuracy import from_r
 
 N_NEW, N_BANDS = 10_000, 5
+REAL = {
+    "diamonds": from_r("ggplot2", "diamonds", "price"),
+    "SLID wages": from_r("carData", "SLID", "wages"),
+    "Sacramento houses": from_r("modeldata", "Sacramento", "price"),
+}
 
 
 def made(kind, n_rows):
@@ -27,10 +32,10 @@ def made(kind, n_rows):
     yield X[:n_rows], y[:n_rows], X[n_rows:], y[n_rows:]
 
 
-def real(name):
-    X, y = SUITES["regression"][name]()
+def real(load):
+    X, y = load()
     y = np.asarray(y, float)
-    for train, test in KFold(5, shuffle=True, random_state=0).split(X):
+    for train, test in KFold(2, shuffle=True, random_state=0).split(X):
         yield X.iloc[train], y[train], X.iloc[test], y[test]
 
 
@@ -51,10 +56,10 @@ def main():
     print("| Table | Training rows | New rows | All | Lowest fifth | 2 | 3 | 4 | Highest |")
     print("|---" * 9 + "|")
     for kind in ("skewed", "heteroscedastic", "heavy tails"):
-        for n_rows in (500, 5000):
+        for n_rows in (500, 3000):
             measure(kind, made(kind, n_rows))
-    for name in ("BostonHousing", "Ozone", "diabetes"):
-        measure(name, real(name))
+    for name, load in REAL.items():
+        measure(name, real(load))
 
 
 if __name__ == "__main__":

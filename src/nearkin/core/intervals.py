@@ -18,8 +18,9 @@ from nearkin.core.targets import Targets
 
 #: A spread is taken over at least this many neighbours, whatever the model's k.
 _FEWEST_NEIGHBORS = 20
-#: A band of predictions has enough rows for this many to fall outside the interval.
-_ROWS_OUTSIDE, _FEWEST_IN_BAND, _MOST_BANDS = 50, 500, 20
+#: A band of predictions has a third of the rows, within these bounds; and at least enough for
+#: this many to fall outside the interval.
+_ROWS_IN_BAND, _ROWS_OUTSIDE, _MOST_BANDS = (200, 500), 20, 20
 #: Neighbours can agree by chance. So each spread is raised by this share of the mean error among
 #: this many rows with similar predictions.
 _FLOOR, _ROWS_FOR_FLOOR = 0.5, 60
@@ -92,7 +93,8 @@ class HeldOut:
         scales = spreads + _FLOOR * self._between(narrow, usual, predicted)
         ratios = np.divide(errors, own_scales, out=np.zeros(len(errors)), where=own_scales > 0)
 
-        wide = self._bands(max(_ROWS_OUTSIDE / (1 - coverage), _FEWEST_IN_BAND))
+        size = np.clip(len(errors) / 3, *_ROWS_IN_BAND)
+        wide = self._bands(max(size, _ROWS_OUTSIDE / (1 - coverage)))
         ends = np.array([central_range(ratios[rows], weights[rows], coverage) for rows in wide])
         low, high = (self._between(wide, own, predicted) * scales for own in ends.T)
         return predicted[:, None] + np.c_[np.minimum(low, 0), np.maximum(high, 0)]

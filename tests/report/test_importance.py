@@ -30,7 +30,9 @@ def test_a_copy_and_noise_show_about_none(on_own_rows):
     else:
         model.fit(X[:300], Y[:300])
         sizes = falls(model, evaluate(model, X[300:], Y[300:]), X[300:])
-    assert sizes.pop("a copy noise") == pytest.approx(4 * A.var() / Y.var(), abs=0.1)
+    scored = slice(None) if on_own_rows else slice(300, None)
+    beyond_b = 1 - np.corrcoef(B[scored], Y[scored])[0, 1] ** 2
+    assert sizes.pop("a copy noise") == pytest.approx(beyond_b, abs=0.1)
     assert sizes.pop("b") == pytest.approx(B.var() / Y.var(), abs=0.05)
     assert sizes == pytest.approx({"a": 0, "copy": 0, "noise": 0}, abs=0.015)
 

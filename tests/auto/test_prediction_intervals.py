@@ -45,11 +45,13 @@ def test_it_is_wide_where_the_neighbours_disagree(model):
 
 
 def test_a_learned_space_does_not_flatter_it():
-    rng = np.random.default_rng(0)
-    X, y = rng.normal(size=(2400, 30)), rng.normal(size=2400)
-    y += X[:, 0] * X[:, 1]
-    bounds = AutoKNeighborsRegressor().fit(X[:400], y[:400]).predict_interval(X[400:])
-    assert held(bounds, y[400:]).mean() == pytest.approx(0.9, abs=0.035)
+    shares = []
+    for rng in map(np.random.default_rng, range(4)):  # one table of 400 rows has too much luck
+        X, y = rng.normal(size=(2400, 30)), rng.normal(size=2400)
+        y += X[:, 0] * X[:, 1]
+        model = AutoKNeighborsRegressor(scaling="boosted").fit(X[:400], y[:400])
+        shares.append(held(model.predict_interval(X[400:]), y[400:]).mean())
+    assert np.mean(shares) == pytest.approx(0.9, abs=0.03)
 
 
 def test_it_is_the_same_in_any_batch_and_after_loading(model, tmp_path):

@@ -15,6 +15,7 @@ from nearkin.estimators import KNeighborsClassifier, KNeighborsRegressor
 from nearkin.estimators.fitting import fit_matched
 
 Plain = KNeighborsClassifier | KNeighborsRegressor
+from nearkin.scalings import SCALINGS
 
 
 class Trial(NamedTuple):
@@ -74,8 +75,14 @@ def hold_out_errors(
         return None
     parts = []
     for trial, space in zip(trials, spaces, strict=True):
+        if trial.leave_one_out and SCALINGS[geometry.scaling].is_learned:
+            # Rows that shaped a space agree more with their neighbours than others do. Only such
+            # rows vote on a new one, so only they may vote here.
+            voters = trial.searched[np.isin(trial.searched, trial.learned_from)]
+            trial = trial._replace(searched=voters, leave_one_out=False) if len(voters) else trial
         model, queries = _stage(problem, problem.values, geometry, trial, space, n_jobs)
-        parts.append(Spreads.of(model).measure(queries, rule, n_jobs))
+        fitting = rule._replace(k=min(rule.k, trial.largest_k))
+        parts.append(Spreads.of(model).measure(queries, fitting, n_jobs))
         del model
     rows = np.concatenate([trial.queries for trial in trials])
     weights = np.ones(len(rows)) if problem.weights is None else problem.weights[rows]

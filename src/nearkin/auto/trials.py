@@ -13,9 +13,9 @@ from nearkin.core.intervals import HeldOut, Spreads
 from nearkin.core.scores import brier_losses, squared_errors
 from nearkin.estimators import KNeighborsClassifier, KNeighborsRegressor
 from nearkin.estimators.fitting import fit_matched
+from nearkin.scalings import SCALINGS
 
 Plain = KNeighborsClassifier | KNeighborsRegressor
-from nearkin.scalings import SCALINGS
 
 
 class Trial(NamedTuple):

@@ -77,3 +77,13 @@ def test_bad_input_is_named():
         model.neighbors(X, 0)
     with pytest.raises(ValueError, match="lacks the column 'age'"):
         model.neighbors(X.drop("age"))
+
+
+def test_one_row_can_be_a_dict():
+    (X, y), (new, _) = homes(50), homes(1, 1)
+    search = AutoNearestNeighbors(columns={"kind": "match"}).fit(X)
+    model = AutoKNeighborsRegressor(3, scaling="standard", p=2, columns={"kind": "match"}).fit(X, y)
+    for each in search, model:
+        assert each.neighbors(new.row(0, named=True)).equals(each.neighbors(new))
+    assert model.predict(new.row(0, named=True)) == model.predict(new)
+    assert model.assess({"area": 50.0, "age": 3.0, "kind": "barn"}).empty.tolist() == [True]

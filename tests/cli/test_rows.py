@@ -44,6 +44,7 @@ def test_neighbours_from_a_table(nearkin):
     nearkin("neighbors", table, new, "-t", "price", "--show", "owner", "-o", "n.parquet")
     first = pl.read_parquet("n.parquet")["query", "neighbor", "price", "owner"].row(0)
     assert first == (1, 11, 1070.25, "Ann Ka")
+    assert "their own neighbours" in nearkin("neighbors", table, table).err
     assert "is an input" in nearkin.fails("neighbors", table, "-o", table)
     assert "lacks the column 'price'" in nearkin.fails("neighbors", table, new)
 

@@ -73,7 +73,7 @@ def _of_table(args: Namespace) -> tuple[SavedModel, Comparables]:
     comparables = Comparables.of(model.view, args.k, None, rows.numbers.to_numpy())
     if asked or target is not None:
         names = list(
-            dict.fromkeys([target] * (target is not None) + (asked or comparables.columns))
+            dict.fromkeys(([] if target is None else [target]) + (asked or comparables.columns))
         )
         comparables = replace(comparables, columns=names, cells=cells)
     return model, comparables
@@ -99,6 +99,7 @@ def _of_file(
     advance: terminal.Advance,
 ) -> Iterator[pl.DataFrame]:
     advance("Searching", 0, len(batches))
+    n_known = 0
     for rows in batches.raw():
         numbers, lines = rows.numbers.to_numpy(), rows.lines.to_numpy()
         names = rows.numbers
@@ -109,4 +110,11 @@ def _of_file(
         for which, found, own in comparables.pieces(queries, names):
             flags.add(own, lines[which])
             yield found
+            is_same = pl.col("query").cast(pl.String) == pl.col("neighbor").cast(pl.String)
+            n_known += found.select((is_same & (pl.col("distance") == 0)).sum()).item()
             advance("Searching", int(np.max(numbers[which], initial=0)), len(batches))
+    if n_known > len(batches) / 2:
+        terminal.note(
+            f"{n_known:,} of the rows are their own neighbours. For the nearest other rows of "
+            "each, leave out the second table."
+        )

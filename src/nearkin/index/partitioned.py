@@ -45,18 +45,20 @@ class PartitionedIndex:
         is_long = cost * counts * sizes[matched[firsts]] > _LONGEST_SCAN_NANOSECONDS
         for first, count in zip(firsts[is_long], counts[is_long], strict=True):
             chosen = matched[first : first + count]
-            self._search_one(*runs[chosen[0]].tolist(), points, chosen, heaps, params)
+            start, stop = runs[chosen[0]].tolist()
+            self._search_one(start, stop, points, chosen, heaps, params)
 
-        scanned = matched[np.repeat(~is_long, counts)]
+        scanned, formula = matched[np.repeat(~is_long, counts)], self._formula
+        if formula is None or len(scanned) == 0:
+            return heaps
 
         def scan(start: int, stop: int) -> None:
             rows, scratch = as_rows(self._rows), np.empty((2, points.shape[1]))
             which = as_rows(points), scanned[start:stop]
-            measure_runs(self._formula, rows, self._order, runs, *which, heaps, scratch)
+            measure_runs(formula, rows, self._order, runs, *which, heaps, scratch)
             count_answered(stop - start)
 
-        if len(scanned):
-            parallel_for(scan, len(scanned), cost * sizes[scanned].mean(), params.n_jobs)
+        parallel_for(scan, len(scanned), cost * sizes[scanned].mean(), params.n_jobs)
         return heaps
 
     def _search_one(

@@ -8,7 +8,7 @@ from sklearn.base import clone, is_classifier
 from nearkin.auto import AutoKNeighbors, Progress
 from nearkin.auto.condensed import condensed
 from nearkin.auto.model import AutoModel
-from nearkin.auto.prototypes import choose_prototypes, count_kept
+from nearkin.auto.selection.prototypes import choose_prototypes, count_kept
 from nearkin.estimators import KNeighborsClassifier, KNeighborsRegressor
 from nearkin.estimators.fitting import take_rows
 

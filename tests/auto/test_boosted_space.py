@@ -6,7 +6,9 @@ import pytest
 from sklearn.model_selection import KFold, TimeSeriesSplit
 
 from nearkin import AutoKNeighborsClassifier, AutoKNeighborsRegressor
-from nearkin.auto import boosted, tuner, unpack
+from nearkin.auto import unpack
+from nearkin.auto.selection import tuner
+from nearkin.auto.spaces import boosted
 from nearkin.explain.label_noise import find_doubtful
 from tests.auto.tables import classifier, mixed, regressor
 from tests.auto.test_packing import through_json

@@ -9,12 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import softmax
 
-from nearkin.auto import boosting
-from nearkin.auto.boosting import Lesson, train_boosters
-from nearkin.auto.dependence import pose
-from nearkin.auto.folds import k_folds
-from nearkin.auto.margins import Margins
-from nearkin.auto.training import prepare
+from nearkin.auto.rows.folds import k_folds
+from nearkin.auto.rows.training import prepare
+from nearkin.auto.selection.dependence import pose
+from nearkin.auto.spaces import boosting
+from nearkin.auto.spaces.boosting import Lesson, train_boosters
+from nearkin.auto.spaces.margins import Margins
 from tests.auto.tables import classifier, mixed, regressor
 
 

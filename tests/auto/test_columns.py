@@ -10,8 +10,8 @@ import pyarrow as pa
 import pytest
 
 from nearkin.auto import infer_task
-from nearkin.auto.columns import decide_columns
-from nearkin.auto.frames import as_frame
+from nearkin.auto.encoding.columns import decide_columns
+from nearkin.auto.encoding.frames import as_frame
 from tests.auto.tables import blobs, classifier, mixed, regressor, roles
 
 N = 60

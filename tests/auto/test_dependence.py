@@ -5,12 +5,13 @@ import polars as pl
 import pytest
 from sklearn.model_selection import KFold
 
-from nearkin.auto import evaluate, folds, honest_score
+from nearkin.auto import evaluate, honest_score
 from nearkin.auto.copies import find_copies
-from nearkin.auto.dependence import pose
-from nearkin.auto.measurements import Measurements
-from nearkin.auto.serials import are_serial
-from nearkin.auto.training import prepare
+from nearkin.auto.copies.measurements import Measurements
+from nearkin.auto.encoding.serials import are_serial
+from nearkin.auto.rows import folds
+from nearkin.auto.rows.training import prepare
+from nearkin.auto.selection.dependence import pose
 from tests.auto.tables import blobs, classifier, mixed, regressor, roles
 
 N = 100

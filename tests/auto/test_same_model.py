@@ -9,7 +9,8 @@ from sklearn.datasets import load_iris, make_friedman1
 from sklearn.ensemble import RandomForestRegressor
 
 from nearkin import AutoKNeighborsClassifier
-from nearkin.auto import folds, honest_score
+from nearkin.auto import honest_score
+from nearkin.auto.rows import folds
 from tests.auto.tables import classifier, mixed, regressor, roles
 from tests.auto.test_dependence import problem_of
 

@@ -11,7 +11,7 @@ from sklearn.model_selection import GroupKFold, PredefinedSplit, TimeSeriesSplit
 
 from nearkin import AutoKNeighborsClassifier, KNeighborsClassifier
 from nearkin.auto import evaluate, evaluation, honest_score
-from nearkin.auto.intervals import root_mean_interval, share_interval
+from nearkin.auto.scoring.intervals import root_mean_interval, share_interval
 from tests.auto.tables import blobs, classifier, mixed, regressor
 
 

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from sklearn.model_selection import GroupKFold, KFold, LeaveOneOut, TimeSeriesSplit
 
 from nearkin import AutoKNeighborsClassifier, AutoKNeighborsRegressor
-from nearkin.auto import descent, tuner
+from nearkin.auto.selection import tuner
+from nearkin.auto.spaces import descent
 from nearkin.scalings import SCALINGS
 from tests import oracle
 from tests.auto.tables import blobs, classifier, mixed, regressor

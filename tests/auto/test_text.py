@@ -8,8 +8,9 @@ import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import nearkin
-from nearkin.auto import honest_score, pack, text_choice, unpack
-from nearkin.auto.vocabulary import learn_vocabulary
+from nearkin.auto import honest_score, pack, unpack
+from nearkin.auto.encoding.vocabulary import learn_vocabulary
+from nearkin.auto.selection import text_choice
 from tests.auto.tables import classifier, regressor
 from tests.auto.texts import CHINESE, ENGLISH, reviews
 

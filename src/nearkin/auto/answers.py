@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from nearkin.auto.base import AutoKNeighbors
+from nearkin.auto.encoding.frames import as_series
 from nearkin.auto.evaluation import honest_score
-from nearkin.auto.frames import as_series
-from nearkin.auto.scores import Score
+from nearkin.auto.scoring.scores import Score
 from nearkin.text import unused_name
 
 

@@ -9,23 +9,23 @@ import numpy as np
 import polars as pl
 
 from nearkin.auto.base import AutoKNeighbors
-from nearkin.auto.boosted import FoldSpaces
 from nearkin.auto.comparables import row_names
 from nearkin.auto.copies import equal_rows
-from nearkin.auto.dependence import copy_groups, pose
+from nearkin.auto.copies.measurements import Measurements
+from nearkin.auto.encoding.frames import as_frame, as_series, frame_of
+from nearkin.auto.encoding.task import infer_task
 from nearkin.auto.estimators import AutoKNeighborsClassifier, AutoKNeighborsRegressor
 from nearkin.auto.fitting import fit_model
-from nearkin.auto.folds import N_FOLDS, k_folds
-from nearkin.auto.frames import as_frame, as_series, frame_of
-from nearkin.auto.groupings import united
-from nearkin.auto.learning import SpaceLearner
-from nearkin.auto.measurements import Measurements
 from nearkin.auto.model import AutoModel
-from nearkin.auto.problem import Problem
-from nearkin.auto.task import infer_task
-from nearkin.auto.text_choice import choose_texts
-from nearkin.auto.training import prepare
-from nearkin.auto.tuner import Progress
+from nearkin.auto.rows.folds import N_FOLDS, k_folds
+from nearkin.auto.rows.groupings import united
+from nearkin.auto.rows.problem import Problem
+from nearkin.auto.rows.training import prepare
+from nearkin.auto.selection.dependence import copy_groups, pose
+from nearkin.auto.selection.text_choice import choose_texts
+from nearkin.auto.selection.tuner import Progress
+from nearkin.auto.spaces.boosted import FoldSpaces
+from nearkin.auto.spaces.learning import SpaceLearner
 from nearkin.auto.unsupervised import AutoNearestNeighbors
 from nearkin.core.outlier_factor import OutlierFactors
 from nearkin.explain.label_noise import N_NEIGHBORS, rate_labels

@@ -7,15 +7,15 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import is_classifier
 
-from nearkin.auto.curves import Tuning, json_power
 from nearkin.auto.fitting import fit_model
 from nearkin.auto.model import AutoModel
 from nearkin.auto.one_row import read_to_assess
-from nearkin.auto.options import read_options
+from nearkin.auto.rows.training import prepare
+from nearkin.auto.selection.curves import Tuning, json_power
+from nearkin.auto.selection.options import read_options
+from nearkin.auto.selection.trials import Plain
+from nearkin.auto.selection.tuner import Progress
 from nearkin.auto.shell import TableShell
-from nearkin.auto.training import prepare
-from nearkin.auto.trials import Plain
-from nearkin.auto.tuner import Progress
 from nearkin.auto.updating import read_batch, rows_with_ids, updated
 from nearkin.estimators.fitting import costs_of
 from nearkin.explain import Assessment, Explanations, View, explain

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import polars as pl
 
-from nearkin.auto.frames import as_series, frame_of
+from nearkin.auto.encoding.frames import as_series, frame_of
 from nearkin.core import Queries
 from nearkin.core.neighbor_list import shares_of
 from nearkin.core.search import kneighbors

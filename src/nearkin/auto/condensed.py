@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from nearkin.auto.curves import Tuning
 from nearkin.auto.model import AutoModel
-from nearkin.auto.prototypes import choose_prototypes
-from nearkin.auto.trials import as_curves
-from nearkin.auto.tuner import Progress
+from nearkin.auto.selection.curves import Tuning
+from nearkin.auto.selection.prototypes import choose_prototypes
+from nearkin.auto.selection.trials import as_curves
+from nearkin.auto.selection.tuner import Progress
 from nearkin.auto.updating import with_rows
 
 

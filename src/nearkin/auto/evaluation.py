@@ -8,23 +8,23 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.model_selection import PredefinedSplit
 
-from nearkin.auto import folds
 from nearkin.auto.base import AutoKNeighbors
 from nearkin.auto.condensed import condensed
-from nearkin.auto.dependence import pose, pose_part
-from nearkin.auto.evaluator import Evaluator
+from nearkin.auto.encoding.frames import frame_of
 from nearkin.auto.fitting import fit_model
-from nearkin.auto.folds import Split
-from nearkin.auto.frames import frame_of
-from nearkin.auto.intervals import for_final_model, next_period_interval
-from nearkin.auto.learning import count_axes
 from nearkin.auto.model import AutoModel, TableRows
-from nearkin.auto.options import read_options
-from nearkin.auto.problem import Problem
-from nearkin.auto.prototypes import check_share, count_kept
-from nearkin.auto.scores import Score
-from nearkin.auto.training import Training, as_known, check_y, prepare
-from nearkin.auto.tuner import Progress, tune
+from nearkin.auto.rows import folds
+from nearkin.auto.rows.folds import Split
+from nearkin.auto.rows.problem import Problem
+from nearkin.auto.rows.training import Training, as_known, check_y, prepare
+from nearkin.auto.scoring.evaluator import Evaluator
+from nearkin.auto.scoring.intervals import for_final_model, next_period_interval
+from nearkin.auto.scoring.scores import Score
+from nearkin.auto.selection.dependence import pose, pose_part
+from nearkin.auto.selection.options import read_options
+from nearkin.auto.selection.prototypes import check_share, count_kept
+from nearkin.auto.selection.tuner import Progress, tune
+from nearkin.auto.spaces.learning import count_axes
 from nearkin.core import Costs
 from nearkin.core.labels import number_classes
 from nearkin.core.scores import rmse

@@ -8,16 +8,16 @@ import polars as pl
 from sklearn.base import clone
 from sklearn.model_selection import PredefinedSplit, check_cv
 
-from nearkin.auto.dependence import pose
-from nearkin.auto.folds import plan_validation
-from nearkin.auto.frames import frame_of
+from nearkin.auto.encoding.frames import frame_of
 from nearkin.auto.model import AutoModel, Findings
-from nearkin.auto.notes import take_notes
-from nearkin.auto.options import read_options
-from nearkin.auto.problem import Problem
-from nearkin.auto.text_choice import choose_texts
-from nearkin.auto.training import Training
-from nearkin.auto.tuner import Progress, tune
+from nearkin.auto.rows.folds import plan_validation
+from nearkin.auto.rows.problem import Problem
+from nearkin.auto.rows.training import Training
+from nearkin.auto.selection.dependence import pose
+from nearkin.auto.selection.notes import take_notes
+from nearkin.auto.selection.options import read_options
+from nearkin.auto.selection.text_choice import choose_texts
+from nearkin.auto.selection.tuner import Progress, tune
 from nearkin.core import Model, fit_domain
 
 

@@ -8,10 +8,10 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from nearkin.auto.fields import Encoding, level_codes
-from nearkin.auto.margins import Booster
+from nearkin.auto.encoding.fields import Encoding, level_codes
 from nearkin.auto.model import Findings
-from nearkin.auto.spaces import Lookup, Space
+from nearkin.auto.spaces.margins import Booster
+from nearkin.auto.spaces.space import Lookup, Space
 from nearkin.text import unused_name
 
 

@@ -14,13 +14,13 @@ import polars as pl
 from sklearn.utils import check_random_state
 
 from nearkin.auto.base import AutoKNeighbors
-from nearkin.auto.dependence import pose
-from nearkin.auto.folds import N_FOLDS, plan_validation
-from nearkin.auto.options import Options
-from nearkin.auto.scores import Score
-from nearkin.auto.training import Training
-from nearkin.auto.trials import run_trial
-from nearkin.auto.tuner import tune
+from nearkin.auto.rows.folds import N_FOLDS, plan_validation
+from nearkin.auto.rows.training import Training
+from nearkin.auto.scoring.scores import Score
+from nearkin.auto.selection.dependence import pose
+from nearkin.auto.selection.options import Options
+from nearkin.auto.selection.trials import run_trial
+from nearkin.auto.selection.tuner import tune
 from nearkin.core import Model, Queries, Searcher
 from nearkin.core.labels import join_labels, unite_classes
 from nearkin.explain import MatrixRows, Rows, View

@@ -8,16 +8,23 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from nearkin.auto.boosted import FoldSpaces
-from nearkin.auto.columns import Column, as_typed, id_column, in_utc, read_columns, time_column
-from nearkin.auto.curves import Tuning
-from nearkin.auto.fields import Encoding
-from nearkin.auto.forks import check_polars_runs
-from nearkin.auto.frames import as_frame, frame_of, header_of, index_of, row_as_frame
-from nearkin.auto.novelty import Novelty
-from nearkin.auto.spaces import Space
-from nearkin.auto.training import kept_columns
-from nearkin.auto.trials import Plain, plain_estimator
+from nearkin.auto.encoding.columns import (
+    Column,
+    as_typed,
+    id_column,
+    in_utc,
+    read_columns,
+    time_column,
+)
+from nearkin.auto.encoding.fields import Encoding
+from nearkin.auto.encoding.forks import check_polars_runs
+from nearkin.auto.encoding.frames import as_frame, frame_of, header_of, index_of, row_as_frame
+from nearkin.auto.encoding.novelty import Novelty
+from nearkin.auto.rows.training import kept_columns
+from nearkin.auto.selection.curves import Tuning
+from nearkin.auto.selection.trials import Plain, plain_estimator
+from nearkin.auto.spaces.boosted import FoldSpaces
+from nearkin.auto.spaces.space import Space
 from nearkin.core import Domain, Model, Rule, Schema, Targets, fit_domain
 from nearkin.core.intervals import Spreads
 from nearkin.core.smoothing import Smoothing

@@ -13,9 +13,9 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import polars as pl
 
-from nearkin.auto.columns import Column, read_columns
-from nearkin.auto.forks import check_polars_runs
-from nearkin.auto.frames import as_frame
+from nearkin.auto.encoding.columns import Column, read_columns
+from nearkin.auto.encoding.forks import check_polars_runs
+from nearkin.auto.encoding.frames import as_frame
 from nearkin.auto.model import AutoModel, TableRows
 from nearkin.explain.flags import Flag
 from nearkin.explain.rows import Rows

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 from sklearn.utils import Tags
 
-from nearkin.auto.columns import Column, in_utc
 from nearkin.auto.comparables import Comparables
+from nearkin.auto.encoding.columns import Column, in_utc
 from nearkin.auto.model import AutoModel
 from nearkin.estimators.shell import Shell
 from nearkin.explain import View

@@ -6,14 +6,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from nearkin.auto.curves import Geometry, Tuning
-from nearkin.auto.frames import as_frame
-from nearkin.auto.learning import SpaceLearner
+from nearkin.auto.encoding.frames import as_frame
 from nearkin.auto.model import AutoModel, Findings
-from nearkin.auto.options import check_columns
-from nearkin.auto.problem import Problem
+from nearkin.auto.rows.problem import Problem
+from nearkin.auto.rows.training import prepare
+from nearkin.auto.selection.curves import Geometry, Tuning
+from nearkin.auto.selection.options import check_columns
 from nearkin.auto.shell import TableShell
-from nearkin.auto.training import prepare
+from nearkin.auto.spaces.learning import SpaceLearner
 from nearkin.core import Targets
 from nearkin.core.model import NO_TARGETS
 from nearkin.estimators.parameters import check_parameter, invalid_parameter

@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 from sklearn.base import is_classifier
 
-from nearkin.auto.fields import level_codes
+from nearkin.auto.encoding.fields import level_codes
+from nearkin.auto.encoding.frames import as_series
 from nearkin.auto.forgetting import forget
-from nearkin.auto.frames import as_series
 from nearkin.auto.model import AutoModel, Findings
-from nearkin.auto.training import as_known, read_y
+from nearkin.auto.rows.training import as_known, read_y
 from nearkin.core import Targets
 from nearkin.estimators.fitting import check_costs, check_has_y, check_row_numbers
 from nearkin.tables import Spelling

@@ -5,7 +5,7 @@ from argparse import Namespace
 import polars as pl
 
 from nearkin import auto
-from nearkin.auto.task import has_too_many_classes
+from nearkin.auto.encoding.task import has_too_many_classes
 from nearkin.cli import source, terminal
 from nearkin.cli.arguments import UsageError
 from nearkin.cli.output import Output

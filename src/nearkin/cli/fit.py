@@ -7,8 +7,8 @@ import polars as pl
 
 from nearkin import auto
 from nearkin.auto.answers import scored_answers
-from nearkin.auto.prototypes import count_kept
-from nearkin.auto.task import has_too_many_classes
+from nearkin.auto.encoding.task import has_too_many_classes
+from nearkin.auto.selection.prototypes import count_kept
 from nearkin.cli import source, summary, terminal
 from nearkin.cli.arguments import UsageError
 from nearkin.cli.paths import check_is_no_table, check_outputs

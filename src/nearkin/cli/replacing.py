@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from nearkin import auto
-from nearkin.auto.frames import as_series
+from nearkin.auto.encoding.frames import as_series
 from nearkin.storage import load
 from nearkin.tables.cells import as_text
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from nearkin import auto
-from nearkin.auto.columns import in_utc
+from nearkin.auto.encoding.columns import in_utc
 from nearkin.auto.shell import TableShell
 from nearkin.cli.reading import with_targets
 from nearkin.cli.values import items_of

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import polars as pl
 
 from nearkin import auto
-from nearkin.auto.columns import find_formats
-from nearkin.auto.frames import is_categorical
-from nearkin.auto.roles import is_saved_index
+from nearkin.auto.encoding.columns import find_formats
+from nearkin.auto.encoding.frames import is_categorical
+from nearkin.auto.encoding.roles import is_saved_index
 from nearkin.cli.arguments import ROLES, UsageError
 from nearkin.cli.reading import columns_named
 from nearkin.tables import Rows, Spelling, Table, located, parse_columns

@@ -9,7 +9,7 @@ import numpy as np
 from rich.text import Text
 
 from nearkin.auto import AutoKNeighbors, ClassScore, Column, Score, Task
-from nearkin.auto.threshold_table import never_predicted, thresholds
+from nearkin.auto.scoring.threshold_table import never_predicted, thresholds
 from nearkin.cli.terminal import aligned, print_result
 from nearkin.explain.wording import describe_rule
 from nearkin.scalings import SCALINGS

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from scipy import ndimage
 
-from nearkin.auto.frames import as_frame
+from nearkin.auto.encoding.frames import as_frame
 from nearkin.core import Queries
 from nearkin.explain import View
 from nearkin.explain.wording import describe_rule

@@ -10,7 +10,7 @@ import polars as pl
 from sklearn.pipeline import Pipeline
 
 from nearkin.auto import AutoKNeighbors
-from nearkin.auto.frames import as_frame
+from nearkin.auto.encoding.frames import as_frame
 from nearkin.core.matrices import dense
 from nearkin.estimators.learner import Learner
 from nearkin.explain import MatrixRows, View

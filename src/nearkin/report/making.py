@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.auto import AutoKNeighbors
-from nearkin.auto.curves import Curve, Geometry
+from nearkin.auto.selection.curves import Curve, Geometry
 from nearkin.explain.wording import describe_metric
 from nearkin.plot.key import Look, look
 from nearkin.plot.searches import Results, read_search

@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 import nearkin
 from nearkin import text
 from nearkin.auto import AutoKNeighbors, Score
-from nearkin.auto.threshold_table import never_predicted
+from nearkin.auto.scoring.threshold_table import never_predicted
 from nearkin.explain.wording import describe_rule
 from nearkin.files import atomic_write
 from nearkin.report import cases, errors, making, overview

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from nearkin import auto
-from nearkin.auto.forks import ForkError
+from nearkin.auto.encoding.forks import ForkError
 from nearkin.storage import format1
 from nearkin.storage.archive import ModelFileError, check_unedited, read_archive, write_archive
 from nearkin.storage.plain import KINDS, labels_of, pack_plain, unpack_plain

@@ -15,12 +15,12 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from nearkin.auto.base import AutoKNeighbors
+from nearkin.auto.encoding.forks import check_polars_runs
 from nearkin.auto.estimators import AutoKNeighborsClassifier, AutoKNeighborsRegressor
-from nearkin.auto.forks import check_polars_runs
 from nearkin.auto.model import AutoModel, Findings
 from nearkin.auto.packing import domain, folds, parameters, space, table, tuning, weights
 from nearkin.auto.packing.stored import NONE, Stored, require, typed
-from nearkin.auto.training import check_y
+from nearkin.auto.rows.training import check_y
 
 _MODELS = {"classification": AutoKNeighborsClassifier, "regression": AutoKNeighborsRegressor}
 

@@ -6,10 +6,10 @@
 
 import numpy as np
 
-from nearkin.auto.boosting import DEPTH, MOST_MARGINS
-from nearkin.auto.fields import Encoding
-from nearkin.auto.margins import Booster
+from nearkin.auto.encoding.fields import Encoding
 from nearkin.auto.packing.stored import Stored, require
+from nearkin.auto.spaces.boosting import DEPTH, MOST_MARGINS
+from nearkin.auto.spaces.margins import Booster
 from nearkin.kernels.booster import N_BINS, Features, Trees
 
 _LARGEST_LEAF = 1e6

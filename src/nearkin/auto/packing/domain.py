@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nearkin.auto.fields import Encoding
+from nearkin.auto.encoding.fields import Encoding
 from nearkin.auto.packing.stored import Stored, size
 from nearkin.core import Domain
 

@@ -10,13 +10,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from nearkin.auto.boosted import FoldSpaces
-from nearkin.auto.fields import Encoding
-from nearkin.auto.folds import N_FOLDS
-from nearkin.auto.margins import Margins
+from nearkin.auto.encoding.fields import Encoding
 from nearkin.auto.packing import boosters, space
 from nearkin.auto.packing.stored import Stored, require, size, typed
-from nearkin.auto.spaces import Space
+from nearkin.auto.rows.folds import N_FOLDS
+from nearkin.auto.spaces.boosted import FoldSpaces
+from nearkin.auto.spaces.margins import Margins
+from nearkin.auto.spaces.space import Space
 
 _LARGEST_SCALE = 1e50
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from nearkin.auto.base import AutoKNeighbors
-from nearkin.auto.curves import json_power
-from nearkin.auto.folds import gives_splits
-from nearkin.auto.options import read_options
 from nearkin.auto.packing.stored import NONE, Stored, power, require, typed
+from nearkin.auto.rows.folds import gives_splits
+from nearkin.auto.selection.curves import json_power
+from nearkin.auto.selection.options import read_options
 from nearkin.estimators.fitting import costs_of
 
 

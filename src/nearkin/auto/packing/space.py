@@ -6,10 +6,10 @@
 
 import numpy as np
 
-from nearkin.auto.fields import Encoding
-from nearkin.auto.learning import MOST_AXES_PER_CATEGORY
+from nearkin.auto.encoding.fields import Encoding
 from nearkin.auto.packing.stored import Stored, require, size, typed
-from nearkin.auto.spaces import Axes, Lookup, Space
+from nearkin.auto.spaces.learning import MOST_AXES_PER_CATEGORY
+from nearkin.auto.spaces.space import Axes, Lookup, Space
 
 
 def write(stored: Stored, space: Space) -> None:

@@ -14,12 +14,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from nearkin.auto.columns import ROLES, USED_ROLES, Column
-from nearkin.auto.fields import KINDS_OF_ROLE, Encoding, Field, match_of
-from nearkin.auto.frames import frame_of
+from nearkin.auto.encoding.columns import ROLES, USED_ROLES, Column
+from nearkin.auto.encoding.fields import KINDS_OF_ROLE, Encoding, Field, match_of
+from nearkin.auto.encoding.frames import frame_of
 from nearkin.auto.packing import vectors
 from nearkin.auto.packing.stored import Stored, pack_text, require, typed
-from nearkin.auto.training import kept_columns
+from nearkin.auto.rows.training import kept_columns
 from nearkin.tables.cells import Format
 from nearkin.tables.dates import DATETIME
 from nearkin.tables.zones import check_zone

@@ -9,8 +9,8 @@ from dataclasses import astuple
 
 import numpy as np
 
-from nearkin.auto.curves import Curve, Tuning, json_power
 from nearkin.auto.packing.stored import Stored, power, require, typed
+from nearkin.auto.selection.curves import Curve, Tuning, json_power
 from nearkin.core import WEIGHTINGS
 from nearkin.core.intervals import HeldOut
 from nearkin.scalings import SCALINGS

@@ -7,11 +7,11 @@
 import numpy as np
 import polars as pl
 
-from nearkin.auto.columns import Column
-from nearkin.auto.embeddings import in_rows
-from nearkin.auto.fields import Encoding
+from nearkin.auto.encoding.columns import Column
+from nearkin.auto.encoding.embeddings import in_rows
+from nearkin.auto.encoding.fields import Encoding
+from nearkin.auto.encoding.vocabulary import MOST_DIRECTIONS, Vocabulary
 from nearkin.auto.packing.stored import Stored, pack_text, require
-from nearkin.auto.vocabulary import MOST_DIRECTIONS, Vocabulary
 
 #: Far above any that a fit gives, and low enough that no sum overflows.
 _LARGEST_COORDINATE = 1e6

@@ -1,0 +1,143 @@
+"""Choosing the rows to keep, the rule to vote by, and the weights that restore the class shares."""
+
+import math
+from dataclasses import replace
+from functools import partial
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nearkin.auto.selection.trials import run_trial
+from nearkin.auto.selection.tuner import Progress
+from nearkin.core import WEIGHTINGS, Model, Rule, Searcher, Targets
+from nearkin.core.prototypes import Selection, order_by_contents, strata_of
+from nearkin.text import count
+
+#: In each round, the share of the kept rows that may be taken back, and that which is left.
+_TAKEN_BACK, _LEFT = 0.05, 0.9
+#: At the final size, this many rounds exchange fewer and fewer rows.
+_LAST_ROUNDS = 45
+#: Rows whose votes have no say in the selection until the rule has been chosen on them.
+_HELD_OUT, _MOST_HELD_OUT = 0.15, 3000
+_KS = (1, 2, 3, 4, 5, 7, 10, 14, 20, 28)
+#: The sample that the classes' factors are fitted to, and the most that one may differ from 1.
+_MOST_ROWS, _MOST_PROBABILITIES, _WIDEST_FACTOR = 20_000, 1 << 22, 20
+
+
+class RuleTrial(NamedTuple):
+    rules: list[Rule]
+    results: np.ndarray  # as from `run_trial`
+    weights: np.ndarray | None  # of its queries
+
+    @property
+    def best(self) -> Rule:
+        """The rule with the least Brier score or squared error."""
+        return self.rules[np.average(self.results[1], axis=1, weights=self.weights).argmin()]
+
+
+class Prototypes(NamedTuple):
+    rows: np.ndarray  # rising
+    weights: np.ndarray | None  # of those rows
+    rule: Rule
+    trial: RuleTrial  # which chose it
+
+    def targets(self, whole: Targets) -> Targets:
+        return replace(whole.take(self.rows), sample_weight=self.weights, weights=self.weights)
+
+
+def check_share(keep: Any) -> float:
+    if isinstance(keep, bool) or not isinstance(keep, Real) or not 0 < float(keep) < 1:
+        raise ValueError(f"keep must be a share between 0 and 1, such as 0.1. Got {keep!r}.")
+    return float(keep)
+
+
+def count_kept(model: Model, keep: Any, may_exceed: bool = False) -> int:
+    """The rows that this share is. Too few are refused, or with ``may_exceed`` made enough."""
+    share, n_rows = check_share(keep), model.searcher.n_rows
+    if model.targets.values.shape[1] > 1:
+        raise ValueError("condense takes a model with one output.")
+    if model.searcher.metric.is_precomputed:
+        raise ValueError("A model of precomputed distances cannot be condensed: it has no rows.")
+    n_kept = min(int(share * n_rows * (1 + 1e-12)), model.searcher.n_eligible)
+    eligible = slice(None) if model.searcher.eligible is None else model.searcher.eligible
+    counts = [len(np.unique(strata[eligible])) for strata in strata_of(model)]
+    if may_exceed:
+        return min(max(n_kept, sum(counts), 2), model.searcher.n_eligible)
+    if n_kept < max(sum(counts), 2):
+        kinds = ["classes"] * len(model.targets.classes)
+        kinds += [f"values of {model.searcher.params.match!r}"]
+        each = " and ".join(f"{n:,} {kind}" for n, kind in zip(counts, kinds, strict=False))
+        need = f"each of the {each} needs one" if sum(counts) > 2 else "it takes 2"
+        raise ValueError(f"keep={keep} leaves {count(n_kept, 'row')} of {n_rows:,}, but {need}.")
+    return n_kept
+
+
+def choose_prototypes(
+    model: Model, n_kept: int, n_jobs: int | None, progress: Progress | None
+) -> Prototypes:
+    advance = partial(progress or (lambda *_: None), "Condensing")
+    order, searcher = order_by_contents(model), model.searcher
+    shuffled = Searcher.of(searcher.rows[order], searcher.metric, searcher.params, n_jobs=n_jobs)
+    model = Model(model.schema, shuffled, model.targets.take(order))
+    everyone, sizes = np.arange(len(order)), [len(order)]
+    while sizes[-1] > n_kept:
+        sizes.append(max(int(_LEFT * sizes[-1]), n_kept))
+    rounds = [(math.ceil(_TAKEN_BACK * size), size) for size in sizes[1:]]
+    rounds += [(math.ceil(share * n_kept), n_kept) for share in _fading_shares()]
+    held_out, queries = np.split(everyone, [min(math.ceil(_HELD_OUT * len(order)), _MOST_HELD_OUT)])
+
+    advance(0, len(rounds))
+    selection = Selection(model, n_jobs)
+    for done, (n_back, n_left) in enumerate(rounds):
+        if len(rounds) - done == _LAST_ROUNDS:
+            selection.list_anew()
+        if len(rounds) - done == _LAST_ROUNDS * 2 // 3:
+            trial = _try_rules(model.restricted(selection.kept.copy(), n_jobs), held_out, n_jobs)
+            queries = everyone
+        selection.exchange(queries, n_back, n_left)
+        advance(done + 1, len(rounds))
+
+    weights = _weights(model.restricted(selection.kept, n_jobs), trial.best, n_jobs)
+    kept = np.flatnonzero(selection.kept)
+    kept = kept[np.argsort(order[kept])]
+    return Prototypes(order[kept], None if weights is None else weights[kept], trial.best, trial)
+
+
+def _fading_shares() -> np.ndarray:
+    return np.linspace(_TAKEN_BACK, 0, _LAST_ROUNDS, endpoint=False)
+
+
+def _try_rules(model: Model, rows: np.ndarray, n_jobs: int | None) -> RuleTrial:
+    targets = model.targets
+    rules = [Rule(k, name) for k in _KS if k < model.searcher.n_eligible for name in WEIGHTINGS]
+    if targets.classes:  # by their numbers, which can always be compared
+        numbers = np.arange(len(targets.classes[0]))
+        model = replace(model, targets=replace(targets, classes=[numbers]))
+    results = run_trial(
+        model, model.searcher.left_out(rows), targets.values[rows, 0], rules, n_jobs
+    )
+    return RuleTrial(rules, results, None if targets.weights is None else targets.weights[rows])
+
+
+def _weights(model: Model, rule: Rule, n_jobs: int | None) -> np.ndarray | None:
+    """Each row's weight, times a factor for its class that makes the mean probabilities right.
+
+    The kept rows have other class shares than the table. A class's factor multiplies its share of
+    each vote, so iterative proportional fitting needs only one search.
+    """
+    targets = model.targets
+    if not targets.classes:
+        return targets.weights
+    n_classes, numbers = len(targets.classes[0]), targets.values[:, 0]
+    weights = np.ones(len(numbers)) if targets.weights is None else targets.weights
+    rows = np.arange(min(len(numbers), _MOST_ROWS, max(_MOST_PROBABILITIES // n_classes, 1000)))
+    answers = model.answer(model.searcher.left_out(rows), [rule], "tallies", n_jobs)
+    shares, own = answers.tallies[0][0], weights[rows] / weights[rows].mean()
+    wanted, factors = np.bincount(numbers[rows], own, n_classes), np.ones(n_classes)
+    for _ in range(50):
+        given = factors * np.einsum("q,qc->c", own / np.einsum("qc,c->q", shares, factors), shares)
+        # Half a row on each side steadies a class that has next to none in the sample.
+        factors *= (wanted + 0.5) / (given + 0.5)
+        factors = np.clip(factors / np.median(factors), 1 / _WIDEST_FACTOR, _WIDEST_FACTOR)
+    return weights * factors[numbers]

@@ -43,6 +43,7 @@ class AutoNearestNeighbors(TableShell):
 
     Examples
     --------
+    >>> import polars as pl
     >>> homes = pl.DataFrame({"id": ["A1", "A2", "A3"], "area": [50, 120, 64]})
     >>> model = AutoNearestNeighbors(2).fit(homes)
     >>> model.neighbors(pl.DataFrame({"area": [60]}))["neighbor"].to_list()

@@ -15,3 +15,8 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("nearkin")
+
+
+def pytest_configure(config):
+    # Many tests predict their own training rows. The tests of this note ask for it by name.
+    config.addinivalue_line("filterwarnings", "ignore:.* in the training data")

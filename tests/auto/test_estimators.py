@@ -14,11 +14,12 @@ from nearkin.scalings import SCALINGS
 from tests.auto.tables import blobs, classifier, mixed, regressor
 
 BOTH = [AutoKNeighborsClassifier, AutoKNeighborsRegressor]
-NOT_REPEATS = {"check_sample_weight_equivalence_on_dense_data": "a repeat takes a place"}
 
 
-@parametrize_with_checks([kind() for kind in BOTH], expected_failed_checks=lambda _: NOT_REPEATS)
+@parametrize_with_checks([kind() for kind in BOTH])
 def test_scikit_learn_checks(estimator, check):
+    if "sample_weight_equivalence" in repr(check):
+        pytest.skip("A repeat takes a place and a weight does not, so they agree only by chance.")
     check(estimator)
 
 

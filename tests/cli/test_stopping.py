@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from nearkin.cli import predict
+from nearkin.cli import output
 
 
 @pytest.mark.parametrize("out", ["p.csv", "p.xlsx", "p.parquet"])
@@ -18,8 +18,8 @@ def test_sigterm_leaves_the_old_output_and_nothing_else(nearkin, iris_model, mon
 
         write_table(until_the_signal(), path)
 
-    write_table = predict.write_table
-    monkeypatch.setattr(predict, "write_table", stopped)
+    write_table = output.write_table
+    monkeypatch.setattr(output, "write_table", stopped)
     monkeypatch.setattr(tempfile, "tempdir", os.fspath(Path.cwd()))
     Path(out).write_text("old")
     assert nearkin.run("predict", iris_model, "iris.csv", "-o", out).status == 128 + signal.SIGTERM

@@ -21,6 +21,7 @@ from nearkin.auto.model import AutoModel, Findings
 from nearkin.auto.packing import domain, folds, parameters, space, table, tuning, weights
 from nearkin.auto.packing.stored import NONE, Stored, require, typed
 from nearkin.auto.rows.training import check_y
+from nearkin.estimators.fitting import costs_of
 
 _MODELS = {"classification": AutoKNeighborsClassifier, "regression": AutoKNeighborsRegressor}
 
@@ -85,5 +86,7 @@ def _unpack(stored: Stored, y: np.ndarray) -> AutoKNeighbors:
     core = findings.fit_core(
         rows, y, is_classifier(model), model.n_jobs, *weights.read(stored, len(y))
     )
+    if costs := costs_of(model):  # a matrix must fit; a dict may name a class that has been removed
+        costs.plain(core.targets.classes)
     model.model_ = AutoModel(findings, rows, core, bounds, type(model).__name__)
     return model

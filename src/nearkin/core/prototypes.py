@@ -9,6 +9,8 @@ dropped two rows at once that each made the other needless.
 from dataclasses import replace
 
 import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from nearkin.core.duplicates import hash_each_row, no_duplicates
 from nearkin.core.label_weights import label_weights
@@ -42,6 +44,14 @@ def strata_of(model: Model) -> list[np.ndarray]:
     return classes + ([] if model.searcher.params.match is None else [model.searcher.rows[:, -1]])
 
 
+def _neighbors_together(neighbors: np.ndarray) -> np.ndarray:
+    """An order in which rows that follow each other share neighbours, which then stay in cache."""
+    n_rows, k = neighbors.shape
+    starts = np.arange(n_rows + 1) * k
+    graph = csr_array((np.ones(n_rows * k, np.bool_), neighbors.ravel(), starts), (n_rows, n_rows))
+    return reverse_cuthill_mckee(graph, symmetric_mode=True).astype(np.intp)
+
+
 class Selection:
     """The state of the search. ``kept`` is the mask of the chosen rows, at first all."""
 
@@ -55,11 +65,13 @@ class Selection:
         self.kept = np.ones(self._searcher.n_rows, np.bool_)
         self._first = self._nearest_kept(_AMONG_ALL)
         self._list(*self._first)
+        self._visits = _neighbors_together(self._neighbors)
 
     def exchange(self, queries: np.ndarray, n_back: int, n_left: int) -> None:
         """Take back up to ``n_back`` rows, and keep ``n_left``, to suit these rows' votes."""
         if np.count_nonzero(self.kept) < _STALE * self._n_listed:
             self.list_anew()
+        queries = self._visits[np.isin(self._visits, queries, kind="table")]
         values = self._values(queries)
         useful = np.flatnonzero(~self.kept & (values > 0))
         self.kept[useful[np.argsort(-values[useful], kind="stable")[:n_back]]] = True

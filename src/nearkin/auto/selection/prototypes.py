@@ -16,8 +16,9 @@ from nearkin.text import count
 
 #: In each round, the share of the kept rows that may be taken back, and that which is left.
 _TAKEN_BACK, _LEFT = 0.05, 0.9
-#: At the final size, this many rounds exchange fewer and fewer rows.
-_LAST_ROUNDS = 45
+#: At the final size, further rounds exchange fewer and fewer rows. A large table gets fewer rounds:
+#: as many as visit this many rows in all.
+_LEAST_LAST_ROUNDS, _MOST_LAST_ROUNDS, _LAST_VISITS = 9, 45, 4_500_000
 #: Rows whose votes have no say in the selection until the rule has been chosen on them.
 _HELD_OUT, _MOST_HELD_OUT = 0.15, 3000
 _KS = (1, 2, 3, 4, 5, 7, 10, 14, 20, 28)
@@ -84,15 +85,17 @@ def choose_prototypes(
     while sizes[-1] > n_kept:
         sizes.append(max(int(_LEFT * sizes[-1]), n_kept))
     rounds = [(math.ceil(_TAKEN_BACK * size), size) for size in sizes[1:]]
-    rounds += [(math.ceil(share * n_kept), n_kept) for share in _fading_shares()]
+    n_last = min(max(_LAST_VISITS // len(order), _LEAST_LAST_ROUNDS), _MOST_LAST_ROUNDS)
+    shares = np.linspace(_TAKEN_BACK, 0, n_last, endpoint=False)
+    rounds += [(math.ceil(share * n_kept), n_kept) for share in shares]
     held_out, queries = np.split(everyone, [min(math.ceil(_HELD_OUT * len(order)), _MOST_HELD_OUT)])
 
     advance(0, len(rounds))
     selection = Selection(model, n_jobs)
     for done, (n_back, n_left) in enumerate(rounds):
-        if len(rounds) - done == _LAST_ROUNDS:
+        if len(rounds) - done == n_last:
             selection.list_anew()
-        if len(rounds) - done == _LAST_ROUNDS * 2 // 3:
+        if len(rounds) - done == n_last * 2 // 3:
             trial = _try_rules(model.restricted(selection.kept.copy(), n_jobs), held_out, n_jobs)
             queries = everyone
         selection.exchange(queries, n_back, n_left)
@@ -102,10 +105,6 @@ def choose_prototypes(
     kept = np.flatnonzero(selection.kept)
     kept = kept[np.argsort(order[kept])]
     return Prototypes(order[kept], None if weights is None else weights[kept], trial.best, trial)
-
-
-def _fading_shares() -> np.ndarray:
-    return np.linspace(_TAKEN_BACK, 0, _LAST_ROUNDS, endpoint=False)
 
 
 def _try_rules(model: Model, rows: np.ndarray, n_jobs: int | None) -> RuleTrial:

@@ -25,7 +25,7 @@ SCALINGS = {
     "robust": Scaling("each column standardised, with outliers damped", (2, 1)),
     "weighted": Scaling("columns weighted by how much they say about the target", (2, 1), True),
     "whitened": Scaling("columns decorrelated within each class", (2,), True),
-    "projected": Scaling("the directions that best separate the targets (LDA)", (2,), True, True),
+    "projected": Scaling("the directions that best separate the targets", (2,), True, True),
     "stretched": Scaling("weighted columns, plus a linear model's prediction", (2,), True),
     "trained": Scaling("a distance learned from the target, as in NCA", (2,), True),
     "boosted": Scaling("the columns, plus boosted trees' predictions", (2,), True, True, 200),

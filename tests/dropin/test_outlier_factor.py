@@ -32,6 +32,7 @@ def test_tied_rows_count_by_their_shares_in_any_order(seed, shape):
     )
 
     points, first, point_of_row = np.unique(X, axis=0, return_index=True, return_inverse=True)
+    point_of_row = point_of_row.ravel()  # NumPy 2.0.0 gives a column
     distances, others = oracle.minkowski(X, points), np.arange(n_rows) != first[:, None]
     shares = np.array(
         [oracle.votes(d, k, row_weights=w * 1.0) for d, w in zip(distances, others, strict=True)]

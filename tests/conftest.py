@@ -4,6 +4,8 @@ from hypothesis import HealthCheck, settings
 
 # Tests run side by side, where BLAS's threads would mostly wait for each other.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# No test opens a window.
+os.environ["MPLBACKEND"] = "agg"
 
 # Seeded, and without deadlines: a test's first example may wait for a kernel to compile.
 settings.register_profile(

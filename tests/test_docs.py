@@ -26,6 +26,8 @@ def anchors_of(page):
 
 @pytest.mark.parametrize("page", list(filter(code_of, PAGES)), ids=lambda page: page.name)
 def test_code_runs(page, tmp_path, monkeypatch):
+    if page.stem == "dask":
+        pytest.importorskip("dask")
     monkeypatch.chdir(tmp_path)
     namespace = {"__name__": "__main__"}
     for number, block in enumerate(code_of(page), 1):

@@ -50,6 +50,7 @@ def test_a_polars_time_is_refused(cell):
 
 def test_imbalanced_learn_condenses_with_our_classifier_once_it_is_registered():
     """In another process, since registering changes ``isinstance`` for good."""
+    pytest.importorskip("imblearn")
     script = """
 import numpy as np, nearkin, sklearn.neighbors
 from imblearn.under_sampling import CondensedNearestNeighbour

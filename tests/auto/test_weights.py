@@ -146,3 +146,11 @@ def test_each_threshold_is_what_its_cost_would_give():
 def test_bad_weights_are_refused(parameters, weights, message):
     with pytest.raises(ValueError, match=message):
         AutoKNeighborsClassifier(**parameters).fit(pl.DataFrame(X), Y, sample_weight=weights)
+
+
+def test_drift_is_found_though_the_first_rows_have_no_weight():
+    rng, days = np.random.default_rng(0), np.arange(300)
+    table = pl.DataFrame({"day": np.datetime64("2024-01-01") + days, "x": rng.normal(size=300)})
+    model, walk = AutoKNeighborsRegressor(**QUICK), rng.normal(size=300).cumsum()
+    score = honest_score(model, table, walk, sample_weight=days >= 60)
+    assert "predicted from earlier rows" in score.method

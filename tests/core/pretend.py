@@ -59,7 +59,7 @@ def tile_code(kind):
     module = ir.Module()
     function = ir.Function(module, ir.FunctionType(ir.VoidType(), [vectors.I64] * 4), "tile")
     builder = ir.IRBuilder(function.append_basic_block())
-    tiles._Tile(builder, tiles._arithmetic(kind, 2), *function.args).emit()
+    tiles._Tile(builder, tiles._arithmetic(kind, 2.0), *function.args).emit()
     builder.ret_void()
     return str(module)
 

@@ -38,7 +38,8 @@ def find_drift(problem: Problem, candidates: list[Timeline], n_jobs: int | None)
     """The candidate along which the loss rises most, if it clearly does."""
     if not candidates or len(problem.order) < _FEWEST_ROWS:
         return None
-    probe = _Probe(problem, len(candidates), n_jobs)
+    # Drift does not depend on the weights, and with some of 0 a period might have no row to vote.
+    probe = _Probe(replace(problem, weights=None), len(candidates), n_jobs)
     # A row that comes early in a random order comes late in its reverse, so each is scored.
     shuffled = redraw(problem.group_draws)
     both = np.array([probe.losses(shuffled), probe.losses(-shuffled)])

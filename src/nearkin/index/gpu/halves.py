@@ -89,7 +89,7 @@ def _round(values: Tensor) -> Tensor:
 def operand_type(device: torch.device) -> torch.dtype:
     """The narrowest type that PyTorch, as it is set now, multiplies as the bounds assume."""
     if device.type == "cpu":
-        is_cut_short = torch.backends.mkldnn.matmul.fp32_precision == "bf16"  # type: ignore[attr-defined]
+        is_cut_short = torch.backends.mkldnn.matmul.fp32_precision == "bf16"  # type: ignore[attr-defined, unused-ignore]
         return torch.float64 if is_cut_short else torch.float32
     # In these two cases PyTorch may refuse to return float32 for float16 operands.
     if torch.version.hip or torch.backends.cuda.matmul.allow_fp16_accumulation:

@@ -3,6 +3,8 @@
 import doctest
 import importlib
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -62,3 +64,9 @@ def test_docstring_examples(source, tmp_path, monkeypatch):
     result = doctest.testmod(module, optionflags=doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS)
     assert result.attempted > 0
     assert result.failed == 0
+
+
+def test_the_modules_that_the_manual_names_need_only_import_nearkin():
+    names = "auto.audit", "data.IRIS", "plot.classes", "report.write_report", "tuning.EdgeWarning"
+    script = "import nearkin; " + "; ".join(f"nearkin.{name}" for name in names)
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -79,7 +79,7 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("dask", "plot"):
+    if name in ("auto", "dask", "data", "plot", "report", "storage", "tuning"):
         return import_module(f"nearkin.{name}")
     if name in __all__:
         value = getattr(import_module(f"nearkin.{_HOMES.get(name, 'estimators')}"), name)

@@ -38,7 +38,8 @@ class Schema(NamedTuple):
 
     def read(self, X: Any) -> Matrix:
         """X as a matrix, without copying where possible. The search checks its values for NaN."""
-        _refuse_polars_times(X)
+        if type(X) is not np.ndarray:  # asking about frames is a twentieth of one row's time
+            _refuse_polars_times(X)
         matrix = _plain_queries(self, X)
         if matrix is None:
             holder = _holder(self.owner)()

@@ -13,9 +13,6 @@ from benchmarks.honest_tables import KINDS
 from nearkin import AutoKNeighborsClassifier, AutoKNeighborsRegressor
 from nearkin.auto import evaluate, honest_score
 
-#: One plain and one learned space. The checks are the same, and a fit is several times as quick.
-NARROW = {"scaling": ["standard", "weighted"], "p": 2, "weights": "distance"}
-
 
 def warnings_of(model):
     notes = " ".join(model.notes_)
@@ -23,11 +20,11 @@ def warnings_of(model):
     return {name for name, is_given in found.items() if is_given}
 
 
-def measure(kind, seed, settings):
+def measure(kind, seed):
     """The claim, the score on new rows, whether it is covered, a missed and a false warning."""
     X, y, new_X, new_y = kind.make(np.random.default_rng(seed))
     make = AutoKNeighborsRegressor if y.dtype.kind == "f" else AutoKNeighborsClassifier
-    model = make(**settings, n_jobs=1)
+    model = make(n_jobs=1)
     claim = honest_score(model, X, y, kind.groups)
     actual = evaluate(model.fit(X, y, kind.groups), new_X, new_y).value
     (low, high), given = claim.interval, warnings_of(model)
@@ -45,16 +42,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="*", help="run only the kinds whose names have one of these")
     parser.add_argument("--seeds", type=int, default=50)
-    parser.add_argument("--all-spaces", action="store_true", help="use the default search")
     args = parser.parse_args()
-    settings = {} if args.all_spaces else NARROW
     print(
         "| Table | Score | Claimed | On new rows | Covered | Missed | False |\n" + "|---" * 7 + "|"
     )
     for title, kind in KINDS.items():
         if args.words and not any(word in title for word in args.words):
             continue
-        names, figures = zip(*(measure(kind, s, settings) for s in range(args.seeds)), strict=True)
+        names, figures = zip(*(measure(kind, s) for s in range(args.seeds)), strict=True)
         claimed, actual, covered, missed, false = np.mean(figures, axis=0)
         style = ".1%" if names[0] == "accuracy" else ".2f"
         print(

@@ -105,11 +105,12 @@ def honest_score(
     periods = _periods(splits, len(clusters))
     score = evaluator.score(periods if len(splits) >= _FEWEST_PERIODS else clusters, method, counts)
     low, high = next_period_interval(score.actual, score.predicted, periods[score.rows], score.task)
+    widest = min(low, score.interval[0]), max(high, score.interval[1])
     answer = "commonest class" if problem.classifying else "mean"
     return replace(
         score,
         baseline_name=f"answering the earlier rows' {answer}",
-        interval=(min(low, score.interval[0]), max(high, score.interval[1])),
+        interval=for_final_model(score.value, widest, score.n_rows, score.task),
         shuffled=None if condense else _shuffled_score(model, problem, training.y),
     )
 

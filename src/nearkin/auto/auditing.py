@@ -23,7 +23,7 @@ from nearkin.auto.rows.problem import Problem
 from nearkin.auto.rows.training import prepare
 from nearkin.auto.selection.dependence import copy_groups, pose
 from nearkin.auto.selection.text_choice import choose_texts
-from nearkin.auto.selection.tuner import Progress
+from nearkin.auto.selection.tuner import Progress, no_progress
 from nearkin.auto.spaces.boosted import FoldSpaces
 from nearkin.auto.spaces.learning import SpaceLearner
 from nearkin.auto.unsupervised import AutoNearestNeighbors
@@ -73,7 +73,7 @@ def audit(
         raise ValueError(f"task must be 'classification', 'regression' or None. Got {task!r}.")
     if "match" in (columns or {}).values():
         raise ValueError("An audit compares all rows, so no column can have the role 'match'.")
-    progress, frame = progress or (lambda *_: None), as_frame(X)
+    progress, frame = progress or no_progress, as_frame(X)
     given = None if y is None else as_series(y, "target")
     if given is not None and len(given) != frame.height:
         raise ValueError(f"X has {frame.height} rows and y has {len(given)}.")

@@ -23,7 +23,7 @@ from nearkin.auto.scoring.scores import Score
 from nearkin.auto.selection.dependence import pose, pose_part
 from nearkin.auto.selection.options import read_options
 from nearkin.auto.selection.prototypes import check_share, count_kept
-from nearkin.auto.selection.tuner import Progress, tune
+from nearkin.auto.selection.tuner import Progress, no_progress, tune
 from nearkin.auto.spaces.learning import count_axes
 from nearkin.core import Costs
 from nearkin.core.labels import number_classes
@@ -210,7 +210,7 @@ def _shuffled_score(model: AutoKNeighbors, problem: Problem, y: np.ndarray) -> f
     """What tuning would claim if it took no notice of time."""
     problem = replace(problem, timeline=None, weights=None, values=None)
     validation = folds.plan_validation(problem, None)
-    tuning, *_ = tune(problem, validation, read_options(model), model.n_jobs, lambda *_: None)
+    tuning, *_ = tune(problem, validation, read_options(model), model.n_jobs, no_progress)
     curve = tuning.best_curve
     value = float(curve.mean[curve.ks == tuning.best_k][0])
     return value if problem.classifying else (1 - value) ** 0.5 * rmse(y, _guess(y, False))

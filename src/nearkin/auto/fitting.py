@@ -17,7 +17,7 @@ from nearkin.auto.selection.dependence import pose
 from nearkin.auto.selection.notes import take_notes
 from nearkin.auto.selection.options import read_options
 from nearkin.auto.selection.text_choice import choose_texts
-from nearkin.auto.selection.tuner import Progress, tune
+from nearkin.auto.selection.tuner import Progress, no_progress, tune
 from nearkin.core import Model, fit_domain
 
 
@@ -30,7 +30,7 @@ def fit_model(
     options, n_jobs = read_options(estimator), estimator.n_jobs
     training, problem = choose_texts(estimator, training, problem or pose(estimator, training))
     validation = plan_validation(problem, estimator.cv)
-    progress = progress or (lambda *_: None)
+    progress = progress or no_progress
     tuning, space, fold_spaces = tune(problem, validation, options, n_jobs, progress)
     findings = Findings(
         training.columns,

@@ -20,7 +20,7 @@ from nearkin.auto.scoring.scores import Score
 from nearkin.auto.selection.dependence import pose
 from nearkin.auto.selection.options import Options
 from nearkin.auto.selection.trials import run_trial
-from nearkin.auto.selection.tuner import tune
+from nearkin.auto.selection.tuner import no_progress, tune
 from nearkin.core import Model, Queries, Searcher
 from nearkin.core.labels import join_labels, unite_classes
 from nearkin.explain import MatrixRows, Rows, View
@@ -121,15 +121,11 @@ def _refitted(model: AutoKNeighbors, view: View, score: Score, tested: Rows | No
 
     def losses(kept: np.ndarray) -> np.ndarray:
         own = problem.with_columns(np.flatnonzero(kept))
-        tuning = tune(own, validation, options, view.n_jobs, _quiet)[0]
+        tuning = tune(own, validation, options, view.n_jobs, no_progress)[0]
         curve = tuning.best_curve
         return curve.losses[:, curve.ks == tuning.best_k][:, 0] / guessing
 
     return losses
-
-
-def _quiet(*_: object) -> None:
-    """Show no progress."""
 
 
 def _is_divisible(view: View) -> bool:

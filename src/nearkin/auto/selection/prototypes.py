@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearkin.auto.selection.trials import run_trial
-from nearkin.auto.selection.tuner import Progress
+from nearkin.auto.selection.tuner import Progress, no_progress
 from nearkin.core import WEIGHTINGS, Model, Rule, Searcher, Targets
 from nearkin.core.prototypes import Selection, order_by_contents, strata_of
 from nearkin.text import count
@@ -77,7 +77,7 @@ def count_kept(model: Model, keep: Any, may_exceed: bool = False) -> int:
 def choose_prototypes(
     model: Model, n_kept: int, n_jobs: int | None, progress: Progress | None
 ) -> Prototypes:
-    advance = partial(progress or (lambda *_: None), "Condensing")
+    advance = partial(progress or no_progress, "Condensing")
     order, searcher = order_by_contents(model), model.searcher
     shuffled = Searcher.of(searcher.rows[order], searcher.metric, searcher.params, n_jobs=n_jobs)
     model = Model(model.schema, shuffled, model.targets.take(order))

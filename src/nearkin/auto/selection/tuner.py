@@ -33,6 +33,10 @@ _MOST_SEARCHED, _FEWEST_SEARCHED = 20_000, 3000
 _FIRST_WORK, _FINAL_WORK = 4e9, 6e10
 
 
+def no_progress(*_: object) -> None:
+    """The `Progress` that shows nothing."""
+
+
 def tune(
     problem: Problem,
     validation: Validation,

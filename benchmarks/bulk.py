@@ -141,9 +141,10 @@ def main():
             for tool in JOBS[name].tools if arguments.only is None else arguments.only:
                 words = name, "--child", tool, "--keep", folder, "--efforts", *arguments.efforts
                 runs = in_own_process("benchmarks.bulk", *words, **blas_for(tool))
-                earlier = results.setdefault(name, {}).get(tool, []) if arguments.efforts else []
+                by_tool = results.setdefault(name, {})
+                earlier = by_tool.get(tool, []) if arguments.efforts else []
                 latest = {str(run["effort"]): run for run in [*earlier, *runs]}
-                results[name][tool] = list(latest.values())
+                by_tool[tool] = list(latest.values())
                 RESULTS.write_text(json.dumps(results, indent=1))
                 for run in runs:
                     print(f"  {name:14}{tool:12}{run}", flush=True)

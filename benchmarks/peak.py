@@ -13,16 +13,17 @@ from benchmarks.harness import best_of
 from benchmarks.workloads import drawn, gaussian
 from nearkin import NearestNeighbors
 from nearkin.index import flat
-from nearkin.index.quantizers import aligned, quantizers_for
+from nearkin.index.quantizers import quantizers_for
 from nearkin.kernels import cpu, tiles
+from nearkin.kernels.vectors import aligned
 
 N_WORDS, N_TILES = 128, 200_000
 
 
 @numba.njit
-def run_tiles(tile, words, sums):
+def run_tiles(tile, words, group, sums):
     for _ in range(N_TILES):
-        tiles.run_tile(tile, words.ctypes.data, words.ctypes.data, N_WORDS, sums.ctypes.data)
+        tiles.run_tile(tile, words.ctypes.data, group.ctypes.data, N_WORDS, sums.ctypes.data)
 
 
 @numba.njit
@@ -37,7 +38,8 @@ def peak_terms_per_second(kind, terms_per_word):
     words = aligned((N_WORDS, cpu.PANEL_ROWS), np.float32)
     sums = aligned((cpu.GROUP_QUERIES, cpu.PANEL_ROWS), np.float32)
     tile = tiles.compiled_tile(kind, 2.0).address
-    seconds = best_of(5, lambda: run_tiles(tile, words, sums))[0]
+    group = np.full(cpu.GROUP_QUERIES, words.ctypes.data)
+    seconds = best_of(5, lambda: run_tiles(tile, words, group, sums))[0]
     return N_TILES * N_WORDS * sums.size * terms_per_word / seconds
 
 

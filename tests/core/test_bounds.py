@@ -1,5 +1,7 @@
 """The filters' bounds at their margins: where the errors are largest, and all point one way."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -9,7 +11,7 @@ from nearkin.index.filter_space import fit_filter_space
 from nearkin.index.panels import Panels
 from nearkin.index.pca import PCAProjection, _as_strips, rotation
 from nearkin.index.quantizers import quantizers_for
-from nearkin.kernels import tiles
+from nearkin.kernels import cpu, tiles
 from nearkin.kernels.shortlist import GAVE_UP
 from nearkin.metrics import resolve_metric
 from tests import oracle
@@ -102,7 +104,27 @@ def test_brackets_hold_the_true_sums(p, kind, n_features, seed):
         panels.fill(points, shortlist)
         assert (shortlist.counts == len(rows)).all()
         assert (shortlist.lowers <= np.take_along_axis(sums, shortlist.rows, axis=1)).all()
-        assert (np.sort(shortlist.uppers) >= np.sort(sums)).all()
+        assert (np.sort(shortlist.uppers[:, : len(rows)]) >= np.sort(sums)).all()
+
+
+@pytest.mark.skipif(not cpu.BYTE_PRODUCT, reason="only byte products have likely brackets")
+@pytest.mark.parametrize("n_features", [16, 50, 400])
+def test_likely_brackets_are_narrower_and_seldom_fail(n_features):
+    rows, queries = tables.rows_and_queries(tables.gaussian, 100, 30, n_features)
+    quantizer = quantizers_with_projection(rows, 2)[0]
+    points = quantizer.space.embed(queries, np.arange(len(queries)))
+    true = oracle.minkowski(quantizer.space.embed(rows, np.arange(len(rows))), points)
+
+    def gaps_below(likely):
+        codes = quantizer.encode_queries(points)
+        quantizer.assume_random_errors(codes, np.arange(len(points) * likely))
+        shortlist = quantizer.space.shortlist(points, 100, np.inf, 100, quantizer.precision)
+        with mock.patch.object(type(quantizer), "encode_queries", return_value=codes):
+            Panels(rows, quantizer).fill(points, shortlist)
+        return np.take_along_axis(true, shortlist.rows, axis=1) - np.sqrt(shortlist.lowers)
+
+    assert gaps_below(True).mean() < 2 * gaps_below(False).mean() / n_features**0.5
+    assert (gaps_below(True) < 0).mean() < 0.05
 
 
 @given(st.sampled_from([32, 200, 3000]), st.integers(0, 999))

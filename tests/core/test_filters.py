@@ -49,6 +49,15 @@ def test_a_direct_scan_vs_bruteforce(search, name_and_p, size, dtype):
     assert_like_the_scan(index, rows, formula, queries, k)
 
 
+@pytest.mark.parametrize("p", [2, 1, np.inf])
+@pytest.mark.parametrize("n_rows", [4, 203])
+def test_a_direct_scan_of_long_rows_for_several_passes_of_queries(p, n_rows):
+    rows, queries = rows_and_queries(tables.gaussian, n_rows, 70, 2 * direct.RUN + 5)
+    formula = resolve_metric("minkowski", p, None, rows.shape[1]).formula
+    index = direct.DirectScan(rows, fit_filter_space(rows, formula), fallback=None)
+    assert_like_the_scan(index, rows, formula, queries, 3)
+
+
 def test_a_few_queries_pack_nothing_and_many_calls_do(work):
     rows, queries = rows_and_queries(tables.gaussian, 17_000, 20, 256)
     model = NearestNeighbors().fit(rows)
@@ -162,7 +171,7 @@ def test_the_sparse_index_never_measures_far_rows(name):
 def test_a_radius_graph_in_batches_of_changing_room(by_distance, monkeypatch):
     monkeypatch.setattr("nearkin.core.search._FIRST_RADIUS_QUERIES", 50)
     monkeypatch.setattr("nearkin.core.search._BATCH_BYTES", 200_000)
-    monkeypatch.setattr("nearkin.index.trees._FEWEST_TOGETHER", 100)
+    monkeypatch.setattr("nearkin.index.filtering._LONG_RERANK", 1e5)
     rows = np.random.default_rng(0).normal(size=(900, 2)).round(2)
     rows = rows[np.argsort(-np.abs(rows).sum(axis=1))]  # from lonely to crowded
     rows[::20] = rows[-1]

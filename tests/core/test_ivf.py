@@ -1,6 +1,8 @@
 """The IVF index gives the plain answer, bit for bit, and its bounds hold at their margins."""
 
+import math
 from fractions import Fraction
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -9,18 +11,25 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from nearkin import KNeighborsClassifier, NearestNeighbors
-from nearkin.index import IndexParams, SearchParams, build_index, ivf, pca
-from nearkin.index.centres import Centres
+from nearkin.index import IndexParams, SearchParams, build_index, filtering, ivf, pca
+from nearkin.index.centres import Centres, locate, widen
+from nearkin.index.filter_space import FilterSpace
 from nearkin.index.flat import FlatIndex
+from nearkin.index.quantizers import quantizers_for
 from nearkin.index.scan import ExactScan
 from nearkin.kernels import cpu
-from nearkin.kernels.cell_bounds import bound_cells
 from nearkin.metrics import resolve_metric
 from tests import oracle
 from tests.core import tables
 from tests.core.tables import KINDS, clustered, rows_and_queries
 from tests.core.test_bounds import half_steps, nearly_equal, on_a_line, signs
 from tests.core.test_exactness import around, assert_same, scanned, searched
+
+
+@pytest.fixture(autouse=True, scope="module")
+def with_the_rerank_of_long_searches():
+    with mock.patch.object(filtering, "_LONG_RERANK", 0):
+        yield
 
 
 @st.composite
@@ -100,10 +109,18 @@ def test_values_beyond_the_filters_range(size, n_features):
         assert_same(fitted(rows).kneighbors(queries, k), expected)
 
 
+@pytest.mark.parametrize("size", [1e12, 1e13, 1e14])
+def test_many_rows_and_their_queries_beyond_where_centres_lie(size):
+    rows, queries = rows_and_queries(tables.gaussian, 5000, 300, 3)
+    rows[::3] *= size
+    expected = oracle.kneighbors(oracle.minkowski(rows, queries * size), 5)
+    assert_same(fitted(rows).kneighbors(queries * size), expected)
+
+
 @pytest.mark.parametrize(
     "low, high, fraction", [(0, 256, 0), (-128, 128, 0), (-999, 999, 0), (0, 99, 0.5), (0, 99, 0.1)]
 )
-@pytest.mark.parametrize("n_features", [8, 13, 70])
+@pytest.mark.parametrize("n_features", [3, 8, 13, 70])
 def test_each_storage_type_with_queries_of_any_type(low, high, fraction, n_features):
     table = np.random.default_rng(0).integers(low, high, (3200, n_features)) + float(fraction)
     rows, queries = table[:2000], table[2000:]
@@ -123,10 +140,7 @@ def test_ties_vote_as_in_the_oracle(kind):
 
 
 @pytest.mark.parametrize("n_features", [4, 24, 200])
-@pytest.mark.parametrize("has_projection", [False, True])
-def test_cells_leave_few_rows_and_answer_every_query(n_features, has_projection, monkeypatch):
-    if has_projection:
-        monkeypatch.setattr(pca, "nanoseconds_to_fit", lambda _: 0)
+def test_cells_leave_few_rows_and_answer_every_query(n_features, monkeypatch):
     rows, queries = rows_and_queries(clustered, 12_000, 200, n_features)
     metric = resolve_metric("euclidean", None, None, n_features)
     index = build_index(rows, metric, IndexParams("ivf"), 1)
@@ -134,6 +148,19 @@ def test_cells_leave_few_rows_and_answer_every_query(n_features, has_projection,
     heaps, n_pairs = index.search_with(queries, SearchParams(5, np.inf, 5, 1), 1.0)
     assert_same(heaps[:2], oracle.kneighbors(oracle.minkowski(rows, queries), 5))
     assert n_pairs < len(rows) * len(queries) / 8
+
+
+@pytest.mark.skipif(not cpu.BYTE_PRODUCT, reason="only bytes are projected")
+@pytest.mark.parametrize("n_projections", [1, 3])
+def test_rows_may_be_packed_on_other_axes_than_the_centres(n_projections):
+    rows, queries = rows_and_queries(tables.low_rank, 6000, 100, 200)
+    flat = FlatIndex(rows, resolve_metric("euclidean", None, None, 200).formula)
+    flat.projections = pca.fit_projections(rows, flat.space, 5)[-n_projections:]
+    quantizer = flat.whole_quantizers[0].with_projection(flat.projections[-1])
+    heaps = ivf.IVFIndex(flat, 1, quantizer=quantizer).search(
+        queries, SearchParams(5, np.inf, 5, 1)
+    )
+    assert_same(heaps[:2], oracle.kneighbors(oracle.minkowski(rows, queries), 5))
 
 
 def test_queries_that_bytes_do_not_suit_go_to_the_flat_index():
@@ -159,43 +186,58 @@ def exact_square(a, b):
     return sum((Fraction(float(x)) - Fraction(float(y))) ** 2 for x, y in zip(a, b, strict=True))
 
 
-@settings(max_examples=150)
+def visited(centre_points, rows, homes, queries, query_homes, distances, as_floats=False):
+    """The mask (n_queries, n_cells) of visits, with the best quantizer or that for floats."""
+    formula = resolve_metric("euclidean", None, None, rows.shape[1]).formula
+    quantizers = quantizers_for(rows, FilterSpace(formula, rows.shape[1], None, None))
+    centres = Centres(centre_points, quantizers[-2 if as_floats else 0])
+    homes, encode = np.int16(homes), centres.quantizer.encode_queries
+    cells = centres.cells(encode(rows), homes, np.argsort(homes), 1)
+    visits = centres.visits_within(cells, encode(queries), np.int16(query_homes), distances)
+    return np.unpackbits(visits.view(np.uint8), axis=1, bitorder="little").T[: len(queries)] > 0
+
+
+@settings(max_examples=300)
 @given(
     st.sampled_from([1, 2, 9, 64]),
-    st.sampled_from([1e-22, 1e-9, 1, 1e10]),
+    st.sampled_from([1e-22, 1e-9, 1, 1e7]),
     st.sampled_from([0, 1, 3000]),
+    st.sampled_from([1e-7, 1e-3, 1]),
+    st.sampled_from(["bytes", "half steps", "floats"]),
     st.integers(0, 9999),
 )
-def test_bounds_hold_where_they_are_equalities(n_axes, scale, width, seed):
-    """Rows lie on the bisector of two centres, or on a cell's edge, and queries straight across.
+def test_a_cell_is_visited_where_its_bound_is_an_equality(n_axes, scale, width, step, kind, seed):
+    """A row and the queries lie along the line of two centres, perhaps far to one side of it.
 
-    Those far along the bisector are put in either cell by rounding alone.
+    With half steps, quantising moves them along that line too, and as far as it can.
     """
     rng = np.random.default_rng(seed)
     along, across = np.linalg.qr(rng.standard_normal((n_axes, 2)))[0].T[[0, -1]]
-    origin = rng.standard_normal(n_axes) + width * across * (n_axes > 1)
+    origin, aside = rng.standard_normal(n_axes), width * across * (n_axes > 1)
+    if kind == "half steps":
+        along, origin, aside = np.arange(n_axes) >= (n_axes > 1), np.eye(n_axes)[0] * 127, 0
 
-    def points(*steps, start=origin):
-        return ((start + np.outer(np.hstack(steps), along)) * scale).astype(np.float32)
+    def points(steps, start=origin + aside):
+        return ((start + np.outer(steps, along)) * scale).astype(np.float32)
 
-    centres = Centres(points([-1, 1], start=origin - width * across * (n_axes > 1)), None)
-    near_zero = rng.standard_normal(8) * 1e-7 * (1 + width**2)
-    for rows in (points(near_zero), points([0.5, -0.5])):
-        cells = centres.cells(*(found := centres.nearest(rows)))
-        queries = points(near_zero * 3, [-3, -0.7, -1e-3, 1e-3, 0.2, 40])
-        bounds = np.empty((len(queries), centres.n_padded), np.float32)
-        bound_cells(cells, centres.nearest(queries, bounds)[0], bounds)
-        for query, own in zip(queries, bounds, strict=True):
-            for row, bound in zip(rows, own[found[0]], strict=True):
-                assert bound <= 0 or Fraction(float(bound)) ** 2 <= exact_square(query, row)
+    at = rng.choice([-1.499, -0.501, 0, 0.501, 1.499])
+    row = points([at])
+    queries = points(np.r_[at - step * rng.random(8), at, -9.501, -2.501, -2.499, 40])
+    distances = np.array([math.sqrt(exact_square(query, row[0])) for query in queries])
+    centres, homes = points([-3, 3], origin), np.zeros(len(queries))
+    assert visited(centres, row, [1], queries, homes, distances, kind == "floats")[:, 1].all()
 
 
-def test_the_bounds_are_tight():
-    centres = Centres(np.float32([[-1, 0], [1, 0], [-9, 0]]), None)
-    cells = centres.cells(*centres.nearest(np.float32([[1, 5], [-8, 0]])))
-    bounds = np.empty((1, centres.n_padded), np.float32)
-    bound_cells(cells, centres.nearest(np.float32([[-2, 0]]), bounds)[0], bounds)
-    np.testing.assert_allclose(bounds[0, :3], [-np.inf, 2, 6], rtol=1e-4)  # a bisector, a ball
+@pytest.mark.parametrize("n_axes, slack", [(2, 1e-4), (12, 0.02)])
+def test_a_cell_that_ends_short_of_the_bisector_is_skipped_until_it_is_reached(n_axes, slack):
+    def points(*pairs):
+        return np.pad(np.float32(pairs), [(0, 0), (0, n_axes - 2)])
+
+    centres, rows = points([-4, 0], [4, 0], [0, 9]), points([3, 5], [6, 0])
+    distances = np.array([5 * (1 - slack), 5, np.nan])
+    visits = visited(centres, rows, [1, 1], points(*[[-2, 0]] * 3), [0, 0, 0], distances)
+    assert visits[:, 1].tolist() == [False, True, False]
+    assert not visits[:, 2:].any()  # empty, or padding
 
 
 @given(st.sampled_from([None, "rotation", "axes"]), st.integers(0, 999))
@@ -203,12 +245,14 @@ def test_locating_moves_points_apart_by_less_than_it_says(kind, seed):
     rng = np.random.default_rng(seed)
     axes = np.linalg.qr(rng.standard_normal((40, 32)))[0]
     projections = {"rotation": pca.rotation(40), "axes": pca.PCAProjection(pca._as_strips(axes), 0)}
-    centres = Centres(np.zeros((1, 1), np.float32), projections.get(kind))
+    projection = projections.get(kind)
     queries = rng.standard_normal((50, 32)) @ axes.T
     rows = queries + 10.0 ** rng.integers(-9, 3, (50, 1)) * rng.standard_normal((50, 32)) @ axes.T
     distances = np.linalg.norm(rows - queries, axis=1)
-    located = np.linalg.norm(centres.locate(rows).astype(float) - centres.locate(queries), axis=1)
-    assert (located <= centres.widen(distances, np.linalg.norm(queries, axis=1))).all()
+    located = np.linalg.norm(
+        np.float64(locate(rows, projection)) - locate(queries, projection), axis=1
+    )
+    assert (located <= widen(distances, np.linalg.norm(queries, axis=1), projection)).all()
     assert (located > distances).any()
 
 

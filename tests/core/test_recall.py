@@ -9,16 +9,22 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
+import nearkin
 from nearkin import (
+    GridSearchCV,
     KNeighborsClassifier,
     KNeighborsRegressor,
     KNeighborsTransformer,
+    LocalOutlierFactor,
     NearestNeighbors,
     load,
     save,
 )
+from nearkin.index import SearchParams, quantizers
 from nearkin.index.calibration import Calibrator
+from nearkin.index.flat import FlatIndex
 from nearkin.index.ivf import IVFIndex
+from nearkin.metrics import resolve_metric
 from tests import oracle
 from tests.core import tables
 from tests.core.tables import clustered, gaussian, rows_and_queries
@@ -42,6 +48,22 @@ def skewed(rng, shape):
     return np.exp(overlapping(rng, shape) / 4)
 
 
+def ratings(rng, shape):
+    """Few values, so that distances tie and equal values have equal rounding errors."""
+    return np.round(overlapping(rng, shape) / 2).clip(-2, 2)
+
+
+def near_copies(rng, shape):
+    """Groups that are tighter than the bytes are fine."""
+    groups = overlapping(rng, (shape[0] // 40, shape[1]))
+    return groups[rng.integers(len(groups), size=shape[0])] + gaussian(rng, shape) / 100
+
+
+def curved(rng, shape):
+    """A surface that folds around hollows, in which a mixture of its rows lies."""
+    return np.sin(gaussian(rng, (shape[0], 5)) @ gaussian(rng, (5, shape[1])))
+
+
 def share_found(model, rows, queries, k, metric="euclidean"):
     """A row that ties with the k-th counts. Also checks the distances, and that none is short."""
     distances, found = model.kneighbors(queries, k)
@@ -59,7 +81,9 @@ def case():
     return rows, queries, model, model.kneighbors(queries)
 
 
-@pytest.mark.parametrize("kind", [clustered, overlapping, skewed, gaussian, tables.heavy_tails])
+@pytest.mark.parametrize(
+    "kind", [clustered, overlapping, skewed, gaussian, tables.heavy_tails, ratings, near_copies]
+)
 @pytest.mark.parametrize("recall, k", [(0.8, 1), (0.98, 14)])
 def test_the_share_is_met(kind, recall, k):
     rows, queries = rows_and_queries(kind, N_ROWS, 500, 20)
@@ -87,7 +111,7 @@ UNLIKE = {
 }
 
 
-@pytest.mark.parametrize("kind", [clustered, islands, overlapping, skewed])
+@pytest.mark.parametrize("kind", [clustered, curved, islands, overlapping, skewed])
 def test_the_share_is_met_for_queries_unlike_the_rows(kind):
     rows, queries = rows_and_queries(kind, N_ROWS, 200, 64 if kind is islands else 24)
     model = NearestNeighbors(n_neighbors=10, recall=0.95).fit(rows)
@@ -95,11 +119,29 @@ def test_the_share_is_met_for_queries_unlike_the_rows(kind):
         assert share_found(model, rows, change(np.random.default_rng(0), queries), 10) >= 0.95, name
 
 
+def test_the_share_is_met_between_two_islands():
+    rows, queries = rows_and_queries(islands, 15_000, 400, 160)
+    model = NearestNeighbors(n_neighbors=1, metric="cosine", recall=0.98).fit(rows)
+    assert share_found(model, rows, (queries + queries[::-1]) / 2, 1, "cosine") >= 0.98
+
+
 @pytest.mark.parametrize("metric, n_features", [("cosine", 24), ("euclidean", 150)])
 def test_other_filter_spaces(metric, n_features):
     rows, queries = rows_and_queries(overlapping, N_ROWS, 200, n_features)
     model = NearestNeighbors(n_neighbors=10, recall=0.9, metric=metric).fit(rows)
     assert 0.9 <= share_found(model, rows, queries, 10, metric) < 1
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("kind, n_features", [(near_copies, 150), (islands, 70)])
+@pytest.mark.parametrize("k", [1, 5])
+def test_no_query_is_short_when_likely_brackets_fail(metric, kind, n_features, k, monkeypatch):
+    monkeypatch.setattr(quantizers, "_LIKELY", 0.5)
+    rows, queries = rows_and_queries(kind, 12_000, 2000, n_features)
+    flat = FlatIndex(rows, resolve_metric(metric, None, None, n_features).formula)
+    heaps = IVFIndex(flat, 1).search_with(queries, SearchParams(k, np.inf, k, 1), 0.1)[0]
+    true = np.take_along_axis(cdist(queries, rows, metric), heaps.rows[:, :k].clip(0), axis=1)
+    assert_allclose(heaps.distances[:, :k], true, rtol=1e-6)
 
 
 @pytest.mark.parametrize("k", [1, 10, 11, 60, 500, 5000])
@@ -127,6 +169,8 @@ def test_threads_batches_and_row_order_change_nothing(case):
     assert_same((distances, order[found]), expected)
     assert other.recall_ == model.recall_
     assert_array_equal(other.kneighbors(queries, 3)[0], model.kneighbors(queries, 3)[0])
+    many = model.kneighbors(queries[:300], 200)[1]
+    assert_array_equal(order[other.kneighbors(queries[:7], 200)[1]], many[:7])
     batches = np.split(queries, [1, 2, 15, 100])
     assert_array_equal(np.vstack([model.kneighbors(batch)[1] for batch in batches]), expected[1])
 
@@ -156,6 +200,29 @@ def test_the_learners_and_the_transformer_use_those_neighbours(case):
     assert_allclose(classifier.predict_proba(queries)[:, 1], (y > 0.5)[found].mean(axis=1))
     transformer = KNeighborsTransformer(n_neighbors=10, recall=0.9, mode="connectivity").fit(rows)
     assert_array_equal(transformer.transform(queries).indices, found.ravel())
+
+
+def test_tuning_and_outlier_factors_come_near_the_exact_ones(case):
+    rows, grid = case[0], {"n_neighbors": [5]}
+    y, split = rows[:, 0] * rows[:, 1] > 0, np.split(np.arange(N_ROWS), [26_000])
+    exact, approximate = (
+        GridSearchCV(KNeighborsClassifier(recall=recall), grid, cv=[split]).fit(rows, y)
+        for recall in (None, 0.9)
+    )
+    gaps = exact.cv_results_["mean_test_score"] - approximate.cv_results_["mean_test_score"]
+    assert 0 < np.abs(gaps).max() < 0.02
+    exact, approximate = (LocalOutlierFactor(recall=recall).fit(rows) for recall in (None, 0.9))
+    gaps = exact.negative_outlier_factor_ - approximate.negative_outlier_factor_
+    assert 0 < np.abs(gaps).mean() < 0.01
+
+
+def test_shards_keep_the_share(case):
+    da, (rows, queries, _, _) = pytest.importorskip("dask.array"), case
+    model = nearkin.dask.KNeighborsRegressor(10, recall=0.9)
+    model.fit(da.from_array(rows, 15_000), da.zeros(len(rows), chunks=15_000))
+    true = np.sort(cdist(queries[:300], rows))[:, [9]]
+    assert 0.9 <= (model.kneighbors(queries[:300])[0].compute() <= true * (1 + 1e-9)).mean() < 1
+    assert 0.9 <= model.recall_ < 1
 
 
 def test_added_rows_keep_the_share(case):

@@ -49,8 +49,8 @@ def find_duplicates(rows: Matrix, eligible: np.ndarray | None, n_jobs: int | Non
     if rows.shape[0] < _FEWEST_ROWS:
         return no_duplicates()
     if isinstance(rows, np.ndarray) and rows[0].nbytes >= 8 * _FIRST_BYTES:
-        beginnings = rows[:, : _FIRST_BYTES // rows.itemsize].copy()
-        if not _mark_frequent(hash_each_row(beginnings, n_jobs)).any():
+        beginnings = hash_dense_rows(rows, n_jobs, _FIRST_BYTES // rows.itemsize)
+        if not _mark_frequent(beginnings).any():
             return no_duplicates()
     frequent = _mark_frequent(hashes := hash_each_row(rows, n_jobs))
     candidates = np.flatnonzero(frequent if eligible is None else frequent & eligible)

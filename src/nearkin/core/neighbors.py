@@ -7,7 +7,7 @@ import numpy as np
 
 from nearkin.index import Matrix
 from nearkin.kernels.heaps import empty_heaps
-from nearkin.kernels.lists import join_lists, move_lists
+from nearkin.kernels.lists import drop_one, drop_rows, join_lists, move_lists
 from nearkin.kernels.vectors import DOUBLE_LANES
 from nearkin.threads import parallel_for
 
@@ -75,6 +75,24 @@ class Neighbors(NamedTuple):
         kept = np.take_along_axis(self.ids, sources, axis=1)
         kept[in_group, at[in_group] + 1] = ~rows[in_group]
         return Neighbors(self.queries, distances, kept, self.counts + growth)
+
+    def dropping(self, rows: np.ndarray, n_jobs: int | None) -> "Neighbors":
+        """`without` for lists of single rows. This changes the arrays."""
+        arrays = *self[1:], rows.astype(np.int64, copy=False)
+
+        def drop(start: int, stop: int) -> None:
+            drop_rows(*(array[start:stop] for array in arrays))
+
+        parallel_for(drop, len(rows), self.ids.shape[1], n_jobs)
+        return self
+
+    def with_one_less(self, rows: np.ndarray) -> "Neighbors":
+        """Leave out one row per query, or else its last place. This reuses the arrays."""
+        n_queries, width = len(rows), self.ids.shape[1] - 1
+        flat = self.distances.ravel(), self.ids.ravel()
+        drop_one(*flat, self.counts, rows.astype(np.int64, copy=False))
+        distances, ids = (kept[: n_queries * width].reshape(-1, width) for kept in flat)
+        return Neighbors(self.queries, distances, ids, self.counts)
 
     def narrowed(self, radii: np.ndarray) -> "Neighbors":
         """Only those within each query's own radius. ``radii`` covers all batches."""

@@ -14,11 +14,12 @@ from nearkin.core.searcher import Searcher
 from nearkin.index import Matrix, SearchParams
 from nearkin.kernels.duplicates import list_members
 from nearkin.kernels.heaps import empty_heaps
-from nearkin.kernels.lists import drop_rows
 from nearkin.progress import metered
 
 #: What one batch of queries and their neighbours may take. Two batches can be alive at once.
 _BATCH_BYTES = 48 << 20
+#: How many times as much it may take if the caller keeps all the neighbours anyway.
+_KEPT_BATCHES = 4
 #: A neighbour's distance and id, and the copies made while renumbering them.
 _BYTES_PER_ENTRY = 32
 #: A radius search begins with a small batch, which shows how much room its queries need.
@@ -45,13 +46,26 @@ def kneighbors(
     Where fewer than k rows have a query's key, the last distances are infinite.
     """
     check_k(searcher, queries, k)
-    shape = (queries.points.shape[0], k)
-    distances, rows = np.empty(shape), np.empty(shape, np.int64)
-    for near in nearest(searcher, queries, k, False, n_jobs):
-        if near.ids.shape == shape:
+    n_queries, n_places = queries.points.shape[0], k + (queries.exclude is not None)
+    n_points = min(n_places, searcher.n_points)
+    params = SearchParams(n_points, np.inf, n_points, n_jobs)
+    extra_bytes = _BYTES_PER_ENTRY * (n_places - n_points)
+    # One batch can be the result itself, and lets an index put all the queries in order.
+    room = _BYTES_PER_ENTRY * n_places * n_queries
+    result = None
+    for near in _in_batches(searcher, queries, params, False, extra_bytes, room):
+        near = _list_rows(searcher, near, n_places)
+        if queries.exclude is not None:
+            near = near.with_one_less(queries.exclude[near.queries])
+        if len(near.counts) == n_queries:
             return near.distances, near.ids
-        distances[near.queries], rows[near.queries] = near.distances[:, :k], near.ids[:, :k]
-    return distances, rows
+        distances, rows = result = result or _empty_result(n_queries, k)
+        distances[near.queries], rows[near.queries] = near.distances, near.ids
+    return result or _empty_result(0, k)
+
+
+def _empty_result(n_queries: int, k: int) -> tuple[np.ndarray, np.ndarray]:
+    return np.empty((n_queries, k)), np.empty((n_queries, k), np.int64)
 
 
 def nearest(
@@ -86,29 +100,41 @@ def within(
     whole_groups: bool,
     n_jobs: int | None = None,
     extra_bytes: int = 0,
+    are_kept: bool = False,
 ) -> Iterator[Neighbors]:
-    """All neighbours at ``radius`` or nearer. The ids are row numbers, unless ``whole_groups``."""
+    """All neighbours at ``radius`` or nearer. The ids are row numbers, unless ``whole_groups``.
+
+    If they ``are_kept``, batches are larger, and so their queries lie closer together.
+    """
     params = SearchParams(0, radius, min(_FIRST_RADIUS_CAPACITY, searcher.n_points), n_jobs)
-    for near in _in_batches(searcher, queries, params, True, extra_bytes):
+    room = _KEPT_BATCHES * _BATCH_BYTES if are_kept else 0
+    for near in _in_batches(searcher, queries, params, True, extra_bytes, room):
         for part in [near] if whole_groups else _list_all_rows(searcher, near):
             if whole_groups or queries.exclude is None:
                 yield _excluding(searcher, part, queries, whole_groups)
             else:  # most of a batch is padding, which `_excluding` would copy
-                drop_rows(*part[1:], queries.exclude[part.queries].astype(np.int64))
-                yield part
+                yield part.dropping(queries.exclude[part.queries], n_jobs)
 
 
 def _in_batches(
-    searcher: Searcher, queries: Queries, params: SearchParams, wants_all: bool, extra_bytes: int
+    searcher: Searcher,
+    queries: Queries,
+    params: SearchParams,
+    wants_all: bool,
+    extra_bytes: int,
+    room: int = 0,
 ) -> Iterator[Neighbors]:
-    """If ``wants_all``, a query that has more neighbours than fit is searched for again."""
+    """If ``wants_all``, a query that has more neighbours than fit is searched for again.
+
+    ``room`` is the bytes that a batch may take, if not the usual.
+    """
     points, capacity = queries.points, params.capacity
     if queries.exclude is None or points is not searcher.rows:
         check_values(points, searcher.metric, searcher.names)
     n_queries = points.shape[0]
     if n_queries > 1:
         extra_bytes += searcher.bytes_to_lay_out(points)
-    step, search = _batch_size(capacity, extra_bytes), metered(searcher.search, n_queries)
+    step, search = _batch_size(capacity, extra_bytes, room), metered(searcher.search, n_queries)
     if params.k == 0 and n_queries > 4 * _FIRST_RADIUS_QUERIES:
         step = min(step, _FIRST_RADIUS_QUERIES)
     start = 0
@@ -121,7 +147,7 @@ def _in_batches(
             near = search(points, which, params)
         if params.k == 0 and start < n_queries:
             capacity = min(_room_for(near.counts), searcher.n_points)
-            step = _batch_size(capacity, extra_bytes)
+            step = _batch_size(capacity, extra_bytes, room)
         if not wants_all:
             np.minimum(near.counts, capacity, out=near.counts)
         if not wants_all or near.counts.item(near.counts.argmax()) <= params.capacity:
@@ -178,8 +204,8 @@ def _list_all_rows(searcher: Searcher, near: Neighbors) -> Iterator[Neighbors]:
         yield _list_rows(searcher, near.select(which), capacity)
 
 
-def _batch_size(capacity: int, extra_bytes: int) -> int:
-    return max(_BATCH_BYTES // (_BYTES_PER_ENTRY * capacity + extra_bytes), 1)
+def _batch_size(capacity: int, extra_bytes: int, room: int = 0) -> int:
+    return max(max(room, _BATCH_BYTES) // (_BYTES_PER_ENTRY * capacity + extra_bytes), 1)
 
 
 def _by_need(needs: np.ndarray, extra_bytes: int) -> Iterator[tuple[np.ndarray, int]]:

@@ -183,13 +183,15 @@ class RadiusNeighborsMixin(NeighborsBase):
 
     def count_neighbors(self, X: Any = None, radius: Any = None) -> np.ndarray:
         """How many rows `radius_neighbors` would find for each query, without keeping them."""
-        batches, n_queries = self._within(self.fitted_model(), X, radius)
+        batches, n_queries = self._within(self.fitted_model(), X, radius, are_kept=False)
         counts = np.empty(n_queries, np.int64)
         for near in batches:
             counts[near.queries] = near.counts
         return counts
 
-    def _within(self, model: Model, X: Any, radius: Any) -> tuple[Iterator[Neighbors], int]:
+    def _within(
+        self, model: Model, X: Any, radius: Any, are_kept: bool = True
+    ) -> tuple[Iterator[Neighbors], int]:
         """The batches of neighbours, and the number of queries."""
         queries, radius = model.queries(X), self.radius if radius is None else radius
         n_queries, radii = queries.points.shape[0], None
@@ -198,7 +200,8 @@ class RadiusNeighborsMixin(NeighborsBase):
             if len(radii) != n_queries:
                 raise ValueError(f"radius has {len(radii)} items for {n_queries} queries.")
         check_parameter(self, "radius", radius if radii is None else radii.min())
-        batches = search.within(model.searcher, queries, float(np.max(radius)), False, self.n_jobs)
+        largest = float(np.max(radius))
+        batches = search.within(model.searcher, queries, largest, False, self.n_jobs, 0, are_kept)
         return batches if radii is None else (near.narrowed(radii) for near in batches), n_queries
 
 

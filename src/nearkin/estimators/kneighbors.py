@@ -34,7 +34,7 @@ class KNeighborsClassifier(Classifier, KNeighborsMixin):
     algorithm : {"auto", "brute", "kd_tree", "ball_tree", "ivf"}, default="auto"
         How to search. Without ``recall``, it never changes an answer.
     leaf_size : int, default=30
-        The most rows in a tree's leaf.
+        A tree's leaves hold up to twice this many rows, as in scikit-learn.
     p : float, default=2
         The power of the Minkowski metric: any number above 0, or infinity.
     metric : str or callable, default="minkowski"

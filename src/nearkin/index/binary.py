@@ -4,14 +4,13 @@ import numpy as np
 
 from nearkin.index.filter_space import golden_stride
 from nearkin.index.protocol import SearchParams
-from nearkin.index.quantizers import aligned
 from nearkin.index.scan import nanoseconds_per_pair
 from nearkin.kernels.binary import search_bits
 from nearkin.kernels.distance import JACCARD, Formula
 from nearkin.kernels.heaps import Heaps
 from nearkin.kernels.metric_tree import Balls, measure_pairs, search_balls
 from nearkin.kernels.rows import as_rows
-from nearkin.kernels.vectors import DOUBLE_LANES
+from nearkin.kernels.vectors import DOUBLE_LANES, aligned
 from nearkin.progress import count_answered
 from nearkin.threads import parallel_for
 

@@ -2,9 +2,9 @@
 
 The effort is set on samples whose neighbours are found exactly. Training rows stand for the queries
 of a graph. But a new query has no copies among the rows, and may lie between them: for those stand
-mixtures of rows, with the rows' own spread. Those of a cell's rows are like ordinary queries, and
-those of all rows fall in the gaps between clusters. The recall is then measured on other training
-rows.
+mixtures of rows. Those of a cell's rows are like ordinary queries. The other kinds fall in the gaps
+between clusters and the hollows of a curved surface. Each kind must meet the share on its own. The
+recall is then measured on other training rows.
 """
 
 import math
@@ -32,7 +32,7 @@ class _Sample(NamedTuple):
     queries: np.ndarray
     distances: np.ndarray  # the true ones of the first places
     n_own: int  # the places that a query takes itself
-    n_exact: int  # further queries, which need no search to know that they miss nothing
+    n_exact: int = 0  # further queries, which need no search to know that they miss nothing
 
     def meets(self, recall: float, misses: np.ndarray) -> bool:
         """By a lower confidence bound. The last term is for misses too rare to show."""
@@ -49,23 +49,26 @@ class Calibrator:
     ) -> None:
         self._index, self.most_k = index, most_k
         rows, measured = np.split(index.flat.rows[held_out], [_ROWS])
-        scattered = _mix_all(rows[:_MIXED])
-        inside = scattered[index.are_inside(scattered, n_jobs)]
-        in_cells = _mix_fours(index.flat.rows[index.draw_from_cells(_MIXTURES, 4)])
-        parts = rows, measured, in_cells, inside
-        true = index.search(np.vstack(parts), _first(most_k + 1, n_jobs)).distances
-        distances = np.split(true, np.cumsum([len(part) for part in parts[:-1]]))
-        own, exact = (1, 1, 0, 0), (0, 0, 0, _MIXTURES - len(inside))
-        self._rows, self._measured, *new = map(_Sample, parts, distances, own, exact)
-        self._new = [sample for sample in new if len(sample.queries)]
+        mixtures = _mix_all(rows[:_MIXED]), *_mix_pairs(rows[:_MIXTURES], rows[-_MIXTURES:])
+        inside = [each[index.are_inside(each, n_jobs)] for each in mixtures]
+        new = _mix_fours(index.flat.rows[index.draw_from_cells(_MIXTURES, 4)]), *inside
+        queries = np.vstack([rows, measured, *new])
+        true = index.search(queries, _first(most_k + 1, n_jobs)).distances
+        parts = (np.split(each, [_ROWS, N_HELD_OUT]) for each in (queries, true))
+        self._rows, self._measured, self._new = map(_Sample, *parts, (1, 1, 0))
+        ends = np.cumsum([len(each) for each in new])
+        self._kinds = np.split(np.arange(ends[-1]), ends[:-1])
 
     def calibrate(self, k: int, recall: float, n_jobs: int | None) -> tuple[float, float]:
         """The effort, and the recall that is measured at it, which is at least the one given."""
-        effort = self._least_effort(self._rows, k, recall, _LEAST_EFFORT, None, n_jobs)
-        for sample in self._new:
-            misses = self._misses(sample, slice(None), k, effort, n_jobs)
-            if not sample.meets(recall, misses):
-                effort = self._least_effort(sample, k, recall, effort, misses, n_jobs)
+        effort = low = self._least_effort(self._rows, k, recall, _LEAST_EFFORT, None, n_jobs)
+        misses = self._misses(self._new, slice(None), k, low, n_jobs)  # quicker all at once
+        for kind in self._kinds:
+            queries, distances = self._new.queries[kind], self._new.distances[kind]
+            sample = _Sample(queries, distances, 0, _MIXTURES - len(kind))
+            if not sample.meets(recall, misses[kind]):
+                enough = self._least_effort(sample, k, recall, low, misses[kind], n_jobs)
+                effort = max(effort, enough)
         while True:
             measured = 1 - self._misses(self._measured, slice(None), k, effort, n_jobs).mean()
             if measured >= recall:
@@ -75,7 +78,9 @@ class Calibrator:
     def nanoseconds_per_query(self, k: int, effort: float, n_jobs: int | None) -> float:
         index, queries = self._index, self._rows.queries[:_TIMED]
         n_pairs = index.search_with(queries, _first(k + 1, n_jobs), effort)[1] / _TIMED
-        return ivf.nanoseconds_per_query(len(index.flat.rows), index.quantizer, k, n_pairs)
+        return ivf.nanoseconds_per_query(
+            len(index.flat.rows), len(index.centres), index.quantizer, k, n_pairs
+        )
 
     def _least_effort(
         self,
@@ -110,8 +115,7 @@ class Calibrator:
 
 @np.errstate(all="ignore")
 def _mix_fours(groups: np.ndarray) -> np.ndarray:
-    halves = groups / np.float64(2)
-    return np.nan_to_num(halves[:, :3].sum(axis=1) - halves[:, 3])
+    return np.nan_to_num(np.einsum("j,ijk->ik", [0.5, 0.5, 0.5, -0.5], groups), copy=False)
 
 
 @one_blas_thread()
@@ -120,7 +124,14 @@ def _mix_all(rows: np.ndarray) -> np.ndarray:
     """Draws from the normal distribution that has the rows' mean and covariance."""
     weights = np.random.default_rng(0).standard_normal((_MIXTURES, len(rows))) / len(rows) ** 0.5
     weights += 1 / len(rows) - weights.mean(axis=1, keepdims=True)
-    return np.nan_to_num(weights @ rows)
+    return np.nan_to_num(weights @ rows.astype(np.float64), copy=False)
+
+
+@np.errstate(all="ignore")
+def _mix_pairs(rows: np.ndarray, others: np.ndarray) -> list[np.ndarray]:
+    """The points halfway from each row to another, and those halfway to the mean."""
+    halves = others / np.float64(2)
+    return [np.nan_to_num(rows / np.float64(2) + end) for end in (halves, halves.mean(axis=0))]
 
 
 def _first(k: int, n_jobs: int | None) -> SearchParams:

@@ -2,16 +2,13 @@
 
 import numpy as np
 
-from nearkin.index.panels import new_scratch
-from nearkin.index.quantizers import Quantizer, aligned
-from nearkin.kernels.cell_filter import Gathering, filter_cells, gather_panels
-from nearkin.kernels.cpu import GROUP_QUERIES, PANEL_ROWS
-from nearkin.kernels.flat_filter import BLOCK_BYTES, Packed
+from nearkin.index.quantizers import Quantizer
+from nearkin.kernels.cell_filter import filter_cells, gather_panels
+from nearkin.kernels.cpu import PANEL_ROWS
+from nearkin.kernels.flat_filter import BLOCK_BYTES, new_scratch
+from nearkin.kernels.packing import Packed
 from nearkin.kernels.shortlist import Shortlist
 from nearkin.threads import LONGEST_STEP, checkpoint, parallel_for
-
-#: The most panels from which a query's first limit is taken.
-_FIRST_PANELS = 2048 // PANEL_ROWS
 
 
 class CellPanels:
@@ -50,34 +47,26 @@ class CellPanels:
         packed = self._quantizer.empty_rows(len(self.row_at) // PANEL_ROWS)
 
         def pack(start: int, stop: int) -> None:
-            positions = slice(start * PANEL_ROWS, stop * PANEL_ROWS)
-            which = self.row_at[positions]
+            which = self.row_at[start * PANEL_ROWS : stop * PANEL_ROWS]
             for items, panels in zip(codes[:2], packed[:2], strict=True):
                 gather_panels(items.view(np.int32), which, panels[start:stop].view(np.int32))
             if self._quantizer.refines:
                 for items, target in zip(codes[2:], packed[2:], strict=True):
-                    items.take(which, axis=0, out=target[positions], mode="clip")  # unbuffered
+                    own = target[start * PANEL_ROWS : stop * PANEL_ROWS]
+                    items.take(which, axis=0, out=own, mode="clip")  # unbuffered
 
         each = PANEL_ROWS * (20 + self._quantizer.space.n_dimensions)
         parallel_for(pack, len(packed.words), each, n_jobs)
         return packed
 
     def scan(self, visits: np.ndarray, queries: Packed, shortlist: Shortlist) -> int:
-        """Make the visits, and clear them. Returns the number of pairs of a query and a row."""
-        n_lanes = -(-2 * shortlist.uppers.shape[1] // PANEL_ROWS) * PANEL_ROWS
-        gathering = Gathering(
-            np.empty(len(shortlist.counts), np.int64),
-            aligned((queries.words.shape[1], GROUP_QUERIES), np.int32),
-            aligned((GROUP_QUERIES, n_lanes), np.float32),
-            np.empty(n_lanes, np.int64),
-            aligned((_FIRST_PANELS * GROUP_QUERIES, PANEL_ROWS), np.float32),
-        )
+        """Make the visits. Returns the number of pairs of a query and a row."""
+        visitors = np.empty(len(shortlist.counts), np.uint32)
         most_pairs = int(LONGEST_STEP / self._quantizer.nanoseconds_per_pair)
-        arguments = visits, queries, shortlist, new_scratch(), gathering, most_pairs
+        arguments = visits, queries, shortlist, new_scratch(), visitors, most_pairs
         blocks, tile, n_pairs = self._blocks, self._quantizer.tile, 0
         while len(blocks):
             checkpoint()
             n_blocks, n_new = filter_cells(tile, self._packed, blocks, *arguments)
             blocks, n_pairs = blocks[n_blocks:], n_pairs + n_new
-        visits[:] = 0
         return n_pairs

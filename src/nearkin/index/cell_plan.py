@@ -5,18 +5,24 @@ import math
 import numpy as np
 
 from nearkin.index import pca
-from nearkin.index.centres import SAMPLE_ROWS_PER_CELL, Centres, k_means, locate_rows
+from nearkin.index.centres import SAMPLE_ROWS_PER_CELL, k_means, locate
 from nearkin.index.filter_space import spaced
 from nearkin.index.pca import squared_distances
 from nearkin.index.quantizers import Quantizer
+from nearkin.kernels.cell_bounds import Cells
 from nearkin.kernels.tiles import BYTE_PRODUCTS
-from nearkin.threads import one_blas_thread
+from nearkin.locks import built_once
+from nearkin.threads import one_blas_thread, parallel_for
 
 #: In more dimensions, a rotation costs more than the finer bytes save.
 _MOST_TURNED = 128
 #: Centres lie on the fewest axes that keep this share of the variance.
 _VARIANCE = 0.8
+#: Coordinates embedded at a time.
+PIECE = 1 << 18
 _QUERIES = 32
+#: All of a cell's rows reach farther than its sample, whose supports are negative.
+_SAMPLED_SUPPORT = 0.6
 #: The sample neighbours from whose distances the k-th distance among all the rows is estimated.
 _RANKS = 16
 #: Bytes cannot tell a query's neighbours apart if it is this many times farther from the origin.
@@ -27,9 +33,11 @@ def projections_for(
     rows: np.ndarray, quantizer: Quantizer, order: np.ndarray
 ) -> list[pca.PCAProjection]:
     """New projections for a plan, if it could use one."""
-    if quantizer.space.n_dimensions > _MOST_TURNED and pca.suits(*rows.shape):
-        return pca.fit_projections(rows, quantizer.space, 1, order)
-    return []
+    space = quantizer.space
+    if space.n_dimensions <= _MOST_TURNED or not pca.suits(*rows.shape):
+        return []
+    few = pca.fit_projections(rows, space, 1, order, most_axes=32)  # which take a third as long
+    return few if few[0].variance >= _VARIANCE else pca.fit_projections(rows, space, 1, order)
 
 
 class CellPlan:
@@ -47,21 +55,33 @@ class CellPlan:
         n_cells: int,
         n_jobs: int | None,
     ) -> None:
-        space, projection = quantizer.space, quantizer.projection
-        if projection is None and space.n_dimensions > _MOST_TURNED:
+        space, projection = quantizer.space, None
+        if space.n_dimensions > _MOST_TURNED:
             projection = next((each for each in projections if each.variance >= _VARIANCE), None)
-        elif projection is None and quantizer.kind == BYTE_PRODUCTS:
+        elif quantizer.kind == BYTE_PRODUCTS:
             projection = pca.rotation(space.n_dimensions)
             quantizer = quantizer.with_projection(projection)
-        self.quantizer, self.n_cells = quantizer, n_cells
+        self.quantizer, self.projection, self.n_cells = quantizer, projection, n_cells
         self._rows, self._which = rows, order[: SAMPLE_ROWS_PER_CELL * n_cells].copy()
-        self._sample = locate_rows(rows, self._which, space, projection, n_jobs)
-        points, self._homes = k_means(self._sample, n_cells, n_jobs)
-        self.centres = Centres(points, projection)
+        n_axes = space.n_dimensions if projection is None else projection.n_axes
+        located = quantizer.for_axes(n_axes)
+        self._sample = np.empty((len(self._which), n_axes), np.float32)
+        self._codes = located.empty_queries(len(self._which))
+
+        def read(start: int, stop: int) -> None:
+            some = slice(start, stop)
+            self._sample[some] = locate(space.embed(rows, self._which[some]), projection)
+            located.encode_queries(self._sample[some], into=self._codes.part(some))
+
+        each, largest = 2 * quantizer.nanoseconds_to_pack, PIECE // space.n_dimensions
+        parallel_for(read, len(self._which), each, n_jobs, largest=largest)
+        self.centres, self._homes = k_means(self._sample, self._codes, located, n_cells, n_jobs)
 
     @one_blas_thread()
     @np.errstate(all="ignore")
-    def share_scanned(self, queries: np.ndarray, k: int, radius: float) -> float:
+    def share_scanned(
+        self, queries: np.ndarray, k: int, radius: float, n_jobs: int | None
+    ) -> float:
         """An estimate for an exact search, by the bounds of `nearkin.kernels.cell_bounds`."""
         space, centres = self.quantizer.space, self.centres
         like_queries = queries if len(queries) >= _QUERIES else self._rows
@@ -69,21 +89,26 @@ class CellPlan:
         points = space.embed(
             like_queries, len(like_queries) - 1 - spaced(len(like_queries), _QUERIES)
         )
-        located = centres.locate(points)
+        located = locate(points, self.projection)
         distances = self._kth_distances(points, located, k) if k else space.from_metric(radius)
 
-        offsets, radii = (
-            self._sample - centres.points[self._homes],
-            np.zeros(len(centres), np.float32),
-        )
-        np.maximum.at(radii, self._homes, np.sqrt(np.vecdot(offsets, offsets)))
-        squares = squared_distances(located, centres.points).clip(0)
-        rises = squares - squares.min(axis=1, keepdims=True)
-        to_bisectors = rises / (2 * centres.gaps(squares.argmin(axis=1)))
-        is_pruned = distances < np.maximum(np.sqrt(squares) - radii, to_bisectors).T
+        codes = centres.quantizer.encode_queries(located)
         if self.quantizer.kind == BYTE_PRODUCTS:
-            is_pruned &= np.sqrt(np.vecdot(points, points)) < _REMOTE * distances
-        return 1 - float(is_pruned.mean(axis=1)[self._homes].mean())
+            is_near = np.sqrt(np.vecdot(points, points)) < _REMOTE * distances
+            distances = np.where(is_near, distances, np.inf)
+        cells, homes = self._cells(n_jobs), centres.nearest(codes, len(points), 1)[0]
+        visits = centres.visits_within(
+            cells, codes, homes, np.resize(np.nan_to_num(distances, nan=np.inf), len(points))
+        )
+        n_visitors = np.bitwise_count(visits.view(np.uint64)).sum(axis=1)
+        return float(np.average(n_visitors, weights=cells.sizes)) / len(points)
+
+    @built_once
+    def _cells(self, n_jobs: int | None) -> Cells:
+        by_cell = np.argsort(self._homes, kind="stable")
+        cells = self.centres.cells(self._codes, self._homes, by_cell, n_jobs)
+        cells.supports[:] *= _SAMPLED_SUPPORT
+        return cells
 
     def _kth_distances(self, points: np.ndarray, located: np.ndarray, k: int) -> np.ndarray:
         """A neighbour's distance grows like a power of its rank, which the sample shows."""

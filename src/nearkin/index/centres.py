@@ -5,168 +5,166 @@ there as float32. Any centres give valid bounds, so poor ones cost only time.
 
 **Rounding.** Locating brings no two points farther apart, except that it moves each point y by at
 most e |y|. A row at distance F from the query q has a norm of at most |q| + F, so the two are
-located at most F (1 + e) + 2 e |q| apart. `Centres.widen` gives that.
+located at most F (1 + e) + 2 e |q| apart. `widen` gives that.
 """
 
 import math
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
-from nearkin.index.filter_space import FilterSpace
-from nearkin.index.pca import PCAProjection, as_float32, squared_distances
-from nearkin.index.quantizers import Quantizer, aligned
-from nearkin.kernels import tiles
-from nearkin.kernels.cell_bounds import Cells, CentrePanels, find_nearest
-from nearkin.kernels.cpu import GROUP_QUERIES, PANEL_ROWS, REGISTER_BYTES
-from nearkin.threads import count_threads, one_blas_thread, run_all
+from nearkin.index.pca import PCAProjection, as_float32
+from nearkin.index.quantizers import Quantizer
+from nearkin.kernels import cell_bounds
+from nearkin.kernels.cell_bounds import Cells, CentrePanels
+from nearkin.kernels.cpu import GROUP_QUERIES, PANEL_ROWS
+from nearkin.kernels.packing import ERROR, EXTRA, Packed
+from nearkin.kernels.vectors import aligned
+from nearkin.threads import one_blas_thread, parallel_for
 
 SAMPLE_ROWS_PER_CELL = 32
 _ROUNDS = 4
-#: There is a slope for each pair of cells.
+#: There is a slope and a support for each pair of cells.
 _MOST_CELLS = 4096
-#: Sample rows per task. It is fixed, so that no product depends on the number of threads.
-_PIECE = 512
-#: Added to radii and gaps. Its square is far above what float32 sums lose to underflow.
-_SMALLEST_LENGTH = 1e-10
+#: The squared distance of the centres that pad a panel. Located points are far nearer.
+_REMOTE = 1e35
+#: Few enough for their supports to be transposed in the cache.
+_CELLS_AT_ONCE = 64
 
 
-def count_cells(n_rows: int) -> int:
-    """About as many as balance the time spent on centres and on rows."""
-    return max(min(math.isqrt(n_rows), n_rows // 64, _MOST_CELLS), 1)
+def count_cells(n_rows: int, n_queries: float = math.inf) -> int:
+    """About as many as balance the time spent on centres and on rows. Few queries repay fewer."""
+    n_cells = min(math.isqrt(4 * n_rows), n_rows // 128, _MOST_CELLS)
+    return max(n_cells // 2 if 4 * n_queries < n_rows else n_cells, 1)
 
 
-def nanoseconds_to_locate(n_cells: int, n_axes: int) -> float:
-    """Roughly what finding a point's nearest centre costs."""
-    return n_cells * (n_axes + 12) * 0.6 / REGISTER_BYTES
+def nanoseconds_to_locate(n_cells: int, quantizer: Quantizer) -> float:
+    """Roughly what a point's sums for all the centres cost. Wide rows mostly get a projection."""
+    return n_cells * quantizer.for_axes(min(quantizer.n_axes, 64)).nanoseconds_in_tile
 
 
 def nanoseconds_to_train(n_cells: int, quantizer: Quantizer) -> float:
-    rounds = _ROUNDS * (2 * nanoseconds_to_locate(n_cells, quantizer.n_axes) + n_cells / 4)
-    return 6e6 + SAMPLE_ROWS_PER_CELL * n_cells * (rounds + 3 * quantizer.space.n_dimensions)
+    rounds = (_ROUNDS + 1) * (50 + nanoseconds_to_locate(n_cells, quantizer))
+    return 6e6 + SAMPLE_ROWS_PER_CELL * n_cells * (rounds + 6 * quantizer.space.n_dimensions)
 
 
-@dataclass(frozen=True)
+def locate(points: np.ndarray, projection: PCAProjection | None) -> np.ndarray:
+    return as_float32(points) if projection is None else projection.project(points)
+
+
+def widen(distances: np.ndarray, norms: np.ndarray, projection: PCAProjection | None) -> np.ndarray:
+    """The most that located points can be apart, from their distance and one's norm."""
+    error = 2.0**-23 + (0 if projection is None else projection.rounding)
+    return (distances * (1 + error) + 2 * error * norms) * (1 + 2.0**-22)  # and so as float32
+
+
 class Centres:
-    points: np.ndarray  # (n_cells, n_axes) float32, with neighbours mostly close in order
-    projection: PCAProjection | None
+    """Located ``points`` (n_cells, n_axes). Other points come as ``quantizer``'s queries."""
+
+    def __init__(self, points: np.ndarray, quantizer: Quantizer) -> None:
+        self.points, self.quantizer = points, quantizer
+        self._packed = quantizer.empty_rows(-(-len(points) // PANEL_ROWS))
+        quantizer.pack_rows(points, self._packed)
+        self._terms = self._packed.error_terms.reshape(-1, 4, PANEL_ROWS)
+        self._terms[-1, EXTRA, (len(points) - 1) % PANEL_ROWS + 1 :] = _REMOTE
+        self.n_padded = len(self._terms) * PANEL_ROWS
+        self._nanoseconds_each = 30 + nanoseconds_to_locate(len(points), quantizer)
 
     def __len__(self) -> int:
         return len(self.points)
 
-    @property
-    def n_padded(self) -> int:
-        return len(self._panels) * PANEL_ROWS
-
-    def locate(self, points: np.ndarray) -> np.ndarray:
-        return _locate(points, self.projection)
-
-    def widen(self, distances: np.ndarray, norms: np.ndarray) -> np.ndarray:
-        """The most that located points can be apart, from their distance and one's norm."""
-        error = 2.0**-23 + (0 if self.projection is None else self.projection.rounding)
-        return (distances * (1 + error) + 2 * error * norms) * (1 + 2.0**-22)  # and so as float32
-
     def nearest(
-        self, located: np.ndarray, squares: np.ndarray | None = None
+        self, codes: Packed, n_points: int, n_jobs: int | None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Each point's nearest centre and its squared distance; those to all go in ``squares``."""
-        panels = CentrePanels(
-            tiles.compiled_tile(tiles.SINGLE_DIFFERENCES, 2.0).address,
-            self._panels,
-            np.zeros((located.shape[1], GROUP_QUERIES), np.float32),
-            aligned((GROUP_QUERIES, PANEL_ROWS), np.float32),
+        """Each point's nearest centre, and about its squared distance."""
+        homes, squares = np.empty(n_points, np.int16), np.empty(n_points, np.float32)
+
+        def find(start: int, stop: int) -> None:
+            which, found = np.arange(start, stop), (homes[start:stop], squares[start:stop])
+            cell_bounds.find_nearest(self._panels(), codes, which, *found)
+
+        parallel_for(find, n_points, self._nanoseconds_each, n_jobs)
+        return homes, squares
+
+    def cells(
+        self, codes: Packed, homes: np.ndarray, by_cell: np.ndarray, n_jobs: int | None
+    ) -> Cells:
+        """The cells of some points. ``by_cell`` lists those in order of their homes."""
+        sizes, shape = np.bincount(homes, minlength=self.n_padded), (len(self), self.n_padded)
+        starts, as_points = np.r_[0, np.cumsum(sizes)], self.quantizer.encode_queries(self.points)
+        as_points.error_terms[: len(self), ERROR] += self._terms[:, ERROR].ravel()[: len(self)]
+        gaps, by_own = aligned(shape, np.float32, np.empty), aligned(shape, np.float32, np.empty)
+        supports = aligned(shape, np.float32, np.empty)
+        supports[:, len(self) :] = -np.inf
+
+        def measure(start: int, stop: int) -> None:
+            panels, some = self._panels(), slice(start, stop)
+            cell_bounds.measure_gaps(panels, as_points, np.arange(start, stop), gaps)
+            by_own[some], members = -np.inf, by_cell[starts[start] : starts[stop]]
+            cell_bounds.measure_supports(panels, codes, homes, members, gaps, by_own)
+            supports[:, some] = by_own[some, : len(self)].T
+            np.divide(np.float32(1 - panels.rounding), gaps[some], out=gaps[some])
+
+        each = (GROUP_QUERIES + len(by_cell) / len(self)) * self._nanoseconds_each
+        parallel_for(measure, len(self), each, n_jobs, largest=_CELLS_AT_ONCE)
+        return Cells(sizes, gaps, supports)
+
+    def no_visits(self, n_queries: int) -> np.ndarray:
+        """A row of bits for each cell, with one for each query that is to scan it."""
+        return np.zeros((self.n_padded, -(-n_queries // 64)), np.int64)
+
+    def visits_within(
+        self,
+        cells: Cells,
+        codes: Packed,
+        homes: np.ndarray,
+        distances: np.ndarray,
+        shares: float | np.ndarray = 1,
+    ) -> np.ndarray:
+        """A query visits the cells that may have a row within its distance; none if that is NaN."""
+        visits, which = self.no_visits(len(homes)), np.flatnonzero(~np.isnan(distances))
+        lines = np.empty(GROUP_QUERIES * len(self._terms) + 1, np.int64)
+        hits = np.empty(GROUP_QUERIES * self.n_padded, np.uint32)
+        shares = np.full(len(homes), shares, np.float32)
+        arguments = cells, codes, homes, which, distances, shares, lines, hits, visits
+        cell_bounds.visit_within(self._panels(), *arguments)
+        return visits
+
+    def _panels(self) -> CentrePanels:
+        return CentrePanels(
+            self.quantizer.tile,
+            self._packed,
+            (self.points.shape[1] + 24) * 2.0**-22,
+            np.empty(GROUP_QUERIES, np.uintp),
+            np.empty((GROUP_QUERIES, 4), np.float32),
+            *aligned((2, GROUP_QUERIES * PANEL_ROWS), np.float32).reshape(2, -1, PANEL_ROWS),
         )
-        if squares is None:
-            squares = aligned((GROUP_QUERIES, self.n_padded), np.float32)
-        found = np.empty(len(located), np.int16), np.empty(len(located), np.float32)
-        find_nearest(panels, located, squares, *found)
-        return found
-
-    def cells(self, homes: np.ndarray, squares: np.ndarray) -> Cells:
-        """The cells of some rows, from the result of `nearest` for them."""
-        rounding = (self.points.shape[1] + 4) * 2.0**-21
-        largest = np.zeros(self.n_padded, np.float32)
-        np.maximum.at(largest, homes, squares)
-        radii = np.sqrt(largest) * np.float32(1 + rounding) + np.float32(_SMALLEST_LENGTH)
-        slopes = np.ones((len(self), self.n_padded), np.float32)
-        for start in range(0, len(self), _PIECE):
-            some = slice(start, start + _PIECE)
-            slopes[some, : len(self)] = (1 - rounding) / (2 * self.gaps(some))
-        return Cells(np.bincount(homes, minlength=self.n_padded), radii[None], slopes, rounding)
-
-    @one_blas_thread()
-    def gaps(self, which: slice | np.ndarray) -> np.ndarray:
-        """At least the distances from some centres to all."""
-        points = self.points.astype(np.float64)
-        lengths = np.vecdot(points, points)
-        cancelled = (points.shape[1] + 4) * 2.0**-50 * (lengths[which, None] + lengths)
-        return np.sqrt(squared_distances(points[which], points) + cancelled) + _SMALLEST_LENGTH
-
-    @cached_property
-    def _panels(self) -> np.ndarray:
-        n_cells, n_axes = self.points.shape
-        padded = np.pad(self.points, [(0, -n_cells % PANEL_ROWS), (0, 0)], constant_values=np.inf)
-        panels = aligned((len(padded) // PANEL_ROWS, n_axes * PANEL_ROWS), np.float32)
-        panels[:] = padded.reshape(-1, PANEL_ROWS, n_axes).swapaxes(1, 2).reshape(panels.shape)
-        return panels
-
-
-def _locate(points: np.ndarray, projection: PCAProjection | None) -> np.ndarray:
-    return as_float32(points) if projection is None else projection.project(points)
-
-
-def locate_rows(
-    rows: np.ndarray,
-    which: np.ndarray,
-    space: FilterSpace,
-    projection: PCAProjection | None,
-    n_jobs: int | None,
-) -> np.ndarray:
-    n_axes = space.n_dimensions if projection is None else projection.n_axes
-    located = np.empty((len(which), n_axes), np.float32)
-
-    def locate(some: slice) -> None:
-        located[some] = _locate(space.embed(rows, which[some]), projection)
-
-    run_all(locate, _pieces(len(which)), count_threads(n_jobs))
-    return located
 
 
 @one_blas_thread()
-def k_means(sample: np.ndarray, n_cells: int, n_jobs: int | None) -> tuple[np.ndarray, np.ndarray]:
-    """Up to ``n_cells`` centres, from Lloyd's rounds on the first rows, and each row's cell.
+def k_means(
+    sample: np.ndarray, codes: Packed, quantizer: Quantizer, n_cells: int, n_jobs: int | None
+) -> tuple[Centres, np.ndarray]:
+    """Up to ``n_cells`` centres, from Lloyd's rounds on the first points, and each point's cell.
 
-    This is NumPy alone, so that a probe that decides against cells has compiled nothing.
+    Near centres tend to follow each other.
     """
-    centres, homes = sample[:n_cells], np.empty(len(sample), np.int64)
-
-    def assign(some: slice) -> None:
-        closeness = sample[some] @ centres.T
-        closeness -= np.vecdot(centres, centres) / 2
-        homes[some] = closeness.argmax(axis=1)
-
+    points = sample[:n_cells]
     for _ in range(_ROUNDS):
-        run_all(assign, _pieces(len(sample)), count_threads(n_jobs))
+        homes = Centres(points, quantizer).nearest(codes, len(sample), n_jobs)[0]
         sizes = np.bincount(homes)
-        homes[:] = (np.cumsum(sizes > 0) - 1)[homes]
+        homes = (np.cumsum(sizes > 0) - 1)[homes]
         shares = (1 / sizes[sizes > 0]).astype(np.float32)[homes]
-        centres = sparse.csc_array((shares, homes, np.arange(len(homes) + 1))) @ sample
-    order = _by_halving(centres, np.arange(len(centres)))
-    return centres[order], np.argsort(order)[homes]
+        points = sparse.csc_array((shares, homes, np.arange(len(homes) + 1))) @ sample
+    order = _by_halving(points, np.arange(len(points)))
+    return Centres(points[order], quantizer), np.argsort(order).astype(np.int16)[homes]
 
 
 def _by_halving(points: np.ndarray, which: np.ndarray) -> np.ndarray:
-    """An order in which near points tend to follow each other."""
-    if len(which) <= 4:
+    if len(which) <= 6:
         return which
     some = points[which].astype(np.float64)
     some -= some.mean(axis=0)
     direction = some.T @ (some @ some[np.vecdot(some, some).argmax()])
-    halves = np.array_split(which[np.argsort(some @ direction, kind="stable")], 2)
-    return np.concatenate([_by_halving(points, half) for half in halves])
-
-
-def _pieces(n_rows: int) -> list[slice]:
-    return [slice(start, start + _PIECE) for start in range(0, n_rows, _PIECE)]
+    ordered, half = which[np.argsort(some @ direction, kind="stable")], len(which) // 2
+    return np.concatenate([_by_halving(points, part) for part in (ordered[:half], ordered[half:])])

@@ -49,7 +49,7 @@ def _constructor(
     rows: Matrix, metric: Metric, params: IndexParams, n_jobs: int | None
 ) -> "partial[Any]":
     """The class of the index, with its arguments."""
-    algorithm, leaf_size = params.algorithm, params.leaf_size
+    algorithm, leaf_size = params.algorithm, 2 * int(params.leaf_size)  # the largest leaf
     is_sparse = not isinstance(rows, np.ndarray)
     if metric.function is not None and (metric.function.takes_sparse or not is_sparse):
         return partial(BlockScan, rows, metric.function)

@@ -8,18 +8,17 @@ from nearkin.index.demand import Demand
 from nearkin.index.filter_space import FilterSpace, Precision, spaced
 from nearkin.index.filtering import filter_and_rerank
 from nearkin.index.protocol import Index, SearchParams
-from nearkin.index.quantizers import SINGLE, aligned
+from nearkin.index.quantizers import SINGLE
 from nearkin.kernels.cpu import PANEL_ROWS
-from nearkin.kernels.direct import consider_sums, sum_directly
+from nearkin.kernels.direct import RUN, consider_sums, sum_directly
 from nearkin.kernels.distance import MINKOWSKI, SQEUCLIDEAN
 from nearkin.kernels.heaps import Heaps
 from nearkin.kernels.shortlist import Shortlist, conclude_scattered
+from nearkin.kernels.vectors import aligned
 from nearkin.threads import count_threads, run_all
 
 #: A piece's sums and coordinates stay in the cache.
 _MOST_ROWS, _MOST_COORDINATES = 4096, 1 << 19
-#: Longer rows are summed in runs of this many columns, since rounding errors grow with a sum.
-_RUN = 2048
 #: With fewer coordinates than this, the time saved never repays compiling the kernels.
 _FEWEST_COORDINATES = 1 << 22
 
@@ -46,26 +45,28 @@ class DirectScan:
         self._rows, self._space, self._fallback = rows, space, fallback
 
     def search(self, queries: np.ndarray, params: SearchParams) -> Heaps:
-        heaps, n_threads = params.new_heaps(len(queries)), count_threads(params.n_jobs)
+        heaps = params.new_heaps(len(queries))
         left = filter_and_rerank(
             self._rows,
             queries,
             np.arange(len(queries)),
             heaps,
-            1,  # the threads share out the rows, not the queries
+            params.n_jobs,
             space=self._space,
             precision=_precision(self._space.n_dimensions),
-            fill=lambda points, shortlist: self._fill(points, shortlist, n_threads),
+            fill=lambda _, points, shortlist: self._fill(points, shortlist, params.n_jobs),
             capacity=2 * params.capacity + 64 + len(self._rows) // 96,
-            nanoseconds_each=1,
+            nanoseconds_each=self._rows.size / PANEL_ROWS,
             most_at_once=PANEL_ROWS,
+            multiple=PANEL_ROWS,
         )
         if len(left):
             rest = self._fallback.search(queries[left], params)
             heaps.distances[left], heaps.rows[left], heaps.counts[left] = rest[:3]
         return heaps
 
-    def _fill(self, points: np.ndarray, shortlist: Shortlist, n_threads: int) -> None:
+    def _fill(self, points: np.ndarray, shortlist: Shortlist, n_jobs: int | None) -> None:
+        """If these are all the queries, the threads are free to share out the rows."""
         space, n_rows, lock = self._space, len(self._rows), threading.Lock()
         queries = aligned((space.n_dimensions, PANEL_ROWS), np.float32)
         # The shortlist has given up on a query that is any larger.
@@ -75,17 +76,12 @@ class DirectScan:
         def scan(start: int) -> None:
             singles = self._singles(start, min(start + step, n_rows))
             sums = np.empty((len(singles), PANEL_ROWS), np.float32)
-            sum_directly(np.ascontiguousarray(singles[:, :_RUN]), space.p, queries[:_RUN], sums)
-            for first in range(_RUN, len(queries), _RUN):
-                run, more = slice(first, first + _RUN), np.empty_like(sums)
-                sum_directly(singles[:, run].copy(), space.p, queries[run], more)
-                with np.errstate(over="ignore"):
-                    (np.maximum if space.p == np.inf else np.add)(sums, more, out=sums)
+            sum_directly(singles, space.p, queries, sums)
             with lock:
                 consider_sums(shortlist, start, sums)
 
         n_pieces = -(-n_rows // step)  # scattered, or in sorted data each would beat the last
-        run_all(scan, (spaced(n_pieces, n_pieces) * step).tolist(), n_threads)
+        run_all(scan, (spaced(n_pieces, n_pieces) * step).tolist(), count_threads(n_jobs))
         conclude_scattered(shortlist, 1, n_rows)
 
     def _singles(self, start: int, stop: int) -> np.ndarray:
@@ -98,7 +94,7 @@ class DirectScan:
 
 def _precision(n: int) -> Precision:
     """A filter space counts n + 32 roundings. A term meets those of its run, and one per run."""
-    n_roundings = min(n, _RUN + n // _RUN)
+    n_roundings = min(n, RUN + n // RUN)
     return SINGLE._replace(addition=SINGLE.addition * (n_roundings + 32) / (n + 32))
 
 

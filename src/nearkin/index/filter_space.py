@@ -35,11 +35,13 @@ from nearkin.kernels.distance import TIE_TOLERANCE, Formula
 from nearkin.kernels.embedding import embed_rows
 from nearkin.kernels.powers import ROUGHNESS
 from nearkin.kernels.rows import as_rows
-from nearkin.kernels.shortlist import Shortlist, Slack, open_all
+from nearkin.kernels.shortlist import Shortlist, Slack, open_all, room_for_uppers
+from nearkin.kernels.vectors import aligned
 
 _EPSILON = 2.0**-52
 _CENTRING_ERROR = 2 * _EPSILON
-_SAMPLE_ROWS = 101
+#: A sample has fewer rows if it would have more values, down to 15.
+_SAMPLE_ROWS, _SAMPLE_VALUES = 101, 1 << 18
 #: Above this p, sums of powers leave the range of floats, and the largest difference stands in:
 #: the distance is between it and n_dimensions^(1/p) times it.
 _LARGEST_POWER = 8
@@ -105,7 +107,7 @@ class FilterSpace:
         return plain.embed(matrix, which)[:, :n]
 
     def sample(self, rows: np.ndarray) -> np.ndarray:
-        return self.embed(rows, spaced(len(rows), _SAMPLE_ROWS))
+        return self.embed(rows, _sample_of(rows))
 
     def shortlist(
         self, points: np.ndarray, k: int, radius: float, capacity: int, precision: Precision
@@ -136,7 +138,9 @@ class FilterSpace:
         stretch = (1 + t) ** (power - 1) * growth**power
 
         shortlist = Shortlist(
-            np.empty((n_queries, k)),
+            int(k),
+            aligned((n_queries, room_for_uppers(k)), np.float64, np.empty),
+            np.empty(n_queries, np.int64),
             np.empty((n_queries, capacity)),
             np.empty((n_queries, capacity), np.int64),
             np.empty(n_queries, np.int64),
@@ -179,7 +183,8 @@ class FilterSpace:
     def _absolute_error(self) -> float:
         """The absolute error of the exact routine, which is mostly that of underflow."""
         if self.formula.kind in _DIRECTIONS:
-            return self.from_metric(1e-27)  # less than this may count as parallel
+            # Less than 1e-27 may count as parallel, and `embed` sums a length in another order.
+            return self.from_metric(1e-27) + (self.n_dimensions + 8) * _EPSILON * self.unit
         if self.formula.kind == distance.HAVERSINE:
             return self.from_metric(1e-7)  # the root of a sum that can cancel
         return self.from_metric(1e-322 * self.n_dimensions)
@@ -208,7 +213,7 @@ def fit_filter_space(rows: np.ndarray, formula: Formula) -> FilterSpace | None:
     space = _unscaled_space(rows, formula)
     if space is None:
         return None
-    sample = space._unscaled_points(rows, spaced(len(rows), _SAMPLE_ROWS))
+    sample = space._unscaled_points(rows, _sample_of(rows))
     centre = _median(sample)
     with np.errstate(over="ignore", under="ignore"):
         sizes = np.sort((np.abs(sample - centre) * space.scale).max(axis=1))
@@ -219,6 +224,10 @@ def fit_filter_space(rows: np.ndarray, formula: Formula) -> FilterSpace | None:
     if not ((scale >= 1e-305) & (scale <= 1e305) | (space.scale == 0)).all():
         return None
     return replace(space, centre=centre, scale=scale, unit=unit, eta=space.eta + _CENTRING_ERROR)
+
+
+def _sample_of(rows: np.ndarray) -> np.ndarray:
+    return spaced(len(rows), min(max(_SAMPLE_VALUES // rows.shape[1], 15), _SAMPLE_ROWS))
 
 
 def _median(points: np.ndarray) -> np.ndarray:

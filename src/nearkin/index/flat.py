@@ -78,6 +78,12 @@ class FlatIndex:
         if self._may_project:
             self._consider_projection(self.cascade[0].n_queries + n_queries, k)
 
+    @property
+    def whole_quantizers(self) -> list[Quantizer]:
+        """Those of the cascade that have no projection."""
+        quantizers = (panels.quantizer for panels in self.cascade)
+        return [quantizer for quantizer in quantizers if quantizer.projection is None]
+
     def nanoseconds_per_query(self, k: int) -> float:
         """The estimated time of one query, once the rows are packed."""
         if not self.cascade:
@@ -91,9 +97,8 @@ class FlatIndex:
 
     def nanoseconds_with(self, quantizer: Quantizer, k: int) -> float:
         n_rows, reranking = len(self.rows), 600 + 2.5 * k * self._exact.pair_cost
-        return (
-            n_rows * quantizer.nanoseconds_per_pair + nanoseconds_to_select(n_rows, k) + reranking
-        )
+        selecting = nanoseconds_to_select(n_rows, k)
+        return n_rows * quantizer.nanoseconds_per_pair + selecting + reranking
 
     def _consider_projection(self, n_queries: int, k: int) -> None:
         """Put a projection in front, once there have been queries enough to repay finding one."""
@@ -126,12 +131,8 @@ class FlatIndex:
         A coarse quantizer's error grows with a point's distance from the centre, so it cannot tell
         the rows of a far cluster apart. Returns the queries that are left.
         """
-        quantizers = [
-            panels.quantizer for panels in self.cascade if panels.quantizer.projection is None
-        ]
-        quantizer = quantizers[
-            quantizers[0].kind == BYTE_DIFFERENCES
-        ]  # whose one step would not suit
+        quantizers = self.whole_quantizers
+        quantizer = quantizers[quantizers[0].kind == BYTE_DIFFERENCES]  # one step would not suit
         saving = quantizers[-1].nanoseconds_per_pair - quantizer.nanoseconds_per_pair
         points, left, n_misses = quantizer.space.embed(queries, chosen), [], 0
         while len(chosen) and n_misses < _TELLING_QUERIES:
@@ -164,7 +165,7 @@ class FlatIndex:
             n_jobs,
             space=quantizer.space,
             precision=quantizer.precision,
-            fill=panels.fill,
+            fill=lambda _, points, shortlist: panels.fill(points, shortlist),
             capacity=2 * heaps.rows.shape[1] + 64 + len(self.rows) // quantizer.rows_per_survivor,
             nanoseconds_each=self.nanoseconds_with(quantizer, heaps.k),
             most_at_once=_MOST_QUERIES,

@@ -3,12 +3,11 @@
 import numpy as np
 
 from nearkin.index.protocol import SearchParams
-from nearkin.index.quantizers import aligned
 from nearkin.kernels.distance import Formula
 from nearkin.kernels.heaps import Heaps, empty_heaps
 from nearkin.kernels.missing import search_missing
 from nearkin.kernels.rows import as_rows
-from nearkin.kernels.vectors import DOUBLE_LANES
+from nearkin.kernels.vectors import DOUBLE_LANES, aligned
 from nearkin.progress import count_answered
 from nearkin.threads import LONGEST_STEP, parallel_for
 

@@ -3,9 +3,10 @@
 import numpy as np
 
 from nearkin.index.filter_space import golden_stride
-from nearkin.index.quantizers import Quantizer, aligned
-from nearkin.kernels.cpu import GROUP_QUERIES, PANEL_ROWS
-from nearkin.kernels.flat_filter import MOST_HITS, Packed, Scratch, filter_panels
+from nearkin.index.quantizers import Quantizer
+from nearkin.kernels.cpu import PANEL_ROWS
+from nearkin.kernels.flat_filter import filter_panels, new_scratch
+from nearkin.kernels.packing import Packed
 from nearkin.kernels.shortlist import GAVE_UP, Shortlist, conclude_scattered
 from nearkin.locks import lock_of
 from nearkin.threads import LONGEST_STEP, checkpoint, parallel_for
@@ -53,13 +54,13 @@ class Panels:
     def fill(self, points: np.ndarray, shortlist: Shortlist) -> None:
         """Filter all the rows for these queries, and conclude their shortlist."""
         quantizer, kept, n_rows = self.quantizer, self.kept, len(self._rows)
-        tile, queries, scratch = quantizer.tile, quantizer.pack_queries(points), new_scratch()
+        tile, queries, scratch = quantizer.tile, quantizer.encode_queries(points), new_scratch()
         panel_pairs = PANEL_ROWS * max(len(points), _FEWEST_BUDGETED)
         step = self._piece
         if kept is not None:
             step = max(int(LONGEST_STEP / (quantizer.nanoseconds_per_pair * panel_pairs)), 1)
         # Until a query has met many times k rows, its limit rules out few.
-        warming_up = len(points) * (64 + 16 * shortlist.uppers.shape[1])
+        warming_up = len(points) * (64 + 16 * shortlist.k)
         for start in range(0, self._n_panels, step):
             checkpoint()
             stop = min(start + step, self._n_panels)
@@ -80,16 +81,6 @@ class Panels:
         stop = min((start + len(packed.words)) * PANEL_ROWS, n_rows)
         which = np.arange(start * PANEL_ROWS, stop) * self._stride % n_rows
         self.quantizer.pack_rows(self.quantizer.space.embed(self._rows, which), packed)
-
-
-def new_scratch() -> Scratch:
-    return Scratch(
-        np.empty(GROUP_QUERIES, np.int64),
-        aligned((GROUP_QUERIES, PANEL_ROWS), np.float32),
-        np.zeros((GROUP_QUERIES, 3), np.float32),
-        np.empty((MOST_HITS, 2), np.int64),
-        np.empty(MOST_HITS, np.float32),
-    )
 
 
 def _part(packed: Packed, start: int, stop: int) -> Packed:

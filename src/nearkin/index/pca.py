@@ -16,6 +16,7 @@ import numpy as np
 from nearkin.index.filter_space import FilterSpace, spaced
 from nearkin.kernels.cpu import PANEL_ROWS
 from nearkin.kernels.projection import narrow, project
+from nearkin.kernels.vectors import aligned
 from nearkin.threads import one_blas_thread
 
 _AXIS_COUNTS = (32, 64, 96, 128)
@@ -64,7 +65,11 @@ def suits(n_rows: int, n_dimensions: int) -> bool:
 
 @one_blas_thread()
 def fit_projections(
-    rows: np.ndarray, space: FilterSpace, k: int, order: np.ndarray | None = None
+    rows: np.ndarray,
+    space: FilterSpace,
+    k: int,
+    order: np.ndarray | None = None,
+    most_axes: int = _AXIS_COUNTS[-1],
 ) -> list[PCAProjection]:
     """Projections on rising numbers of axes, from a sample or the first rows in an order."""
     n_sampled = 2 * _SAMPLE_ROWS + _TEST_QUERIES
@@ -73,7 +78,7 @@ def fit_projections(
         as_float32(space.embed(rows, part))
         for part in np.split(which, [_SAMPLE_ROWS, 2 * _SAMPLE_ROWS])
     )
-    counts = [count for count in _AXIS_COUNTS if 2 * count <= space.n_dimensions]
+    counts = [count for count in _AXIS_COUNTS if count <= min(space.n_dimensions / 2, most_axes)]
     axes = _principal_axes(fitting, counts[-1])
 
     # The sample's neighbours are farther than the true ones, as they are early in a real pass.
@@ -115,7 +120,9 @@ def _as_strips(axes: np.ndarray) -> np.ndarray:
     turn = np.linalg.qr(np.random.default_rng(0).standard_normal((count, count)))[0]
     padded = np.pad(axes @ turn, [(0, 0), (0, -count % PANEL_ROWS)])
     strips = padded.reshape(n_dimensions, -1, PANEL_ROWS).swapaxes(0, 1)
-    return np.ascontiguousarray(strips, np.float32)
+    stored = aligned((len(strips), strips[0].size), np.float32).reshape(strips.shape)
+    stored[:] = strips
+    return stored
 
 
 def squared_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:

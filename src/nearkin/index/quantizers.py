@@ -1,5 +1,6 @@
 """Quantizers: the ways to pack points for the tiles, from quick and coarse to slow and precise."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,9 +8,8 @@ import numpy as np
 from nearkin.index.filter_space import FilterSpace, Precision
 from nearkin.index.pca import PCAProjection
 from nearkin.kernels import cpu, packing, tiles
-from nearkin.kernels.flat_filter import Packed
-from nearkin.kernels.packing import Coding
-from nearkin.kernels.vectors import CODE_BLOCK
+from nearkin.kernels.packing import Coding, Packed
+from nearkin.kernels.vectors import CODE_BLOCK, aligned
 
 _BYTES = Precision(0.0, 0.0, 1e-30, 1e-3 * packing.LARGEST_BYTE_COORDINATE, 1e18)
 SINGLE = Precision(2.0**-24, 2.0**-23, 1e-30, 1e15, 1e30)
@@ -19,6 +19,10 @@ _DOUBLE = Precision(0.0, 2.0**-52, 1e-30, 1e280, 1e30)  # its sums end as float3
 _MOST_BYTE_DIMENSIONS = 100_000
 #: In fewer, bytes are hardly quicker than floats, and too coarse for points that lie so densely.
 _FEWEST_BYTE_DIMENSIONS = 8
+
+#: A likely bracket reaches this many times 1 / sqrt(dimensions) of the error terms, which is about
+#: two standard deviations on each side. A row is lost only if two brackets fail together.
+_LIKELY = 1.5
 
 _RUN = 4 * cpu.RUN_WORDS
 _ROW_CODING = Coding(127, cpu.ROW_BYTE_OFFSET, _RUN)
@@ -82,6 +86,11 @@ class Quantizer:
     def with_projection(self, projection: PCAProjection) -> "Quantizer":
         return replace(self, n_words=-(-projection.n_axes // 4), projection=projection)
 
+    def for_axes(self, n_axes: int) -> "Quantizer":
+        """For points that have been projected already."""
+        n_words = -(-n_axes // 4) if self.kind == tiles.BYTE_PRODUCTS else n_axes
+        return replace(self, n_words=n_words, projection=None)
+
     def empty_rows(self, n_panels: int) -> Packed:
         return Packed(
             aligned((n_panels, cpu.PANEL_ROWS * self.n_words * self.word.itemsize), np.uint8),
@@ -98,13 +107,6 @@ class Quantizer:
             error_terms.view(np.int32), cpu.PANEL_ROWS, packed.error_terms.view(np.int32)
         )
 
-    def pack_queries(self, points: np.ndarray) -> Packed:
-        words, *rest = self.encode_queries(points)
-        shape = len(words) // cpu.GROUP_QUERIES, cpu.GROUP_QUERIES * words.shape[1]
-        groups = np.empty(shape, self.word)
-        packing.interleave(words, cpu.GROUP_QUERIES, groups)
-        return Packed(groups.view(np.uint8), *rest)
-
     def empty_codes(self, n_rows: int) -> Packed:
         """Room for `encode_rows`: words and error terms with a row for each point."""
         return Packed(*self._empty_words(n_rows), *self._empty_whole(n_rows, np.int8))
@@ -115,14 +117,35 @@ class Quantizer:
         """``projected`` is the points' projection, if the caller has it already."""
         self._encode(points, projected, _ROW_CODING, codes)
 
-    def encode_queries(self, points: np.ndarray, projected: np.ndarray | None = None) -> Packed:
-        """A row of words for each point, padded to whole groups."""
-        n_padded = -(-len(points) // cpu.GROUP_QUERIES) * cpu.GROUP_QUERIES
-        codes = Packed(*self._empty_words(n_padded), *self._empty_whole(len(points), np.int16))
-        self._encode(points, projected, _QUERY_CODING, codes)
+    def empty_queries(self, n_queries: int) -> Packed:
+        """Room for `encode_queries`. An odd number of cache lines each keeps a group cached."""
+        n_lines = -(-(self._n_runs + self.n_words) * self.word.itemsize // 64) | 1
+        words = aligned((n_queries, 64 * n_lines), np.uint8)
+        error_terms = np.zeros((n_queries, 4), np.float32)
+        return Packed(words, error_terms, *self._empty_whole(n_queries, np.int16))
+
+    def encode_queries(
+        self, points: np.ndarray, projected: np.ndarray | None = None, into: Packed | None = None
+    ) -> Packed:
+        codes, words = into or self.empty_queries(len(points)), self._empty_words(len(points))[0]
+        self._encode(points, projected, _QUERY_CODING, codes._replace(words=words))
+        codes.error_terms[:, packing.SHARE] = codes.whole_terms[:, packing.SHARE] = 1
+        stored, n_runs = codes.words.view(self.word), self._n_runs
+        stored[:, n_runs : n_runs + self.n_words] = words
+        if n_runs:
+            stored[:, :n_runs] = _initial_sums(words)
+        return codes
+
+    def assume_random_errors(self, queries: Packed, which: np.ndarray) -> None:
+        """Narrow these queries' brackets from certain to likely: see `brackets`."""
+        queries.error_terms[which, packing.SHARE] = min(_LIKELY / math.sqrt(self.n_axes), 1)
+
+    @property
+    def _n_runs(self) -> int:
+        """The initial sums that come before a query's words."""
         if self.kind != tiles.BYTE_PRODUCTS:
-            return codes
-        return codes._replace(words=np.column_stack([_initial_sums(codes.words), codes.words]))
+            return 0
+        return -(-self.n_words // cpu.RUN_WORDS) if cpu.RUN_WORDS else 1
 
     def _empty_words(self, n_points: int) -> tuple[np.ndarray, np.ndarray]:
         return np.zeros((n_points, self.n_words), self.word), np.zeros((n_points, 4), np.float32)
@@ -149,6 +172,7 @@ class Quantizer:
             else:
                 norms = np.sqrt(np.vecdot(points, points))
             error_terms[: len(norms), packing.ERROR] = self.projection.rounding * norms
+        points = points.astype(np.float64, copy=False)
         if self.kind == tiles.BYTE_PRODUCTS:
             packing.quantise_each(points, coding, words.view(np.uint8), error_terms)
         elif self.kind == tiles.BYTE_DIFFERENCES:
@@ -164,17 +188,10 @@ def _initial_sums(words: np.ndarray) -> np.ndarray:
     """For each run of a query's words, the start of a sum that undoes the rows' offset."""
     codes = words.view(np.int8)
     if not cpu.RUN_WORDS:
-        return -cpu.ROW_BYTE_OFFSET * codes.sum(axis=1, dtype=np.int32)
+        return -cpu.ROW_BYTE_OFFSET * np.einsum("ij->i", codes, dtype=np.int32)[:, None]
     halves = (codes[:, ::2] + codes[:, 1::2]).reshape(len(words), -1, 2)
     sums = np.add.reduceat(halves, range(0, words.shape[1], cpu.RUN_WORDS), axis=1, dtype=np.int16)
     return np.ascontiguousarray(-cpu.ROW_BYTE_OFFSET * sums).view(np.int32)[:, :, 0]
-
-
-def aligned(shape: tuple[int, int], dtype: type) -> np.ndarray:
-    """Zeros that begin on a cache line, so that no vector load straddles two."""
-    memory = np.zeros(shape[0] * shape[1] * np.dtype(dtype).itemsize + 64, np.uint8)
-    start = -memory.ctypes.data % 64
-    return memory[start : start - 64].view(dtype).reshape(shape)
 
 
 def quantizers_for(rows: np.ndarray, space: FilterSpace | None) -> list[Quantizer]:

@@ -31,7 +31,7 @@ def nanoseconds_per_pair(formula: Formula, n_features: int) -> float:
 def nanoseconds_to_select(n_rows: int, k: int) -> float:
     """Roughly what it costs to keep the k best so far of rows that come in no order."""
     k = k or TYPICAL_WITHIN_RADIUS
-    return k * (1 + math.log(max(n_rows / k, 1))) * (48 + 9 * math.log2(k + 1))
+    return k * (1 + math.log(max(n_rows / k, 1))) * (24 + 5 * math.log2(k + 1))
 
 
 class ExactScan:
@@ -48,7 +48,7 @@ class ExactScan:
         return heaps
 
     def nanoseconds_per_query(self, k: int) -> float:
-        return self._n_rows * self.pair_cost + nanoseconds_to_select(self._n_rows, k) / 2
+        return self._n_rows * self.pair_cost + nanoseconds_to_select(self._n_rows, k)
 
     def search_some(
         self, queries: np.ndarray, chosen: np.ndarray, heaps: Heaps, n_jobs: int | None

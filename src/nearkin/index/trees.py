@@ -29,8 +29,6 @@ _PIECE = 1 << 16
 #: Fewer queries than this gain nothing from being put in order.
 _FEWEST_ORDERED = 512
 _MOST_QUERIES = 2048
-#: Fewer queries than this never repay compiling the quicker rerank.
-_FEWEST_TOGETHER = 16_000
 _FIRST = np.zeros(1, np.int64)
 
 
@@ -81,11 +79,10 @@ class KDTree:
                 params.n_jobs,
                 space=self._space,
                 precision=_PRECISION,
-                fill=self._fill,
+                fill=lambda _, points, shortlist: self._fill(points, shortlist),
                 capacity=capacity,
                 nanoseconds_each=(200 + 20 * capacity) * self._space.n_dimensions / 3,
                 most_at_once=_MOST_QUERIES,
-                together=len(chosen) >= _FEWEST_TOGETHER,
             )
             capacity *= 16
             if len(chosen) and capacity > 4 * len(self._rows):

@@ -5,13 +5,13 @@ nothing and trust their arguments.
 
 Exact distances
     ``distance`` defines each metric, ``heaps`` keeps the nearest rows of a query, and ``rerank``
-    joins the two. ``custom`` takes distances that come from outside, and ``lists`` rearranges
-    the results.
+    or ``rerank_together`` joins the two. ``custom`` takes distances that come from outside, and
+    ``lists`` rearranges the results.
 Filters (may only discard rows)
     ``embedding`` maps rows to the filter space, where the metric is a sum of powers.
-    ``flat_filter`` (over ``tiles`` of rows from ``packing`` and ``projection``) and
-    ``tree_search`` (over ``tree_build``) fill a ``shortlist`` of candidates. ``cell_filter``
-    runs the flat filter on the cells that ``cell_bounds`` leaves, for ``rerank_together``.
+    ``flat_filter`` (over ``tiles`` of rows from ``packing`` and ``projection``, whose sums
+    ``brackets`` reads) and ``tree_search`` (over ``tree_build``) fill a ``shortlist`` of
+    candidates. ``cell_filter`` runs the flat filter on the cells that ``cell_bounds`` leaves.
     ``direct`` fills one for a few queries, and ``directions`` shortens one under cosine.
 Searches by a lower bound on each row's distance
     ``sparse`` has an inverted index, ``binary`` counts mismatches and ``missing`` skips missing

@@ -13,7 +13,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from nearkin.kernels.heaps import Heaps, current_bound, finish, offer
-from nearkin.kernels.jit import inlined, kernel
+from nearkin.kernels.jit import inlined, kernel, routine
 from nearkin.kernels.vectors import (
     DOUBLE_LANES,
     Vector,
@@ -48,21 +48,13 @@ def search_bits(
     for row ``i * stride % n_rows``. ``queries`` has shape (n_queries, n_words, n_planes + 1): its
     last plane marks the values that have no code. ``counts`` (2, DOUBLE_LANES) is scratch space.
     """
-    block, columns = max(_BLOCK_WORDS // panels.shape[1], 1), zeros_like(counts) + n_features
+    block = max(_BLOCK_WORDS // panels.shape[1], 1)
     for first in range(0, len(panels), block):
         for query in range(start, stop):
-            words, bound = queries[query], _widened_bound(heaps, query)
-            for panel in range(first, min(first + block, len(panels))):
-                if n_features:
-                    different = _count_different(panels, panel, words)
-                    counted, lanes = columns, lanes_not_above(different, bound * n_features)
-                else:
-                    different, counted = _count_sets(panels, panel, words)
-                    lanes = lanes_not_above(different, counted * bound)
-                if not lanes:
-                    continue
-                store(counts, 0, 0, different)
-                store(counts, 1, 0, counted)
+            panel, last = first, min(first + block, len(panels))
+            while panel < last:
+                words, bound = queries[query], _widened_bound(heaps, query)
+                panel, lanes = _find_lanes(panels, panel, last, words, n_features, bound, counts)
                 while lanes:
                     lane = lowest_lane(lanes)
                     lanes &= lanes - 1
@@ -70,9 +62,56 @@ def search_bits(
                     if position < n_rows:
                         distance = counts[0, lane] / max(counts[1, lane], 1.0)
                         offer(heaps, query, distance, position * stride % n_rows)
-                bound = _widened_bound(heaps, query)
+                panel += 1
     for query in range(start, stop):
         finish(heaps, query)
+
+
+@routine
+def _find_lanes(
+    panels: np.ndarray,
+    start: int,
+    stop: int,
+    words: np.ndarray,
+    n_features: int,
+    bound: float,
+    counts: np.ndarray,
+) -> tuple[int, int]:
+    """The first panel with lanes within the bound, and those. Its distances go in ``counts``."""
+    if n_features and words.shape[1] == 2:
+        start = _skip_far(panels, start, stop, words, bound * n_features)
+    for panel in range(start, stop):
+        if n_features:
+            different = _count_different(panels, panel, words)
+            counted = zeros_like(counts) + n_features
+        else:
+            different, counted = _count_sets(panels, panel, words)
+        lanes = lanes_not_above(different, counted * bound)
+        if lanes:
+            store(counts, 0, 0, different)
+            store(counts, 1, 0, counted)
+            return panel, lanes
+    return stop, 0
+
+
+@routine
+def _skip_far(panels: np.ndarray, start: int, stop: int, words: np.ndarray, most: float) -> int:
+    """For one plane, where looping over a single panel would take longer than the counting."""
+    first = start
+    while first + 4 <= stop:
+        four = panels[np.uintp(first) :]
+        a = b = c = d = zeros_like(panels)
+        for word in range(len(words)):
+            own, uncoded, at = words[word, 0], words[word, 1], word * DOUBLE_LANES
+            a = _add_ones(a, load(four, 0, at) ^ own | uncoded)
+            b = _add_ones(b, load(four, 1, at) ^ own | uncoded)
+            c = _add_ones(c, load(four, 2, at) ^ own | uncoded)
+            d = _add_ones(d, load(four, 3, at) ^ own | uncoded)
+        least = min(min(_as_floats(a), _as_floats(b)), min(_as_floats(c), _as_floats(d)))
+        if lanes_not_above(least, most):
+            break
+        first += 4
+    return first
 
 
 @inlined
@@ -84,11 +123,6 @@ def _widened_bound(heaps: Heaps, query: int) -> float:
 @inlined
 def _count_different(panels: np.ndarray, panel: int, words: np.ndarray) -> Any:
     total, n_planes = zeros_like(panels), words.shape[1] - 1
-    if n_planes == 1:  # the loops below would take longer than the counting
-        for word in range(len(words)):
-            differing = load(panels, panel, word * DOUBLE_LANES) ^ words[word, 0]
-            total = _add_ones(total, differing | words[word, 1])
-        return _as_floats(total)
     for word in range(len(words)):
         differing = zeros_like(panels) | words[word, n_planes]
         for plane in range(n_planes):

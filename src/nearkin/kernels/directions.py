@@ -11,9 +11,11 @@ import numpy as np
 
 from nearkin.kernels.distance import normalise
 from nearkin.kernels.jit import kernel, reassociated
-from nearkin.kernels.rows import Rows, read_row
-from nearkin.kernels.shortlist import Shortlist, conclude, consider
+from nearkin.kernels.rows import STORAGE_TYPES, Rows, read_row
+from nearkin.kernels.shortlist import Shortlist, conclude, consider, forget_uppers, update_limit
 from nearkin.kernels.vectors import prefetch
+
+_SINGLES = STORAGE_TYPES.index(np.dtype(np.float32))
 
 
 @kernel
@@ -21,41 +23,47 @@ def narrow_directions(
     rows: Rows,
     queries: Rows,
     chosen: np.ndarray,
+    order: np.ndarray,
     shortlist: Shortlist,
     unit: float,
     points: np.ndarray,
 ) -> None:
-    """Shorten concluded lists. ``unit`` is the filter space's; ``points`` is (2, n_features)."""
-    query_point, point, k = points[0], points[1], shortlist.uppers.shape[1]
+    """Shorten concluded lists in an order. ``unit`` is the space's, and ``points`` is scratch."""
+    query_point, point, k = points[0], points[1], shortlist.k
     error = (len(point) + 8) * 2.0**-49
-    for i in range(len(chosen)):
-        count, limit = shortlist.counts[i], shortlist.limits[i]
+    for i in order:
+        count = shortlist.counts[i]
         if 2 * count <= 3 * k:
             continue
         read_row(queries, chosen[i], query_point)
         normalise(query_point, False)
-        shortlist.counts[i] = 0
-        for place in range(k):
-            shortlist.uppers[i, place] = np.inf
+        # The old limit may come from likely brackets, and so be below these rows' lower bounds.
+        shortlist.counts[i], shortlist.limits[i] = 0, np.inf
+        forget_uppers(shortlist, i)
         for place in range(count):
             row, following = shortlist.rows[i, place], shortlist.rows[i, min(place + 2, count - 1)]
             for offset in range(0, min(rows.raw.shape[1], 4096), 64):
                 prefetch(np.intp(rows.raw[following].ctypes.data) + offset)
-            read_row(rows, row, point)
-            product, squares = _product_and_squares(query_point, point)
+            if rows.storage == _SINGLES:  # as embeddings usually are
+                product, squares = _product_and_squares(query_point, rows.raw[row].view(np.float32))
+            else:
+                read_row(rows, row, point)
+                product, squares = _product_and_squares(query_point, point)
             lower, upper = shortlist.lowers[i, place], np.inf
             if 1e-280 < squares < 1e280:
                 chord = 2 - 2 * product / math.sqrt(squares)
                 lower, upper = (chord - error) * unit * unit, (chord + error) * unit * unit
             consider(shortlist, i, lower, upper, row)
-            shortlist.limits[i] = min(shortlist.limits[i], limit)
-        conclude(shortlist, i)
+        update_limit(shortlist, i)
+        if shortlist.limits[i] < np.inf:
+            conclude(shortlist, i)
 
 
 @reassociated
 def _product_and_squares(query: np.ndarray, point: np.ndarray) -> tuple[float, float]:
     product = squares = 0.0
     for j in range(len(point)):
-        product += query[j] * point[j]
-        squares += point[j] * point[j]
+        value = np.float64(point[j])
+        product += query[j] * value
+        squares += value * value
     return product, squares

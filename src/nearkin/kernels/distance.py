@@ -38,11 +38,11 @@ class Formula(NamedTuple):
 def read_point(formula: Formula, rows: Rows, row: int, point: np.ndarray) -> None:
     """Read a row in the form that `distance` takes."""
     read_row(rows, row, point)
-    _prepare(formula.kind, point)
+    prepare(formula.kind, point)
 
 
 @routine
-def _prepare(kind: int | None, point: np.ndarray) -> None:
+def prepare(kind: int | None, point: np.ndarray) -> None:
     if kind is None:
         return
     if kind in (COSINE, CORRELATION):

@@ -1,75 +1,76 @@
-"""The flat index's filter: run tiles, and shortlist the rows whose sums may be within the limit.
+"""The filter on tiles: shortlist the rows whose sums may be within a query's limit.
 
-Write x and q for a row and a query, x' and q' for the same after quantising, e for the error term
-ERROR (at least the distance that quantising moved a point), T for the tile's sum and L for the
-limit. Every quantizer tests all the lanes of a panel with the same few vector operations,
-
-    BASE - pull * ERROR + factor * STEP * T  <=  ceiling,
-
-where (pull, factor, ceiling) is the query's *gate*. Few lanes pass, and only those are bracketed.
-
-Byte products (p = 2)
-    By the triangle inequality, |x - q| is within e_x + e_q of |x' - q'|, whose square is
-    |x'|^2 + |q'|^2 - 2 STEP_x STEP_q T. With R = sqrt(L) + e_q, a row within the limit has
-    |x' - q'| <= R + e_x. Squared and rearranged, that is
-
-        (|x'|^2 - e_x^2) - 2 R e_x - 2 STEP_q STEP_x T  <=  R^2 - |q'|^2.
-
-    EXTRA is the squared norm. As 2 R e_x <= R^2 + e_x^2 and 2 |x'.q'| <= |x'|^2 + |q'|^2, moving
-    each of the four squares by ROUNDING to the safe side covers the float32 arithmetic.
-Byte products of a PCA projection
-    The tile sees only each point's projection on a few orthogonal axes. Projecting brings no two
-    points farther apart, so the gate holds. But T then gives no upper bound: a lane that passes is
-    *refined*, by the product of the codes of the whole points, and bracketed from that.
-Byte differences (p = 1)
-    STEP * T is within e_x + e_q of the distance between the clamped points. Clamping only
-    shortens a distance, and by no more than the sum of the two EXTRA terms.
-Float differences
-    T is the sum. Its rounding is relative, and is part of the limit.
+Which lanes pass a gate cannot be foreseen, so no branch depends on it. The work is a few short
+loops, each of which lists what the next one takes: tiles give *lines* (a member of the group, with
+its lanes that passed), lines give *hits* (a member and a row), and hits give brackets.
 """
 
-import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from nearkin.kernels.brackets import bracket, gate_values, load_terms, set_gate
 from nearkin.kernels.cpu import GROUP_QUERIES, PANEL_ROWS
 from nearkin.kernels.jit import inlined, kernel, routine
-from nearkin.kernels.packing import BASE, ERROR, EXTRA, ROUNDING, STEP
-from nearkin.kernels.shortlist import GAVE_UP, Shortlist, consider
-from nearkin.kernels.tiles import BYTE_PRODUCTS, TileCall, run_tile
+from nearkin.kernels.packing import Packed, fill_group
+from nearkin.kernels.shortlist import GAVE_UP, Shortlist, consider, lower_limit
+from nearkin.kernels.tiles import TileCall, run_tile
 from nearkin.kernels.vectors import (
     CODE_BLOCK,
+    aligned,
+    count_below,
     lanes_not_above,
     load,
     lowest_lane,
     multiply_codes,
     prefetch,
+    store,
+    tag_of,
+    tagged,
+    zeros_like,
 )
 
 #: Panels are visited in blocks that stay in the L2 cache while all the queries pass over them.
 BLOCK_BYTES = 1 << 18
-#: After this many hits, the limits and gates are brought up to date.
-_ENOUGH_HITS = 16
-MOST_HITS = _ENOUGH_HITS + GROUP_QUERIES * PANEL_ROWS
-
-
-class Packed(NamedTuple):
-    """Rows or queries, padded to whole panels or groups."""
-
-    words: np.ndarray  # a row of bytes for each panel or group
-    error_terms: np.ndarray  # (n_panels, 4 * PANEL_ROWS) by term, or (n_queries, 4)
-    # If the words are projected, the whole points: int8 for rows, int16 for queries. Else empty.
-    whole_codes: np.ndarray  # (n_points, a multiple of CODE_BLOCK)
-    whole_terms: np.ndarray  # (n_points, 4)
+#: The rows from which a query's first limit is taken, and so the most whose sums are kept.
+_FIRST_ROWS = 1024
+_N_SLOTS = _FIRST_ROWS // PANEL_ROWS
+#: After this many lines, the limits and gates are brought up to date.
+_ENOUGH_LINES = 24
+#: A *place* in the sums is ``(slot * _SLOT + member) * PANEL_ROWS + lane``.
+_SLOT = 16
+#: The hits by which fetching a row's whole codes comes before their use.
+_AHEAD = 4
+_LARGE = float(np.finfo(np.float32).max)
 
 
 class Scratch(NamedTuple):
-    members: np.ndarray  # (GROUP_QUERIES,) the queries of the group
-    sums: np.ndarray  # (GROUP_QUERIES, PANEL_ROWS) float32
-    gates: np.ndarray  # (GROUP_QUERIES, 3) float32
-    hits: np.ndarray  # (MOST_HITS, 2) the lanes that passed: a member of the group, and a row
-    hit_sums: np.ndarray  # (MOST_HITS,) float32
+    """Indices are unsigned, which spares Numba's test for negative ones."""
+
+    members: np.ndarray  # (GROUP_QUERIES,) uint32, the queries of the group
+    group: np.ndarray  # (GROUP_QUERIES,) uintp, the addresses of their words
+    gates: np.ndarray  # (GROUP_QUERIES, 4) float32
+    sums: np.ndarray  # (_N_SLOTS * _SLOT, PANEL_ROWS) float32, the tiles that may have hits
+    panels: np.ndarray  # (_N_SLOTS,) uint32, the panel in each slot
+    lines: np.ndarray  # int64: the place of the first lane << 32 | the lanes
+    hits: np.ndarray  # uint32 places
+    bounds: np.ndarray  # (n_hits, 2) their brackets
+    minima: np.ndarray  # (1, _FIRST_ROWS) float32
+
+
+def new_scratch() -> Scratch:
+    most_hits = _FIRST_ROWS * GROUP_QUERIES + 1
+    return Scratch(
+        np.empty(GROUP_QUERIES, np.uint32),
+        np.empty(GROUP_QUERIES, np.uintp),
+        np.empty((GROUP_QUERIES, 4), np.float32),
+        aligned((_N_SLOTS * _SLOT, PANEL_ROWS), np.float32, np.empty),
+        np.empty(_N_SLOTS, np.uint32),
+        np.empty(_N_SLOTS * GROUP_QUERIES + 1, np.int64),
+        np.empty(most_hits, np.uint32),
+        np.empty((most_hits, 2)),
+        np.empty((1, _FIRST_ROWS), np.float32),
+    )
 
 
 @kernel
@@ -87,13 +88,12 @@ def filter_panels(
     block = max(BLOCK_BYTES // (rows.words.shape[1] + 4 * rows.error_terms.shape[1]), 1)
     for first_panel in range(0, n_panels, block):
         panels = first_panel, min(first_panel + block, n_panels)
-        for group in range(len(queries.words)):
-            n_members = min(GROUP_QUERIES, n_queries - group * GROUP_QUERIES)
+        for first in range(0, n_queries, GROUP_QUERIES):
+            n_members = min(GROUP_QUERIES, n_queries - first)
             for i in range(n_members):
-                scratch.members[i] = group * GROUP_QUERIES + i
-            words = queries.words[group].ctypes.data
+                scratch.members[i] = first + i
             n_hits = filter_group(
-                tile, rows, panels, positions, queries, words, n_members, shortlist, scratch
+                tile, rows, panels, positions, queries, n_members, shortlist, scratch
             )
             n_refined += n_hits * (len(rows.whole_terms) > 0)
             if n_refined > most_refined:
@@ -108,112 +108,179 @@ def filter_group(
     panels: tuple[int, int],
     positions: tuple[int, int],
     queries: Packed,
-    words: int,
     n_members: int,
     shortlist: Shortlist,
     scratch: Scratch,
 ) -> int:
-    """Shortlist a range of panels for ``scratch.members``, whose ``words`` are at an address.
+    """Shortlist a range of panels for the first of ``scratch.members``.
 
     ``positions`` are that of the first of ``rows``, and that where padding begins. Returns the
-    number of lanes that passed.
+    number of hits.
     """
-    panel, n_passed = panels[0], 0
-    while panel < panels[1]:
-        members = 0
+    (panel, stop), n_rows, n_all_hits = panels, positions[1] - positions[0], 0
+    fill_group(queries, scratch.members[:n_members], scratch.group)
+    for i in range(n_members, GROUP_QUERIES):  # only a NaN passes, from a query that has given up
+        scratch.members[i] = query = scratch.members[n_members - 1]
+        set_gate(tile.kind, queries.error_terms[query], -np.inf, scratch.gates[i])
+    while panel < stop:
+        is_first, has_given_up = False, True
         for i in range(n_members):
             query = scratch.members[i]
             limit = shortlist.limits[query]
             set_gate(tile.kind, queries.error_terms[query], limit, scratch.gates[i])
-            members |= (shortlist.counts[query] != GAVE_UP) << i
-        if not members:
+            is_first |= limit == np.inf
+            has_given_up &= shortlist.counts[query] == GAVE_UP
+        if has_given_up:
             break
-        panel, n_hits = _gather_hits(tile, rows, panel, panels[1], words, members, scratch)
+        end = min(panel + _N_SLOTS, stop) if is_first else stop
+        if is_first:
+            for slot in range(end - panel):
+                _run(tile, rows.words, panel + slot, scratch, slot)
+            whole = panel, min(end, n_rows // PANEL_ROWS)
+            _set_first_limits(tile.kind, rows, whole, queries, n_members, shortlist, scratch)
+        panel, n_lines = _list_lines(tile, rows, panel, end, is_first, scratch)
+        n_hits = list_hits(scratch.lines, n_lines, scratch.hits)
+        _bracket_hits(tile.kind, rows, queries, n_hits, scratch)
         for hit in range(n_hits):
-            query, row = scratch.members[scratch.hits[hit, 0]], scratch.hits[hit, 1]
-            if positions[0] + row < positions[1]:
-                lower, upper = bracket(tile.kind, rows, row, queries, query, scratch.hit_sums[hit])
+            query, row = _pair_at(scratch, scratch.hits[hit])
+            if row < n_rows:
+                lower, upper = scratch.bounds[hit, 0], scratch.bounds[hit, 1]
                 consider(shortlist, query, lower, upper, positions[0] + row)
-        n_passed += n_hits
-    return n_passed
+        n_all_hits += n_hits
+    return n_all_hits
 
 
 @routine
-def _gather_hits(
-    tile: TileCall, rows: Packed, start: int, stop: int, words: int, members: int, scratch: Scratch
+def _list_lines(
+    tile: TileCall,
+    rows: Packed,
+    start: int,
+    stop: int,
+    has_sums: bool,
+    scratch: Scratch,
 ) -> tuple[int, int]:
-    """Run tiles until a few lanes have passed. Returns the next panel, and the number of hits."""
-    sums, gates, n_hits = scratch.sums, scratch.gates, 0
+    """Test panels until there are enough lines. Returns the next panel, and the lines."""
+    n_lines = slot = 0
     for panel in range(start, stop):
-        run_tile(tile.address, rows.words[panel].ctypes.data, words, tile.n_words, sums.ctypes.data)
-        passed = 0
+        if not has_sums:
+            if n_lines >= _ENOUGH_LINES:
+                return panel, n_lines
+            _run(tile, rows.words, panel, scratch, slot)
+        scratch.panels[np.uintp(slot)], n_before = panel, n_lines
+        terms = load_terms(rows.error_terms, panel)
         for i in range(GROUP_QUERIES):
-            passed |= (_test(rows.error_terms, panel, sums, gates, i) != 0) << i
-        passed &= members
-        while passed:  # nearly every tile has ended by here
-            i = lowest_lane(passed)
-            passed &= passed - 1
-            lanes = _test(rows.error_terms, panel, sums, gates, i)
-            while lanes:
-                lane = lowest_lane(lanes)
-                lanes &= lanes - 1
-                row = panel * PANEL_ROWS + lane
-                scratch.hits[n_hits, 0], scratch.hits[n_hits, 1] = i, row
-                scratch.hit_sums[n_hits] = sums[i, lane]
-                n_hits += 1
-                if len(rows.whole_terms):  # arrives while the next tiles run
-                    prefetch(np.intp(rows.whole_terms[row].ctypes.data))
-                    for offset in range(0, min(rows.whole_codes.shape[1], 1024), 64):
-                        prefetch(np.intp(rows.whole_codes[row].ctypes.data) + offset)
-        if n_hits >= _ENOUGH_HITS:
-            return panel + 1, n_hits
-    return stop, n_hits
+            line, gate = slot * _SLOT + i, scratch.gates[i]
+            values = gate_values(terms, load(scratch.sums, line, 0), gate)
+            lanes = lanes_not_above(values, gate[2])
+            scratch.lines[np.uintp(n_lines)] = line * PANEL_ROWS << 32 | lanes
+            n_lines += lanes != 0
+        slot += has_sums | (n_lines > n_before)
+    return stop, n_lines
+
+
+@routine
+def list_hits(lines: np.ndarray, n_lines: int, hits: np.ndarray) -> int:
+    """List the places of some lines' lanes, and return their number. The lines are used up.
+
+    Each pass takes one lane from every line that has any left.
+    """
+    n_hits = 0
+    while n_lines:
+        n_left = 0
+        for i in range(n_lines):
+            line = lines[i]
+            hits[np.uintp(n_hits + i)] = (line >> 32) + lowest_lane(line)
+            lines[np.uintp(n_left)] = line = line & (line - 1)
+            n_left += line & 0xFFFF_FFFF != 0
+        n_hits, n_lines = n_hits + n_lines, n_left
+    return n_hits
+
+
+@routine
+def _bracket_hits(kind: int, rows: Packed, queries: Packed, n_hits: int, scratch: Scratch) -> None:
+    hits, bounds = scratch.hits, scratch.bounds
+    if len(rows.whole_terms) == 0:
+        for hit in range(n_hits):
+            place = hits[hit]
+            query, row = _pair_at(scratch, place)
+            total = np.float64(scratch.sums[place // PANEL_ROWS, place % PANEL_ROWS])
+            own = rows.error_terms[row // PANEL_ROWS, row % PANEL_ROWS :]
+            found = bracket(kind, total, own, PANEL_ROWS, queries.error_terms[query])
+            bounds[hit, 0], bounds[hit, 1] = found
+        return
+    width = rows.whole_codes.shape[1]
+    for hit in range(-_AHEAD, n_hits):
+        if hit + _AHEAD < n_hits:
+            row = _pair_at(scratch, hits[hit + _AHEAD])[1]
+            prefetch(np.intp(rows.whole_terms[row].ctypes.data))
+            for offset in range(0, min(width, 1024), 64):
+                prefetch(np.intp(rows.whole_codes[row].ctypes.data) + offset)
+        if hit >= 0:
+            query, row = _pair_at(scratch, hits[hit])
+            codes = rows.whole_codes[row].ctypes.data, queries.whole_codes[query].ctypes.data
+            bounds[hit, 0] = multiply_codes(*codes, width // CODE_BLOCK)
+    for hit in range(n_hits):
+        query, row = _pair_at(scratch, hits[hit])
+        found = bracket(kind, bounds[hit, 0], rows.whole_terms[row], 1, queries.whole_terms[query])
+        bounds[hit, 0], bounds[hit, 1] = found
+
+
+@routine
+def _set_first_limits(
+    kind: int,
+    rows: Packed,
+    panels: tuple[int, int],
+    queries: Packed,
+    n_members: int,
+    shortlist: Shortlist,
+    scratch: Scratch,
+) -> None:
+    """Give a limit to the members that have none, which spares them most of their hits.
+
+    The largest upper bound of any k rows bounds the k-th distance. To find k near rows without a
+    branch, each lane of a few vectors keeps its least gate value, tagged with its slot.
+    """
+    minima, k, n_panels = scratch.minima, shortlist.k, panels[1] - panels[0]
+    n_vectors = -(-2 * k // PANEL_ROWS)
+    if not 0 < n_vectors < n_panels:
+        return
+    for slot in range(n_panels):
+        scratch.panels[slot] = panels[0] + slot
+    for i in range(n_members):
+        query, gate, n_hits = scratch.members[i], scratch.gates[i], 0
+        if shortlist.limits[query] != np.inf:
+            continue
+        set_gate(kind, queries.error_terms[query], 0.0, gate)
+        for vector in range(n_vectors):
+            least = tagged(zeros_like(minima) + _LARGE, vector)
+            for slot in range(vector, n_panels, n_vectors):
+                sums = load(scratch.sums, slot * _SLOT + i, 0)
+                values = gate_values(load_terms(rows.error_terms, panels[0] + slot), sums, gate)
+                least = min(tagged(values - gate[2], slot), least)
+            store(minima, 0, vector * PANEL_ROWS, least)
+        for lane in range(n_vectors * PANEL_ROWS):
+            rank, slot = 0, tag_of(minima[0, lane])
+            for vector in range(n_vectors):
+                rank += count_below(load(minima, 0, vector * PANEL_ROWS), minima[0, lane])
+            scratch.hits[np.uintp(n_hits)] = (slot * _SLOT + i) * PANEL_ROWS + lane % PANEL_ROWS
+            n_hits += rank < k
+        _bracket_hits(kind, rows, queries, n_hits, scratch)
+        largest = 0.0
+        for hit in range(n_hits):
+            largest = max(largest, scratch.bounds[hit, 1])
+        lower_limit(shortlist, query, largest)
+        set_gate(kind, queries.error_terms[query], shortlist.limits[query], gate)
 
 
 @inlined
-def _test(row_terms: np.ndarray, panel: int, sums: np.ndarray, gates: np.ndarray, i: int) -> int:
-    return lanes_not_above(gate_values(row_terms, panel, sums, gates, i), gates[i, 2])
+def _run(tile: TileCall, panels: np.ndarray, panel: int, scratch: Scratch, slot: int) -> None:
+    operands = panels[np.uintp(panel)].ctypes.data, scratch.group.ctypes.data
+    sums = scratch.sums[np.uintp(slot * _SLOT)]
+    run_tile(tile.address, *operands, tile.n_words, sums.ctypes.data)
 
 
 @inlined
-def gate_values(
-    row_terms: np.ndarray, panel: int, sums: np.ndarray, gates: np.ndarray, i: int
-) -> Any:
-    """The vector that member i's gate compares with its ceiling."""
-    base = load(row_terms, panel, BASE * PANEL_ROWS)
-    error = load(row_terms, panel, ERROR * PANEL_ROWS)
-    step = load(row_terms, panel, STEP * PANEL_ROWS)
-    return base - error * gates[i, 0] + step * gates[i, 1] * load(sums, i, 0)
-
-
-@inlined
-def set_gate(kind: int, error_terms: np.ndarray, limit: float, gate: np.ndarray) -> None:
-    if kind == BYTE_PRODUCTS and limit >= 0:
-        widened = math.sqrt(limit) + error_terms[ERROR]
-        gate[0], gate[1] = 2 * widened, -2 * error_terms[STEP]
-        gate[2] = widened * widened * (1 + ROUNDING) - error_terms[EXTRA] * (1 - ROUNDING)
-    else:
-        gate[0], gate[1], gate[2] = 1, 1 - ROUNDING, (limit + error_terms[ERROR]) * (1 + ROUNDING)
-
-
-@inlined
-def bracket(
-    kind: int, rows: Packed, row: int, queries: Packed, query: int, tile_sum: float
-) -> tuple[float, float]:
-    if len(rows.whole_terms):
-        error_terms, query_terms, stride = rows.whole_terms[row], queries.whole_terms[query], 1
-        codes = rows.whole_codes[row].ctypes.data, queries.whole_codes[query].ctypes.data
-        total = np.float64(multiply_codes(*codes, rows.whole_codes.shape[1] // CODE_BLOCK))
-    else:
-        error_terms = rows.error_terms[row // PANEL_ROWS, row % PANEL_ROWS :]
-        query_terms, stride = queries.error_terms[query], PANEL_ROWS
-        total = np.float64(tile_sum)
-    error = np.float64(error_terms[ERROR * stride]) + query_terms[ERROR]
-    extra = np.float64(error_terms[EXTRA * stride]) + query_terms[EXTRA]
-    total *= error_terms[STEP * stride]
-    if kind != BYTE_PRODUCTS:
-        return total * (1 - ROUNDING) - error, total * (1 + ROUNDING) + error + extra
-    square = extra - 2 * query_terms[STEP] * total
-    nearest = max(math.sqrt(max(square - ROUNDING * extra, 0.0)) - error, 0.0)
-    farthest = math.sqrt(square + ROUNDING * extra) + error
-    return nearest * nearest, farthest * farthest
+def _pair_at(scratch: Scratch, place: int) -> tuple[int, int]:
+    """The query and the row."""
+    line, lane = divmod(place, PANEL_ROWS)
+    return scratch.members[line % _SLOT], scratch.panels[line // _SLOT] * PANEL_ROWS + lane

@@ -4,6 +4,7 @@ import numpy as np
 
 from nearkin.kernels.jit import kernel
 from nearkin.kernels.rows import Rows, read_row
+from nearkin.kernels.vectors import prefetch
 
 _ODD_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -13,6 +14,7 @@ def hash_rows(rows: Rows, start: int, stop: int, hashes: np.ndarray, point: np.n
     """Give equal rows equal hashes."""
     bits = point.view(np.uint64)
     for row in range(start, stop):
+        prefetch(np.intp(rows.raw[min(row + 16, stop - 1)].ctypes.data))
         read_row(rows, row, point)
         total = np.uint64(0)
         for j in range(len(point)):

@@ -22,6 +22,23 @@ def drop_rows(
 
 
 @kernel
+def drop_one(
+    distances: np.ndarray, ids: np.ndarray, counts: np.ndarray, dropped: np.ndarray
+) -> None:
+    """Close up flat lists of one width, each without row ``dropped[query]`` or its last place."""
+    width = len(ids) // len(counts)
+    for query in range(len(counts)):
+        first, at = query * width, 0
+        while at < width - 1 and (at >= counts[query] or ids[first + at] != dropped[query]):
+            at += 1
+        counts[query] -= at < counts[query]
+        for place in range(width - 1):
+            target = np.uintp(first - query + place)
+            source = np.uintp(first + place + (place >= at))
+            distances[target], ids[target] = distances[source], ids[source]
+
+
+@kernel
 def join_lists(
     distances: np.ndarray,
     ids: np.ndarray,

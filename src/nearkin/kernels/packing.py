@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.kernels.jit import kernel, reassociated
+from nearkin.kernels.jit import inlined, kernel, reassociated
 
-#: The positions of a packed point's four *error terms*, which ``flat_filter`` derives.
+#: The positions of a packed point's four *error terms*, which ``brackets`` derives.
 BASE, ERROR, STEP, EXTRA = range(4)
+#: A query needs no BASE. In its place is the share of the errors that its brackets allow for.
+SHARE = BASE
 
-#: Covers the float32 rounding in ``flat_filter``: a few operations, each off by 2^-24 at most.
+#: Covers the float32 rounding in ``brackets``: a few operations, each off by 2^-24 at most.
 ROUNDING = 2.0**-19
 #: Coordinates are clamped to this, so that squared norms stay far inside float32's range.
 LARGEST_BYTE_COORDINATE = 1e12
@@ -19,10 +21,31 @@ LARGEST_BYTE_COORDINATE = 1e12
 _LARGEST_RUN_NORM = 176.9
 
 
+class Packed(NamedTuple):
+    """Rows, padded to whole panels, or queries."""
+
+    words: np.ndarray  # a row of bytes for each panel or query
+    error_terms: np.ndarray  # (n_panels, 4 * PANEL_ROWS) by term, or (n_queries, 4)
+    # If the words are projected, the whole points: int8 for rows, int16 for queries. Else empty.
+    whole_codes: np.ndarray  # (n_points, a multiple of CODE_BLOCK)
+    whole_terms: np.ndarray  # (n_points, 4)
+
+    def part(self, points: slice) -> "Packed":
+        """For arrays that have a row for each point."""
+        return Packed(*(array[points] for array in self))
+
+
 class Coding(NamedTuple):
     largest: int  # the size of a code
     offset: int = 0  # added to each
     run: int = 0  # if not 0, the coordinates whose products a tile adds in two 16-bit sums
+
+
+@inlined
+def fill_group(points: Packed, members: np.ndarray, group: np.ndarray) -> None:
+    """Give a tile these points, and the last one again for any places that are left."""
+    for i in range(len(group)):
+        group[i] = points.words[np.uintp(members[min(i, len(members) - 1)])].ctypes.data
 
 
 @kernel

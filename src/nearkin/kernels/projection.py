@@ -24,14 +24,14 @@ def project(points: np.ndarray, basis: np.ndarray, result: np.ndarray) -> None:
     last = len(points) - 1
     for strip in range(len(basis)):
         axes = basis[strip]
-        for a in range(0, len(points), 4):  # four sums share each load, and hide its latency
+        for a in range(0, len(points), 6):  # six sums share each load, and hide its latency
             b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
-            sum_a = sum_b = sum_c = sum_d = zeros_like(axes)
+            e, f = min(a + 4, last), min(a + 5, last)
+            sum_a = sum_b = sum_c = sum_d = sum_e = sum_f = zeros_like(axes)
             for j in range(len(axes)):
                 row = load(axes, j, 0)
                 sum_a, sum_b = sum_a + row * points[a, j], sum_b + row * points[b, j]
                 sum_c, sum_d = sum_c + row * points[c, j], sum_d + row * points[d, j]
-            store(result, a, strip * PANEL_ROWS, sum_a)
-            store(result, b, strip * PANEL_ROWS, sum_b)
-            store(result, c, strip * PANEL_ROWS, sum_c)
-            store(result, d, strip * PANEL_ROWS, sum_d)
+                sum_e, sum_f = sum_e + row * points[e, j], sum_f + row * points[f, j]
+            for i, total in (a, sum_a), (b, sum_b), (c, sum_c), (d, sum_d), (e, sum_e), (f, sum_f):
+                store(result, i, strip * PANEL_ROWS, total)

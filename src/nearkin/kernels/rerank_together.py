@@ -65,17 +65,18 @@ def rerank_together(
     scratch: Candidates,
 ) -> None:
     query_point, point, distances = points[0], points[1], scratch.distances[0]
-    is_euclidean = formula.kind is MINKOWSKI and formula.p == 2 and len(formula.weights) == 0
-    has_sums = is_euclidean and len(point) >= LANES
+    has_sums = formula.kind is MINKOWSKI and formula.p == 2 and len(formula.weights) == 0
     for i in range(len(chosen)):
         if counts[i] < 0:
             continue
         following = min(i + 1, len(chosen) - 1)
         own, later = candidates[i, : counts[i]], candidates[following, : max(counts[following], 0)]
-        prefetch_row(queries, chosen[following])
-        for place in range(0, min(heaps.rows.shape[1], 64), 8):
-            prefetch(np.intp(heaps.distances[chosen[following], place:].ctypes.data))
-            prefetch(np.intp(heaps.rows[chosen[following], place:].ctypes.data))
+        ahead = chosen[min(i + 4, len(chosen) - 1)]
+        prefetch_row(queries, ahead)
+        prefetch(np.intp(heaps.counts[ahead:].ctypes.data))
+        for place in range(0, min(heaps.rows.shape[1] + 7, 64), 8):
+            prefetch(np.intp(heaps.distances[ahead].ctypes.data) + 8 * place)
+            prefetch(np.intp(heaps.rows[ahead].ctypes.data) + 8 * place)
         read_point(formula, queries, chosen[i], query_point)
         if has_sums:
             _sum_all(rows, own, later, query_point, scratch)
@@ -83,6 +84,8 @@ def rerank_together(
             if has_sums and SMALLEST_SAFE_SUM < distances[place] < np.inf:
                 distances[place] = math.sqrt(distances[place])
                 continue
+            if has_sums and _are_same(rows, own[place], queries, chosen[i]):
+                continue  # as in a graph; its sum is 0
             if place < len(later):
                 prefetch_row(rows, later[place])
             read_point(formula, rows, own[place], point)
@@ -112,6 +115,16 @@ def _sum_all(
         _sum_squares(rows.storage, *operands, sums[first:].ctypes.data)
 
 
+@routine
+def _are_same(rows: Rows, row: int, queries: Rows, query: int) -> bool:
+    if rows.storage != queries.storage:
+        return False
+    a, b, differences = rows.raw[row], queries.raw[query], np.uint8(0)
+    for j in range(len(a)):
+        differences = np.uint8(differences | (a[j] ^ b[j]))
+    return differences == 0
+
+
 @inlined
 def _copy_as_bytes(point: np.ndarray, target: np.ndarray) -> bool:
     """Returns whether no value has changed."""
@@ -135,7 +148,7 @@ def _sum_byte_squares(a: np.ndarray, b: np.ndarray) -> np.int32:
 
 @intrinsic
 def _sum_squares(_: Any, storage: Any, rows: Any, query: Any, n_columns: Any, sums: Any) -> Any:
-    """The sums of squared differences from `LANES` rows, of at least as many columns, to a query.
+    """The sums of squared differences from `LANES` rows to a query.
 
     ``rows`` is the address of the rows' addresses, ``query`` and ``sums`` those of float64.
     """
@@ -146,10 +159,17 @@ def _sum_squares(_: Any, storage: Any, rows: Any, query: Any, n_columns: Any, su
         starts = [builder.load(builder.gep(table, [I64(lane)])) for lane in range(LANES)]
         total = cgutils.alloca_once_value(builder, _DOUBLES(None))
 
+        def at(address: ir.Value, dtype: Any, column: ir.Value) -> ir.Value:
+            items = builder.inttoptr(address, context.get_value_type(dtype).as_pointer())
+            return builder.gep(items, [column])
+
+        def read_one(address: ir.Value, dtype: Any, column: ir.Value) -> ir.Value:
+            item = builder.load(at(address, dtype, column))
+            return context.cast(builder, item, dtype, types.float64)
+
         def read(address: ir.Value, dtype: Any, column: ir.Value) -> ir.Value:
-            item = context.get_value_type(dtype)
-            first = builder.gep(builder.inttoptr(address, item.as_pointer()), [column])
-            vector = builder.bitcast(first, ir.VectorType(item, LANES).as_pointer())
+            vector = ir.VectorType(context.get_value_type(dtype), LANES)
+            vector = builder.bitcast(at(address, dtype, column), vector.as_pointer())
             items = builder.load(vector, align=1)
             if isinstance(dtype, types.Float):
                 return builder.fpext(items, _DOUBLES)
@@ -163,15 +183,31 @@ def _sum_squares(_: Any, storage: Any, rows: Any, query: Any, n_columns: Any, su
             for terms in _transposed(builder, [builder.fmul(gap, gap) for gap in gaps]):
                 builder.store(builder.fadd(builder.load(total), terms), total)
 
+        def add_singly(dtype: Any) -> None:
+            with cgutils.for_range(builder, n_columns) as loop:
+                values = _DOUBLES(None)
+                for lane, start in enumerate(starts):
+                    value = read_one(start, dtype, loop.index)
+                    values = builder.insert_element(values, value, I32(lane))
+                own = splat(builder, read_one(query, types.float64, loop.index), LANES)
+                gap = builder.fsub(own, values)
+                builder.store(builder.fadd(builder.load(total), builder.fmul(gap, gap)), total)
+
         # The last vector ends with the row, and adds 0 for the columns that were added before.
         last, n_left = builder.sub(n_columns, I64(LANES)), builder.urem(n_columns, I64(LANES))
         from_end = ir.VectorType(I64, LANES)(list(range(LANES, 0, -1)))
         is_new = builder.icmp_signed("<=", from_end, splat(builder, n_left, LANES))
         for code, dtype in enumerate(map(from_dtype, STORAGE_TYPES)):
-            with builder.if_then(builder.icmp_signed("==", storage, storage.type(code))):
-                with cgutils.for_range(builder, builder.udiv(n_columns, I64(LANES))) as loop:
-                    add(dtype, builder.mul(loop.index, I64(LANES)))
-                add(dtype, last, is_new)
+            with (
+                builder.if_then(builder.icmp_signed("==", storage, storage.type(code))),
+                builder.if_else(builder.icmp_signed("<", last, I64(0))) as (narrow, wide),
+            ):
+                with narrow:
+                    add_singly(dtype)
+                with wide:
+                    with cgutils.for_range(builder, builder.udiv(n_columns, I64(LANES))) as loop:
+                        add(dtype, builder.mul(loop.index, I64(LANES)))
+                    add(dtype, last, is_new)
         builder.store(builder.load(total), builder.inttoptr(sums, _DOUBLES.as_pointer()), align=1)
 
     return types.void(types.intp, types.uintp, types.uintp, types.intp, types.uintp), emit

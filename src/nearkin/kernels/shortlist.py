@@ -13,13 +13,19 @@ import numpy as np
 from nearkin.kernels.distance import power
 from nearkin.kernels.jit import inlined, kernel, routine
 from nearkin.kernels.packing import largest_coordinate
+from nearkin.kernels.vectors import DOUBLE_LANES, count_below, load, shifted, store
 
 GAVE_UP = -1
-_MOST_SORTED = 24
+_INFINITY_BITS = 0x7FF << 52
+#: Up to this k, the uppers are kept in falling order, by whole vectors. For a larger one they are
+#: listed as they come, and a third of them is dropped when the list is full.
+_MOST_SORTED = 8 * DOUBLE_LANES
 
 
 class Shortlist(NamedTuple):
-    uppers: np.ndarray  # (n_queries, k) heaps, largest first
+    k: int
+    uppers: np.ndarray  # (n_queries, `room_for_uppers`) the smallest upper bounds
+    n_uppers: np.ndarray  # (n_queries,) how many, for a large k
     lowers: np.ndarray  # (n_queries, capacity)
     rows: np.ndarray  # (n_queries, capacity)
     counts: np.ndarray  # (n_queries,) or GAVE_UP, if the filter does not narrow the rows down
@@ -42,12 +48,17 @@ class Slack(NamedTuple):
     largest_query: float  # a query with a larger coordinate is given up
 
 
+def room_for_uppers(k: int) -> int:
+    """Whole vectors, and a cache line more for the last one to shift from."""
+    n_held = k if k <= _MOST_SORTED else k + k // 2
+    return k and n_held + -n_held % DOUBLE_LANES + 8
+
+
 @kernel
 def open_all(shortlist: Shortlist, points: np.ndarray, slack: Slack, first_limit: float) -> None:
     """Empty the lists, and set each query's first limit from a sum that no answer exceeds."""
     for query in range(len(points)):
-        for place in range(shortlist.uppers.shape[1]):
-            shortlist.uppers[query, place] = np.inf
+        forget_uppers(shortlist, query)
         largest = largest_coordinate(points[query])
         error = slack.gain * power(slack.eta * largest + 1e-300, slack.inner) + slack.absolute
         shortlist.slacks[query] = power(error, slack.outer) + slack.underflow
@@ -58,36 +69,60 @@ def open_all(shortlist: Shortlist, points: np.ndarray, slack: Slack, first_limit
 
 
 @inlined
+def forget_uppers(shortlist: Shortlist, query: int) -> None:
+    shortlist.n_uppers[query] = 0
+    for place in range(shortlist.uppers.shape[1] if shortlist.k <= _MOST_SORTED else 0):
+        shortlist.uppers[query, place] = np.inf if place < shortlist.k else -np.inf
+
+
+@inlined
 def consider(shortlist: Shortlist, query: int, lower: float, upper: float, row: int) -> None:
-    if not lower <= shortlist.limits[query]:
-        return
+    """Whether a row is listed, or moves the limit, is hard to foresee and so takes no branch."""
     capacity = shortlist.rows.shape[1]
     if shortlist.counts[query] == capacity:
+        update_limit(shortlist, query)
         _purge(shortlist.lowers, shortlist.rows, shortlist.counts, query, shortlist.limits[query])
         if 8 * shortlist.counts[query] > 7 * capacity:
             shortlist.counts[query], shortlist.limits[query] = GAVE_UP, -np.inf
-            return
-    count = shortlist.counts[query]
-    shortlist.lowers[query, count], shortlist.rows[query, count] = lower, row
-    shortlist.counts[query] = count + 1
-    heap = shortlist.uppers[query]
-    if len(heap) and upper < heap[0]:
-        _replace_largest(heap, upper)
-        shortlist.limits[query] = heap[0] * shortlist.stretch + shortlist.slacks[query]
+    count, limit = shortlist.counts[query], shortlist.limits[query]
+    if count == GAVE_UP:
+        return
+    shortlist.lowers[query, np.uintp(count)], shortlist.rows[query, np.uintp(count)] = lower, row
+    shortlist.counts[query] = count + (lower <= limit)
+    k, uppers = shortlist.k, shortlist.uppers
+    if k > _MOST_SORTED:
+        n_held = shortlist.n_uppers[query]
+        uppers[query, np.uintp(n_held)] = upper
+        shortlist.n_uppers[query] = n_held = n_held + (upper < limit)
+        if n_held == k + k // 2 or (n_held == k and limit == np.inf):
+            update_limit(shortlist, query)
+    elif k:
+        for start in range(0, k, DOUBLE_LANES):
+            held, end = load(uppers, query, start), np.uintp(start + DOUBLE_LANES)
+            store(uppers, query, start, max(min(held, upper), shifted(held, uppers[query, end])))
+        lower_limit(shortlist, query, uppers[query, 0])
 
 
 @inlined
 def lower_limit(shortlist: Shortlist, query: int, upper: float) -> None:
     """For when k rows, which may yet be considered, are known to have at most that sum."""
-    heap = shortlist.uppers[query]
-    for place in range(len(heap)):
-        heap[place] = min(heap[place], upper)
-    shortlist.limits[query] = heap[0] * shortlist.stretch + shortlist.slacks[query]
+    limit = upper * shortlist.stretch + shortlist.slacks[query]
+    shortlist.limits[query] = min(shortlist.limits[query], limit)
+
+
+@inlined
+def update_limit(shortlist: Shortlist, query: int) -> None:
+    """Take in the upper bounds that have been waiting, which only a large k has."""
+    if shortlist.n_uppers[query] >= shortlist.k > _MOST_SORTED:
+        kth = _keep_smallest(shortlist.uppers, query, shortlist.n_uppers[query], shortlist.k)
+        shortlist.n_uppers[query] = shortlist.k
+        lower_limit(shortlist, query, kth)
 
 
 @inlined
 def conclude(shortlist: Shortlist, query: int) -> None:
     """Drop the rows that the final limit rules out."""
+    update_limit(shortlist, query)
     if shortlist.counts[query] == GAVE_UP or not shortlist.limits[query] < shortlist.trusted:
         shortlist.counts[query] = GAVE_UP
     else:
@@ -107,30 +142,38 @@ def conclude_scattered(shortlist: Shortlist, stride: int, n_rows: int) -> None:
 def _purge(
     lowers: np.ndarray, rows: np.ndarray, counts: np.ndarray, query: int, limit: float
 ) -> None:
-    kept = 0
+    kept, own_lowers, own_rows = 0, lowers[query], rows[query]
     for i in range(counts[query]):
-        lower = lowers[query, i]
-        lowers[query, kept], rows[query, kept] = lower, rows[query, i]
+        lower = own_lowers[i]
+        own_lowers[np.uintp(kept)], own_rows[np.uintp(kept)] = lower, own_rows[i]
         kept += lower <= limit
     counts[query] = kept
 
 
-@inlined
-def _replace_largest(heap: np.ndarray, value: float) -> None:
-    at, last = 0, len(heap) - 1
-    if last < _MOST_SORTED:  # falling order is a heap too, and is kept without a branch
-        above = value
-        for at in range(last):
-            below = heap[at + 1]
-            heap[at] = max(above, below)
-            above = min(value, below)
-        heap[last] = above
-        return
-    while 2 * at < last:
-        child = 2 * at + 1
-        child += heap[min(child + 1, last)] > heap[child]
-        if heap[child] <= value:
-            break
-        heap[at] = heap[child]
-        at = child
-    heap[at] = value
+@routine
+def _keep_smallest(uppers: np.ndarray, query: int, n_held: int, k: int) -> float:
+    """Move the k smallest of a query's uppers to the front, and return the largest of them.
+
+    They are not negative, and so order like their bits, among which a threshold is bisected for.
+    """
+    values = uppers[query]
+    for place in range(n_held, n_held + -n_held % DOUBLE_LANES):
+        values[place] = np.inf
+    low, high = 0, _INFINITY_BITS
+    while low + 1 < high:  # at most k values are below `low`, and at least k below `high`
+        middle, n_below = low + (high - low) // 2, 0
+        for start in range(0, n_held, DOUBLE_LANES):
+            n_below += count_below(load(uppers, query, start), np.int64(middle).view(np.float64))
+        if n_below == k:
+            low, high = middle - 1, middle
+        else:
+            low, high = (middle, high) if n_below < k else (low, middle)
+    kept, largest = 0, 0.0
+    for place in range(n_held):
+        value = values[np.uintp(kept)] = values[place]
+        is_below = value < np.int64(high).view(np.float64)
+        largest = max(largest, value if is_below else 0.0)
+        kept += value < np.int64(low).view(np.float64)
+    for place in range(kept, k):
+        values[place] = largest
+    return largest

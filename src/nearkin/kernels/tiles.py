@@ -1,8 +1,9 @@
 """Register tiles: the sums between a panel of rows and a group of queries.
 
-Both come as *words* of 4 or 8 bytes, each a float or a few bytes, interleaved so that word j of
-all the rows is one load. A tile keeps two registers of sums per query, and for each j applies a
-*step* to every pair of row register and broadcast query word. The kinds differ only in that step.
+Both come as *words* of 4 or 8 bytes, each a float or a few bytes. The rows' are interleaved, so
+that word j of them all is one load. A group is the addresses of its queries' words, so any queries
+can make one. A tile keeps two registers of sums per query, and for each j applies a *step* to every
+pair of row register and broadcast query word. The kinds differ only in that step.
 """
 
 from collections.abc import Callable
@@ -115,7 +116,10 @@ class _Tile:
         self.floats = ir.VectorType(_F32, self.register.count)
         self.n_registers = cpu.PANEL_ROWS // self.register.count
         self.panel = builder.inttoptr(arguments[0], self.register.as_pointer())
-        self.group = builder.inttoptr(arguments[1], arithmetic.word.as_pointer())
+        group = builder.inttoptr(arguments[1], arithmetic.word.as_pointer().as_pointer())
+        self.queries = [
+            builder.load(builder.gep(group, [I64(i)])) for i in range(cpu.GROUP_QUERIES)
+        ]
         self.result = builder.inttoptr(arguments[3], self.floats.as_pointer())
 
     def emit(self) -> None:
@@ -181,7 +185,7 @@ class _Tile:
         }
 
     def _query_word(self, j: ir.Value, query: int) -> ir.Value:
-        word = self.builder.load(self._at(self.group, j, cpu.GROUP_QUERIES, query))
+        word = self.builder.load(self.builder.gep(self.queries[query], [j]))
         return splat(self.builder, word, self.register.count)
 
     def _at(self, base: ir.Value, j: ir.Value, stride: int, offset: int) -> ir.Value:

@@ -19,12 +19,13 @@ from nearkin.kernels.vectors import (
     lanes_not_above,
     load,
     lowest_lane,
+    prefetch,
     store,
     zeros_like,
 )
 
 #: Queries are ordered by their home among nodes of about this many points.
-_HOME_SIZE, _HOMES_AT_ONCE = 256, 64
+_HOME_SIZE, _HOMES_AT_ONCE = 32, 64
 
 
 class Tree(NamedTuple):
@@ -189,14 +190,19 @@ def _scan_leaf(
     sums: np.ndarray,
 ) -> None:
     for first in range(start, stop, DOUBLE_LANES):
+        numbers = tree.columns[len(point), first:]
+        prefetch(np.intp(numbers.ctypes.data))
+        prefetch(np.intp(numbers.ctypes.data) + 4 * DOUBLE_LANES)
         totals = _sums(tree, first, point)
         lanes = lanes_not_above(totals, shortlist.limits[query]) & _first_lanes(stop - first)
         store(sums, 0, 0, totals)
         while lanes:
             lane = lowest_lane(lanes)
-            total, row = sums[0, lane], int(tree.columns[len(point), first + lane])
+            total, row = sums[0, lane], int(numbers[lane])
             consider(shortlist, query, total, total, row)
-            lanes &= (lanes - 1) & lanes_not_above(totals, shortlist.limits[query])
+            lanes &= lanes - 1
+            if shortlist.k:
+                lanes &= lanes_not_above(totals, shortlist.limits[query])
 
 
 @inlined

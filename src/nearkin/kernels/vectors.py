@@ -10,20 +10,22 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from nearkin.kernels import cpu
+from nearkin.kernels.jit import inlined
 from nearkin.kernels.powers import rough_power
 
 I8, I16, I32, I64 = (ir.IntType(bits) for bits in (8, 16, 32, 64))
 
 #: The lanes of a float64 vector. A float32 vector has `cpu.PANEL_ROWS`.
 DOUBLE_LANES = cpu.PANEL_ROWS // 2
-CODE_BLOCK = 32
-TAG_MASK = 1023
+CODE_BLOCK = 64
+_TAG_MASK = 1023
 
 
 class Vector(types.Type):
@@ -37,6 +39,15 @@ class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: Vector) -> None:
         lane = manager.lookup(vector.dtype).get_value_type()
         super().__init__(manager, vector, ir.VectorType(lane, vector.lanes))
+
+
+def aligned(
+    shape: tuple[int, int], dtype: type, allocate: Callable[..., np.ndarray] = np.zeros
+) -> np.ndarray:
+    """An array that begins on a cache line, so that no vector load straddles two."""
+    memory = allocate(shape[0] * shape[1] * np.dtype(dtype).itemsize + 64, np.uint8)
+    start = -memory.ctypes.data % 64
+    return memory[start : start - 64].view(dtype).reshape(shape)
 
 
 def splat(builder: ir.IRBuilder, value: ir.Value, lanes: int) -> ir.Value:
@@ -222,15 +233,33 @@ def count_below(_: Any, vector: Any, limit: Any) -> Any:
 
 @intrinsic
 def tagged(_: Any, vector: Any, tag: Any) -> Any:
-    """A float32 vector in which the lowest bits of each lane, `TAG_MASK`, are replaced."""
+    """A float32 vector in which the lowest ten bits of each lane are replaced."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
         bits = builder.bitcast(arguments[0], ir.VectorType(I32, vector.lanes))
-        bits = builder.and_(bits, splat(builder, I32(~TAG_MASK), vector.lanes))
+        bits = builder.and_(bits, splat(builder, I32(~_TAG_MASK), vector.lanes))
         tags = splat(builder, builder.trunc(arguments[1], I32), vector.lanes)
         return builder.bitcast(builder.or_(bits, tags), arguments[0].type)
 
     return vector(vector, types.int64), emit
+
+
+@inlined
+def tag_of(value: float) -> int:
+    """From a lane of a `tagged` vector."""
+    return int(np.float32(value).view(np.int32)) & _TAG_MASK
+
+
+@intrinsic
+def shifted(_: Any, vector: Any, last: Any) -> Any:
+    """The lanes from the second on, and then ``last``."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
+        lanes = ir.VectorType(I32, vector.lanes)(list(range(1, vector.lanes + 1)))
+        following = _as_vector(context, builder, arguments[1], last, vector)
+        return builder.shuffle_vector(arguments[0], following, lanes)
+
+    return vector(vector, last), emit
 
 
 @intrinsic

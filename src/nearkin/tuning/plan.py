@@ -30,7 +30,7 @@ class Member(NamedTuple):
 class SharedSearch(NamedTuple):
     """Candidates that have the same neighbours, in rising order of k."""
 
-    model: Any  # unfitted, with the first member's settings
+    model: Any  # unfitted, with the largest k
     members: list[Member]
 
     @property
@@ -121,6 +121,8 @@ def make_plan(estimator: Any, candidates: Sequence[Params]) -> Plan:
 
     for search in searches.values():
         search.members.sort(key=lambda member: member.settings["n_neighbors"])
+        # A fit with `recall` prepares the search for its own k.
+        search.model.set_params(n_neighbors=search.members[-1].settings["n_neighbors"])
     plan.groups = list(groups.values())
     return plan
 

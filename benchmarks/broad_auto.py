@@ -48,7 +48,7 @@ AUTO_JOBS = {
     "dict": one_row("dict"),
     "frame": one_row("frame"),
     "ks": Job(
-        "Tuning every k to 1,000, on 1,100 rows",
+        "Tuning k from 1 to 1,000, on 1,100 rows",
         lambda _: (),
         partial(tune, 1_100, 3, range(1, 1001)),
         {"to 100": partial(tune, 1_100, 3, range(1, 101))},

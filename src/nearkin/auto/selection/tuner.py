@@ -25,6 +25,8 @@ from nearkin.scalings import SCALINGS
 Progress: TypeAlias = Callable[[str, int, int], object]
 
 _WIDEST_K = 1600
+#: Of the ks that are asked for, so many are all tried.
+_EVERY_K = 100
 _N_FINALISTS = 2
 _ROWS_PER_KEY = 50
 _MOST_QUERIES, _FEWEST_QUERIES = 6000, 1000
@@ -166,7 +168,7 @@ class _Tuner:
             raise ValueError(
                 f"k = {given[0]} is too large: validation leaves only {limit} rows to vote."
             )
-        return [k for k in given if k <= limit]
+        return _thinned([k for k in given if k <= limit])
 
     def _learn_spaces(self, scalings: set[str], trials: list[Trial]) -> dict[str, list[Space]]:
         """For each scaling, the space of each trial."""
@@ -191,6 +193,15 @@ class _Tuner:
         return as_curves(
             geometry, rules, hits if problem.classifying else 1 - losses, losses, sizes, row_weights
         )
+
+
+def _thinned(ks: list[int]) -> list[int]:
+    """The first ks, the last, and steps of a sixteenth between. Trying all would cost k squared."""
+    kept = ks[:_EVERY_K]
+    for k in ks[_EVERY_K:]:
+        if 16 * k >= 17 * kept[-1] or k == ks[-1]:
+            kept.append(k)
+    return kept
 
 
 def _ks_up_to(largest: int) -> list[int]:

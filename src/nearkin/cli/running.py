@@ -1,13 +1,14 @@
 """From the typed words to an exit status."""
 
 import errno
+import gc
 import os
 import signal
 import sys
 import warnings
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from importlib import import_module
 
 from nearkin.cli import streams
@@ -26,7 +27,7 @@ def main(words: Sequence[str] | None = None) -> int:
             parser.print_help()
         else:
             with _exit_on_signals():
-                _run(args)
+                _run(args, owns_process=words is None)
         sys.stdout.flush()
     except UsageError as error:
         print(f"Error: {error}", file=sys.stderr)
@@ -49,7 +50,7 @@ def main(words: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _run(args: Namespace) -> None:
+def _run(args: Namespace, owns_process: bool) -> None:
     if args.threads:
         os.environ["POLARS_MAX_THREADS"] = str(args.threads)  # read once, at import
     from nearkin.cli import terminal
@@ -58,13 +59,26 @@ def _run(args: Namespace) -> None:
     notice = "Compiling the search for this processor. Later runs skip this."
     with warnings.catch_warnings(), on_compile(lambda: terminal.note(notice)):
         warnings.showwarning = lambda message, *_: terminal.note(str(message))
-        import_module(f"nearkin.cli.{args.command}").run(args)
+        with _never_collected() if owns_process else nullcontext():
+            command = import_module(f"nearkin.cli.{args.command}")
+        command.run(args)
     sys.stdout.flush()
     if streams.may_have_garbled():
         terminal.note(
             "PowerShell garbles this output unless you first run [Console]::OutputEncoding = "
             "[Text.Encoding]::UTF8. For predictions, --out FILE needs no such step."
         )
+
+
+@contextmanager
+def _never_collected() -> Iterator[None]:
+    """Hide the objects so far from the garbage collector, which spends half a second on imports."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Varied jobs beside the quickest peer at each: ``python -m benchmarks.broad [JOB ...]``."""
 
 import argparse
+import compileall
 import os
 import time
 from contextlib import chdir
@@ -9,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+import nearkin
 from benchmarks import broad_jobs
 from benchmarks.broad_auto import AUTO_JOBS
 from benchmarks.harness import best_of
@@ -50,6 +52,7 @@ def main():
     parser.add_argument("jobs", nargs="*", metavar="JOB", help=", ".join(JOBS))
     names = parser.parse_args().jobs or JOBS
     os.environ.update(blas_for("FAISS"))  # which the jobs import later
+    compileall.compile_dir(nearkin.__path__[0], quiet=1)  # as pip did for the peers
     print("| Job | nearkin | Fastest peer | Times faster |\n|---|---|---|---|")
     for name in names:
         ours, theirs, peer = compare(JOBS[name])

@@ -42,7 +42,7 @@ def time_case(rng, n_rows, n_columns, real, k, n_queries):
     first, (expected, picked) = best_of(1, partial(search, "auto"))
     # A tree that needs twice as long for a part of the queries is not waited for.
     parts = [queries[: max(n_queries // share, 1)] for share in (200, 15)]
-    seconds = dict.fromkeys(["auto", "brute"], np.inf)
+    seconds = dict.fromkeys(["auto", "brute", "ivf"], np.inf)
     for tree in ("kd_tree", "ball_tree"):
         if all(best_of(1, partial(search, tree, part))[0] < 2 * first + 0.01 for part in parts):
             seconds[tree] = np.inf

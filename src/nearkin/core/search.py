@@ -47,14 +47,10 @@ def kneighbors(
     """
     check_k(searcher, queries, k)
     n_queries, n_places = queries.points.shape[0], k + (queries.exclude is not None)
-    n_points = min(n_places, searcher.n_points)
-    params = SearchParams(n_points, np.inf, n_points, n_jobs)
-    extra_bytes = _BYTES_PER_ENTRY * (n_places - n_points)
     # One batch can be the result itself, and lets an index put all the queries in order.
     room = _BYTES_PER_ENTRY * n_places * n_queries
     result = None
-    for near in _in_batches(searcher, queries, params, False, extra_bytes, room):
-        near = _list_rows(searcher, near, n_places)
+    for near in _first_places(searcher, queries, n_places, False, n_jobs, room=room):
         if queries.exclude is not None:
             near = near.with_one_less(queries.exclude[near.queries])
         if len(near.counts) == n_queries:
@@ -82,15 +78,27 @@ def nearest(
     the ids are row numbers.
     """
     n_places = min(k + (queries.exclude is not None), searcher.n_eligible)
+    for near in _first_places(searcher, queries, n_places, with_ties, n_jobs, extra_bytes):
+        yield _excluding(searcher, near, queries, with_ties)
+
+
+def _first_places(
+    searcher: Searcher,
+    queries: Queries,
+    n_places: int,
+    with_ties: bool,
+    n_jobs: int | None,
+    extra_bytes: int = 0,
+    room: int = 0,
+) -> Iterator[Neighbors]:
+    """`nearest`, before any row is excluded."""
     n_points = capacity = min(n_places, searcher.n_points)
     if with_ties:
         capacity = min(n_points + 16 + n_points // 2, searcher.n_points)
     params = SearchParams(n_points, np.inf, capacity, n_jobs)
     extra_bytes += _BYTES_PER_ENTRY * (n_places - n_points)
-    for near in _in_batches(searcher, queries, params, with_ties, extra_bytes):
-        if not with_ties:
-            near = _list_rows(searcher, near, n_places)
-        yield _excluding(searcher, near, queries, with_ties)
+    for near in _in_batches(searcher, queries, params, with_ties, extra_bytes, room):
+        yield near if with_ties else _list_rows(searcher, near, n_places)
 
 
 def within(

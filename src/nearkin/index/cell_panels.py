@@ -47,13 +47,13 @@ class CellPanels:
         packed = self._quantizer.empty_rows(len(self.row_at) // PANEL_ROWS)
 
         def pack(start: int, stop: int) -> None:
-            which = self.row_at[start * PANEL_ROWS : stop * PANEL_ROWS]
+            positions = slice(start * PANEL_ROWS, stop * PANEL_ROWS)
+            which = self.row_at[positions]
             for items, panels in zip(codes[:2], packed[:2], strict=True):
                 gather_panels(items.view(np.int32), which, panels[start:stop].view(np.int32))
             if self._quantizer.refines:
                 for items, target in zip(codes[2:], packed[2:], strict=True):
-                    own = target[start * PANEL_ROWS : stop * PANEL_ROWS]
-                    items.take(which, axis=0, out=own, mode="clip")  # unbuffered
+                    items.take(which, axis=0, out=target[positions], mode="clip")  # unbuffered
 
         each = PANEL_ROWS * (20 + self._quantizer.space.n_dimensions)
         parallel_for(pack, len(packed.words), each, n_jobs)

@@ -92,7 +92,7 @@ class Centres:
         """The cells of some points. ``by_cell`` lists those in order of their homes."""
         sizes, shape = np.bincount(homes, minlength=self.n_padded), (len(self), self.n_padded)
         starts, as_points = np.r_[0, np.cumsum(sizes)], self.quantizer.encode_queries(self.points)
-        as_points.error_terms[: len(self), ERROR] += self._terms[:, ERROR].ravel()[: len(self)]
+        as_points.error_terms[:, ERROR] += self._terms[:, ERROR].ravel()[: len(self)]
         gaps, by_own = aligned(shape, np.float32, np.empty), aligned(shape, np.float32, np.empty)
         supports = aligned(shape, np.float32, np.empty)
         supports[:, len(self) :] = -np.inf

@@ -95,7 +95,7 @@ class IVFIndex:
             plan = CellPlan(rows, whole, projections, order, n_cells or count_cells(n_rows), n_jobs)
         self.flat, self.quantizer, self.centres = flat, quantizer or plan.quantizer, plan.centres
         self._projection = plan.projection
-        # If so, one set of codes serves for the rows and the centres.
+        # If so, a query's one set of codes serves against both the rows and the centres.
         self._shares_axes = plan.projection is self.quantizer.projection is not None
         codes = self.quantizer.empty_codes(n_rows)
         located = self.centres.quantizer.empty_queries(n_rows)

@@ -84,7 +84,7 @@ class Quantizer:
         return 50 + self.space.n_dimensions * (3 + n_axes / cpu.REGISTER_BYTES)
 
     def with_projection(self, projection: PCAProjection) -> "Quantizer":
-        return replace(self, n_words=-(-projection.n_axes // 4), projection=projection)
+        return replace(self.for_axes(projection.n_axes), projection=projection)
 
     def for_axes(self, n_axes: int) -> "Quantizer":
         """For points that have been projected already."""

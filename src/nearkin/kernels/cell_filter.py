@@ -8,7 +8,7 @@ from nearkin.kernels.jit import kernel
 from nearkin.kernels.packing import Packed
 from nearkin.kernels.shortlist import Shortlist, conclude, update_limit
 from nearkin.kernels.tiles import TileCall
-from nearkin.kernels.vectors import lowest_lane, prefetch
+from nearkin.kernels.vectors import lowest_lane, prefetch_start
 
 
 @kernel
@@ -59,8 +59,7 @@ def gather_panels(items: np.ndarray, row_at: np.ndarray, panels: np.ndarray) -> 
         for i in range(PANEL_ROWS):
             position = panel * PANEL_ROWS + i
             item, later = items[row_at[position]], items[row_at[min(position + 8, len(row_at) - 1)]]
-            for offset in range(0, min(4 * len(later) + 60, 1024), 64):
-                prefetch(np.intp(later.ctypes.data) + offset)
+            prefetch_start(later, min(4 * len(later) + 60, 1024))
             for j in range(len(item)):
                 target[np.uintp(j * PANEL_ROWS + i)] = item[j]
 

@@ -13,7 +13,7 @@ from nearkin.kernels.distance import normalise
 from nearkin.kernels.jit import kernel, reassociated
 from nearkin.kernels.rows import STORAGE_TYPES, Rows, read_row
 from nearkin.kernels.shortlist import Shortlist, conclude, consider, forget_uppers, update_limit
-from nearkin.kernels.vectors import prefetch
+from nearkin.kernels.vectors import prefetch_start
 
 _SINGLES = STORAGE_TYPES.index(np.dtype(np.float32))
 
@@ -42,8 +42,7 @@ def narrow_directions(
         forget_uppers(shortlist, i)
         for place in range(count):
             row, following = shortlist.rows[i, place], shortlist.rows[i, min(place + 2, count - 1)]
-            for offset in range(0, min(rows.raw.shape[1], 4096), 64):
-                prefetch(np.intp(rows.raw[following].ctypes.data) + offset)
+            prefetch_start(rows.raw[following], min(rows.raw.shape[1], 4096))
             if rows.storage == _SINGLES:  # as embeddings usually are
                 product, squares = _product_and_squares(query_point, rows.raw[row].view(np.float32))
             else:

@@ -24,6 +24,7 @@ from nearkin.kernels.vectors import (
     lowest_lane,
     multiply_codes,
     prefetch,
+    prefetch_start,
     store,
     tag_of,
     tagged,
@@ -213,8 +214,7 @@ def _bracket_hits(kind: int, rows: Packed, queries: Packed, n_hits: int, scratch
         if hit + _AHEAD < n_hits:
             row = _pair_at(scratch, hits[hit + _AHEAD])[1]
             prefetch(np.intp(rows.whole_terms[row].ctypes.data))
-            for offset in range(0, min(width, 1024), 64):
-                prefetch(np.intp(rows.whole_codes[row].ctypes.data) + offset)
+            prefetch_start(rows.whole_codes[row], min(width, 1024))
         if hit >= 0:
             query, row = _pair_at(scratch, hits[hit])
             codes = rows.whole_codes[row].ctypes.data, queries.whole_codes[query].ctypes.data

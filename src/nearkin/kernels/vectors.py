@@ -281,3 +281,10 @@ def prefetch(_: Any, address: Any) -> Any:
         call(builder, "prefetch.p0", ir.VoidType(), pointer, I32(0), I32(3), I32(1))
 
     return types.void(types.intp), emit
+
+
+@inlined
+def prefetch_start(items: np.ndarray, n_bytes: int) -> None:
+    """`prefetch` so many bytes from the start of an array."""
+    for offset in range(0, n_bytes, 64):
+        prefetch(np.intp(items.ctypes.data) + offset)

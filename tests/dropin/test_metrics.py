@@ -102,9 +102,7 @@ def test_every_name_that_scikit_learn_takes_is_taken():
     assert set(sklearn.neighbors.VALID_METRICS_SPARSE["brute"]) <= {*VALID_METRICS_SPARSE["brute"]}
 
 
-@pytest.mark.parametrize(
-    "name", ["haversine", "hamming", "jaccard", "seuclidean", "mahalanobis", "correlation"]
-)
+@pytest.mark.parametrize("name", ["haversine", "seuclidean", "mahalanobis", "correlation"])
 def test_these_run_compiled_on_a_real_tree(name):
     params = {"seuclidean": {"V": W}, "mahalanobis": {"V": COVARIANCE}}.get(name, {})
     model = NearestNeighbors(metric=name, metric_params=params, algorithm="ball_tree")
@@ -117,9 +115,8 @@ def test_these_run_compiled_on_a_real_tree(name):
     n_rows=st.sampled_from([1, 2, 31, 513, 700]),
     n_features=st.sampled_from([1, 3, 63, 64, 65, 130]),
     codes=st.sampled_from([(0, 1), (7, 7), (0, 3), (-128, 127), (-300, 30_000)]),
-    leaf_size=st.sampled_from([1, 8]),
 )
-def test_bit_planes_and_metric_tree_vs_bruteforce(seed, name, n_rows, n_features, codes, leaf_size):
+def test_bit_planes_vs_bruteforce(seed, name, n_rows, n_features, codes):
     rng = np.random.default_rng(seed)
     values = np.r_[codes, rng.integers(*codes, 2, endpoint=True)]
     rows = rng.choice(values, (n_rows, n_features))
@@ -128,11 +125,11 @@ def test_bit_planes_and_metric_tree_vs_bruteforce(seed, name, n_rows, n_features
     k = min(4, n_rows)
     expected = oracle.kneighbors(reference(name, {}, queries, rows), k)
     for algorithm in ("ball_tree", "brute"):
-        model = NearestNeighbors(metric=name, algorithm=algorithm, leaf_size=leaf_size).fit(rows)
+        model = NearestNeighbors(metric=name, algorithm=algorithm).fit(rows)
         distances, found = model.kneighbors(queries, k)
         assert_allclose(distances, expected[0], 1e-15)
         assert_array_equal(found, expected[1])
-    assert isinstance(model.searcher_.index(), BitScan)
+        assert isinstance(model.searcher_.index(), BitScan)
 
 
 @pytest.mark.parametrize("algorithm", ["brute", "ball_tree"])

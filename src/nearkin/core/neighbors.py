@@ -7,7 +7,7 @@ import numpy as np
 
 from nearkin.index import Matrix
 from nearkin.kernels.heaps import empty_heaps
-from nearkin.kernels.lists import drop_one, drop_rows, join_lists, move_lists
+from nearkin.kernels.lists import join_lists, leave_out, move_lists
 from nearkin.kernels.vectors import DOUBLE_LANES
 from nearkin.threads import parallel_for
 
@@ -55,44 +55,27 @@ class Neighbors(NamedTuple):
             self.positions()[which], self.distances[which], self.ids[which], self.counts[which]
         )
 
-    def without(self, rows: np.ndarray, ids: np.ndarray) -> "Neighbors":
-        """Leave out one row per query, which is listed, if at all, under ``ids``."""
-        matches = (self.ids == ids[:, None]) & self.listed
-        is_listed, at = matches.any(axis=1), matches.argmax(axis=1)
-        in_group = is_listed & (ids != rows)
-        capacity = self.ids.shape[1]
-        if (
-            capacity > 1 and is_listed.all() and not in_group.any()
-        ):  # the usual case, which is quicker
-            shape, others = (len(ids), -1), ~matches
-            distances, kept = self.distances[others].reshape(shape), self.ids[others].reshape(shape)
-            return Neighbors(self.queries, distances, kept, self.counts - 1)
-        growth = np.where(in_group, 1, np.where(is_listed, -1, 0))
-        places = np.arange(capacity + in_group.any())
-        moved = places >= (at + in_group)[:, None]
-        sources = np.minimum(places - moved * growth[:, None], capacity - 1)
-        distances = np.take_along_axis(self.distances, sources, axis=1)
-        kept = np.take_along_axis(self.ids, sources, axis=1)
-        kept[in_group, at[in_group] + 1] = ~rows[in_group]
-        return Neighbors(self.queries, distances, kept, self.counts + growth)
+    def without(
+        self, rows: np.ndarray, ids: np.ndarray, n_jobs: int | None, width: int | None = None
+    ) -> "Neighbors":
+        """Leave out one row for each query. This reuses the arrays where it can.
 
-    def dropping(self, rows: np.ndarray, n_jobs: int | None) -> "Neighbors":
-        """`without` for lists of single rows. This changes the arrays."""
-        arrays = *self[1:], rows.astype(np.int64, copy=False)
+        ``ids`` are those under which the rows are listed, if at all. ``width`` cuts the lists.
+        """
+        rows, ids = (numbers.astype(np.int64, copy=False) for numbers in (rows, ids))
+        n_queries, capacity = self.ids.shape
+        width = capacity + bool((ids != rows).any()) if width is None else width
+        size, old = n_queries * width, (self.distances, self.ids)
+        flat = (a.ravel()[:size] if width <= capacity else np.empty(size, a.dtype) for a in old)
+        new_distances, new_ids = (values.reshape(n_queries, width) for values in flat)
+        arrays = *old, self.counts, rows, ids, new_distances, new_ids
 
-        def drop(start: int, stop: int) -> None:
-            drop_rows(*(array[start:stop] for array in arrays))
+        def copy(start: int, stop: int) -> None:
+            leave_out(*(array[start:stop] for array in arrays))
 
-        parallel_for(drop, len(rows), self.ids.shape[1], n_jobs)
-        return self
-
-    def with_one_less(self, rows: np.ndarray) -> "Neighbors":
-        """Leave out one row per query, or else its last place. This reuses the arrays."""
-        n_queries, width = len(rows), self.ids.shape[1] - 1
-        flat = self.distances.ravel(), self.ids.ravel()
-        drop_one(*flat, self.counts, rows.astype(np.int64, copy=False))
-        distances, ids = (kept[: n_queries * width].reshape(-1, width) for kept in flat)
-        return Neighbors(self.queries, distances, ids, self.counts)
+        # Narrower lists overwrite those of earlier queries, so they are written in order.
+        parallel_for(copy, n_queries, capacity, 1 if width < capacity else n_jobs)
+        return Neighbors(self.queries, new_distances, new_ids, self.counts)
 
     def narrowed(self, radii: np.ndarray) -> "Neighbors":
         """Only those within each query's own radius. ``radii`` covers all batches."""

@@ -52,7 +52,8 @@ def kneighbors(
     result = None
     for near in _first_places(searcher, queries, n_places, False, n_jobs, room=room):
         if queries.exclude is not None:
-            near = near.with_one_less(queries.exclude[near.queries])
+            excluded = queries.exclude[near.queries]
+            near = near.without(excluded, excluded, n_jobs, k)
         if len(near.counts) == n_queries:
             return near.distances, near.ids
         distances, rows = result = result or _empty_result(n_queries, k)
@@ -79,7 +80,7 @@ def nearest(
     """
     n_places = min(k + (queries.exclude is not None), searcher.n_eligible)
     for near in _first_places(searcher, queries, n_places, with_ties, n_jobs, extra_bytes):
-        yield _excluding(searcher, near, queries, with_ties)
+        yield _excluding(searcher, near, queries, with_ties, n_jobs)
 
 
 def _first_places(
@@ -118,10 +119,7 @@ def within(
     room = _KEPT_BATCHES * _BATCH_BYTES if are_kept else 0
     for near in _in_batches(searcher, queries, params, True, extra_bytes, room):
         for part in [near] if whole_groups else _list_all_rows(searcher, near):
-            if whole_groups or queries.exclude is None:
-                yield _excluding(searcher, part, queries, whole_groups)
-            else:  # most of a batch is padding, which `_excluding` would copy
-                yield part.dropping(queries.exclude[part.queries], n_jobs)
+            yield _excluding(searcher, part, queries, whole_groups, n_jobs)
 
 
 def _in_batches(
@@ -186,12 +184,12 @@ def _with_more_room(
 
 
 def _excluding(
-    searcher: Searcher, near: Neighbors, queries: Queries, whole_groups: bool
+    searcher: Searcher, near: Neighbors, queries: Queries, whole_groups: bool, n_jobs: int | None
 ) -> Neighbors:
     if queries.exclude is None:
         return near
     rows = queries.exclude[near.queries]
-    return near.without(rows, searcher.ids_of(rows) if whole_groups else rows)
+    return near.without(rows, searcher.ids_of(rows) if whole_groups else rows, n_jobs)
 
 
 def _list_rows(searcher: Searcher, near: Neighbors, n_places: int) -> Neighbors:

@@ -1,15 +1,12 @@
-"""The indexes for dense rows under the Hamming and Jaccard metrics."""
+"""The index for dense rows under the Hamming and Jaccard metrics."""
 
 import numpy as np
 
 from nearkin.index.filter_space import golden_stride
 from nearkin.index.protocol import SearchParams
-from nearkin.index.scan import nanoseconds_per_pair
 from nearkin.kernels.binary import search_bits
 from nearkin.kernels.distance import JACCARD, Formula
 from nearkin.kernels.heaps import Heaps
-from nearkin.kernels.metric_tree import Balls, measure_pairs, search_balls
-from nearkin.kernels.rows import as_rows
 from nearkin.kernels.vectors import DOUBLE_LANES, aligned
 from nearkin.progress import count_answered
 from nearkin.threads import parallel_for
@@ -65,67 +62,3 @@ class BitScan:
         largest = max(_VALUES_PER_PIECE // n_features, 1)
         parallel_for(pack, n_rows, n_features * n_planes / 4, n_jobs, largest=largest)
         return np.ascontiguousarray(packed.view(np.uint64).transpose(0, 2, 1))
-
-
-class MetricTree:
-    """A ball tree whose centres are rows, since a mean of codes or of sets means nothing."""
-
-    name = "ball_tree"
-
-    def __init__(
-        self, rows: np.ndarray, formula: Formula, leaf_size: int, n_jobs: int | None
-    ) -> None:
-        self._rows, self._formula = as_rows(rows), formula
-        self._n_rows, self._n_features = rows.shape
-        self._pair_cost = 5 + nanoseconds_per_pair(formula, self._n_features)
-        depth = ((self._n_rows - 1) // leaf_size).bit_length()
-        self._depth = min(depth, self._n_rows.bit_length() - 1)  # no leaf is empty
-        self._balls = self._build(n_jobs)
-
-    def search(self, queries: np.ndarray, params: SearchParams) -> Heaps:
-        heaps = params.new_heaps(len(queries))
-        index, query_rows = (self._formula, self._rows, self._balls), as_rows(queries)
-
-        def search(start: int, stop: int) -> None:
-            stack = np.empty(self._depth + 2, np.int64), np.empty(self._depth + 2)
-            points = np.empty((2, self._n_features))
-            search_balls(*index, query_rows, start, stop, heaps, *stack, points)
-            count_answered(stop - start)
-
-        parallel_for(search, len(queries), self._n_rows * self._pair_cost / 2, params.n_jobs)
-        return heaps
-
-    def _build(self, n_jobs: int | None) -> Balls:
-        """Level by level, halve each ball by which of two far-apart rows is nearer."""
-        order, centres, radii = np.arange(self._n_rows), [], []
-        for level in range(self._depth + 1):
-            starts = (np.arange(2**level + 1) * self._n_rows) >> level
-            from_any = self._measure(order, starts, order[starts[:-1]], n_jobs)
-            from_one = self._measure(order, starts, order[_argmax_each(from_any, starts)], n_jobs)
-            from_other = self._measure(order, starts, order[_argmax_each(from_one, starts)], n_jobs)
-            centres.append(order[_argmax_each(-np.maximum(from_one, from_other), starts)])
-            from_centre = self._measure(order, starts, centres[-1], n_jobs)
-            radii.append(np.maximum.reduceat(from_centre, starts[:-1]))
-            balls = np.repeat(np.arange(2**level), np.diff(starts))
-            order = order[np.lexsort((from_one - from_other, balls))]
-        return Balls(np.concatenate(centres), np.concatenate(radii), starts, order)
-
-    def _measure(
-        self, order: np.ndarray, starts: np.ndarray, pivots: np.ndarray, n_jobs: int | None
-    ) -> np.ndarray:
-        """Each row's distance from the pivot of its ball."""
-        others, distances = np.repeat(pivots, np.diff(starts)), np.empty(self._n_rows)
-
-        def measure(start: int, stop: int) -> None:
-            pairs = order[start:stop], others[start:stop], distances[start:stop]
-            measure_pairs(self._formula, self._rows, *pairs, np.empty((2, self._n_features)))
-
-        parallel_for(measure, self._n_rows, self._pair_cost, n_jobs)
-        return distances
-
-
-def _argmax_each(values: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    """The position of the largest value in each ``starts[i]:starts[i + 1]``."""
-    largest = np.repeat(np.maximum.reduceat(values, starts[:-1]), np.diff(starts))
-    hits = np.flatnonzero(values == largest)
-    return hits[np.searchsorted(hits, starts[:-1])]

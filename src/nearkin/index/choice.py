@@ -7,7 +7,7 @@ import numpy as np
 
 from nearkin.index.adaptive import AdaptiveIndex
 from nearkin.index.approximate import ApproximateIndex
-from nearkin.index.binary import BitScan, MetricTree
+from nearkin.index.binary import BitScan
 from nearkin.index.blocks import BlockScan
 from nearkin.index.device import build_on_device
 from nearkin.index.filter_space import fit_filter_space, is_euclidean
@@ -64,8 +64,6 @@ def _constructor(
     if metric.traits.bounded_by == "shared_columns":
         return partial(MissingValueScan, rows, formula)
     if metric.traits.bounded_by == "mismatches":
-        if algorithm == "ball_tree":
-            return partial(MetricTree, rows, formula, leaf_size, n_jobs)
         if formula.kind == JACCARD or rows.dtype.kind in "iu":
             return partial(BitScan, rows, formula, n_jobs)
         return partial(ExactScan, rows, formula)

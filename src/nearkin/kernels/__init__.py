@@ -15,7 +15,7 @@ Filters (may only discard rows)
     ``direct`` fills one for a few queries, and ``directions`` shortens one under cosine.
 Searches by a lower bound on each row's distance
     ``sparse`` has an inverted index, ``binary`` counts mismatches and ``missing`` skips missing
-    values; ``lower_bounds`` is what they share. ``metric_tree`` needs only the triangle inequality.
+    values; ``lower_bounds`` is what they share.
 Votes
     ``duplicates`` finds groups of equal rows by their ``hashes``, ``label_weights`` sums their
     labels' weights, and ``vote`` counts the neighbours' votes.

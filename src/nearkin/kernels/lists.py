@@ -7,35 +7,34 @@ from nearkin.kernels.jit import kernel
 
 
 @kernel
-def drop_rows(
-    distances: np.ndarray, ids: np.ndarray, counts: np.ndarray, dropped: np.ndarray
+def leave_out(
+    distances: np.ndarray,
+    ids: np.ndarray,
+    counts: np.ndarray,
+    rows: np.ndarray,
+    listed_as: np.ndarray,
+    new_distances: np.ndarray,
+    new_ids: np.ndarray,
 ) -> None:
-    """Take row ``dropped[query]`` out of each query's list, if it is there."""
-    for query in range(len(counts)):
-        kept = 0
-        for place in range(counts[query]):
-            row = ids[query, place]
-            distances[query, kept], ids[query, kept] = distances[query, place], row
-            kept += row != dropped[query]
-        if kept < counts[query]:
-            distances[query, kept], ids[query, kept], counts[query] = np.inf, 0, kept
+    """Copy each query's list without its own one of ``rows``, as far as the new arrays have room.
 
-
-@kernel
-def drop_one(
-    distances: np.ndarray, ids: np.ndarray, counts: np.ndarray, dropped: np.ndarray
-) -> None:
-    """Close up flat lists of one width, each without row ``dropped[query]`` or its last place."""
-    width = len(ids) // len(counts)
+    A row that is ``listed_as`` its duplicate group is taken out by adding ``~row`` after the group.
+    The new arrays may share memory with the old, unless they are wider.
+    """
+    width = new_ids.shape[1]
     for query in range(len(counts)):
-        first, at = query * width, 0
-        while at < width - 1 and (at >= counts[query] or ids[first + at] != dropped[query]):
-            at += 1
-        counts[query] -= at < counts[query]
-        for place in range(width - 1):
-            target = np.uintp(first - query + place)
-            source = np.uintp(first + place + (place >= at))
-            distances[target], ids[target] = distances[source], ids[source]
+        row, count, kept = rows[query], counts[query], np.uintp(0)
+        for place in range(count):
+            distance, id = distances[query, place], ids[query, place]
+            if id != row and kept < width:
+                new_distances[query, kept], new_ids[query, kept] = distance, id
+                kept += np.uintp(1)
+                if id == listed_as[query]:
+                    new_distances[query, kept], new_ids[query, kept] = distance, ~row
+                    kept += np.uintp(1)
+        for place in range(np.intp(kept), count if width == ids.shape[1] else width):
+            new_distances[query, place], new_ids[query, place] = np.inf, 0
+        counts[query] = kept
 
 
 @kernel

@@ -8,6 +8,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from sklearn.neighbors import sort_graph_by_row_values
+
     from nearkin.auto import AutoKNeighborsClassifier, AutoKNeighborsRegressor, AutoNearestNeighbors
     from nearkin.condensing import condense
     from nearkin.estimators import (
@@ -26,7 +28,6 @@ if TYPE_CHECKING:
         RadiusNeighborsTransformer,
         kneighbors_graph,
         radius_neighbors_graph,
-        sort_graph_by_row_values,
     )
     from nearkin.progress import show_progress
     from nearkin.storage import load, save
@@ -64,29 +65,31 @@ __all__ = [
     "train_validation_test_split",
 ]
 
+#: The module that each name comes from, if that is not `nearkin.estimators`.
 _HOMES = {
-    "AutoKNeighborsClassifier": "auto",
-    "AutoKNeighborsRegressor": "auto",
-    "AutoNearestNeighbors": "auto",
-    "GridSearchCV": "tuning",
-    "condense": "condensing",
-    "load": "storage",
-    "read_table": "tables",
-    "save": "storage",
-    "show_progress": "progress",
-    "train_validation_test_split": "tuning",
+    "AutoKNeighborsClassifier": "nearkin.auto",
+    "AutoKNeighborsRegressor": "nearkin.auto",
+    "AutoNearestNeighbors": "nearkin.auto",
+    "GridSearchCV": "nearkin.tuning",
+    "condense": "nearkin.condensing",
+    "load": "nearkin.storage",
+    "read_table": "nearkin.tables",
+    "save": "nearkin.storage",
+    "show_progress": "nearkin.progress",
+    "sort_graph_by_row_values": "sklearn.neighbors",
+    "train_validation_test_split": "nearkin.tuning",
 }
+_PACKAGES = ("auto", "dask", "data", "plot", "report", "storage", "tuning")
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("auto", "dask", "data", "plot", "report", "storage", "tuning"):
+    if name in _PACKAGES:
         return import_module(f"nearkin.{name}")
     if name in __all__:
-        value = getattr(import_module(f"nearkin.{_HOMES.get(name, 'estimators')}"), name)
-        globals()[name] = value
-        return value
+        globals()[name] = getattr(import_module(_HOMES.get(name, "nearkin.estimators")), name)
+        return globals()[name]
     raise AttributeError(f"module 'nearkin' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
+    return sorted([*__all__, *_PACKAGES, "__version__"])

@@ -40,10 +40,10 @@ def condense(model: Any, keep: float = 0.1, *, progress: Progress | None = None)
         )
     small = clone(model)
     if isinstance(model, AutoKNeighbors):
-        whole = model.fitted_model()
+        whole = model.model_
         become_condensed(small, whole, count_kept(whole.core, keep), progress)
         return small
-    core = model.fitted_model()
+    core = model.model_
     chosen = choose_prototypes(core, count_kept(core, keep), model.n_jobs, progress)
     small.model_ = take_rows(core, chosen.rows, chosen.targets(core.targets), model.n_jobs)
     _drop_class_weight(small)

@@ -41,7 +41,7 @@ def test_every_class_survives_and_keeps_its_share(seed):
     y = rng.choice(3, 12_000, p=[0.85, 0.12, 0.03])
     X = rng.normal(size=(12_000, 3)) + y[:, None] * 0.8
     small = condense(KNeighborsClassifier().fit(X[:6000], np.r_[y[:5999], 3]), keep=0.05)
-    assert (small.model_.targets.census().counts[0] > 0).tolist() == [True] * 4
+    assert (small.model_.targets.totals().counts[0] > 0).tolist() == [True] * 4
     assert_allclose(small.predict_proba(X[6000:]).mean(axis=0), [0.85, 0.12, 0.03, 0], atol=0.015)
 
 

@@ -3,8 +3,9 @@ import pytest
 from scipy import sparse
 from sklearn.datasets import load_breast_cancer, load_digits, load_iris
 
-from nearkin.core import Queries, Searcher, fit_domain
+from nearkin.core import Queries, Searcher
 from nearkin.core.search import kneighbors
+from nearkin.methods.domain import fit_domain
 from nearkin.metrics import resolve_metric
 from tests import oracle
 

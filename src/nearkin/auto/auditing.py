@@ -27,8 +27,8 @@ from nearkin.auto.selection.tuner import Progress, no_progress
 from nearkin.auto.spaces.boosted import FoldSpaces
 from nearkin.auto.spaces.learning import SpaceLearner
 from nearkin.auto.unsupervised import AutoNearestNeighbors
-from nearkin.core.outlier_factor import OutlierFactors
 from nearkin.explain.label_noise import N_NEIGHBORS, rate_labels
+from nearkin.methods.outlier_factor import OutlierFactors
 from nearkin.progress import show_progress
 from nearkin.scalings import SCALINGS
 from nearkin.text import count, unused_name

@@ -105,7 +105,7 @@ class AutoKNeighbors(TableShell):
         """
 
         def take_out(_: AutoModel | None) -> AutoModel:
-            model = self.fitted_model()
+            model = self.model_
             return updated(self, model, rows_with_ids(model, ids), None)
 
         return self._update(take_out)
@@ -159,7 +159,7 @@ class AutoKNeighbors(TableShell):
 
     @property
     def estimator_(self) -> Plain:
-        model = self.fitted_model()
+        model = self.model_
         estimator = model.findings.estimator(is_classifier(self), self.n_jobs)
         estimator.model_ = model.core
         if costs := costs_of(self):
@@ -168,7 +168,7 @@ class AutoKNeighbors(TableShell):
 
     @property
     def tuning_(self) -> Tuning:
-        return self.fitted_model().findings.tuning
+        return self.model_.findings.tuning
 
     @property
     def best_params_(self) -> dict[str, Any]:
@@ -180,7 +180,7 @@ class AutoKNeighbors(TableShell):
         """What the fit decided, ready for `json.dumps`."""
         return {
             "task": "classification" if is_classifier(self) else "regression",
-            "target": self.fitted_model().findings.target_name,
+            "target": self.model_.findings.target_name,
             "n_rows": self.training_rows_.height,
             "columns": [column.to_dict() for column in self.columns_],
             "id_column": self.id_column_,

@@ -111,7 +111,7 @@ class AutoKNeighborsClassifier(ClassifierMixin, AutoKNeighbors):
 
     @property
     def classes_(self) -> np.ndarray:
-        return self.fitted_model().core.targets.classes[0]
+        return self.model_.core.targets.classes[0]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows that are predicted right."""

@@ -18,7 +18,8 @@ from nearkin.auto.selection.notes import take_notes
 from nearkin.auto.selection.options import read_options
 from nearkin.auto.selection.text_choice import choose_texts
 from nearkin.auto.selection.tuner import Progress, no_progress, tune
-from nearkin.core import Model, fit_domain
+from nearkin.core import Model
+from nearkin.methods.domain import fit_domain
 
 
 def fit_model(

@@ -94,7 +94,7 @@ def importance(
 
 def _refitted(model: AutoKNeighbors, view: View, score: Score, tested: Rows | None) -> _Losses:
     """Tune again, with the winner's scaling, metric and weighting."""
-    found, targets = model.fitted_model().findings, view.model.targets
+    found, targets = model.model_.findings, view.model.targets
     rows = _sample(view.n_rows, targets.weights)
     table, y = view.training.take(rows).table, targets.as_given(rows)
     weights = None if targets.weights is None else targets.weights[rows]

@@ -25,14 +25,15 @@ from nearkin.auto.selection.curves import Tuning
 from nearkin.auto.selection.trials import Plain, plain_estimator
 from nearkin.auto.spaces.boosted import FoldSpaces
 from nearkin.auto.spaces.space import Space
-from nearkin.core import Domain, Model, Rule, Schema, Targets, fit_domain
-from nearkin.core.intervals import Spreads
+from nearkin.core import Model, Rule, Schema, Targets
 from nearkin.core.smoothing import Smoothing
-from nearkin.core.tails import Tails
 from nearkin.estimators.fitting import fit_matched
 from nearkin.explain import Comparison, Folds, View
 from nearkin.explain.flags import Flag
 from nearkin.locks import built_once, state_without_built
+from nearkin.methods.domain import Domain, fit_domain
+from nearkin.methods.intervals import Spreads
+from nearkin.methods.tails import Tails
 from nearkin.text import inflect, quoted
 
 #: Values of the space that one piece of a table may take, and cells to compare at a time.

@@ -47,28 +47,28 @@ class TableShell(Shell[AutoModel]):
 
     def view(self) -> View:
         """The fitted model, as explanations and plots see it."""
-        return self.fitted_model().view(self.n_jobs)
+        return self.model_.view(self.n_jobs)
 
     @property
     def training_rows_(self) -> pl.DataFrame:
-        model = self.fitted_model()
+        model = self.model_
         return in_utc(model.table, model.findings.columns)
 
     @property
     def columns_(self) -> list[Column]:
-        return list(self.fitted_model().findings.columns)
+        return list(self.model_.findings.columns)
 
     @property
     def used_columns_(self) -> list[str]:
-        return list(self.fitted_model().findings.used_columns)
+        return list(self.model_.findings.used_columns)
 
     @property
     def id_column_(self) -> str | None:
-        return self.fitted_model().findings.id_column
+        return self.model_.findings.id_column
 
     @property
     def notes_(self) -> list[str]:
-        return list(self.fitted_model().findings.notes)
+        return list(self.model_.findings.notes)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -16,7 +16,7 @@ from nearkin.auto.shell import TableShell
 from nearkin.auto.spaces.learning import SpaceLearner
 from nearkin.core import Targets
 from nearkin.core.model import NO_TARGETS
-from nearkin.estimators.parameters import check_parameter, invalid_parameter
+from nearkin.core.parameters import check_parameter, invalid_parameter
 from nearkin.scalings import SCALINGS
 
 

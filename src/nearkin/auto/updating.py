@@ -28,7 +28,7 @@ class Batch(NamedTuple):
 
 def read_batch(estimator: Any, X: Any, y: Any, sample_weight: Any) -> Batch:
     check_has_y(estimator, y)
-    model, classifying = estimator.fitted_model(), is_classifier(estimator)
+    model, classifying = estimator.model_, is_classifier(estimator)
     table, name = model.read(X), model.findings.id_column
     if table.height == 0:
         raise ValueError("There are no rows to add.")

@@ -156,7 +156,7 @@ def _find_target(args: Namespace, table: Table) -> str:
 
 def _condense(model: auto.AutoKNeighbors, share: float, advance: terminal.Advance) -> pl.Series:
     """Condense the model in place, and return the mask of the rows that it keeps."""
-    whole = model.fitted_model()
+    whole = model.model_
     try:
         n_kept = count_kept(whole.core, share)
     except ValueError as error:

@@ -32,7 +32,7 @@ def _was_fitted_to(name: str, X: pl.DataFrame, y: pl.Series) -> bool:
         model = load(name)
         if not isinstance(model, auto.AutoKNeighbors):
             return False
-        fitted = model.fitted_model()
+        fitted = model.model_
         rows = fitted.read(X)
     except ValueError:
         return False

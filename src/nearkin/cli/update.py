@@ -33,7 +33,7 @@ def run(args: Namespace) -> None:
         removed = _rows_named(estimator, numbers, args.remove)
         batch = None if args.data is None else _read_batch(args, model, estimator)
         advance("Updating", 0, None)
-        estimator.model_ = updated(estimator, estimator.fitted_model(), removed, batch)
+        estimator.model_ = updated(estimator, estimator.model_, removed, batch)
         advance("Saving", 0, None)
         gaps = sorted([*model.origin.gaps, *numbers[removed].tolist()])
         origin = replace(model.origin, gaps=gaps)
@@ -56,7 +56,7 @@ def run(args: Namespace) -> None:
 def _rows_named(model: AutoKNeighbors, numbers: np.ndarray, typed: list[str]) -> np.ndarray:
     """By their ids, or else by their numbers in the training file."""
     if model.id_column_ is not None:
-        return rows_with_ids(model.fitted_model(), typed)
+        return rows_with_ids(model.model_, typed)
     places = dict(zip(map(str, numbers.tolist()), range(len(numbers)), strict=True))
     if unknown := [text for text in typed if text.strip() not in places]:
         raise ValueError(

@@ -5,8 +5,8 @@ A `Model` never changes. It holds a `Searcher` (the rows and their index) and `T
 votes under any number of `Rule` (``votes``). Predictions, tuning, explanations, the report and Dask
 all go through it.
 
-``inputs``, ``labels`` and ``matrices`` check what users pass. ``scores`` compares answers with the
-truth, and ``domain`` says whether a query is like the training rows.
+``inputs``, ``labels``, ``matrices`` and ``parameters`` check what users pass. ``scores`` compares
+answers with the truth.
 
 Large groups of equal rows are searched and counted as one (``duplicates``). How `Neighbors` encodes
 them is known to this package alone: ``neighbor_list`` reads a vote back as rows, and ``partial``
@@ -14,7 +14,6 @@ merges the neighbours from several models.
 """
 
 from nearkin.core.costs import Costs
-from nearkin.core.domain import Domain, fit_domain
 from nearkin.core.inputs import Schema
 from nearkin.core.model import Model
 from nearkin.core.neighbors import Neighbors, Queries
@@ -22,23 +21,3 @@ from nearkin.core.rules import TIE_RULES, WEIGHTINGS, Rule, Weights
 from nearkin.core.searcher import Searcher
 from nearkin.core.targets import Targets
 from nearkin.core.votes import Answers, Batch, Detail, Votes
-
-__all__ = [
-    "TIE_RULES",
-    "WEIGHTINGS",
-    "Answers",
-    "Batch",
-    "Costs",
-    "Detail",
-    "Domain",
-    "Model",
-    "Neighbors",
-    "Queries",
-    "Rule",
-    "Schema",
-    "Searcher",
-    "Targets",
-    "Votes",
-    "Weights",
-    "fit_domain",
-]

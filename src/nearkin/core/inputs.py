@@ -1,4 +1,8 @@
-"""From what users pass as X to a numeric matrix with the right columns."""
+"""From what users pass as X to a numeric matrix with the right columns.
+
+Input that is not plainly in order goes through scikit-learn's checks, so that the messages are the
+ones that users know. scikit-learn takes a second to import, so that waits until it is needed.
+"""
 
 from functools import cache
 from typing import Any, NamedTuple
@@ -6,15 +10,13 @@ from typing import Any, NamedTuple
 import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import validate_data
 
 from nearkin.core.labels import unmasked
 from nearkin.core.matrices import Names, column_name
 from nearkin.index import Matrix
 
 _EXACT_INTEGERS = 2**53
-#: Beside the conversion of more rows than this, scikit-learn's checks take no time.
+#: A longer list or pandas frame is left to scikit-learn, so that it is never converted twice.
 _FEW_ROWS = 1000
 #: Of a latitude and of a longitude, with room for rounding.
 _LARGEST_RADIANS = np.array([np.pi / 2, 2 * np.pi]) + 1e-3
@@ -83,8 +85,10 @@ def first_beyond_radians(places: Matrix) -> tuple[int, int] | None:
 
 
 @cache
-def _holder(name: str) -> type[BaseEstimator]:
+def _holder(name: str) -> type:
     """scikit-learn's checks keep the columns on an estimator, and name its class in messages."""
+    from sklearn.base import BaseEstimator
+
     return type(name, (BaseEstimator,), {})
 
 
@@ -106,7 +110,7 @@ def _plain_queries(schema: Schema, X: Any) -> np.ndarray | None:
     elif (
         names is not None
         and _is_frame(X)
-        and len(X) <= _FEW_ROWS
+        and (len(X) <= _FEW_ROWS or nw.dependencies.is_polars_dataframe(X))
         and list(X.columns) == names.tolist()
     ):
         matrix = X.to_numpy()
@@ -124,7 +128,9 @@ def _as_array(X: Any) -> np.ndarray:
         raise
 
 
-def _convert(estimator: BaseEstimator, X: Any, are_distances: bool, fitting: bool) -> Matrix:
+def _convert(estimator: Any, X: Any, are_distances: bool, fitting: bool) -> Matrix:
+    from sklearn.utils.validation import validate_data
+
     if are_distances and sparse.issparse(X):
         check_keeps_zeros(X)
     try:

@@ -1,4 +1,7 @@
-"""From what users pass as y and as weights to arrays that can be voted with."""
+"""From what users pass as y and as weights to arrays that can be voted with.
+
+As in ``inputs``, scikit-learn is imported only for input that needs its checks or its messages.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,9 +9,6 @@ from typing import Any
 import numpy as np
 from narwhals.dependencies import is_polars_series
 from scipy import sparse
-from sklearn.exceptions import DataConversionWarning
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array
 
 from nearkin.warn import warn
 
@@ -45,19 +45,28 @@ def check_labels(y: Any, n_rows: int) -> np.ndarray:
     labels = as_labels(y)
     _check_shape(labels, n_rows)
     if labels.ndim == 2 and labels.shape[1] == 1:
-        warn(
-            "A column-vector y was passed when a 1d array was expected. Please change the shape "
-            "of y to (n_samples,), for example using ravel().",
-            DataConversionWarning,
-        )
-        labels = labels[:, 0]
+        labels = flattened(labels)
     if labels.dtype == object:
         _refuse_missing(np.frompyfunc(is_missing, 1, 1)(labels).astype(bool))
     elif labels.dtype.kind in "fmM":
         _refuse_missing(~np.isfinite(labels))
     if labels.dtype.kind == "c" or (labels.dtype.kind == "f" and (labels % 1).any()):
+        from sklearn.utils.multiclass import check_classification_targets
+
         check_classification_targets(labels)  # refuses them, in the words that users know
     return labels
+
+
+def flattened(column: np.ndarray) -> np.ndarray:
+    """An array of shape (n_rows, 1) as one of shape (n_rows,), with scikit-learn's warning."""
+    from sklearn.exceptions import DataConversionWarning
+
+    warn(
+        "A column-vector y was passed when a 1d array was expected. Please change the shape "
+        "of y to (n_samples,), for example using ravel().",
+        DataConversionWarning,
+    )
+    return column[:, 0]
 
 
 def holds_text(labels: np.ndarray) -> bool:
@@ -100,18 +109,16 @@ def plain_values(values: np.ndarray) -> list[Any]:
 
 def check_targets(y: Any, n_rows: int) -> np.ndarray:
     """A float64 copy of a regressor's y."""
+    if sparse.issparse(y):
+        raise TypeError("A regressor needs a dense y, not a sparse matrix. Use y.toarray().")
+    given = np.asarray(unmasked(y))
+    if given.dtype.kind == "c":
+        raise ValueError("Complex data not supported: y must hold real numbers.")
+    if given.dtype == object:
+        given = np.where(np.frompyfunc(is_missing, 1, 1)(given).astype(bool), np.nan, given)
     try:
-        targets = check_array(
-            unmasked(y),
-            dtype=np.float64,
-            order="C",
-            copy=True,
-            ensure_2d=False,
-            ensure_all_finite=False,
-        )
+        targets = np.array(given, np.float64, order="C")
     except ValueError as error:
-        if not holds_text(np.asarray(y)):
-            raise
         raise ValueError(f"y must hold numbers ({error}). Use a classifier for labels.") from None
     _check_shape(targets, n_rows)
     _refuse_missing(~np.isfinite(targets))

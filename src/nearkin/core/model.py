@@ -9,7 +9,6 @@ import numpy as np
 
 from nearkin.core import search
 from nearkin.core.costs import Costs
-from nearkin.core.domain import Domain, fit_domain
 from nearkin.core.inputs import Schema
 from nearkin.core.label_weights import LabelWeights, label_weights
 from nearkin.core.neighbors import Neighbors, Queries
@@ -152,9 +151,5 @@ class Model:
         if self.targets.classes:
             return np.bincount(values[:, 0], weights, len(self.targets.classes[0])) / weights.sum()
         return (values * weights[:, None]).sum(axis=0) / weights.sum()
-
-    @built_once
-    def domain(self, n_jobs: int | None) -> Domain:
-        return fit_domain(self.searcher, n_jobs=n_jobs)
 
     __getstate__ = state_without_built

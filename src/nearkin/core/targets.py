@@ -12,7 +12,7 @@ from nearkin.core import labels
 _WIDEST = 1e300
 
 
-class Census(NamedTuple):
+class Totals(NamedTuple):
     """What class weights, and the scale of the sums, need to know of a whole training set."""
 
     classes: list[np.ndarray]  # for each output
@@ -22,7 +22,7 @@ class Census(NamedTuple):
     largest: float  # of the absolute targets
 
     @classmethod
-    def of_all(cls, parts: Sequence["Census"]) -> "Census":
+    def of_all(cls, parts: Sequence["Totals"]) -> "Totals":
         classes, counts = [], []
         for output in range(len(parts[0].classes)):
             united, numbers = labels.unite_classes(*(part.classes[output] for part in parts))
@@ -118,7 +118,7 @@ class Targets:
         values = np.concatenate([part.values for part in both])
         return Targets(values, first.classes, self.is_2d, weights, weights)
 
-    def census(self, without: int | None = None) -> Census:
+    def totals(self, without: int | None = None) -> Totals:
         """``without`` is a row to leave out of the counts."""
         weights = self.sample_weights
         counted = weights > 0
@@ -126,15 +126,15 @@ class Targets:
         if without is not None:
             counted[without] = False
         counts = [np.bincount(own[counted], minlength=len(known)) for known, own in self.outputs]
-        return Census(self.classes, counts, lightest, weights.max(), np.abs(self.values).max())
+        return Totals(self.classes, counts, lightest, weights.max(), np.abs(self.values).max())
 
     def weighted(
-        self, class_weight: Any, census: Census | None = None, more_may_come: bool = False
+        self, class_weight: Any, totals: Totals | None = None, more_may_come: bool = False
     ) -> Self:
-        """With class weights applied. ``census`` is of the rows that vote, if not of these."""
-        if class_weight is None and census is None:
+        """With class weights applied. ``totals`` is of the rows that vote, if not of these."""
+        if class_weight is None and totals is None:
             return replace(self, weights=self.sample_weight)
-        whole, weights = census or self.census(), self.sample_weight
+        whole, weights = totals or self.totals(), self.sample_weight
         lightest, heaviest = float(whole.lightest), float(whole.heaviest)
         if class_weight is not None:
             weights = self.sample_weights
@@ -148,9 +148,9 @@ class Targets:
                     lightest, least, heaviest, most = lightest / heaviest, least / most, 1, 1
                 weights = weights * factors[numbers]
                 lightest, heaviest = lightest * least, heaviest * most
-        if census is None:
+        if totals is None:
             return replace(self, weights=weights)
-        return replace(self, weights=weights, heaviest=heaviest, largest=census.largest)
+        return replace(self, weights=weights, heaviest=heaviest, largest=totals.largest)
 
 
 def check_any_weight(n_eligible: int) -> None:

@@ -12,8 +12,8 @@ All of it is a plain task graph, so Dask rebuilds whatever a lost worker held.
 """
 
 try:
-    import dask.array  # noqa: F401
-    import distributed  # noqa: F401
+    import dask.array
+    import distributed
 except ImportError as error:
     raise ImportError(
         "nearkin.dask needs Dask, which comes with nearkin's 'dask' extra. In nearkin's folder, "

@@ -13,6 +13,7 @@ from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin, is_c
 from nearkin import estimators
 from nearkin.core import Rule, Weights
 from nearkin.core.neighbors import Graph
+from nearkin.core.parameters import check_parameter, check_parameters
 from nearkin.core.partial import PartialTopK, Request
 from nearkin.dask.fitting import Settings, ShardedModel, fit_shards
 from nearkin.dask.partitions import stand_in
@@ -21,7 +22,6 @@ from nearkin.dask.scores import Validation, score_rules
 from nearkin.estimators.base import as_sparse, check_graph_mode
 from nearkin.estimators.fitting import check_costs, check_has_y, read_rows
 from nearkin.estimators.kneighbors import k_nearest_rule
-from nearkin.estimators.parameters import check_parameter, check_parameters
 from nearkin.estimators.shell import Shell
 
 
@@ -140,7 +140,7 @@ class ShardedLearner(MultiOutputMixin, Shell[ShardedModel]):
         return score_rules(search, predict, y, sample_weight)
 
     def _search(self, X: Any, rules: Sequence[Rule], for_votes: bool = True) -> SearchGraph:
-        model = self.fitted_model()
+        model = self.model_
         if X is not None:
             model.schema.read(stand_in(X))
         n_candidates = model.n_eligible - (X is None)
@@ -158,23 +158,23 @@ class ShardedLearner(MultiOutputMixin, Shell[ShardedModel]):
 
     @property
     def recall_(self) -> float:
-        return self.fitted_model().recall
+        return self.model_.recall
 
     @property
     def n_samples_fit_(self) -> int:
-        return sum(self.fitted_model().lengths)
+        return sum(self.model_.lengths)
 
     @property
     def n_shards_(self) -> int:
-        return len(self.fitted_model().shards)
+        return len(self.model_.shards)
 
     @property
     def effective_metric_(self) -> str | Callable[..., float]:
-        return self.fitted_model().metric.name
+        return self.model_.metric.name
 
     @property
     def effective_metric_params_(self) -> dict[str, Any]:
-        return self.fitted_model().metric.params
+        return self.model_.metric.params
 
 
 class KNeighborsClassifier(ClassifierMixin, ShardedLearner):
@@ -203,7 +203,7 @@ class KNeighborsClassifier(ClassifierMixin, ShardedLearner):
 
     @property
     def classes_(self) -> Any:
-        model = self.fitted_model()
+        model = self.model_
         return model.classes if model.is_2d else model.classes[0]
 
 

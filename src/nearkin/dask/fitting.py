@@ -1,7 +1,7 @@
 """From partitions to shards, reading each partition once.
 
 Classes, class weights and the scale of the sums belong to the whole training set. So the partitions
-are first read and kept as *parts*; the client gathers a small census of them; and each part is then
+are first read and kept as *parts*; the client gathers their totals; and each part is then
 replaced by its shard.
 """
 
@@ -14,7 +14,7 @@ import numpy as np
 from dask.delayed import Delayed
 
 from nearkin.core import Model, Schema, Searcher, Targets
-from nearkin.core.targets import Census, check_any_weight
+from nearkin.core.targets import Totals, check_any_weight
 from nearkin.dask.graph import Graph
 from nearkin.dask.partitions import Place, beside, check_pairing, count_rows, partitions_of
 from nearkin.dask.placement import SHARD, placing_shards
@@ -61,18 +61,18 @@ class _Summary(NamedTuple):
     n_rows: int
     n_outputs: int
     is_2d: bool
-    census: Census
+    totals: Totals
 
 
 def fit_shards(settings: Settings, X: Any, y: Any, sample_weight: Any) -> ShardedModel:
     numbers, parts, summaries = _read_parts(settings, X, y, sample_weight)
-    census = Census.of_all([summary.census for summary in summaries])
+    totals = Totals.of_all([summary.totals for summary in summaries])
     lengths = [summary.n_rows for summary in summaries]
 
     graph = Graph()
     places = map(Place, numbers, accumulate(lengths, initial=0))
     building = [
-        graph.add(SHARD, _build_shard, settings, place, part, census)
+        graph.add(SHARD, _build_shard, settings, place, part, totals)
         for place, part in zip(places, parts, strict=True)
     ]
     with placing_shards(building, parts, lengths):
@@ -85,7 +85,7 @@ def fit_shards(settings: Settings, X: Any, y: Any, sample_weight: Any) -> Sharde
     check_any_weight(n_eligible)
     _, n_outputs, is_2d, _ = summaries[0]
     return ShardedModel(
-        *settings[:2], shards, lengths, n_eligible, recall, census.classes, n_outputs, is_2d
+        *settings[:2], shards, lengths, n_eligible, recall, totals.classes, n_outputs, is_2d
     )
 
 
@@ -102,7 +102,7 @@ def _read_parts(
         ]
     )
     graph = Graph()
-    summaries = graph.compute([graph.add("census", _summarise, part) for part in parts])
+    summaries = graph.compute([graph.add("totals", _summarise, part) for part in parts])
     filled = [i for i, summary in enumerate(summaries) if summary is not None]
     if not filled:
         raise ValueError("X has no rows: every partition is empty.")
@@ -123,12 +123,12 @@ def _summarise(part: _Part | None) -> _Summary | None:
     if part is None:
         return None
     n_rows, n_outputs = part.targets.values.shape
-    return _Summary(n_rows, n_outputs, part.targets.is_2d, part.targets.census())
+    return _Summary(n_rows, n_outputs, part.targets.is_2d, part.targets.totals())
 
 
-def _build_shard(settings: Settings, place: Place, part: _Part, census: Census) -> Shard:
+def _build_shard(settings: Settings, place: Place, part: _Part, totals: Totals) -> Shard:
     schema, metric, params, _, class_weight, n_jobs = settings
-    targets = part.targets.with_classes(census.classes).weighted(class_weight, census)
+    targets = part.targets.with_classes(totals.classes).weighted(class_weight, totals)
     with place.locating_errors():
         searcher = Searcher.of(
             part.rows, metric, params, eligible=targets.eligible, names=schema.names, n_jobs=n_jobs

@@ -2,7 +2,7 @@
 
 Each is a ``shell`` around one `Model`, which ``fitting`` makes. ``base`` asks it for neighbours, by
 number or by radius, and ``learner`` for their vote. The public classes do little more than declare
-their parameters, which ``parameters`` checks.
+their parameters, which `nearkin.core.parameters` checks.
 """
 
 from nearkin.estimators.graphs import (
@@ -10,7 +10,6 @@ from nearkin.estimators.graphs import (
     RadiusNeighborsTransformer,
     kneighbors_graph,
     radius_neighbors_graph,
-    sort_graph_by_row_values,
 )
 from nearkin.estimators.imputer import KNNImputer
 from nearkin.estimators.kneighbors import KNeighborsClassifier, KNeighborsRegressor
@@ -36,5 +35,4 @@ __all__ = [
     "RadiusNeighborsTransformer",
     "kneighbors_graph",
     "radius_neighbors_graph",
-    "sort_graph_by_row_values",
 ]

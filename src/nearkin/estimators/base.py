@@ -1,8 +1,9 @@
 """Fitting a search, and asking it for the k nearest rows or for those within a radius."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
@@ -11,16 +12,23 @@ from sklearn.utils import Tags
 
 from nearkin.core import Model, Neighbors, Searcher, search
 from nearkin.core.neighbors import Graph
+from nearkin.core.parameters import check_parameter, check_parameters
 from nearkin.estimators.fitting import fit_model, remove_rows
-from nearkin.estimators.parameters import check_parameter, check_parameters
 from nearkin.estimators.shell import Shell
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class NeighborsBase(Shell[Model]):
-    metric: str | Callable[..., float]
-    device: str = "cpu"
+    """The parameters of the search, and the fitting that all plain estimators share."""
+
+    algorithm: str = "auto"
+    leaf_size: int = 30
+    metric: str | Callable[..., float] = "minkowski"
+    p: float = 2
+    metric_params: dict[str, Any] | None = None
+    n_jobs: int | None = None
     #: Parameters that may be None at ``fit``, because a search can be given them.
-    _may_be_none: tuple[str, ...] = ()
+    _may_be_none: ClassVar[tuple[str, ...]] = ()
 
     def _fit(self, X: Any, *targets: Any) -> Self:
         check_parameters(self, may_be_none=self._may_be_none)
@@ -43,11 +51,11 @@ class NeighborsBase(Shell[Model]):
         )
 
     def _remove(self, rows: Any) -> Self:
-        return self._update(lambda _: remove_rows(self, self.fitted_model(), rows))
+        return self._update(lambda _: remove_rows(self, self.model_, rows))
 
     @property
     def searcher_(self) -> Searcher:
-        return self.fitted_model().searcher
+        return self.model_.searcher
 
     @property
     def algorithm_(self) -> str:
@@ -81,8 +89,10 @@ def can_grow(estimator: NeighborsBase) -> bool:
     return True
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class KNeighborsMixin(NeighborsBase):
-    n_neighbors: int
+    n_neighbors: int = 5
+    recall: float | None = None
 
     @property
     def recall_(self) -> float:
@@ -108,7 +118,7 @@ class KNeighborsMixin(NeighborsBase):
             Only if ``return_distance``.
         rows : ndarray of shape (n_queries, n_neighbors)
         """
-        distances, rows = self._kneighbors(self.fitted_model(), X, n_neighbors)
+        distances, rows = self._kneighbors(self.model_, X, n_neighbors)
         return (distances, rows) if return_distance else rows
 
     def kneighbors_graph(
@@ -119,7 +129,7 @@ class KNeighborsMixin(NeighborsBase):
         Its values are ones if ``mode`` is ``"connectivity"``, or distances if ``"distance"``.
         """
         check_graph_mode(mode)
-        model = self.fitted_model()
+        model = self.model_
         graph = Graph.of_arrays(*self._kneighbors(model, X, n_neighbors))
         return as_sparse(graph, model.searcher.n_rows, mode)
 
@@ -129,8 +139,9 @@ class KNeighborsMixin(NeighborsBase):
         return search.kneighbors(model.searcher, queries, int(k), self.n_jobs)
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class RadiusNeighborsMixin(NeighborsBase):
-    radius: float
+    radius: float = 1.0
 
     def radius_neighbors(
         self,
@@ -159,9 +170,7 @@ class RadiusNeighborsMixin(NeighborsBase):
         """
         if sort_results and not return_distance:
             raise ValueError("return_distance must be True if sort_results is True.")
-        graph = Graph.of_batches(
-            *self._within(self.fitted_model(), X, radius), sort_results, self.n_jobs
-        )
+        graph = Graph.of_batches(*self._within(self.model_, X, radius), sort_results, self.n_jobs)
         rows = _split(graph.rows, graph.starts)
         return (_split(graph.distances, graph.starts), rows) if return_distance else rows
 
@@ -177,13 +186,13 @@ class RadiusNeighborsMixin(NeighborsBase):
         Its values are ones if ``mode`` is ``"connectivity"``, or distances if ``"distance"``.
         """
         check_graph_mode(mode)
-        model, by_distance = self.fitted_model(), sort_results and mode == "distance"
+        model, by_distance = self.model_, sort_results and mode == "distance"
         graph = Graph.of_batches(*self._within(model, X, radius), by_distance, self.n_jobs)
         return as_sparse(graph, model.searcher.n_rows, mode)
 
     def count_neighbors(self, X: Any = None, radius: Any = None) -> np.ndarray:
         """How many rows `radius_neighbors` would find for each query, without keeping them."""
-        batches, n_queries = self._within(self.fitted_model(), X, radius, are_kept=False)
+        batches, n_queries = self._within(self.model_, X, radius, are_kept=False)
         counts = np.empty(n_queries, np.int64)
         for near in batches:
             counts[near.queries] = near.counts

@@ -32,7 +32,8 @@ def read_rows(
     if metric.name == "haversine" and not (was_saved and first_beyond_radians(rows)):
         check_radians(rows)
         schema = schema._replace(are_radians=True)
-    params = IndexParams(estimator.algorithm, int(estimator.leaf_size), estimator.device)
+    device = getattr(estimator, "device", "cpu")
+    params = IndexParams(estimator.algorithm, int(estimator.leaf_size), device)
     if (recall := getattr(estimator, "recall", None)) is not None and recall < 1:
         params = params._replace(recall=float(recall), k=int(estimator.n_neighbors or params.k))
     return rows, schema, metric, params

@@ -1,45 +1,34 @@
 """Neighbour graphs, as transformers for a pipeline and as functions."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
-from sklearn.base import TransformerMixin
-from sklearn.exceptions import EfficiencyWarning
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from nearkin.core.inputs import check_keeps_zeros
+from nearkin.core.parameters import check_parameter, check_parameters
 from nearkin.estimators.base import KNeighborsMixin, NeighborsBase, RadiusNeighborsMixin
-from nearkin.estimators.parameters import check_parameter, check_parameters
 from nearkin.estimators.unsupervised import NearestNeighbors
-from nearkin.warn import warn
 
 
-class GraphTransformer(TransformerMixin, NeighborsBase):
+@dataclass(eq=False, repr=False, kw_only=True)
+class GraphTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, NeighborsBase):
     """Turns each row into its edges to the training rows."""
+
+    mode: str = "distance"
+    device: str = "cpu"
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Keep a copy of the rows of X, of shape (n_samples, n_features). ``y`` is ignored."""
         return self._fit(X)
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """A name for each training row: the class's name in lower case, and the row's number."""
-        n_rows = self.n_samples_fit_
-        if input_features is not None:
-            self._check_names(list(input_features))
-        prefix = type(self).__name__.lower()
-        return np.array([f"{prefix}{row}" for row in range(n_rows)], dtype=object)
-
-    def _check_names(self, names: list[str]) -> None:
-        if names != list(getattr(self, "feature_names_in_", names)):
-            raise ValueError("input_features is not equal to feature_names_in_.")
-        if len(names) != self.n_features_in_:
-            raise ValueError(
-                "input_features should have length equal to the number of features, "
-                f"{self.n_features_in_}, got {len(names)}."
-            )
+    @property
+    def _n_features_out(self) -> int:
+        return self.n_samples_fit_
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class KNeighborsTransformer(KNeighborsMixin, GraphTransformer):
     """Turn rows into the sparse graph of their k nearest training rows.
 
@@ -61,66 +50,19 @@ class KNeighborsTransformer(KNeighborsMixin, GraphTransformer):
            [0., 4., 0.]])
     """
 
-    def __init__(
-        self,
-        *,
-        mode: str = "distance",
-        n_neighbors: int = 5,
-        algorithm: str = "auto",
-        leaf_size: int = 30,
-        metric: str | Callable[..., float] = "minkowski",
-        p: float = 2,
-        metric_params: dict[str, Any] | None = None,
-        n_jobs: int | None = None,
-        device: str = "cpu",
-        recall: float | None = None,
-    ) -> None:
-        self.mode = mode
-        self.n_neighbors = n_neighbors
-        self.algorithm = algorithm
-        self.leaf_size = leaf_size
-        self.metric = metric
-        self.p = p
-        self.metric_params = metric_params
-        self.n_jobs = n_jobs
-        self.device = device
-        self.recall = recall
-
     def transform(self, X: Any) -> Any:
         """A CSR matrix of shape (n_queries, n_samples_fit), each row stored nearest first."""
         check_parameters(self, "n_neighbors")
         return self.kneighbors_graph(X, self.n_neighbors + (self.mode == "distance"), self.mode)
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class RadiusNeighborsTransformer(RadiusNeighborsMixin, GraphTransformer):
     """Turn rows into the sparse graph of the training rows within a radius.
 
     The parameters are those of `KNeighborsTransformer`, with ``radius`` for ``n_neighbors``, and
     without ``recall``.
     """
-
-    def __init__(
-        self,
-        *,
-        mode: str = "distance",
-        radius: float = 1.0,
-        algorithm: str = "auto",
-        leaf_size: int = 30,
-        metric: str | Callable[..., float] = "minkowski",
-        p: float = 2,
-        metric_params: dict[str, Any] | None = None,
-        n_jobs: int | None = None,
-        device: str = "cpu",
-    ) -> None:
-        self.mode = mode
-        self.radius = radius
-        self.algorithm = algorithm
-        self.leaf_size = leaf_size
-        self.metric = metric
-        self.p = p
-        self.metric_params = metric_params
-        self.n_jobs = n_jobs
-        self.device = device
 
     def transform(self, X: Any) -> Any:
         """A CSR matrix of shape (n_queries, n_samples_fit), with distances nearest first."""
@@ -163,28 +105,6 @@ def radius_neighbors_graph(
     check_parameter(radius_neighbors_graph, "radius", radius)
     search, queries = _search_among(X, mode, include_self, metric, p, metric_params, n_jobs)
     return search.radius_neighbors_graph(queries, radius, mode)
-
-
-def sort_graph_by_row_values(
-    graph: Any, copy: bool = False, warn_when_not_sorted: bool = True
-) -> Any:
-    """Store each row of a sparse graph of distances nearest first, in place unless ``copy``.
-
-    scikit-learn's estimators want a precomputed graph in this order. Ours take any.
-    """
-    if not sparse.issparse(graph):
-        raise TypeError(f"graph must be a sparse matrix, got {type(graph).__name__}.")
-    check_keeps_zeros(graph)
-    if graph.format != "csr" and not copy:
-        raise ValueError("Only CSR can be sorted in place. Use copy=True to allow the conversion.")
-    graph = graph.tocsr(copy=copy)
-    order = np.lexsort((graph.data, np.repeat(np.arange(graph.shape[0]), np.diff(graph.indptr))))
-    if (np.diff(order) < 0).any():
-        if warn_when_not_sorted:
-            warn("The graph was not sorted by row values.", EfficiencyWarning)
-        graph.data[:], graph.indices[:] = graph.data[order], graph.indices[order]
-        graph.has_sorted_indices = graph.has_canonical_format = False
-    return graph
 
 
 def _search_among(

@@ -12,13 +12,13 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 
 from nearkin.core import Model, Rule, Schema, Searcher, Weights
-from nearkin.core.donors import impute
 from nearkin.core.inputs import read_training_rows
 from nearkin.core.labels import is_missing
 from nearkin.core.matrices import check_values
-from nearkin.estimators.parameters import check_parameters, invalid_parameter
+from nearkin.core.parameters import check_parameters, invalid_parameter
 from nearkin.estimators.shell import Shell
 from nearkin.index import Matrix
+from nearkin.methods.imputation import impute
 from nearkin.metrics import Metric, resolve_metric
 
 
@@ -33,6 +33,7 @@ class _Donors:
         return self.core.schema
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class KNNImputer(OneToOneFeatureMixin, TransformerMixin, Shell[_Donors]):
     """Fill in each missing value with the mean of the k nearest rows that have that column.
 
@@ -61,26 +62,14 @@ class KNNImputer(OneToOneFeatureMixin, TransformerMixin, Shell[_Donors]):
     array([ 1., 20.])
     """
 
-    def __init__(
-        self,
-        *,
-        missing_values: Any = np.nan,
-        n_neighbors: int = 5,
-        weights: Weights = "uniform",
-        metric: str | Callable[..., float] = "nan_euclidean",
-        copy: bool = True,
-        add_indicator: bool = False,
-        keep_empty_features: bool = False,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.missing_values = missing_values
-        self.n_neighbors = n_neighbors
-        self.weights = weights
-        self.metric = metric
-        self.copy = copy
-        self.add_indicator = add_indicator
-        self.keep_empty_features = keep_empty_features
-        self.n_jobs = n_jobs
+    missing_values: Any = np.nan
+    n_neighbors: int = 5
+    weights: Weights = "uniform"
+    metric: str | Callable[..., float] = "nan_euclidean"
+    copy: bool = True
+    add_indicator: bool = False
+    keep_empty_features: bool = False
+    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Keep a copy of the rows of X, of shape (n_samples, n_features). ``y`` is ignored."""
@@ -97,7 +86,7 @@ class KNNImputer(OneToOneFeatureMixin, TransformerMixin, Shell[_Donors]):
 
     def transform(self, X: Any) -> np.ndarray:
         """X with its missing values filled in."""
-        model = self.fitted_model()
+        model = self.model_
         given = model.schema.read(X)
         points, has_values = _with_nan(given, model.marker, model.schema), model.has_value.any(0)
         missing = np.isnan(points)
@@ -118,10 +107,7 @@ class KNNImputer(OneToOneFeatureMixin, TransformerMixin, Shell[_Donors]):
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The names of the columns that `transform` returns."""
-        has_value, names = (
-            self.fitted_model().has_value,
-            super().get_feature_names_out(input_features),
-        )
+        has_value, names = self.model_.has_value, super().get_feature_names_out(input_features)
         indicated = names[~has_value.all(axis=0)] if self.add_indicator else []
         kept = names if self.keep_empty_features else names[has_value.any(axis=0)]
         return np.array([*kept, *(f"missingindicator_{name}" for name in indicated)], object)

@@ -1,14 +1,14 @@
 """The k-nearest-neighbour classifier and regressor."""
 
-from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
 from math import inf
 from typing import Any
 
-from nearkin.core import Rule, Weights
+from nearkin.core import Rule
+from nearkin.core.parameters import check_parameters
 from nearkin.estimators.base import KNeighborsMixin
 from nearkin.estimators.fitting import costs_of
 from nearkin.estimators.learner import Classifier, Regressor
-from nearkin.estimators.parameters import check_parameters
 
 
 def k_nearest_rule(estimator: Any) -> Rule:
@@ -18,6 +18,7 @@ def k_nearest_rule(estimator: Any) -> Rule:
     )
 
 
+@dataclass(eq=False, repr=False)
 class KNeighborsClassifier(Classifier, KNeighborsMixin):
     """Classify by the vote of the k nearest training rows.
 
@@ -80,40 +81,16 @@ class KNeighborsClassifier(Classifier, KNeighborsMixin):
     ['red']
     """
 
-    def __init__(
-        self,
-        n_neighbors: int = 5,
-        *,
-        weights: Weights = "uniform",
-        algorithm: str = "auto",
-        leaf_size: int = 30,
-        p: float = 2,
-        metric: str | Callable[..., float] = "minkowski",
-        metric_params: dict[str, Any] | None = None,
-        n_jobs: int | None = None,
-        ties: str = "share",
-        class_weight: Any = None,
-        costs: Any = None,
-        device: str = "cpu",
-        recall: float | None = None,
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.weights = weights
-        self.algorithm = algorithm
-        self.leaf_size = leaf_size
-        self.p = p
-        self.metric = metric
-        self.metric_params = metric_params
-        self.n_jobs = n_jobs
-        self.ties = ties
-        self.class_weight = class_weight
-        self.costs = costs
-        self.device = device
-        self.recall = recall
+    n_neighbors: int = 5
+    _: KW_ONLY
+    ties: str = "share"
+    class_weight: Any = None
+    costs: Any = None
 
-    voting_rule = k_nearest_rule
+    _rule = k_nearest_rule
 
 
+@dataclass(eq=False, repr=False)
 class KNeighborsRegressor(Regressor, KNeighborsMixin):
     """Predict the vote-weighted mean of the k nearest training rows' targets.
 
@@ -125,31 +102,8 @@ class KNeighborsRegressor(Regressor, KNeighborsMixin):
     array([15.])
     """
 
-    def __init__(
-        self,
-        n_neighbors: int = 5,
-        *,
-        weights: Weights = "uniform",
-        algorithm: str = "auto",
-        leaf_size: int = 30,
-        p: float = 2,
-        metric: str | Callable[..., float] = "minkowski",
-        metric_params: dict[str, Any] | None = None,
-        n_jobs: int | None = None,
-        ties: str = "share",
-        device: str = "cpu",
-        recall: float | None = None,
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.weights = weights
-        self.algorithm = algorithm
-        self.leaf_size = leaf_size
-        self.p = p
-        self.metric = metric
-        self.metric_params = metric_params
-        self.n_jobs = n_jobs
-        self.ties = ties
-        self.device = device
-        self.recall = recall
+    n_neighbors: int = 5
+    _: KW_ONLY
+    ties: str = "share"
 
-    voting_rule = k_nearest_rule
+    _rule = k_nearest_rule

@@ -1,5 +1,6 @@
 """Classifiers and regressors, whether their neighbours are the k nearest or within a radius."""
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -7,16 +8,21 @@ from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
-from nearkin.core import Rule
+from nearkin.core import Rule, Weights
 from nearkin.core.scores import checked_accuracy
 from nearkin.estimators.base import NeighborsBase, can_grow
+from nearkin.methods.domain import domain_of
 
 if TYPE_CHECKING:
     from nearkin.explain import Explanations, View
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class Learner(MultiOutputMixin, NeighborsBase):
     """An estimator whose training rows vote."""
+
+    weights: Weights = "uniform"
+    device: str = "cpu"
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Keep a copy of the training rows and their targets.
@@ -28,7 +34,7 @@ class Learner(MultiOutputMixin, NeighborsBase):
         sample_weight : array-like of shape (n_samples,), default=None
             Multiplies each row's vote. A row of weight 0 is never a neighbour.
         """
-        self.voting_rule()
+        self._rule()
         return self._fit(X, y, sample_weight)
 
     def predict(self, X: Any) -> np.ndarray:
@@ -36,7 +42,7 @@ class Learner(MultiOutputMixin, NeighborsBase):
 
         ``X=None`` predicts each training row from the rest.
         """
-        model, rule = self.fitted_model(), self.voting_rule()
+        model, rule = self.model_, self._rule()
         answers = model.answer(model.queries(X), [rule], "winners", self.n_jobs)
         return model.predictions(answers, rule)
 
@@ -62,11 +68,11 @@ class Learner(MultiOutputMixin, NeighborsBase):
         """The fitted model under its present settings, as explanations and plots see it."""
         from nearkin.explain import MatrixRows, View
 
-        model = self.fitted_model()
+        model = self.model_
         training = MatrixRows(model.searcher.rows, model.row_ids, model)
-        return View(model, self.voting_rule(), training, model.domain(self.n_jobs), self.n_jobs)
+        return View(model, self._rule(), training, domain_of(model, self.n_jobs), self.n_jobs)
 
-    def voting_rule(self) -> Rule:
+    def _rule(self) -> Rule:
         """The settings of the vote, checked. They may have been changed since ``fit``."""
         raise NotImplementedError
 
@@ -74,7 +80,7 @@ class Learner(MultiOutputMixin, NeighborsBase):
 class Classifier(ClassifierMixin, Learner):
     def predict_proba(self, X: Any) -> Any:
         """Each class's share of the vote, of shape (n_queries, n_classes); a list for several y."""
-        model, rule = self.fitted_model(), self.voting_rule()
+        model, rule = self.model_, self._rule()
         answers = model.answer(model.queries(X), [rule], "tallies", self.n_jobs)
         probabilities = model.probabilities(answers, rule)
         return probabilities if model.targets.is_2d else probabilities[0]
@@ -87,7 +93,7 @@ class Classifier(ClassifierMixin, Learner):
         that should have a column in `predict_proba` before their first row comes. The metric and
         the algorithm stay those of the first batch.
         """
-        self.voting_rule()
+        self._rule()
         return self._add(X, y, sample_weight, classes)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -96,12 +102,12 @@ class Classifier(ClassifierMixin, Learner):
 
     @property
     def classes_(self) -> Any:
-        targets = self.fitted_model().targets
+        targets = self.model_.targets
         return targets.classes if targets.is_2d else targets.classes[0]
 
     @property
     def outputs_2d_(self) -> bool:
-        return self.fitted_model().targets.is_2d
+        return self.model_.targets.is_2d
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -116,5 +122,5 @@ class Regressor(RegressorMixin, Learner):
 
         The metric and the algorithm stay those of the first batch.
         """
-        self.voting_rule()
+        self._rule()
         return self._add(X, y, sample_weight)

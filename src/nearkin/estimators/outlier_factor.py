@@ -1,18 +1,17 @@
 """Outlier and novelty detection by the local outlier factor."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Self, cast
 
 import numpy as np
 from sklearn.base import OutlierMixin
 from sklearn.utils.metaestimators import available_if
 
 from nearkin.core import Model, Queries
-from nearkin.core.outlier_factor import OutlierFactors
+from nearkin.core.parameters import check_parameters
 from nearkin.estimators.base import KNeighborsMixin
 from nearkin.estimators.fitting import fit_model
-from nearkin.estimators.parameters import check_parameters
+from nearkin.methods.outlier_factor import OutlierFactors
 from nearkin.warn import warn
 
 #: The threshold of the original paper.
@@ -38,6 +37,7 @@ def _needs_novelty(wanted: bool, method: str) -> Any:
     return available_if(check)
 
 
+@dataclass(eq=False, repr=False)
 class LocalOutlierFactor(OutlierMixin, KNeighborsMixin):
     """Find the rows that lie in a sparser place than their neighbours do.
 
@@ -66,32 +66,10 @@ class LocalOutlierFactor(OutlierMixin, KNeighborsMixin):
     [1, 1, 1, 1, -1]
     """
 
-    model_: _ScoredModel
-
-    def __init__(
-        self,
-        n_neighbors: int = 20,
-        *,
-        algorithm: str = "auto",
-        leaf_size: int = 30,
-        metric: str | Callable[..., float] = "minkowski",
-        p: float = 2,
-        metric_params: dict[str, Any] | None = None,
-        contamination: float | str = "auto",
-        novelty: bool = False,
-        n_jobs: int | None = None,
-        recall: float | None = None,
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.algorithm = algorithm
-        self.leaf_size = leaf_size
-        self.metric = metric
-        self.p = p
-        self.metric_params = metric_params
-        self.contamination = contamination
-        self.novelty = novelty
-        self.n_jobs = n_jobs
-        self.recall = recall
+    n_neighbors: int = 20
+    _: KW_ONLY
+    contamination: float | str = "auto"
+    novelty: bool = False
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Score each row of X, of shape (n_samples, n_features). ``y`` is ignored."""
@@ -114,7 +92,7 @@ class LocalOutlierFactor(OutlierMixin, KNeighborsMixin):
     @_needs_novelty(False, "fit_predict")
     def fit_predict(self, X: Any, y: Any = None) -> np.ndarray:
         """Fit, and give -1 for each outlier among the rows of X and 1 for the others."""
-        model = self.fit(X).model_
+        model = self.fit(X)._scored()
         return np.where(-model.scores.factors < model.offset, -1, 1)
 
     @_needs_novelty(True, "predict")
@@ -139,8 +117,7 @@ class LocalOutlierFactor(OutlierMixin, KNeighborsMixin):
         return -model.scores.of_queries(model, Queries(model.schema.read(X)), self.n_jobs)
 
     def _scored(self) -> _ScoredModel:
-        self.fitted_model()
-        return self.model_
+        return cast(_ScoredModel, self.model_)
 
     @property
     def negative_outlier_factor_(self) -> np.ndarray:

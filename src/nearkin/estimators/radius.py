@@ -1,14 +1,14 @@
 """The classifier and regressor in which every row within a radius votes."""
 
-from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
 
-from nearkin.core import Rule, Weights
+from nearkin.core import Rule
+from nearkin.core.parameters import check_parameters, invalid_parameter
 from nearkin.estimators.base import RadiusNeighborsMixin
 from nearkin.estimators.learner import Classifier, Regressor
-from nearkin.estimators.parameters import check_parameters, invalid_parameter
 from nearkin.warn import warn
 
 
@@ -22,6 +22,7 @@ def _radius_rule(estimator: Any) -> Rule:
     return Rule(0, weights, estimator.ties, float(estimator.radius))
 
 
+@dataclass(eq=False, repr=False)
 class RadiusNeighborsClassifier(Classifier, RadiusNeighborsMixin):
     """Classify by the vote of all training rows within a radius.
 
@@ -51,42 +52,20 @@ class RadiusNeighborsClassifier(Classifier, RadiusNeighborsMixin):
     ['red', 'blue']
     """
 
-    def __init__(
-        self,
-        radius: float = 1.0,
-        *,
-        weights: Weights = "uniform",
-        algorithm: str = "auto",
-        leaf_size: int = 30,
-        p: float = 2,
-        metric: str | Callable[..., float] = "minkowski",
-        outlier_label: Any = None,
-        metric_params: dict[str, Any] | None = None,
-        n_jobs: int | None = None,
-        ties: str = "share",
-        class_weight: Any = None,
-        device: str = "cpu",
-    ) -> None:
-        self.radius = radius
-        self.weights = weights
-        self.algorithm = algorithm
-        self.leaf_size = leaf_size
-        self.p = p
-        self.metric = metric
-        self.outlier_label = outlier_label
-        self.metric_params = metric_params
-        self.n_jobs = n_jobs
-        self.ties = ties
-        self.class_weight = class_weight
-        self.device = device
+    radius: float = 1.0
+    _: KW_ONLY
+    outlier_label: Any = None
+    ties: str = "share"
+    class_weight: Any = None
 
-    voting_rule = _radius_rule
+    _rule = _radius_rule
 
     @property
     def outlier_label_(self) -> list[Any] | None:
-        return self.fitted_model().outlier_labels
+        return self.model_.outlier_labels
 
 
+@dataclass(eq=False, repr=False)
 class RadiusNeighborsRegressor(Regressor, RadiusNeighborsMixin):
     """Predict the vote-weighted mean of the targets within a radius, or NaN if there are none.
 
@@ -98,32 +77,11 @@ class RadiusNeighborsRegressor(Regressor, RadiusNeighborsMixin):
     array([15.])
     """
 
+    radius: float = 1.0
+
     ties = "share"  # no places are contested, and this rule's sums do not depend on row order
 
-    def __init__(
-        self,
-        radius: float = 1.0,
-        *,
-        weights: Weights = "uniform",
-        algorithm: str = "auto",
-        leaf_size: int = 30,
-        p: float = 2,
-        metric: str | Callable[..., float] = "minkowski",
-        metric_params: dict[str, Any] | None = None,
-        n_jobs: int | None = None,
-        device: str = "cpu",
-    ) -> None:
-        self.radius = radius
-        self.weights = weights
-        self.algorithm = algorithm
-        self.leaf_size = leaf_size
-        self.p = p
-        self.metric = metric
-        self.metric_params = metric_params
-        self.n_jobs = n_jobs
-        self.device = device
-
-    voting_rule = _radius_rule
+    _rule = _radius_rule
 
     def predict(self, X: Any) -> np.ndarray:
         """The vote-weighted mean for each query. ``X=None`` predicts each row from the rest."""

@@ -1,6 +1,6 @@
 """Neighbour search without targets."""
 
-from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, Self
 
 from sklearn.utils.metaestimators import available_if
@@ -8,6 +8,7 @@ from sklearn.utils.metaestimators import available_if
 from nearkin.estimators.base import KNeighborsMixin, RadiusNeighborsMixin, can_grow
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class NearestNeighbors(KNeighborsMixin, RadiusNeighborsMixin):
     """Find the nearest training rows.
 
@@ -20,32 +21,9 @@ class NearestNeighbors(KNeighborsMixin, RadiusNeighborsMixin):
     (array([[1., 3.]]), array([[2, 1]]))
     """
 
-    _may_be_none = ("n_neighbors", "radius")
+    device: str = "cpu"
 
-    def __init__(
-        self,
-        *,
-        n_neighbors: int = 5,
-        radius: float = 1.0,
-        algorithm: str = "auto",
-        leaf_size: int = 30,
-        metric: str | Callable[..., float] = "minkowski",
-        p: float = 2,
-        metric_params: dict[str, Any] | None = None,
-        n_jobs: int | None = None,
-        device: str = "cpu",
-        recall: float | None = None,
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.radius = radius
-        self.algorithm = algorithm
-        self.leaf_size = leaf_size
-        self.metric = metric
-        self.p = p
-        self.metric_params = metric_params
-        self.n_jobs = n_jobs
-        self.device = device
-        self.recall = recall
+    _may_be_none = ("n_neighbors", "radius")
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Keep a copy of the rows of X, of shape (n_samples, n_features). ``y`` is ignored."""

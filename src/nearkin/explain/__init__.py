@@ -14,16 +14,3 @@ from nearkin.explain.explanation import Explanation, Explanations
 from nearkin.explain.records import Assessment
 from nearkin.explain.rows import Comparison, MatrixRows, Rows
 from nearkin.explain.view import Folds, View
-
-__all__ = [
-    "Assessment",
-    "Comparison",
-    "Explanation",
-    "Explanations",
-    "Folds",
-    "MatrixRows",
-    "Rows",
-    "Tie",
-    "View",
-    "explain",
-]

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearkin.core import Answers, Costs, Domain, Model, Queries, Rule
-from nearkin.core.intervals import HeldOut, Spreads, central_range, check_coverage
+from nearkin.core import Answers, Costs, Model, Queries, Rule
 from nearkin.core.labels import plain_values
 from nearkin.core.matrices import dense
 from nearkin.core.search import kneighbors
@@ -16,6 +15,8 @@ from nearkin.core.smoothing import Smoothing
 from nearkin.explain.flags import Flag, Kind, is_excess
 from nearkin.explain.records import Assessment, Settings
 from nearkin.explain.rows import Rows
+from nearkin.methods.domain import Domain
+from nearkin.methods.intervals import HeldOut, Spreads, central_range, check_coverage
 
 
 class Folds(NamedTuple):

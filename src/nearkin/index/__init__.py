@@ -13,20 +13,3 @@ from nearkin.index.hashes import hash_dense_rows
 from nearkin.index.joined import IndexedPart, JoinedIndex
 from nearkin.index.precomputed import GivenDistances
 from nearkin.index.protocol import Index, IndexParams, Matrix, SearchParams
-
-__all__ = [
-    "ALGORITHMS",
-    "ApproximateIndex",
-    "GivenDistances",
-    "Index",
-    "IndexParams",
-    "IndexedPart",
-    "JoinedIndex",
-    "Matrix",
-    "SearchParams",
-    "build_index",
-    "check_algorithm",
-    "expected_algorithm",
-    "hash_dense_rows",
-    "is_device",
-]

@@ -27,5 +27,3 @@ Plumbing
 """
 
 from nearkin.kernels.jit import on_compile
-
-__all__ = ["on_compile"]

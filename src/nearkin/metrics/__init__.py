@@ -4,14 +4,3 @@ from nearkin.metrics.functions import BlockFunction, Matrix
 from nearkin.metrics.metric import Metric
 from nearkin.metrics.shares import distance_shares, ignores_zero_columns
 from nearkin.metrics.table import VALID_METRICS, VALID_METRICS_SPARSE, resolve_metric
-
-__all__ = [
-    "VALID_METRICS",
-    "VALID_METRICS_SPARSE",
-    "BlockFunction",
-    "Matrix",
-    "Metric",
-    "distance_shares",
-    "ignores_zero_columns",
-    "resolve_metric",
-]

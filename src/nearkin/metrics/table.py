@@ -8,7 +8,6 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.metrics import DistanceMetric
 
 from nearkin.kernels.distance import CORRELATION, COSINE, HAMMING, JACCARD, SQEUCLIDEAN
 from nearkin.metrics import parameters as read
@@ -115,7 +114,7 @@ def resolve_metric(
 ) -> Metric:
     """Check an estimator's ``metric``, ``p`` and ``metric_params`` for rows of this width."""
     params = dict(metric_params or {})
-    if isinstance(metric, DistanceMetric):
+    if hasattr(metric, "pairwise"):  # one of scikit-learn's `DistanceMetric` objects
         return _distance_object(metric, params, n_features)
     if metric in ("euclidean", "l2") and params.pop("squared", False):
         metric = "sqeuclidean"

@@ -32,7 +32,7 @@ def _of_plain(model: object) -> View:
             "Expected a nearkin classifier or regressor, or a pipeline or a fitted search that "
             f"ends in one, not {type(model).__name__}."
         )
-    if model.fitted_model().targets.values.shape[1] > 1:
+    if model.model_.targets.values.shape[1] > 1:
         raise ValueError("Only a model with one output can be drawn.")
     return model.view()
 

@@ -79,7 +79,7 @@ def read_model(path: str | os.PathLike[str]) -> tuple[Any, Origin | None]:
 
 def _pack_automatic(model: auto.AutoKNeighbors) -> dict[str, Any]:
     document, arrays = auto.pack(model)
-    targets = model.fitted_model().core.targets
+    targets = model.model_.core.targets
     return {
         "findings": document,
         "arrays": arrays,

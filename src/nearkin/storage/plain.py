@@ -29,14 +29,14 @@ def pack_plain(model: NeighborsBase) -> dict[str, Any]:
     parameters = model.get_params(deep=False)
     parameters.pop("device", None)  # it belongs to a machine, and changes no answer
     if costs := costs_of(model):
-        parameters["costs"] = costs.plain(model.fitted_model().targets.classes)
+        parameters["costs"] = costs.plain(model.model_.targets.classes)
     for name, value in parameters.items():
         if callable(value):
             raise TypeError(
                 f"This model cannot be saved, because its {name} parameter is a function and a "
                 "model file holds no code. Use a built-in one by its name, or pickle the model."
             )
-    fitted = model.fitted_model()
+    fitted = model.model_
     names, targets = fitted.schema.names, fitted.targets
     # These have no effect until the next fit, so the fit's own values may differ from them.
     at_fit = {
@@ -87,7 +87,7 @@ def unpack_plain(kind: type[NeighborsBase], packed: dict[str, Any]) -> Neighbors
 
 def _fit_learner(model: Learner, packed: dict[str, Any]) -> None:
     rows, y, classes, weights = (packed[k] for k in ("rows", "targets", "classes", "row_weights"))
-    model.voting_rule()
+    model._rule()
     if weights is None and packed["sample_weight"] is not None:
         raise KeyError("row_weights")
     if not isinstance(model, Classifier):

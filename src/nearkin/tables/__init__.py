@@ -22,20 +22,3 @@ from nearkin.tables.rows import Rows
 from nearkin.tables.table import Table
 from nearkin.tables.values import Spelling, TypedBatches, located, parse_columns
 from nearkin.tables.writing import check_output, write_table
-
-__all__ = [
-    "Origin",
-    "Precedent",
-    "ReadOptions",
-    "Rows",
-    "Spelling",
-    "Table",
-    "TableError",
-    "TypedBatches",
-    "check_output",
-    "located",
-    "open_table",
-    "parse_columns",
-    "read_table",
-    "write_table",
-]

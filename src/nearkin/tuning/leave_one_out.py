@@ -121,5 +121,5 @@ def _models_without(model: Model, class_weight: Any) -> Iterator[tuple[Model, np
     kinds = np.c_[targets.values, targets.sample_weights > 0]
     numbers = np.unique(kinds, axis=0, return_inverse=True)[1].ravel()
     for rows in np.split(np.argsort(numbers), np.cumsum(np.bincount(numbers))[:-1]):
-        census = targets.census(without=rows[0])
-        yield replace(model, targets=targets.weighted(class_weight, census)), rows
+        totals = targets.totals(without=rows[0])
+        yield replace(model, targets=targets.weighted(class_weight, totals)), rows

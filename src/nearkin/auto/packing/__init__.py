@@ -28,7 +28,7 @@ _MODELS = {"classification": AutoKNeighborsClassifier, "regression": AutoKNeighb
 
 def pack(model: AutoKNeighbors) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """All of a fitted model but its targets."""
-    fitted = model.fitted_model()
+    fitted = model.model_
     findings = fitted.findings
     stored = Stored(
         {

@@ -4,7 +4,7 @@ import numpy as np
 
 from nearkin.auto.encoding.fields import Encoding
 from nearkin.auto.packing.stored import Stored, size
-from nearkin.core import Domain
+from nearkin.methods.domain import Domain
 
 
 def write(stored: Stored, domain: Domain) -> None:

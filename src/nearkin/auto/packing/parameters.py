@@ -33,7 +33,7 @@ def write(stored: Stored, model: AutoKNeighbors) -> None:
     if (by_class := getattr(model, "class_weight", None)) is not None:
         parameters["class_weight"] = by_class
     if costs := costs_of(model):
-        parameters["costs"] = costs.plain(model.fitted_model().core.targets.classes)
+        parameters["costs"] = costs.plain(model.model_.core.targets.classes)
     stored.document["parameters"] = parameters
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from nearkin.auto.packing.stored import Stored, power, require, typed
 from nearkin.auto.selection.curves import Curve, Tuning, json_power
 from nearkin.core import WEIGHTINGS
-from nearkin.core.intervals import HeldOut
+from nearkin.methods.intervals import HeldOut
 from nearkin.scalings import SCALINGS
 
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearkin.core.intervals import HeldOut
+from nearkin.methods.intervals import HeldOut
 
 #: A smaller share of the loss does not repay a vote twice as wide.
 _LEAST_GAIN = 1e-3

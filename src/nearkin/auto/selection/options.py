@@ -11,7 +11,7 @@ from nearkin.auto.encoding.columns import ROLES
 from nearkin.auto.rows.folds import gives_splits
 from nearkin.auto.rows.problem import Problem
 from nearkin.auto.selection.curves import Geometry
-from nearkin.estimators.parameters import (
+from nearkin.core.parameters import (
     InvalidParameterError,
     check_parameter,
     check_parameters,

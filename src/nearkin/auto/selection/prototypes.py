@@ -11,7 +11,7 @@ import numpy as np
 from nearkin.auto.selection.trials import run_trial
 from nearkin.auto.selection.tuner import Progress, no_progress
 from nearkin.core import WEIGHTINGS, Model, Rule, Searcher, Targets
-from nearkin.core.prototypes import Selection, order_by_contents, strata_of
+from nearkin.methods.prototypes import Selection, order_by_contents, strata_of
 from nearkin.text import count
 
 #: In each round, the share of the kept rows that may be taken back, and that which is left.

@@ -9,10 +9,10 @@ from nearkin.auto.rows.problem import Problem
 from nearkin.auto.selection.curves import Curve, Geometry
 from nearkin.auto.spaces.space import Space
 from nearkin.core import Model, Queries, Rule
-from nearkin.core.intervals import HeldOut, Spreads
 from nearkin.core.scores import brier_losses, squared_errors
 from nearkin.estimators import KNeighborsClassifier, KNeighborsRegressor
 from nearkin.estimators.fitting import fit_matched
+from nearkin.methods.intervals import HeldOut, Spreads
 from nearkin.scalings import SCALINGS
 
 Plain = KNeighborsClassifier | KNeighborsRegressor

@@ -11,12 +11,14 @@ import numpy as np
 from scipy import sparse
 
 from nearkin.core.duplicates import SMALLEST_GROUP
+from nearkin.core.model import Model
 from nearkin.core.neighbors import Queries
 from nearkin.core.search import kneighbors, nearest
 from nearkin.core.searcher import Searcher
-from nearkin.core.tails import Tails
 from nearkin.index import Matrix
 from nearkin.kernels.distance import TIE_TOLERANCE
+from nearkin.locks import built_once
+from nearkin.methods.tails import Tails
 
 #: The threshold is this many times a wide spacing. A value may be this many ranges outside one.
 _MARGIN = 3
@@ -68,6 +70,12 @@ class Domain:
         """The share of training rows that have a nearer neighbour than this."""
         nearer = np.searchsorted(self.spacings, nearest * (1 - TIE_TOLERANCE))
         return nearer / max(len(self.spacings), 1)
+
+
+@built_once
+def domain_of(model: Model, n_jobs: int | None) -> Domain:
+    """The domain of a plain model, whose points are the user's own columns."""
+    return fit_domain(model.searcher, n_jobs=n_jobs)
 
 
 def fit_domain(

@@ -1,13 +1,12 @@
-"""Checks of constructor parameters, each with the sentence that says what is allowed."""
+"""Checks of the estimators' parameters, each with the words that say what is allowed."""
 
 from collections.abc import Callable, Container, Mapping
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import DistanceMetric
 
-from nearkin.core import TIE_RULES, WEIGHTINGS
+from nearkin.core.rules import TIE_RULES, WEIGHTINGS
 from nearkin.index import ALGORITHMS, is_device
 
 
@@ -47,7 +46,7 @@ _ALLOWED: dict[str, tuple[Callable[[Any], bool], str]] = {
         f"one of {tuple(WEIGHTINGS)} or a callable",
     ),
     "metric": (
-        lambda value: isinstance(value, str | DistanceMetric) or callable(value),
+        lambda value: isinstance(value, str) or callable(value) or hasattr(value, "pairwise"),
         "a name or a callable",
     ),
     "device": (is_device, "'cpu', 'cuda', 'cuda:N' or 'torch:cpu'"),

@@ -30,11 +30,11 @@ if TYPE_CHECKING:
         radius_neighbors_graph,
     )
     from nearkin.progress import show_progress
-    from nearkin.storage import load, save
+    from nearkin.saving import load, save
     from nearkin.tables import read_table
     from nearkin.tuning import GridSearchCV, train_validation_test_split
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "VALID_METRICS",
@@ -72,9 +72,9 @@ _HOMES = {
     "AutoNearestNeighbors": "nearkin.auto",
     "GridSearchCV": "nearkin.tuning",
     "condense": "nearkin.condensing",
-    "load": "nearkin.storage",
+    "load": "nearkin.saving",
     "read_table": "nearkin.tables",
-    "save": "nearkin.storage",
+    "save": "nearkin.saving",
     "show_progress": "nearkin.progress",
     "sort_graph_by_row_values": "sklearn.neighbors",
     "train_validation_test_split": "nearkin.tuning",

@@ -2,19 +2,16 @@
 
 from typing import Any
 
-import numpy as np
 from sklearn.base import clone, is_classifier
 
-from nearkin.auto import AutoKNeighbors, Progress
-from nearkin.auto.condensed import condensed
-from nearkin.auto.model import AutoModel
-from nearkin.auto.selection.prototypes import choose_prototypes, count_kept
-from nearkin.estimators import KNeighborsClassifier, KNeighborsRegressor
-from nearkin.estimators.fitting import take_rows
+from nearkin.auto import AutoKNeighbors
+from nearkin.estimators import KNeighborsClassifier, KNeighborsRegressor, take_rows
+from nearkin.fitting import choose_prototypes, condensed, count_kept
+from nearkin.progress import Progress, no_progress
 
 
 def condense(model: Any, keep: float = 0.1, *, progress: Progress | None = None) -> Any:
-    """A new model of at most the share ``keep`` of a fitted model's rows.
+    """Make a smaller model, of only some of a fitted model's rows.
 
     The rows are those that best predict the others, and k and ``weights`` are chosen anew. Every
     class keeps a row, and the rows are weighted so that the mean probabilities are the whole
@@ -25,8 +22,14 @@ def condense(model: Any, keep: float = 0.1, *, progress: Progress | None = None)
     model : a fitted k-nearest classifier or regressor with one output, plain or automatic
         An automatic one keeps its space. ``honest_score(..., condense=keep)`` scores the result.
     keep : float, default=0.1
+        The share of the rows to keep, at most.
     progress : callable, default=None
         Called with a stage's name, its steps done and its steps in all.
+
+    Returns
+    -------
+    estimator
+        Fitted, and of the same class as ``model``.
 
     Examples
     --------
@@ -38,28 +41,15 @@ def condense(model: Any, keep: float = 0.1, *, progress: Progress | None = None)
         raise TypeError(
             f"condense takes a k-nearest classifier or regressor, not {type(model).__name__}."
         )
-    small = clone(model)
+    small, progress = clone(model), progress or no_progress
     if isinstance(model, AutoKNeighbors):
         whole = model.model_
-        become_condensed(small, whole, count_kept(whole.core, keep), progress)
-        return small
-    core = model.model_
-    chosen = choose_prototypes(core, count_kept(core, keep), model.n_jobs, progress)
-    small.model_ = take_rows(core, chosen.rows, chosen.targets(core.targets), model.n_jobs)
-    _drop_class_weight(small)
-    return small.set_params(n_neighbors=chosen.rule.k, weights=chosen.rule.weights)
-
-
-def become_condensed(
-    model: AutoKNeighbors, whole: AutoModel, n_kept: int, progress: Progress | None
-) -> np.ndarray:
-    """Give an estimator the condensed model of ``whole``. Returns the positions of its rows."""
-    model.model_, rows = condensed(whole, n_kept, model.n_jobs, progress)
-    _drop_class_weight(model)
-    return rows
-
-
-def _drop_class_weight(model: Any) -> None:
-    """It has become part of the rows' weights."""
-    if is_classifier(model):
-        model.set_params(class_weight=None)
+        n_kept = count_kept(whole.core, keep, whole.columns.match)
+        small.model_, _ = condensed(whole, n_kept, model.n_jobs, progress)
+    else:
+        core = model.model_
+        chosen = choose_prototypes(core, count_kept(core, keep), model.n_jobs, progress)
+        small.model_ = take_rows(core, chosen.rows, chosen.targets(core.targets), model.n_jobs)
+        small.set_params(n_neighbors=chosen.rule.k, weights=chosen.rule.weights)
+    # The class weights have become part of the rows' own.
+    return small.set_params(class_weight=None) if is_classifier(small) else small

@@ -1,4 +1,4 @@
-"""The progress of long searches.
+"""The progress of long fits and searches.
 
 The batch loop says how many queries there are, and the indexes count them as they are answered.
 The batches stay as they are, so watching a search changes neither its plan nor its answers.
@@ -8,9 +8,15 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from rich.console import Console
 
 Result = TypeVar("Result")
+#: Called with a stage's name, its steps done, and its steps in all or 0 if they are not known.
+Progress = Callable[[str, int, int], object]
 #: Called with the queries answered so far, and the queries in all.
 Report = Callable[[int, int], object]
 
@@ -20,7 +26,7 @@ _count: ContextVar[Callable[[int], None] | None] = ContextVar("count", default=N
 
 @contextmanager
 def show_progress(report: Report | None = None) -> Iterator[None]:
-    """Show a bar for the searches inside the block, and take it away afterwards.
+    """Show a bar for the searches inside the block, and remove it afterwards.
 
     A call that searches several times, such as `condense`, starts the bar again for each search.
 
@@ -39,7 +45,9 @@ def show_progress(report: Report | None = None) -> Iterator[None]:
     3 of 3
     """
     if report is None:
-        with _bar() as draw, show_progress(draw):
+        from rich.console import Console
+
+        with progress_bar(Console(stderr=True)) as draw, show_progress(partial(draw, "Searching")):
             yield
         return
     token = _report.set(report)
@@ -49,27 +57,33 @@ def show_progress(report: Report | None = None) -> Iterator[None]:
         _report.reset(token)
 
 
-@contextmanager
-def _bar() -> Iterator[Report]:
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
+def no_progress(*_: object) -> None:
+    """The `Progress` that shows nothing."""
 
-    console = Console(stderr=True)
-    with Progress(
-        *Progress.get_default_columns(),
-        MofNCompleteColumn(),
+
+@contextmanager
+def progress_bar(console: "Console", hidden: bool = False) -> Iterator[Progress]:
+    """Show the current stage as a bar on a terminal or in a notebook, and remove it afterwards."""
+    from rich import progress
+
+    with progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn("{task.completed}/{task.total}"),
+        progress.TimeElapsedColumn(),
         console=console,
         transient=True,
         redirect_stdout=False,
         refresh_per_second=4,
-        disable=not (console.is_terminal or console.is_jupyter),
+        disable=hidden or not (console.is_terminal or console.is_jupyter),
     ) as bar:
-        task = bar.add_task("Searching", total=None)
 
-        def draw(done: int, total: int) -> None:
-            if done == 0:
-                bar.reset(task, total=total)
-            bar.update(task, completed=done, total=total)
+        def draw(stage: str, done: int, total: int) -> None:
+            if not bar.tasks or bar.tasks[0].description != stage or done < bar.tasks[0].completed:
+                for task in bar.task_ids:
+                    bar.remove_task(task)
+                bar.add_task(stage, total=total or None)
+            bar.update(bar.task_ids[0], completed=done, total=total or None)
 
         yield draw
 

@@ -6,12 +6,12 @@ import pytest
 from sklearn.model_selection import KFold, TimeSeriesSplit
 
 from nearkin import AutoKNeighborsClassifier, AutoKNeighborsRegressor
-from nearkin.auto import unpack
-from nearkin.auto.selection import tuner
-from nearkin.auto.spaces import boosted
-from nearkin.explain.label_noise import find_doubtful
+from nearkin.evaluation import find_doubtful
+from nearkin.fitting import tuner
+from nearkin.spaces import boosted
+from nearkin.storage import ModelFileError
 from tests.auto.tables import classifier, mixed, regressor
-from tests.auto.test_packing import through_json
+from tests.storage.editing import content_of, load_changed, reloaded
 
 
 @pytest.fixture(scope="module")
@@ -57,13 +57,13 @@ def test_no_row_is_judged_in_a_space_that_has_seen_its_label(overfitted):
     model, y = overfitted
     assert np.mean(model.estimator_.predict(None) == y) > 0.95  # what would be claimed
     assert model.tuning_.best_curve.mean[0] < 0.6
-    for own in (model, unpack(*through_json(model))):
+    for own in (model, reloaded(model)):
         explanations = own.explain()
         assert [each.row for each in explanations] == list(range(400))
         assert all(each.row not in [n.row for n in each.neighbors] for each in explanations)
         assert np.mean([each.prediction for each in explanations] == y) < 0.6
         # Even random neighbours outvote 3 rows in 16, by four to one.
-        assert len(find_doubtful(own.view()).rows) > 50
+        assert len(find_doubtful(own._predictor())[0].rows) > 50
 
 
 @pytest.mark.parametrize("cv", [None, 3, 8, 0.3, KFold(2), TimeSeriesSplit(3)])
@@ -74,9 +74,9 @@ def test_no_booster_learns_from_the_rows_that_it_is_scored_on(cv, is_grouped, mo
     table, y, _ = mixed(120)
     learned, train, run = {}, boosted.train_boosters, tuner.run_trials
 
-    def train_and_note(problem, lessons, *rest):
-        boosters = train(problem, lessons, *rest)
-        learned.update({id(b): lesson.train for b, lesson in zip(boosters, lessons, strict=True)})
+    def train_and_note(problem, assignments, *rest):
+        boosters = train(problem, assignments, *rest)
+        learned.update({id(b): rows.train for b, rows in zip(boosters, assignments, strict=True)})
         return boosters
 
     def check_and_run(problem, geometry, rules, trials, spaces, n_jobs):
@@ -90,7 +90,7 @@ def test_no_booster_learns_from_the_rows_that_it_is_scored_on(cv, is_grouped, mo
     groups = np.arange(120) % 9 if is_grouped else np.arange(120)
     model = classifier(scaling="boosted", cv=cv, n_neighbors=5)
     model.fit(table, y, groups if is_grouped else None)
-    folds, spaces = model.model_.findings.fold_spaces
+    folds, spaces = model.model_.tuned.fold_spaces
     assert len(spaces) == 5
     for fold, space in enumerate(spaces):
         seen = learned[id(space.margins.boosters[0])]
@@ -118,7 +118,7 @@ def test_a_tiny_table_fits(n_rows):
     for y in (np.arange(n_rows) % 2, np.zeros(n_rows, int), np.arange(n_rows)):
         for kind in (AutoKNeighborsClassifier, AutoKNeighborsRegressor):
             model = kind(1, scaling="boosted").fit(X, y)
-            assert unpack(*through_json(model)).assess(X).predictions.tolist() == y.tolist()
+            assert reloaded(model).assess(X).predictions.tolist() == y.tolist()
             assert len(model.explain()) == n_rows
 
 
@@ -128,7 +128,7 @@ def test_many_classes_and_many_columns_keep_the_model_small():
     X = np.c_[random.normal(size=(50, 8))[y] * 10, np.zeros((500, 292))]
     X += random.normal(size=X.shape)
     model = classifier(scaling="boosted").fit(X[:400], y[:400])
-    margins = model.model_.findings.space.margins
+    margins = model.model_.tuned.space.margins
     assert (margins.n_dimensions, len(margins.boosters[0].features.fields)) == (32, 256)
     assert model.score(X[400:], y[400:]) > 0.95
 
@@ -140,26 +140,29 @@ def test_many_classes_and_many_columns_keep_the_model_small():
         ("fields", lambda a: a - 1),
         ("fields", lambda a: a[::-1] * 0),
         ("edges", lambda a: -a),
+        ("n_edges", lambda a: a + 64),
         ("starts", lambda a: a[::-1]),
         ("starts", lambda a: a + 1),
         ("code_bins", lambda a: a + 64),
         ("splits", lambda a: a + 100),
-        ("splits", lambda a: a[:, :5]),
-        ("masks", lambda a: a[1:]),
-        ("leaves", lambda a: a[:, :, :32]),
-        ("leaves", lambda a: np.tile(a, (1, 2, 1))),
+        ("depths", lambda a: a + 7),
+        ("levels", lambda a: a + 10**6),
+        ("is_reached", lambda a: a[1:]),
+        ("leaves", lambda a: np.tile(a, 2)),
         ("leaves", lambda a: a + np.float32(1e30)),
     ],
 )
 def test_damaged_trees_are_refused(model, name, damage):
-    document, arrays, y = through_json(model)
-    key = f"folds.2.booster.{name}"
-    with pytest.raises(ValueError, match="booster"):
-        unpack(document, arrays | {key: damage(arrays[key])}, y)
+    with pytest.raises(ModelFileError):
+        load_changed(content_of(model), f"model.boosters.2.{name}", damage)
 
 
 def test_missing_folds_are_refused(model):
-    document, arrays, y = through_json(model)
-    for change in ({"folds": []}, {"folds": document["folds"][:4]}, {"margin_scale": None}):
-        with pytest.raises(ValueError):
-            unpack(document | change, arrays, y)
+    for path, change in {
+        "model.tuned.fold_spaces": None,
+        "model.tuned.fold_spaces.spaces": lambda spaces: spaces[:4],
+        "model.tuned.space.margins": None,
+        "model.boosters": lambda boosters: boosters[:4],
+    }.items():
+        with pytest.raises(ModelFileError):
+            load_changed(content_of(model), path, change)

@@ -10,8 +10,7 @@ import pyarrow as pa
 import pytest
 
 from nearkin.auto import infer_task
-from nearkin.auto.encoding.columns import decide_columns
-from nearkin.auto.encoding.frames import as_frame
+from nearkin.columns import as_frame, type_table
 from tests.auto.tables import blobs, classifier, mixed, regressor, roles
 
 N = 60
@@ -63,7 +62,7 @@ MEASURED = np.random.default_rng(1).normal(size=N)
 )
 def test_role_of_a_column(name, cells, role):
     frame = as_frame(pd.DataFrame({"other": MEASURED, name: cells}))
-    decided = decide_columns(frame, {}).columns[1]
+    decided = type_table(frame, {}).columns.all[1]
     assert (decided.role, bool(decided.reason)) == (role, True)
 
 

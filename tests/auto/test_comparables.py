@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 from sklearn.utils.estimator_checks import check_no_attributes_set_in_init
 
 from nearkin import AutoKNeighborsRegressor, AutoNearestNeighbors
-from nearkin.auto import comparables
+from nearkin.tabular import comparables
 
 
 def homes(n, seed=0):

@@ -6,12 +6,10 @@ import pytest
 from sklearn.model_selection import KFold
 
 from nearkin.auto import evaluate, honest_score
-from nearkin.auto.copies import find_copies
-from nearkin.auto.copies.measurements import Measurements
-from nearkin.auto.encoding.serials import are_serial
-from nearkin.auto.rows import folds
-from nearkin.auto.rows.training import prepare
-from nearkin.auto.selection.dependence import pose
+from nearkin.columns.serials import are_serial
+from nearkin.training import plan_validation
+from nearkin.training.copies import find_copies
+from nearkin.training.measurements import Measurements
 from tests.auto.tables import blobs, classifier, mixed, regressor, roles
 
 N = 100
@@ -19,7 +17,7 @@ N = 100
 
 def problem_of(table, y, groups=None, **settings):
     model = (regressor if y.dtype.kind == "f" else classifier)(**settings)
-    return pose(model, prepare(model, table, y, groups))
+    return model._prepare(table, y, groups, None)[0]
 
 
 def copied(kind, random):
@@ -86,7 +84,9 @@ def test_each_row_gets_the_group_of_its_original(kind, n_sampled, monkeypatch):
     monkeypatch.setattr(Measurements, "sample_size", property(lambda t: min(n_sampled, len(t))))
     table, own = copied(kind, np.random.default_rng(1))
     problem = problem_of(table, own % 2)
-    groups = find_copies(Measurements.of(problem.encoding, problem.cells, problem.order))
+    is_code = problem.encoding.kinds == "code"
+    fields = np.array([span.start for _, span in problem.encoding])
+    groups = find_copies(Measurements.of(problem.cells, problem.order, fields, is_code[fields]))
     assert len(set(zip(groups, own[problem.order], strict=True))) == N
     assert groups.max() + 1 >= 0.95 * N
 
@@ -94,14 +94,14 @@ def test_each_row_gets_the_group_of_its_original(kind, n_sampled, monkeypatch):
 @pytest.mark.parametrize("cv", [None, "loo", 4, 0.3, KFold(3, shuffle=True, random_state=0)])
 def test_copies_are_on_one_side_of_any_split(cv):
     table, own = copied("survey", np.random.default_rng(0))
-    for train, test in folds.plan_validation(problem_of(table, own % 2), cv).splits:
+    for train, test in plan_validation(problem_of(table, own % 2), cv).splits:
         assert not np.isin(own[test], own[train]).any()
 
 
 def test_copies_in_different_groups_are_on_one_side_too():
     table, own = copied("survey", np.random.default_rng(0))
     groups = np.arange(len(own)) % 17
-    for train, test in folds.plan_validation(problem_of(table, own % 2, groups), None).splits:
+    for train, test in plan_validation(problem_of(table, own % 2, groups), None).splits:
         assert not np.isin(own[test], own[train]).any()
         assert not np.isin(groups[test], groups[train]).any()
 
@@ -176,7 +176,7 @@ def test_groups_that_go_on_through_time_are_kept_apart_as_well():
     table, noise = days()
     groups = np.arange(300) % 10
     problem = problem_of(table, noise, groups, columns={"day": "time"})
-    splits = folds.plan_validation(problem, None).splits
+    splits = plan_validation(problem, None).splits
     assert len(splits) == 5
     for train, test in splits:
         assert train.max() < test.min()

@@ -7,9 +7,11 @@ import pytest
 from scipy.spatial.distance import pdist
 
 import nearkin
-from nearkin.auto import honest_score, pack, unpack
+from nearkin.auto import honest_score
+from nearkin.storage import ModelFileError
 from tests.auto.tables import classifier
 from tests.auto.texts import embeddings
+from tests.storage.editing import content_of, load_changed
 
 pytestmark = pytest.mark.filterwarnings("ignore::nearkin.auto.PredictionWarning")
 
@@ -121,13 +123,12 @@ def test_the_same_bits_alone_in_any_order_and_after_saving(dtype, tmp_path):
 
 def test_a_file_whose_lengths_disagree_is_refused():
     matrix, y = embeddings()
-    document, arrays = pack(quick().fit(pl.DataFrame({"v": matrix}), y))
-    for change in ({"fields": document["fields"][1:]}, {"fields": [[0, "blank"]]}):
-        with pytest.raises(ValueError, match="fields"):
-            unpack(document | change, arrays, y)
+    content = content_of(quick().fit(pl.DataFrame({"v": matrix}), y))
     for damaged in (matrix[:, 1:], matrix[1:], matrix * np.nan, matrix.astype(np.float16)):
-        with pytest.raises(ValueError, match=r"column\.0"):
-            unpack(document, arrays | {"column.0": damaged}, y)
+        with pytest.raises(ModelFileError):
+            load_changed(content, "model.values.0.present", damaged)
+    with pytest.raises(ModelFileError):
+        load_changed(content, "model.columns.all.0.length", lambda length: length - 1)
 
 
 def test_an_explanation_shows_it_as_one_short_column():

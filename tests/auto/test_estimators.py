@@ -9,9 +9,9 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from nearkin import AutoKNeighborsClassifier, AutoKNeighborsRegressor
-from nearkin.auto import pack, unpack
 from nearkin.scalings import SCALINGS
 from tests.auto.tables import blobs, classifier, mixed, regressor
+from tests.storage.editing import reloaded
 
 BOTH = [AutoKNeighborsClassifier, AutoKNeighborsRegressor]
 
@@ -99,10 +99,10 @@ def test_explanations_are_in_the_tables_own_columns(scaling):
 
 
 @pytest.mark.parametrize("ids", [np.arange(120)[::-1], [f"第{i}号" for i in range(120)]])
-def test_a_pandas_index_names_the_rows_and_survives_packing(ids):
+def test_a_pandas_index_names_the_rows_and_survives_saving(ids):
     table, y = blobs()
     frame = table.to_pandas().set_axis(ids)
-    model = unpack(*pack(classifier().fit(frame, y)), y)
+    model = reloaded(classifier().fit(frame, y))
     (explanation,) = model.explain(frame[3:4])
     assert (explanation.id, explanation.neighbors[0].id) == (ids[3], ids[3])
     assert np.array_equal(model.predict_proba(table.to_numpy()), model.predict_proba(frame))

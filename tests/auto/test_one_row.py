@@ -64,7 +64,7 @@ def test_each_row_alone_is_as_in_the_table(fitted):
 def test_odd_cells_are_read_and_flagged_as_in_a_table(fitted, change):
     model, new = fitted
     row = new.to_dict("records")[0] | change
-    view = model.view()
+    view = model._predictor()
     expected = view.assess(view.training.read(pd.DataFrame([row])))
     found = model.assess(row | {"unused": [1, 2]})
     assert_same(found, expected)

@@ -10,7 +10,7 @@ from sklearn.ensemble import RandomForestRegressor
 
 from nearkin import AutoKNeighborsClassifier
 from nearkin.auto import honest_score
-from nearkin.auto.rows import folds
+from nearkin.training import k_folds
 from tests.auto.tables import classifier, mixed, regressor, roles
 from tests.auto.test_dependence import problem_of
 
@@ -61,7 +61,7 @@ def test_one_row_less_moves_few_rows_to_another_fold(kind):
     table = table.fill_nan(None)
 
     def dealt(rows):
-        splits = folds.k_folds(problem_of(table[rows], y[rows]), 5)
+        splits = k_folds(problem_of(table[rows], y[rows]), 5)
         assert {len(split.test) for split in splits} <= {119, 120}
         return Counter(
             (f, *row) for f, s in enumerate(splits) for row in table[rows[s.test]].rows()

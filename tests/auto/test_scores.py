@@ -10,8 +10,9 @@ from sklearn import metrics
 from sklearn.model_selection import GroupKFold, PredefinedSplit, TimeSeriesSplit
 
 from nearkin import AutoKNeighborsClassifier, KNeighborsClassifier
-from nearkin.auto import evaluate, evaluation, honest_score
-from nearkin.auto.scoring.intervals import root_mean_interval, share_interval
+from nearkin.auto import evaluate, honest_score
+from nearkin.evaluation.confidence import root_mean_interval, share_interval
+from nearkin.fitting import nested
 from tests.auto.tables import blobs, classifier, mixed, regressor
 
 
@@ -75,7 +76,7 @@ def test_intervals_cover_the_truth_about_95_times_in_100(rows_each):
 
 
 def test_a_large_table_is_scored_on_one_part(monkeypatch):
-    monkeypatch.setattr(evaluation, "_MOST_NESTED_ROWS", 100)
+    monkeypatch.setattr(nested, "_MOST_NESTED_ROWS", 100)
     score = honest_score(classifier(), *blobs(200))
     assert [own.n_rows for own in score.per_class] == [20, 20]
     assert not {row for m in score.mistakes for row in m.neighbors} & set(score.rows)

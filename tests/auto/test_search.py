@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from sklearn.model_selection import GroupKFold, KFold, LeaveOneOut, TimeSeriesSplit
 
 from nearkin import AutoKNeighborsClassifier, AutoKNeighborsRegressor
-from nearkin.auto.selection import tuner
-from nearkin.auto.spaces import descent
+from nearkin.fitting import tuner
 from nearkin.scalings import SCALINGS
+from nearkin.spaces import descent
 from tests import oracle
 from tests.auto.tables import blobs, classifier, mixed, regressor
 

@@ -8,11 +8,13 @@ import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import nearkin
-from nearkin.auto import honest_score, pack, unpack
-from nearkin.auto.encoding.vocabulary import learn_vocabulary
-from nearkin.auto.selection import text_choice
+from nearkin.auto import honest_score
+from nearkin.columns.free_text import learn_vocabulary
+from nearkin.fitting import text_choice
+from nearkin.storage import ModelFileError
 from tests.auto.tables import classifier, regressor
 from tests.auto.texts import CHINESE, ENGLISH, reviews
+from tests.storage.editing import content_of, load_changed
 
 pytestmark = pytest.mark.filterwarnings("ignore::nearkin.auto.PredictionWarning")
 
@@ -141,14 +143,18 @@ def test_any_cells_can_be_forced_to_be_text(cells, tmp_path):
 
 def test_a_damaged_vocabulary_is_refused():
     X, y = beside_a_number()
-    document, arrays = pack(quick().fit(X, y))
-    vectors, terms = arrays["vectors.0"], arrays["terms.0"]
-    for damaged in (vectors[1:], vectors[:, 1:], vectors * np.nan, vectors * 1e30):
-        with pytest.raises(ValueError, match="vectors"):
-            unpack(document, arrays | {"vectors.0": damaged}, y)
-    for damaged in (b"[]", b"[1]", terms.tobytes().replace(b'"tea"', b'"jam"')):
-        with pytest.raises(ValueError, match="terms"):
-            unpack(document, arrays | {"terms.0": np.frombuffer(damaged, np.uint8)}, y)
+    content = content_of(quick().fit(X, y))
+    for part, damage in (
+        ("vectors", lambda vectors: vectors[1:]),
+        ("vectors", lambda vectors: vectors[:, 1:]),
+        ("vectors", lambda vectors: vectors * np.nan),
+        ("vectors", lambda vectors: vectors * 1e30),
+        ("terms", []),
+        ("terms", lambda terms: [1, *terms[1:]]),
+        ("terms", lambda terms: [terms[1], *terms[1:]]),
+    ):
+        with pytest.raises(ModelFileError, match="columns"):
+            load_changed(content, f"model.columns.all.0.vocabulary.{part}", damage)
 
 
 def test_an_explanation_shows_the_text_briefly_and_as_text():

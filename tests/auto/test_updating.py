@@ -54,14 +54,14 @@ def test_nothing_of_a_removed_row_is_in_the_file(scaling, tmp_path):
     secret = {"id": ["X-1", "X-2"], "area": [987.654321, 3.21987], "town": ["Secretville"] * 2}
     secret["note"] = ["zebra crossing", "zebra stripes"]
     X, y = pl.concat([pl.DataFrame(secret), X]), np.r_[7777.125, 8888.375, y]
-    model = regressor(scaling, note="text").fit(X, y, sample_weight=np.r_[1.1875, 1, 0, [1] * 199])
+    model = regressor(scaling, note="text").fit(X, y, sample_weight=np.r_[1.1876, 1, 0, [1] * 199])
     traces = [b"X-1", b"Secretville", b"zebra"]
-    traces += [np.float64(v).tobytes() for v in (987.654321, 3.21987, 7777.125, 8888.375, 1.1875)]
+    traces += [np.float64(v).tobytes() for v in (987.654321, 3.21987, 7777.125, 8888.375, 1.1876)]
     before, after = saved(model, tmp_path), saved(model.remove(["X-1", "X-2"]), tmp_path)
     assert [trace for trace in traces if trace not in before] == []
     assert [trace for trace in traces if trace in after] == []
     assert nearkin.load(tmp_path / "m").predict_interval(sales(3, 1)[0]).shape == (3, 2)
-    errors = model.tuning_.held_out
+    errors = model.model_.tuned.held_out
     np.testing.assert_array_equal(errors.actual, y[2:][errors.rows.astype(int)])
 
 

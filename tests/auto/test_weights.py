@@ -8,7 +8,7 @@ from sklearn import metrics
 import nearkin
 from nearkin import AutoKNeighborsClassifier, AutoKNeighborsRegressor, KNeighborsClassifier
 from nearkin.auto import evaluate, honest_score
-from nearkin.auto.scoring.threshold_table import never_predicted, thresholds
+from nearkin.evaluation import never_predicted, thresholds
 
 pytestmark = pytest.mark.filterwarnings("ignore::nearkin.auto.PredictionWarning")
 QUICK = {"scaling": "standard", "p": 2}

@@ -31,7 +31,7 @@ def test_weights_reach_the_model(nearkin):
     model = load("m.nearkin")
     assert model.used_columns_ == ["x"]
     expected = np.arange(400) % 3 * np.where(LABELS == "违约", 5, 1)
-    assert np.array_equal(model.view().model.targets.weights, expected)
+    assert np.array_equal(model._predictor().model.targets.weights, expected)
     assert fitted["score"]["n_rows"] == np.count_nonzero(expected)
 
 

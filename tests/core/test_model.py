@@ -31,7 +31,8 @@ def test_each_rule_answers_as_if_the_other_rows_were_not_there(
     among = rng.permutation(n_rows) >= n_rows // 3 if filters else None
     rules = [Rule(k, weights, ties) for k in (6, 1, 3) for weights in WEIGHTINGS]
     model = KNeighborsClassifier().fit(X, y).model_
-    (tallies,) = model.answer(Queries(points, exclude), rules, "tallies", None, among).tallies
+    model = model if among is None else model.restricted(among, None)
+    (tallies,) = model.answer(Queries(points, exclude), rules, "tallies", None).tallies
 
     for i, distances in enumerate(oracle.minkowski(X, points)):
         present = np.ones(n_rows) if among is None else among * 1.0

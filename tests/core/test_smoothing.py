@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nearkin.core.smoothing import Smoothing
+from nearkin.methods.smoothing import Smoothing
 
 
 @given(st.integers(0, 999), st.integers(2, 6), st.sampled_from([2, 4, 300]))

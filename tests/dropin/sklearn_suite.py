@@ -58,7 +58,7 @@ def pytest_load_initial_conftests(args):
 
 
 def pytest_collection():
-    for name in estimators.__all__:
+    for name in set(sklearn.neighbors.__all__) & set(vars(estimators)):
         if not name.startswith("VALID_METRICS"):  # their lists say what we must accept
             setattr(sklearn.neighbors, name, getattr(estimators, name))
     sklearn.impute.KNNImputer = estimators.KNNImputer

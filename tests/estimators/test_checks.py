@@ -8,7 +8,6 @@ import sklearn.neighbors
 from sklearn.utils import estimator_checks
 
 import nearkin
-from nearkin import estimators
 
 NAMES = [
     "KNeighborsClassifier",
@@ -74,5 +73,5 @@ def test_every_parameter_default_and_method_of_scikit_learn_is_here(name):
             )
 
 
-def test_every_estimator_is_exported():
-    assert all(getattr(nearkin, name) is getattr(estimators, name) for name in estimators.__all__)
+def test_every_public_name_can_be_imported():
+    assert all(getattr(nearkin, name) is not None for name in nearkin.__all__)

@@ -27,7 +27,7 @@ def test_the_cheapest_class_is_predicted(costs, matrix, tmp_path):
     assert np.array_equal(model.predict_proba(NEW), plain.predict_proba(NEW))
     assert np.array_equal(model.predict(NEW), expected)
     assert [each.prediction for each in model.explain(NEW)] == expected.tolist()
-    view = model.view()
+    view = model._predictor()
     found = view.assess(view.training.read(NEW))
     assert np.array_equal(found.predictions, expected)
     assert np.array_equal(found.confidence, found.proba[expected[:, None] == model.classes_])

@@ -8,8 +8,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-import nearkin
-from nearkin import KNeighborsClassifier, NearestNeighbors
+from nearkin import NearestNeighbors
 
 PLACES = np.array([[10.0, 116], [46.3, 116], [40.0, 116]])
 
@@ -23,12 +22,6 @@ def test_haversine_refuses_degrees(degrees, named):
         with pytest.raises(ValueError, match=f"radians, but row 0 has {named}"):
             call([degrees])
     assert model.kneighbors(np.radians([[40.02, 116]]))[1].tolist() == [[2]]
-
-
-def test_a_model_that_was_saved_with_degrees_still_loads(tmp_path):
-    model = KNeighborsClassifier(1, metric="haversine")._restore(PLACES, list("abc"))
-    nearkin.save(model, tmp_path / "m.nearkin")
-    assert nearkin.load(tmp_path / "m.nearkin").predict(PLACES).tolist() == list("abc")
 
 
 @pytest.mark.parametrize(

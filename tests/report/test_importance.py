@@ -19,7 +19,7 @@ Y = 2 * A + B + ERROR / 4
 
 def falls(model, score, X=None):
     found = Study(model, score, X, None, None, None).importance
-    return {" ".join(sorted(f.columns)): f.size for f in filter(None, [*found.falls, found.rest])}
+    return {" ".join(sorted(f.columns)): f.size for f in filter(None, [*found.drops, found.rest])}
 
 
 @pytest.mark.parametrize("on_own_rows", [True, False])

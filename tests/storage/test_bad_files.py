@@ -1,8 +1,10 @@
 import io
 import json
 import pickle
+import shutil
 import zipfile
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ from scipy import sparse
 
 import nearkin
 from nearkin.storage import ModelFileError, archive
+from tests.storage.editing import content_of, load_changed, places
 
 X, Y = np.arange(24.0).reshape(8, 3) / 7, list("aabbaabb")
 
@@ -79,14 +82,11 @@ def test_other_files_are_told_apart(path, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 3, "rows": {"$new": 1}}, "newer nearkin, in format 3.*Upgrade"),
+        ({"version": 4, "model": {"$new": 1}}, "newer nearkin, in format 4.*Upgrade"),
         ({"version": "1"}, "no valid version"),
-        ({"model": "os.system"}, "not a kind of model"),
-        ({"rows": {"$pickle": ""}}, "pickle"),
-        ({"rows": {"$array": [0, "V1000000000"]}}, "not of the type"),
-        ({"feature_names": ["a"]}, "damaged"),
-        ({"at_fit": {"p": -1}}, "'p' parameter"),
-        ({"classes": None}, "damaged"),
+        ({"version": 1}, "damaged"),
+        ({"model": {"$pickle": ""}}, "pickle"),
+        ({"model": {"$array": [0, "V1000000000"]}}, "not of the type"),
     ],
 )
 def test_a_wrong_manifest_is_refused(path, change, message):
@@ -96,18 +96,28 @@ def test_a_wrong_manifest_is_refused(path, change, message):
 
 
 @pytest.mark.parametrize(
-    ("part", "array", "message"),
+    ("part", "value", "message"),
     [
-        ("rows", np.full((8, 3), np.nan), "NaN"),
-        ("rows", X[:5], "inconsistent numbers"),
-        ("rows", np.array([print], object), "neither numbers nor text"),
-        ("targets", np.full(8, 2), "no class"),
-        ("targets", np.full(8, -1), "no class"),
+        ("estimator", "os.system", "not a kind of model"),
+        ("model.type", "ModelFile", "file.model is of the wrong type"),
+        ("model.names", ["a"], "damaged"),
+        ("model.metric_params", {"p": -1}, "damaged"),
+        ("model.rows", np.full((8, 3), np.nan), "NaN"),
+        ("model.rows", X[:5], "targets"),
+        ("model.targets.values", np.full((8, 1), 2, np.int32), "targets"),
+        ("model.targets.values", np.full((8, 1), -1, np.int32), "targets"),
+        ("model.targets.classes", [], "targets"),
+        ("parameters", lambda given: {"n_jobs": given["n_jobs"]}, "is missing"),
     ],
 )
-def test_a_wrong_array_is_refused(path, part, array, message):
-    replace_array(path, manifest_of(path)[part], array)
+def test_a_wrong_part_is_refused_even_under_a_fitting_checksum(part, value, message):
     with pytest.raises(ModelFileError, match=message):
+        load_changed(content_of(nearkin.KNeighborsClassifier(3).fit(X, Y)), part, value)
+
+
+def test_an_array_of_objects_is_never_unpickled(path):
+    replace_array(path, manifest_of(path)["model"]["rows"], np.array([print], object))
+    with pytest.raises(ModelFileError, match="neither numbers nor text"):
         nearkin.load(path)
 
 
@@ -117,8 +127,8 @@ def test_a_wrong_array_is_refused(path, part, array, message):
 )
 def test_sparse_indices_are_checked(path, rows, part, array):
     nearkin.save(nearkin.NearestNeighbors().fit(sparse.csr_array(rows)), path)
-    replace_array(path, manifest_of(path)["rows"]["$sparse"][part], np.array(array))
-    with pytest.raises(ModelFileError):
+    replace_array(path, manifest_of(path)["model"]["rows"]["$sparse"][part], np.array(array))
+    with pytest.raises(ModelFileError, match=r"ind|order"):
         nearkin.load(path)
 
 
@@ -140,43 +150,32 @@ def test_sizes_are_checked_before_they_are_believed(path, monkeypatch):
         nearkin.load(path)
 
 
-@pytest.mark.parametrize("kind", ["KNeighborsClassifier", "AutoKNeighborsClassifier"])
-def test_any_part_replaced_by_nonsense_is_refused_or_leaves_a_working_model(path, kind):
-    settings = {"scaling": "standard", "weights": "uniform"} if "Auto" in kind else {}
-    nearkin.save(getattr(nearkin, kind)(3, p=2, **settings).fit(X, Y), path)
-    manifest, whole = manifest_of(path), path.read_bytes()
-
-    def spoilt(value):
-        yield from (None, -1, "x")
-        for key in value if isinstance(value, dict) else ():
-            yield from (value | {key: each} for each in spoilt(value[key]))
-
-    for changed in spoilt(manifest):
-        path.write_bytes(whole)
-        rewrite(path, {"model.json": json.dumps(changed)})
-        with suppress(ModelFileError):
-            assert set(nearkin.load(path).predict(X)) <= set(Y)
+def test_any_part_replaced_by_nonsense_is_refused_or_leaves_a_working_model():
+    content = content_of(nearkin.KNeighborsClassifier(3).fit(X, Y))
+    for place, _ in places(content["model"], ["model"]):
+        for nonsense in (None, -1, "x"):
+            with suppress(ModelFileError):
+                assert set(load_changed(content, place, nonsense).predict(X)) <= set(Y)
 
 
-@pytest.mark.parametrize("version", [1, 2])
-def test_a_missing_part_never_falls_back_to_a_default(path, version):
-    nearkin.save(nearkin.KNeighborsClassifier(3).fit(X, Y, np.arange(1, 9)), path)
-    manifest = manifest_of(path) | {"version": version}
-    if version == 1:
-        del manifest["checksum"]
-    rewrite(path, {"model.json": json.dumps(manifest)})
-    assert nearkin.load(path).n_neighbors == 3
-    fewer = {name: value for name, value in manifest["parameters"].items() if name != "n_neighbors"}
-    for change, part in (({"parameters": fewer}, "n_neighbors"), ({"row_weights": None}, "row_w")):
-        rewrite(path, {"model.json": json.dumps(manifest | change)})
-        with pytest.raises(ModelFileError, match=f"{part}.* is missing"):
-            nearkin.load(path)
-
-
-def test_an_edit_that_leaves_a_working_model_is_refused(path):
-    nearkin.save(nearkin.KNeighborsClassifier(3, class_weight={"a": 9, "b": 1}).fit(X, Y), path)
+def test_a_missing_part_of_format_1_never_falls_back_to_a_default(path):
+    shutil.copy(Path(__file__).with_name("version1") / "plain.nearkin", path)
     manifest = manifest_of(path)
-    for change in ({"row_weights": None}, {"parameters": manifest["parameters"] | {"p": 1}}):
+    fewer = {name: value for name, value in manifest["parameters"].items() if name != "n_neighbors"}
+    for change, cause in (
+        ({"parameters": fewer}, "n_neighbors"),
+        ({"row_weights": None}, "target"),
+    ):
         rewrite(path, {"model.json": json.dumps(manifest | change)})
-        with pytest.raises(ModelFileError, match="has been edited"):
+        with pytest.raises(ModelFileError, match=cause):
             nearkin.load(path)
+
+
+@pytest.mark.parametrize("folder", ["version2", "version3"])
+def test_an_edit_that_leaves_a_working_model_is_refused(path, folder):
+    shutil.copy(Path(__file__).with_name(folder) / "outputs.nearkin", path)
+    manifest = manifest_of(path)
+    manifest["parameters"]["n_neighbors"] += 1
+    rewrite(path, {"model.json": json.dumps(manifest)})
+    with pytest.raises(ModelFileError, match="has been edited"):
+        nearkin.load(path)

@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 
 import nearkin
 from nearkin import KNeighborsClassifier, KNeighborsRegressor
-from nearkin.storage.plain import KINDS
+from nearkin.saving import ESTIMATORS
 from nearkin.storage.values import decode, encode
 
 RNG = np.random.default_rng(0)
@@ -43,7 +43,7 @@ def assert_same_answers(model, loaded, queries=QUERIES):
         assert np.asarray(again[0]).dtype == np.asarray(answer[0]).dtype
 
 
-@pytest.mark.parametrize("kind", KINDS.values())
+@pytest.mark.parametrize("kind", [getattr(nearkin, n) for n in ESTIMATORS if "Auto" not in n])
 def test_every_plain_estimator(reloaded, kind):
     model = kind(p=1, leaf_size=7, **({"radius": 3} if "Radius" in kind.__name__ else {})).fit(X, Y)
     loaded = reloaded(model)

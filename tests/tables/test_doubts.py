@@ -1,16 +1,15 @@
 """Cells with two readings, and how the training file settles them."""
 
-from dataclasses import asdict
 from datetime import datetime
 
 import polars as pl
 import pytest
 
 from nearkin import read_table
+from nearkin.storage.records import from_plain, to_plain
 from nearkin.tables import (
+    EncodingHint,
     Origin,
-    Precedent,
-    Spelling,
     TableError,
     TypedBatches,
     open_table,
@@ -41,7 +40,7 @@ def fitted_and_new(training, new):
         rows = table.read()
         formats = {column.name: detect(column) for column in rows.cells}
         rows, spelling = parse_columns(table, rows, formats)
-    origin = Origin.from_dict(asdict(Origin(table.columns, True, spelling, [])))
+    origin = from_plain(Origin, to_plain(Origin(table.columns, True, spelling)), "origin")
     with open_table(new, expected=origin.columns) as table:
         kinds = {name: format.kind for name, format in formats.items()}
         (batch,) = TypedBatches(table, kinds, origin.spelling)
@@ -89,7 +88,7 @@ def test_the_training_file_settles_the_point(file, cell, expected):
 )
 def test_the_training_file_settles_the_encoding(file, cell, encoding, fitted, known):
     path = file(f"n,x\n1,{cell}\n2,{cell}\n".encode(encoding))
-    with open_table(path, None, ["x"], Precedent(fitted, lambda: known)) as table:
+    with open_table(path, None, ["x"], EncodingHint(fitted, lambda: known)) as table:
         assert table.read().cells["x"][0] == cell
 
 
@@ -139,10 +138,7 @@ def test_the_training_file_settles_the_century(file, cells, year):
     assert new == [datetime(year, 1, 31)]
 
 
-def test_a_model_of_format_1_keeps_its_century():
-    stored = {"separator": ",", "decimal": ".", "day_first": None}
-    origin = Origin.from_dict({"columns": [], "has_header": True, "spelling": stored, "gaps": []})
-    assert origin.spelling == Spelling(",", ".")
+def test_with_no_first_year_the_century_starts_in_1970():
     assert parse(pl.Series(["1/31/69", "1/31/70"]), Format("date")).dt.year().to_list() == [
         2069,
         1970,

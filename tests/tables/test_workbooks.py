@@ -201,11 +201,11 @@ def test_a_chart_before_the_table_is_passed_over(tmp_path):
         chart.add_series({"values": "=Data!A2:A3"})
         book.add_chartsheet().set_chart(chart)
         book.add_worksheet("Data").write_column("A1", ["x", 1, 2])
-    with pytest.warns(UserWarning, match="Read sheet 'Data'; sheet= chooses"):
+    with pytest.warns(UserWarning, match="Read the sheet 'Data'. For another one, set sheet="):
         assert read_table(tmp_path / "d.xlsx")["x"].to_list() == [1, 2]
 
 
-@pytest.mark.filterwarnings("ignore:Read sheet")
+@pytest.mark.filterwarnings("ignore:Read the sheet")
 def test_a_cover_sheet_is_passed_over(tmp_path):
     with xlsxwriter.Workbook(tmp_path / "d.xlsx") as book:
         book.add_worksheet("Cover").write_column("A1", ["Survey", "By Ann"])

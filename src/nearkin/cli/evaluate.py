@@ -2,11 +2,10 @@
 
 from argparse import Namespace
 
-from nearkin import auto
 from nearkin.cli import summary, terminal
 from nearkin.cli.paths import check_is_no_table, check_outputs
-from nearkin.cli.reading import open_data, short_name
 from nearkin.cli.saved import SavedModel
+from nearkin.evaluation import score_model
 from nearkin.tables import located
 
 
@@ -15,28 +14,17 @@ def run(args: Namespace) -> None:
     check_is_no_table(args.report, "--report", ".html")
     with terminal.progress("Reading") as advance:
         model = SavedModel(args)
-        with open_data(args, model.origin.columns, model.precedent()) as table:
+        with model.open_data() as table:
             rows = model.labelled_rows(table, args.target)
         terminal.note(*table.notes)
-        advance("Scoring", 0, None)
+        advance("Scoring", 0, 0)
         with located(table, rows):
             X = model.queries(rows.cells)
-            score = auto.evaluate(model.estimator, X, rows.cells[model.target])
+            score = score_model(model.predictor, X, rows.cells[model.target])
         if args.report:
-            advance("Writing the report", 0, None)
-            from nearkin.report import write_report
-
-            write_report(
-                args.report,
-                model.estimator,
-                score,
-                X,
-                source=short_name(table),
-                row_numbers=rows.numbers.to_numpy(),
-                training_row_numbers=model.training_row_numbers(),
-                notes=table.notes,
-                target=model.target,
-            )
+            details = {"row_numbers": rows.numbers.to_numpy(), "target": model.target}
+            details["training_row_numbers"] = model.training_row_numbers()
+            summary.write_page(args, model.file, score, X, table, advance, **details)
 
     notes = summary.score_notes(score)
     if args.json:

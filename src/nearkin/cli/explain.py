@@ -8,11 +8,9 @@ import numpy as np
 from nearkin.cli import terminal
 from nearkin.cli.arguments import UsageError
 from nearkin.cli.paths import check_outputs
-from nearkin.cli.reading import open_data
 from nearkin.cli.saved import SavedModel
-from nearkin.explain import Explanation
-from nearkin.tables import Rows, Table, TableError, TypedBatches, located
-from nearkin.tables.cells import as_text
+from nearkin.explain import Explanation, explain
+from nearkin.tables import Rows, Table, TableError, TypedBatches, as_text, located
 from nearkin.text import count, numbered
 
 
@@ -21,7 +19,7 @@ def run(args: Namespace) -> None:
     with terminal.progress("Reading"):
         model = SavedModel(args)
         shown = model.stored_columns(args.show) if args.show else None
-        with open_data(args, model.origin.columns, model.precedent()) as table:
+        with model.open_data() as table:
             model.match(table)
             batches = model.batches(table)
             if args.id is None:
@@ -29,7 +27,7 @@ def run(args: Namespace) -> None:
             else:
                 row = _by_id(table, batches, model.id_column, args.id)
         with located(table, row):
-            (found,) = model.estimator.explain(model.queries(batches.values(row)))
+            (found,) = explain(model.predictor, model.read(batches.values(row)))
     terminal.note(*table.notes)
     found = _with_file_rows(found, row.numbers[0], model.training_row_numbers())
     found = found if shown is None else found.showing(shown)

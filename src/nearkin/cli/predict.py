@@ -6,15 +6,16 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from nearkin.auto.answers import answer_columns
 from nearkin.cli import terminal
 from nearkin.cli.arguments import UsageError
 from nearkin.cli.output import Output
-from nearkin.cli.reading import columns_named, open_data
+from nearkin.cli.reading import columns_named
 from nearkin.cli.saved import SavedModel
-from nearkin.explain import Assessment
-from nearkin.explain.flags import FlagCounts
+from nearkin.messages import Message
+from nearkin.prediction import Assessment, FlagCounts
+from nearkin.progress import Progress
 from nearkin.tables import Rows, Table, located
+from nearkin.tabular import answer_columns
 from nearkin.text import unused_name
 
 _CROSS_FITTING = "For cross-fitted answers, add --predictions FILE to nearkin fit."
@@ -32,8 +33,8 @@ def run(args: Namespace) -> None:
         if args.interval and model.classes is not None:
             raise UsageError(f"--interval is for numbers, and {args.model!r} predicts a class.")
         if args.interval:
-            model.view.check_interval(args.interval)
-        with open_data(args, model.origin.columns, model.precedent()) as table:
+            model.predictor.check_interval(args.interval)
+        with model.open_data() as table:
             predictions = _Predictions(model, table, args)
             output.check(predictions.n_rows)
             terminal.note(*table.notes)
@@ -62,8 +63,8 @@ class _Predictions:
         self.n_rows = len(self._batches)
         self._flags = FlagCounts()
 
-    def frames(self, advance: terminal.Advance) -> Iterator[pl.DataFrame]:
-        classes = self._model.classes
+    def frames(self, advance: Progress) -> Iterator[pl.DataFrame]:
+        classes, predictor = self._model.classes, self._model.predictor
         n_columns = len(classes) if classes is not None and self._with_proba else 1
         size = max(_MOST_PROBABILITIES // n_columns, 1)
         for batch in self._batches.raw():
@@ -71,13 +72,19 @@ class _Predictions:
                 advance("Predicting", rows.numbers[0] - 1, self.n_rows)
                 values = self._batches.values(rows)
                 with located(self._table, rows):
-                    found, bounds = self._model.assess(values, self._with_proba, self._coverage)
+                    queries = self._model.read(values)
+                    found = predictor.assess(queries, self._with_proba)
+                bounds = (
+                    predictor.interval(queries, found, self._coverage) if self._coverage else None
+                )
                 self._flags.add(found.flags, rows.lines.to_numpy())
                 numbers = (values[name].cast(pl.Float64) for name in self._numbers)
                 yield self._frame(rows.with_cells(numbers), found, bounds)
 
     def _frame(self, rows: Rows, found: Assessment, bounds: np.ndarray | None) -> pl.DataFrame:
-        answers = answer_columns(found.predictions, found.proba, self._model.view.classes, bounds)
+        answers = answer_columns(
+            found.predictions, found.proba, self._model.predictor.classes, bounds
+        )
         if found.empty.any():
             places = np.flatnonzero(found.empty)
             answers = {name: cells.scatter(places, None) for name, cells in answers.items()}
@@ -87,5 +94,5 @@ class _Predictions:
             copied[unused_name(heading, answers.keys() | copied.keys())] = rows.cells[name]
         return pl.DataFrame(copied | answers)
 
-    def notes(self) -> Iterator[str]:
+    def notes(self) -> Iterator[Message]:
         return self._flags.notes(self._table.line_word, _CROSS_FITTING)

@@ -5,18 +5,16 @@ from collections.abc import Collection, Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from nearkin.cli.values import items_of
-from nearkin.tables import Precedent, ReadOptions, Rows, Table, TableError, open_table
+from nearkin.tables import CellError, EncodingHint, ReadOptions, Rows, Table, TableError, open_table
 from nearkin.text import count, numbered
 
 
 def open_data(
-    args: Namespace,
-    expected: Collection[str],
-    precedent: Precedent | None = None,
-    path: str | None = None,
+    args: Namespace, path: str, expected: Collection[str], hint: EncodingHint | None = None
 ) -> AbstractContextManager[Table]:
     options = ReadOptions(
         encoding=args.encoding,
@@ -27,7 +25,7 @@ def open_data(
         decimal={"point": ".", "comma": ",", None: None}[args.decimal],
         day_first=args.day_first,
     )
-    return open_table(args.data if path is None else path, options, expected, precedent)
+    return open_table(path, options, expected, hint)
 
 
 def short_name(table: Table) -> str:
@@ -52,3 +50,13 @@ def with_targets(table: Table, rows: Rows, y: pl.Series) -> Rows:
         where = numbered(table.line_word, lines)
         table.notes.append(f"Left out {count(len(lines), 'row')} with no {y.name!r}: {where}.")
     return rows.with_cells([y]).filter(y.is_not_null())
+
+
+def sample_weights(cells: pl.Series) -> np.ndarray:
+    """The weights in a parsed column of numbers."""
+    weights = cells.cast(pl.Float64).to_numpy()
+    if len(bad := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))):
+        row = int(bad[0])
+        text, fault = ("", "is empty") if cells[row] is None else (str(cells[row]), "is not usable")
+        raise CellError(cells.name, row, text, f"{fault}: a sample weight is a number from 0 up")
+    return weights

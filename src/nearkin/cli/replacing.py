@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from nearkin import auto
-from nearkin.auto.encoding.frames import as_series
-from nearkin.storage import load
-from nearkin.tables.cells import as_text
+from nearkin.columns import as_series
+from nearkin.storage import read_model
+from nearkin.tables import as_text
+from nearkin.tabular import TableModel
 
 
 def check_replaceable(name: str, X: pl.DataFrame, y: pl.Series) -> list[str]:
@@ -29,17 +29,16 @@ def check_replaceable(name: str, X: pl.DataFrame, y: pl.Series) -> list[str]:
 def _was_fitted_to(name: str, X: pl.DataFrame, y: pl.Series) -> bool:
     """Whether most of the model's rows are still in the table, which may have been corrected."""
     try:
-        model = load(name)
-        if not isinstance(model, auto.AutoKNeighbors):
+        fitted = read_model(name).model
+        if not isinstance(fitted, TableModel):
             return False
-        fitted = model.model_
-        rows = fitted.read(X)
+        rows = fitted.columns.read(X)
     except ValueError:
         return False
 
     def hashes(table: pl.DataFrame, targets: pl.Series) -> np.ndarray:
-        cells = pl.DataFrame(fitted.findings.encoding.encode(table), orient="row")
+        cells = pl.DataFrame(fitted.columns.encoding.encode(table), orient="row")
         return cells.hash_rows().to_numpy() + as_text(targets).hash().to_numpy()
 
-    old = hashes(fitted.table, as_series(fitted.core.targets.as_given().ravel(), "y"))
-    return fitted.findings.target_name == y.name and np.isin(old, hashes(rows, y)).mean() >= 0.8
+    old = hashes(fitted.table, as_series(fitted.targets.as_given().ravel(), "y"))
+    return fitted.target_name == y.name and np.isin(old, hashes(rows, y)).mean() >= 0.8

@@ -1,21 +1,29 @@
 """A model from a file, and how a table's columns are matched to it."""
 
 from argparse import Namespace
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from nearkin import auto
-from nearkin.auto.encoding.columns import in_utc
-from nearkin.auto.shell import TableShell
-from nearkin.cli.reading import with_targets
+from nearkin.cli.reading import open_data, with_targets
 from nearkin.cli.values import items_of
-from nearkin.estimators.learner import Learner
-from nearkin.explain import Assessment
-from nearkin.storage import read_model
-from nearkin.tables import Origin, Precedent, Rows, Spelling, Table, TableError, TypedBatches
-from nearkin.tables.cells import CellError, Kind, as_labels
+from nearkin.prediction import Rows as ModelRows
+from nearkin.storage import ModelFile, read_model
+from nearkin.tables import (
+    CellError,
+    EncodingHint,
+    Kind,
+    Origin,
+    Rows,
+    Spelling,
+    Table,
+    TableError,
+    TypedBatches,
+    as_labels,
+)
+from nearkin.tabular import TableModel
 from nearkin.text import count, inflect, quoted, unused_name
 
 
@@ -26,42 +34,43 @@ class SavedModel:
     a model from Python, the target counts as the last.
     """
 
-    def __init__(self, args: Namespace, fitted: tuple[TableShell, Origin] | None = None) -> None:
-        """``fitted`` takes the place of the file ``args.model``."""
-        model: Any
-        model, origin = fitted or read_model(args.model)
-        if not isinstance(model, TableShell | Learner) or model.view().model.targets.is_2d:
+    def __init__(self, args: Namespace, file: ModelFile | None = None) -> None:
+        """``file`` takes the place of the one that ``args.model`` names."""
+        self._args, self.file = args, file or read_model(args.model)
+        model = self.file.model
+        self.columns = model.columns if isinstance(model, TableModel) else None
+        if self.columns is None and (model.targets.is_2d or not model.targets.values.size):
             raise ValueError(f"{args.model} does not predict one column, so use it from Python.")
-        self.estimator: auto.AutoKNeighbors | Learner = model.set_params(n_jobs=args.threads)
-        self.view = self.estimator.view()
-        self.classes = next(iter(self.view.model.targets.classes), None)
-        self.is_automatic = isinstance(model, TableShell)
+        self.predictor = self.file.predictor(args.threads)
+        self.classes = next(iter(model.targets.classes), None)
+        self.id_column = self.columns.id_name if self.columns else None
 
-        has_names = hasattr(model, "feature_names_in_")
-        names = self.view.training.names
-        self.kinds: dict[str, Kind] = dict.fromkeys(names, "number")
-        if self.is_automatic:
-            names = [column.name for column in model.columns_]
-            self.kinds = {
-                column.name: column.format.kind for column in model.columns_ if column.used
-            }
-        self.id_column: str | None = getattr(model, "id_column_", None)
-        self.target = unused_name(self.view.target or "target", names)
-        formats = {column.name: column.format for column in getattr(model, "columns_", [])}
+        formats = {n: c.format for n, c in self.columns.used.items()} if self.columns else {}
+        self.kinds: dict[str, Kind] = {
+            n: formats[n].kind if formats else "number" for n in self.predictor.training.names
+        }
+        names = list(self.columns.by_name if self.columns else self.kinds)
+        self.target = unused_name(self.predictor.target or "target", names)
         spelling = Spelling(
-            zones={name: own.zone for name, own in formats.items() if own.zone},
-            first_years={name: own.first_year for name, own in formats.items() if own.first_year},
+            zones={name: f.zone for name, f in formats.items() if f.zone},
+            first_years={name: f.first_year for name, f in formats.items() if f.first_year},
         )
-        self.origin = origin or Origin([*names, self.target], has_names, spelling, [])
+        has_names = model.schema.names is not None
+        self.origin = self.file.origin or Origin([*names, self.target], has_names, spelling)
 
-    def precedent(self) -> Precedent:
+    def open_data(self) -> AbstractContextManager[Table]:
+        """Open DATA. If its encoding is in doubt, the model's own words settle it."""
+
         def letters() -> str:
-            texts = (column for column in self.view.training.table if column.dtype == pl.String)
+            texts = (
+                column for column in self.predictor.training.table if column.dtype == pl.String
+            )
             words = [word for column in texts for word in column.drop_nulls().unique()]
             labels = [] if self.classes is None else map(str, self.classes)
             return "".join([*self.origin.columns, *labels, *words])
 
-        return Precedent(self.origin.spelling.encoding, letters)
+        hint = EncodingHint(self.origin.spelling.encoding, letters)
+        return open_data(self._args, self._args.data, self.origin.columns, hint)
 
     def match(self, table: Table, target: str | None = None) -> None:
         """Give the table's columns the model's names. ``target`` is the one with the answers."""
@@ -137,25 +146,20 @@ class SavedModel:
         return [name for name in dict.fromkeys(names) if name in self.kinds]
 
     def queries(self, cells: pl.DataFrame) -> Any:
-        """Typed cells as the estimator takes them."""
-        if isinstance(self.estimator, TableShell):
-            return in_utc(cells, self.estimator.columns_)
+        """Typed cells in the form that the model reads."""
+        if self.columns is not None:
+            return self.columns.exported(cells)
         columns = [cells[name] for name in self.kinds]
         for column in columns:
-            if column.has_nulls() and not self.view.model.searcher.metric.allows_nan:
+            if column.has_nulls() and not self.predictor.model.searcher.metric.allows_nan:
                 row = column.is_null().arg_true()[0]
                 raise CellError(column.name, row, "", "is missing, and this model needs every cell")
         frame = pl.DataFrame(columns)
         return frame if self.origin.has_header else frame.to_numpy()
 
-    def assess(
-        self, cells: pl.DataFrame, with_proba: bool, coverage: float | None
-    ) -> tuple[Assessment, np.ndarray | None]:
-        """The answers and, given a ``coverage``, their intervals."""
-        rows = self.view.training.read(self.queries(cells))
-        found = self.view.assess(rows, with_proba)
-        return found, self.view.interval(rows, found, coverage) if coverage else None
+    def read(self, cells: pl.DataFrame) -> ModelRows:
+        return self.predictor.training.read(self.queries(cells))
 
     def training_row_numbers(self) -> np.ndarray:
         """The number that each training row has in its file."""
-        return self.origin.row_numbers(self.view.n_rows)
+        return self.origin.row_numbers(self.predictor.n_rows)

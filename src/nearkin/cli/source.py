@@ -1,74 +1,159 @@
 """Reading a whole table to learn from: its columns' roles, its target and its task."""
 
 from argparse import Namespace
-from typing import NamedTuple
+from contextlib import AbstractContextManager
 
 import polars as pl
 
-from nearkin import auto
-from nearkin.auto.encoding.columns import find_formats
-from nearkin.auto.encoding.frames import is_categorical
-from nearkin.auto.encoding.roles import is_saved_index
+from nearkin.cli import terminal
 from nearkin.cli.arguments import ROLES, UsageError
-from nearkin.cli.reading import columns_named
-from nearkin.tables import Rows, Spelling, Table, located, parse_columns
-from nearkin.tables.cells import as_labels
+from nearkin.cli.reading import columns_named, open_data, with_targets
+from nearkin.columns import find_formats, is_categorical, is_saved_index, type_table
+from nearkin.tables import Format, Origin, Table, as_labels, located, parse_columns, with_zones
+from nearkin.text import count, quoted
+from nearkin.training import Task, has_too_many_classes, infer_task, task_by_columns
+
+#: The options, beside those in `ROLES`, that name one column each.
+_SINGLE_COLUMNS = ("group", "time", "sample-weight")
+#: A score takes this many rows. Checking that here lets the message name the file.
+_FEWEST_ROWS = 4
+_REMEDY = "Correct the cell, or name the column with --category or --ignore."
 
 
-def given_roles(
-    args: Namespace, table: Table, target: str | None, more: dict[str, str | None] | None = None
-) -> dict[str, str]:
-    """Roles by column. ``more`` has the options beside `ROLES` that name one column each."""
-    given = {role: getattr(args, role, []) for role in ROLES}
-    given |= {role: [name] for role, name in (more or {}).items() if name is not None}
+class Source:
+    """A file, read and parsed once, whose columns have their kinds.
+
+    Attributes
+    ----------
+    table, rows
+        The file, and its rows with numbers and dates parsed.
+    X, typed
+        The columns but for a target that is to be predicted: as a frame, and with their kinds.
+    target, task, y
+        The name that ``--target`` gave. If it is to be predicted, also the task and its cells.
+    roles, weight_column
+        What the options say of the other columns.
+    """
+
+    def __init__(
+        self, args: Namespace, path: str, predicts: bool, needs_target: bool = False
+    ) -> None:
+        """Unless the command ``predicts`` the target, that column is only to be shown.
+
+        If it ``needs_target``, one must be named, and the rows that have none are left out.
+        """
+        with open_data(args, path, [args.target] if args.target else []) as table:
+            self.table, self.target = table, _find_target(args, table, needs_target)
+            self.roles = _given_roles(args, table, self.target)
+            self.rows = table.read()
+        weights = [name for name, role in self.roles.items() if role == "sample-weight"]
+        self.weight_column = next(iter(weights), None)
+        self.task = self._first_task(args) if predicts and self.target is not None else None
+
+        text_formats = self._parse(self.roles | dict.fromkeys(weights, "number"))
+        if needs_target:
+            self.rows = with_targets(table, self.rows, self.y)
+        terminal.note(*table.notes)
+        if needs_target:
+            self._check_enough(args.validation)
+        self.roles |= dict.fromkeys(weights, "ignore") | self._unnamed_index()
+        self.X = with_zones(self.rows.cells, self._spelling.zones)
+        if self.task is not None:
+            self.X = self.X.drop(self.y.name)
+        elif self.target is not None:
+            self.roles[self.target] = "ignore"
+        with self.located():
+            self.typed = type_table(self.X, self.roles, text_formats)
+            if self.task is not None and not args.task:
+                self._reconsider_task(self.task)
+
+    @property
+    def y(self) -> pl.Series:
+        return self.rows.cells[str(self.target)]
+
+    def located(self, remedy: str = "") -> AbstractContextManager[None]:
+        """Within this, an error about a cell names its line in the file."""
+        return located(self.table, self.rows, remedy)
+
+    def origin(self) -> Origin:
+        origin = Origin(self.table.columns, self.table.has_header, self._spelling)
+        return origin.without(self.rows.left_out())
+
+    def _first_task(self, args: Namespace) -> Task:
+        """The task by the target alone, which says how to parse the target."""
+        if args.task:
+            return Task(args.task, "as you said")
+        with self.located("Correct the cell, or add --task classification."):
+            return infer_task(self.y)
+
+    def _parse(self, roles: dict[str, str]) -> dict[str, Format]:
+        """Parse numbers and dates as the file spells them. Returns the other columns' formats."""
+        are_labels = self.task is not None and self.task.kind == "classification"
+        if self.task is not None:
+            roles[self.y.name] = "category" if are_labels else "number"
+        with self.located(_REMEDY):
+            formats = find_formats(self.rows.cells, roles)
+        self.rows, self._spelling = parse_columns(self.table, self.rows, formats)
+        if are_labels:
+            y = as_labels(self.y).cast(pl.Categorical if is_categorical(self.y) else pl.String)
+            self.rows = self.rows.with_cells([y])
+        return {name: f for name, f in formats.items() if f.kind not in ("number", "date")}
+
+    def _check_enough(self, validation: object) -> None:
+        has = f"{self.table.name} has {count(n_rows := len(self.rows), 'row')}"
+        if n_rows < _FEWEST_ROWS:
+            raise ValueError(
+                f"{has}, and it takes at least {_FEWEST_ROWS} to fit and score a model."
+            )
+        if isinstance(validation, int) and validation > n_rows:
+            raise ValueError(f"{has}, too few for {validation:,} folds.")
+
+    def _unnamed_index(self) -> dict[str, str]:
+        """The role of a saved index with no heading, which the name ``column_1`` would hide."""
+        first = self.rows.cells.to_series()
+        is_index = not self.table.headings[0] and is_saved_index(first.alias(""), 0)
+        return (
+            {first.name: "index"}
+            if is_index and first.name not in (self.target, *self.roles)
+            else {}
+        )
+
+    def _reconsider_task(self, first: Task) -> None:
+        """Let the other columns have their say, and refuse a target of names."""
+        task = task_by_columns(self.y, lambda: self.typed) or first
+        if task.kind != first.kind:
+            self.task = task
+        if task.kind != first.kind == "regression":
+            self.rows = self.rows.with_cells([as_labels(self.y)])
+        if task.kind == "classification" and has_too_many_classes(self.y):
+            raise ValueError(
+                f"{self.table.name} has {count(len(self.y), 'row')} and {self.y.n_unique():,} "
+                f"different values of {self.target!r}, too few of each to learn from. Choose "
+                "another --target, or insist with --task classification."
+            )
+
+
+def _find_target(args: Namespace, table: Table, is_needed: bool) -> str | None:
+    if is_needed and len(table.columns) == 1:
+        raise ValueError(
+            f"{table.name} has only one column, {table.columns[0][:60]!r}. If it should have "
+            "more, name what parts them with --separator."
+        )
+    if is_needed and args.target is None:
+        raise UsageError(
+            f"Say which column to predict with --target. There are {quoted(table.columns, 13)}."
+        )
+    return None if args.target is None else table.column(args.target)
+
+
+def _given_roles(args: Namespace, table: Table, target: str | None) -> dict[str, str]:
+    typed = {role: getattr(args, role, []) for role in ROLES}
+    for option in _SINGLE_COLUMNS:
+        name = getattr(args, option.replace("-", "_"), None)
+        typed[option] = [] if name is None else [name]
     roles = {} if target is None else {target: "target"}
-    for role, typed in given.items():
-        for name in columns_named(table, typed):
+    for role, names in typed.items():
+        for name in columns_named(table, names):
             if roles.setdefault(name, role) != role:
                 raise UsageError(f"{name!r} is named by both --{roles[name]} and --{role}.")
     return {name: role for name, role in roles.items() if name != target}
-
-
-def find_task(args: Namespace, table: Table, rows: Rows, target: str) -> auto.Task:
-    if args.task:
-        return auto.Task(args.task, "as you said")
-    with located(table, rows, "Correct the cell, or add --task classification."):
-        return auto.infer_task(rows.cells[target])
-
-
-class Target(NamedTuple):
-    name: str
-    task: auto.Task
-
-
-def parse(
-    table: Table, rows: Rows, roles: dict[str, str], target: Target | None = None
-) -> tuple[Rows, Spelling]:
-    """The rows, with numbers and dates parsed as the file spells them."""
-    are_labels = target is not None and target.task.kind == "classification"
-    own = {} if target is None else {target.name: "category" if are_labels else "number"}
-    with located(table, rows, "Correct the cell, or name the column with --category or --ignore."):
-        formats = find_formats(rows.cells, roles | own)
-    rows, spelling = parse_columns(table, rows, formats)
-    if target is not None and are_labels:
-        y = rows.cells[target.name]
-        y = as_labels(y).cast(pl.Categorical if is_categorical(y) else pl.String)
-        rows = rows.with_cells([y])
-    return rows, spelling
-
-
-def reconsider(
-    task: auto.Task, X: pl.DataFrame, y: pl.Series, roles: dict[str, str]
-) -> tuple[auto.Task, pl.Series]:
-    """The task and its target, now that the other columns are parsed and can have a say."""
-    second = auto.infer_task(y, X, roles)
-    if second.kind == task.kind or second == auto.infer_task(y):
-        return task, y
-    return second, as_labels(y) if second.kind == "classification" else y
-
-
-def unnamed_index(table: Table, rows: Rows, given: set[str | None]) -> dict[str, str]:
-    """The role of a saved index with no heading, which the name ``column_1`` would hide."""
-    first = rows.cells.to_series()
-    is_index = not table.headings[0] and is_saved_index(first.alias(""), 0)
-    return {first.name: "index"} if is_index and first.name not in given else {}

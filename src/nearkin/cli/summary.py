@@ -1,6 +1,7 @@
-"""What ``fit`` and ``evaluate`` print, as blocks of lines."""
+"""What ``fit`` and ``evaluate`` show: blocks of lines to print, and the report."""
 
 import re
+from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,17 +9,33 @@ from typing import Any
 import numpy as np
 from rich.text import Text
 
-from nearkin.auto import AutoKNeighbors, ClassScore, Column, Score, Task
-from nearkin.auto.scoring.threshold_table import never_predicted, thresholds
+from nearkin.cli.reading import short_name
 from nearkin.cli.terminal import aligned, print_result
-from nearkin.explain.wording import describe_rule
+from nearkin.columns import Column
+from nearkin.evaluation import ClassScore, Score, never_predicted, thresholds
+from nearkin.explain import describe_rule
+from nearkin.messages import Reason
+from nearkin.prediction import Predictor
+from nearkin.progress import Progress
 from nearkin.scalings import SCALINGS
+from nearkin.storage import ModelFile
+from nearkin.tables import Table
+from nearkin.tabular import TableModel, Tuning
 from nearkin.text import count, listing, number, percent, show, show_column
+from nearkin.training import Task
 
 Block = Sequence[str | Text]
 
-_MOST_LINES = 30
-_LONGEST_NAME = 32
+#: A block fits one screen: this many lines, with names of this many characters.
+_MOST_LINES, _LONGEST_NAME = 30, 32
+#: The heading of each measure that is given on the score's own scale.
+_TOPICS = {
+    "accuracy": "Accuracy",
+    "balanced accuracy": "Balanced",
+    "RMSE": "RMSE",
+    "R²": "R²",
+    "MAE": "MAE",
+}
 _SHUFFLED = " (holds only for rows from the same period)"
 
 
@@ -26,6 +43,26 @@ def print_blocks(*blocks: Block) -> None:
     lines = [line for block in blocks if block for line in ("", *block)][1:]
     texts = (Text(line) if isinstance(line, str) else line for line in lines)
     print_result(Text("\n").join(texts), wrap=False)
+
+
+def write_page(
+    args: Namespace,
+    saved: ModelFile,
+    score: Score,
+    X: Any,
+    table: Table,
+    advance: Progress,
+    **details: Any,
+) -> None:
+    """Write the report that ``--report`` asks for. The ``details`` are `render_report`'s."""
+    advance("Writing the report", 0, 0)
+    from nearkin.report import write_report  # which imports Matplotlib and scikit-learn
+    from nearkin.saving import as_estimator
+
+    model = as_estimator(saved).set_params(n_jobs=args.threads)
+    write_report(
+        args.report, model, score, X, source=short_name(table), notes=table.notes, **details
+    )
 
 
 def task_lines(source: str, n_rows: int, target: str, task: Task) -> Block:
@@ -42,15 +79,15 @@ def column_lines(columns: list[Column]) -> Block:
         key = column.name if len(columns) <= _MOST_LINES else (column.role, column.private)
         alike.setdefault(key, []).append(column)
     rows = [
-        (listing((show(c.name, _LONGEST_NAME) for c in own), 3), *_use(own))
-        for own in alike.values()
+        (listing((show(c.name, _LONGEST_NAME) for c in each), 3), *_use(each))
+        for each in alike.values()
     ]
     return _table([("Column", "Used as", ""), *rows], "<<<")
 
 
 def left_out_notes(columns: list[Column]) -> list[str]:
     """For a command that prints no table of the columns: those that it left out unasked."""
-    left = [c for c in columns if not c.used and c.role != "id" and c.reason != "as you said"]
+    left = [c for c in columns if not c.used and c.role != "id" and not c.is_because(Reason.GIVEN)]
     named = listing(f"{show(c.name, _LONGEST_NAME)!r} ({c.reason})" for c in left)
     private = listing(repr(show(c.name, _LONGEST_NAME)) for c in columns if c.private)
     return [f"Left out of the distance: {named}."] * bool(left) + [
@@ -61,9 +98,9 @@ def left_out_notes(columns: list[Column]) -> list[str]:
 def _use(columns: list[Column]) -> tuple[str, str]:
     """The use and the remarks of one column, or of several with one role."""
     first, n_missing = columns[0], sum(column.n_missing for column in columns)
-    has_remark = not first.used or first.role in ("category", "ordered", "embedding", "text")
-    has_remark |= first.reason.endswith("as you said")
-    remarks = [show(first.reason)] if has_remark and len({c.reason for c in columns}) == 1 else []
+    is_obvious = first.why is None or first.is_because(Reason.WHOLE_NUMBERS)
+    is_shared = all(column.why == first.why for column in columns)
+    remarks = [show(first.reason)] if is_shared and not is_obvious else []
     if first.used and n_missing:
         remarks.append(f"{count(n_missing, 'cell')} missing")
     if first.private:
@@ -76,7 +113,7 @@ def _use(columns: list[Column]) -> tuple[str, str]:
 
 
 def settings_lines(
-    model: AutoKNeighbors, given: dict[str, Any], weight_column: str | None
+    predictor: Predictor, tuning: Tuning, given: dict[str, Any], weight_column: str | None
 ) -> Block:
     """``given`` are the parameters that the model was fitted with."""
     weights = []
@@ -84,11 +121,11 @@ def settings_lines(
         weights.append("classes balanced" if by_class == "balanced" else _per_label(by_class))
     weights += [f"rows by {show(weight_column, _LONGEST_NAME)}"] if weight_column else []
     costs = given.get("costs") and f"missing {_per_label(given['costs'])}; any other mistake 1"
-    scaling = model.best_params_["scaling"]
+    scaling = tuning.best_curve.scaling
     return _facts(
-        ("Settings", describe_rule(replace(model.view().settings, scaling=None))),
+        ("Settings", describe_rule(replace(predictor.settings, scaling=None))),
         ("Scaling", f"{scaling} ({SCALINGS[scaling].description})"),
-        ("Chosen by", model.tuning_.validation),
+        ("Chosen by", tuning.validation),
         *([("Weights", "; ".join(weights))] if weights else []),
         *([("Costs", costs)] if costs else []),
     )
@@ -103,23 +140,19 @@ def score_blocks(score: Score) -> list[Block]:
         return percent(value, 1) if score.task == "classification" else number(value, 4)
 
     low, high = map(figure, score.interval)
-    others = [
-        (name[0].upper() + name[1:], value)
-        for name, value in score.others.items()
-        if name != "MAPE"
-    ]
     facts = _facts(
         *_cost_facts(score),
-        (
-            score.name[0].upper() + score.name[1:],
-            f"{figure(score.value)} (95% interval {low} to {high})",
-        ),
+        (_TOPICS[score.name], f"{figure(score.value)} (95% interval {low} to {high})"),
         ("Baseline", f"{figure(score.baseline)} ({show(score.baseline_name, 60)})"),
-        *((name.removesuffix(" accuracy"), figure(value)) for name, value in others),
+        *(
+            (_TOPICS[name], figure(value))
+            for name, value in score.others.items()
+            if name in _TOPICS
+        ),
         *_range_facts(score),
         *([("AUC", f"{score.auc:.3f} (0.5 is chance)")] if score.auc is not None else []),
         *([("Log loss", f"{score.log_loss:.3f}")] if score.log_loss is not None else []),
-        ("Tested on", score.method.removeprefix("on ")),
+        ("Tested on", score.method),
         *([] if score.shuffled is None else [("Shuffled", figure(score.shuffled) + _SHUFFLED)]),
     )
     return [facts, _class_lines(score.per_class), *_threshold_blocks(score)]
@@ -185,18 +218,20 @@ def _threshold_blocks(score: Score) -> list[Block]:
 def _class_lines(classes: list[ClassScore]) -> Block:
     if not classes:
         return []
-    shown = sorted(classes, key=lambda own: _natural_order(str(own.label)))
+    shown = sorted(classes, key=lambda each: _natural_order(str(each.label)))
     if len(classes) > _MOST_LINES:
-        shown = sorted(classes, key=lambda own: (own.recall - 1) * own.n_rows)[: _MOST_LINES // 2]
+        shown = sorted(classes, key=lambda each: (each.recall - 1) * each.n_rows)[
+            : _MOST_LINES // 2
+        ]
     rows = [
         (
-            show(own.label, _LONGEST_NAME),
-            f"{own.n_rows:,}",
-            percent(own.recall),
-            " to ".join(map(percent, own.interval)),
-            show(None) if own.precision is None else percent(own.precision),
+            show(each.label, _LONGEST_NAME),
+            f"{each.n_rows:,}",
+            percent(each.recall),
+            " to ".join(map(percent, each.interval)),
+            show(None) if each.precision is None else percent(each.precision),
         )
-        for own in shown
+        for each in shown
     ]
     lines = _table([("Class", "Rows", "Recall", "95% interval", "Precision"), *rows], "<>>>>")
     more = f"These have the most mistakes; --json lists all {len(classes):,} classes."
@@ -222,12 +257,14 @@ def saved_lines(*names: str | None) -> Block:
     return _facts(("Saved", listing(saved))) if saved else []
 
 
-def stored_lines(model: AutoKNeighbors, n_rows: int) -> Block:
+def stored_lines(model: TableModel, n_rows: int) -> Block:
     """What anyone who gets the model file can read."""
-    parts = [f"the {count(len(model.used_columns_), 'column')} in use", "the target"]
-    parts += [f"the id {show(model.id_column_, _LONGEST_NAME)!r}"] if model.id_column_ else []
-    texts = [repr(show(c.name, _LONGEST_NAME)) for c in model.columns_ if c.role == "text"]
-    n_kept = model.training_rows_.height
+    parts = [f"the {count(len(model.columns.used), 'column')} in use", "the target"]
+    parts += (
+        [f"the id {show(model.columns.id_name, _LONGEST_NAME)!r}"] if model.columns.id_name else []
+    )
+    texts = [repr(show(c.name, _LONGEST_NAME)) for c in model.columns.all if c.role == "text"]
+    n_kept = model.table.height
     which = "all" if n_kept == n_rows else f"{n_kept:,} of the"
     stored = f"{listing(parts)}, for {which} {n_rows:,} rows"
     return _facts(

@@ -3,20 +3,17 @@
 import json
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from rich.cells import cell_len
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
 from nearkin.cli import streams
+from nearkin.progress import Progress, progress_bar
 from nearkin.text import show
-
-#: Called with a stage's name, its steps done and its steps in all, or None if they are not known.
-Advance = Callable[[str, int, int | None], None]
 
 #: What `json.dumps` leaves as it is, though a terminal may act on it.
 _UNESCAPED_CONTROLS = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -34,9 +31,9 @@ def tell(kind: str, sentence: str) -> None:
     _messages.print(Text.assemble(label, " ", show(sentence)), soft_wrap=True)
 
 
-def note(*sentences: str) -> None:
+def note(*sentences: object) -> None:
     for sentence in sentences:
-        tell("Note", sentence)
+        tell("Note", str(sentence))
 
 
 def status(sentence: str) -> None:
@@ -67,26 +64,8 @@ def aligned(rows: Sequence[Sequence[str]], sides: str) -> list[str]:
 
 
 @contextmanager
-def progress(stage: str, *, hidden: bool = False) -> Iterator[Advance]:
-    """Show a bar on a terminal, and take it away afterwards."""
-    with Progress(
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        TaskProgressColumn(),
-        TimeElapsedColumn(),
-        console=_messages,
-        transient=True,
-        redirect_stdout=False,
-        refresh_per_second=4,
-        disable=hidden or not sys.stderr.isatty(),
-    ) as bar:
-        task = bar.add_task(show(stage), total=None)
-
-        def advance(name: str, done: int, total: int | None) -> None:
-            nonlocal stage, task
-            if name != stage:
-                bar.remove_task(task)
-                stage, task = name, bar.add_task(show(name), total=total)
-            bar.update(task, completed=done, total=total)
-
+def progress(stage: str, *, hidden: bool = False) -> Iterator[Progress]:
+    """Show a bar on a terminal, which starts at this stage."""
+    with progress_bar(_messages, hidden or not sys.stderr.isatty()) as advance:
+        advance(stage, 0, 0)
         yield advance

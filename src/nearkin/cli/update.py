@@ -1,21 +1,18 @@
 """``nearkin update``: add rows to a saved model and remove others, without tuning again."""
 
 from argparse import Namespace
-from dataclasses import replace
 
 import numpy as np
 
-from nearkin.auto import AutoKNeighbors
-from nearkin.auto.updating import Batch, read_batch, rows_with_ids, updated
 from nearkin.cli import terminal
 from nearkin.cli.arguments import UsageError
 from nearkin.cli.paths import check_is_no_table, check_outputs
-from nearkin.cli.reading import open_data
+from nearkin.cli.reading import sample_weights
 from nearkin.cli.saved import SavedModel
-from nearkin.cli.weights import sample_weights
 from nearkin.scalings import SCALINGS
 from nearkin.storage import write_model
 from nearkin.tables import located
+from nearkin.tabular import NewRows, TableModel, read_new_rows, rows_with_ids, updated
 from nearkin.text import count, listing, quoted
 
 
@@ -27,36 +24,36 @@ def run(args: Namespace) -> None:
     check_is_no_table(args.out, "--out", ".nearkin")
     with terminal.progress("Reading") as advance:
         model = SavedModel(args)
-        if not isinstance(estimator := model.estimator, AutoKNeighbors):
+        if not isinstance(fitted := model.file.model, TableModel):
             raise ValueError(f"{args.model} is not from nearkin fit, so update it from Python.")
-        numbers = model.training_row_numbers()
-        removed = _rows_named(estimator, numbers, args.remove)
-        batch = None if args.data is None else _read_batch(args, model, estimator)
-        advance("Updating", 0, None)
-        estimator.model_ = updated(estimator, estimator.model_, removed, batch)
-        advance("Saving", 0, None)
-        gaps = sorted([*model.origin.gaps, *numbers[removed].tolist()])
-        origin = replace(model.origin, gaps=gaps)
-        write_model(estimator.set_params(n_jobs=None), out, origin)
+        numbers, parameters = model.training_row_numbers(), model.file.parameters
+        removed = _rows_named(fitted, numbers, args.remove)
+        added = None if args.data is None else _read_added(args, model, fitted)
+        advance("Updating", 0, 0)
+        class_weight, costs = parameters.get("class_weight"), model.predictor.rule.costs
+        fitted = updated(fitted, removed, added, class_weight, costs, args.threads)
+        advance("Saving", 0, 0)
+        origin = model.origin.without(numbers[removed])
+        write_model(model.file._replace(model=fitted, origin=origin), out)
 
-    n_rows, n_added = estimator.training_rows_.height, 0 if batch is None else batch.table.height
+    n_rows, n_added = fitted.table.height, 0 if added is None else added.table.height
     changes = [f"removed {count(len(removed), 'row')}"] * bool(len(removed))
     changes += [f"added {count(n_added, 'row')}"] * bool(n_added)
     terminal.status(f"{listing(changes).capitalize()}. {out} now has {count(n_rows, 'row')}.")
     if n_added and model.id_column is None:
         terminal.note(f"The new rows are numbered from {origin.row_numbers(n_rows)[-n_added]}.")
     if len(removed):
-        learned = SCALINGS[estimator.best_params_["scaling"]].is_learned
+        learned = SCALINGS[fitted.tuned.geometry.scaling].is_learned
         terminal.note(
             f"The {'learned space' if learned else 'scaling'} and the settings were chosen with "
             "the removed rows. For a model that owes them nothing, fit again without them."
         )
 
 
-def _rows_named(model: AutoKNeighbors, numbers: np.ndarray, typed: list[str]) -> np.ndarray:
+def _rows_named(model: TableModel, numbers: np.ndarray, typed: list[str]) -> np.ndarray:
     """By their ids, or else by their numbers in the training file."""
-    if model.id_column_ is not None:
-        return rows_with_ids(model.model_, typed)
+    if model.columns.id_name is not None:
+        return rows_with_ids(model, typed)
     places = dict(zip(map(str, numbers.tolist()), range(len(numbers)), strict=True))
     if unknown := [text for text in typed if text.strip() not in places]:
         raise ValueError(
@@ -66,8 +63,8 @@ def _rows_named(model: AutoKNeighbors, numbers: np.ndarray, typed: list[str]) ->
     return np.unique([places[text.strip()] for text in typed]).astype(np.int64)
 
 
-def _read_batch(args: Namespace, model: SavedModel, estimator: AutoKNeighbors) -> Batch:
-    with open_data(args, model.origin.columns, model.precedent()) as table:
+def _read_added(args: Namespace, model: SavedModel, fitted: TableModel) -> NewRows:
+    with model.open_data() as table:
         position = None
         if args.sample_weight is not None:
             position = table.columns.index(table.column(args.sample_weight))
@@ -75,4 +72,4 @@ def _read_batch(args: Namespace, model: SavedModel, estimator: AutoKNeighbors) -
     terminal.note(*table.notes)
     with located(table, rows):
         weights = None if position is None else sample_weights(rows.cells.to_series(position))
-        return read_batch(estimator, model.queries(rows.cells), rows.cells[model.target], weights)
+        return read_new_rows(fitted, model.queries(rows.cells), rows.cells[model.target], weights)

@@ -15,7 +15,7 @@ merges the neighbours from several models.
 
 from nearkin.core.costs import Costs
 from nearkin.core.inputs import Schema
-from nearkin.core.model import Model
+from nearkin.core.model import NO_TARGETS, Model
 from nearkin.core.neighbors import Neighbors, Queries
 from nearkin.core.rules import TIE_RULES, WEIGHTINGS, Rule, Weights
 from nearkin.core.searcher import Searcher

@@ -18,6 +18,10 @@ class Costs:
     #: From the shares of the vote to the probabilities, if they differ.
     probabilities: Callable[[np.ndarray], np.ndarray] | None = None
 
+    @classmethod
+    def of(cls, given: Any) -> "Costs | None":
+        return None if given is None else cls(given)
+
     def table(self, outputs: Sequence[np.ndarray]) -> np.ndarray:
         """The cost of missing each class, or the matrix; checked against each output's classes."""
         if len(outputs) != 1:

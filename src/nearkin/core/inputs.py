@@ -237,3 +237,15 @@ def _as_given(X: Any, column: int) -> list[Any]:
     if isinstance(frame, nw.DataFrame):
         return frame[:, column].to_list()
     return np.asarray(X)[:, column].tolist()
+
+
+def check_row_numbers(rows: Any, n_rows: int) -> np.ndarray:
+    numbers = np.ravel(list(rows) if isinstance(rows, set | frozenset) else rows)
+    if numbers.size and numbers.dtype.kind not in "iu":
+        hint = " For a mask, pass np.flatnonzero(mask)." * (numbers.dtype.kind == "b")
+        raise TypeError(f"rows must be row numbers, not {numbers.dtype} values.{hint}")
+    if len(unknown := numbers[(numbers < 0) | (numbers >= n_rows)]):
+        raise ValueError(f"There is no row {unknown[0]}: the rows are numbered 0 to {n_rows - 1}.")
+    if len(numbers := np.unique(numbers).astype(np.int64)) == n_rows:
+        raise ValueError("That would remove every row. A model needs at least one.")
+    return numbers

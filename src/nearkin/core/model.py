@@ -47,30 +47,21 @@ class Model:
         rules: Sequence[Rule],
         detail: Detail,
         n_jobs: int | None,
-        among: np.ndarray | None = None,
+        nearest: np.ndarray | None = None,
     ) -> Answers:
-        """The outcome of `vote` for all the queries."""
-        return gather(self.vote(queries, rules, detail, n_jobs, among), queries.points.shape[0])
+        """The outcome of `vote` for all the queries. Their least distances go into ``nearest``."""
+        return gather(self.vote(queries, rules, detail, n_jobs), queries.points.shape[0], nearest)
 
     def vote(
-        self,
-        queries: Queries,
-        rules: Sequence[Rule],
-        detail: Detail,
-        n_jobs: int | None,
-        among: np.ndarray | None = None,
+        self, queries: Queries, rules: Sequence[Rule], detail: Detail, n_jobs: int | None
     ) -> Iterator[Batch]:
-        """Search once, and vote under every rule, in batches of bounded memory.
-
-        ``among`` is a row filter: the mask of the training rows that may be neighbours.
-        """
-        model = self if among is None else self.restricted(among, n_jobs)
-        outputs = model.label_weights()
-        search.check_k(model.searcher, queries, max(map(_K, rules)))
+        """Search once, and vote under every rule, in batches of bounded memory."""
+        outputs = self.label_weights()
+        search.check_k(self.searcher, queries, max(map(_K, rules)))
         extra_bytes = bytes_per_query(outputs, rules, detail)
-        for near in model.neighbors(queries, rules, n_jobs, extra_bytes):
+        for near in self.neighbors(queries, rules, n_jobs, extra_bytes):
             votes = count_votes(near, outputs, rules, detail, n_jobs, self.targets.classes)
-            if self.searcher.params.match is not None and not near.counts.all():
+            if self.searcher.keys is not None and not near.counts.all():
                 winner, tally = self.vote_of_all(rules[0].costs)
                 votes[0].winners[:, near.counts == 0] = winner
                 votes[0].tallies[:, near.counts == 0] = tally
@@ -132,11 +123,6 @@ class Model:
     def restricted(self, among: np.ndarray, n_jobs: int | None) -> "Model":
         """The same model, in which only the rows in the mask can be neighbours."""
         return replace(self, searcher=self.searcher.restricted(among, n_jobs))
-
-    def with_names(self, names: np.ndarray) -> "Model":
-        """The same model, with names for its columns."""
-        searcher = self.searcher.with_names(names)
-        return replace(self, schema=self.schema._replace(names=names), searcher=searcher)
 
     @built_once
     def label_weights(self) -> list[LabelWeights]:

@@ -13,13 +13,15 @@ from nearkin.threads import parallel_for
 
 
 class Queries(NamedTuple):
-    """The points to search for, each with a training row that is not its neighbour, if any."""
+    """The points to search for."""
 
     points: Matrix  # (n_queries, n_features)
-    exclude: np.ndarray | None = None  # (n_queries,) row numbers
+    exclude: np.ndarray | None = None  # for each, a training row that is not its neighbour
+    keys: np.ndarray | None = None  # for each, the key that its neighbours must have
 
     def take(self, which: np.ndarray) -> "Queries":
-        return Queries(self.points[which], None if self.exclude is None else self.exclude[which])
+        exclude, keys = (None if part is None else part[which] for part in self[1:])
+        return Queries(self.points[which], exclude, keys)
 
 
 class Neighbors(NamedTuple):

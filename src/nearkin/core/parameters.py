@@ -81,7 +81,10 @@ def check_parameter(owner: object, name: str, value: Any) -> None:
 
 
 def invalid_parameter(owner: object, name: str, value: Any, allowed: str) -> InvalidParameterError:
-    owner_name = getattr(owner, "__name__", type(owner).__name__)  # a function has its own
+    """``owner`` is an estimator, a function, or the name of one."""
+    owner_name = (
+        owner if isinstance(owner, str) else getattr(owner, "__name__", type(owner).__name__)
+    )
     return InvalidParameterError(
         f"The {name!r} parameter of {owner_name} must be {allowed}. Got {value!r} instead."
     )

@@ -96,7 +96,7 @@ def _first_places(
     n_points = capacity = min(n_places, searcher.n_points)
     if with_ties:
         capacity = min(n_points + 16 + n_points // 2, searcher.n_points)
-    params = SearchParams(n_points, np.inf, capacity, n_jobs)
+    params = SearchParams(n_points, np.inf, capacity, n_jobs, 0, queries.keys)
     extra_bytes += _BYTES_PER_ENTRY * (n_places - n_points)
     for near in _in_batches(searcher, queries, params, with_ties, extra_bytes, room):
         yield near if with_ties else _list_rows(searcher, near, n_places)
@@ -115,7 +115,8 @@ def within(
 
     If they ``are_kept``, batches are larger, and so their queries lie closer together.
     """
-    params = SearchParams(0, radius, min(_FIRST_RADIUS_CAPACITY, searcher.n_points), n_jobs)
+    capacity = min(_FIRST_RADIUS_CAPACITY, searcher.n_points)
+    params = SearchParams(0, radius, capacity, n_jobs, 0, queries.keys)
     room = _KEPT_BATCHES * _BATCH_BYTES if are_kept else 0
     for near in _in_batches(searcher, queries, params, True, extra_bytes, room):
         for part in [near] if whole_groups else _list_all_rows(searcher, near):

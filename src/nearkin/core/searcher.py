@@ -41,21 +41,28 @@ class _Part:
     rows: Matrix
     duplicates: Duplicates
     points: np.ndarray | None  # the rows to index, if not all
+    keys: np.ndarray | None
 
     @classmethod
     def of(
-        cls, rows: Matrix, metric: Metric, eligible: np.ndarray | None, n_jobs: int | None
+        cls,
+        rows: Matrix,
+        metric: Metric,
+        eligible: np.ndarray | None,
+        n_jobs: int | None,
+        keys: np.ndarray | None = None,
     ) -> Self:
         duplicates = no_duplicates()
         if not metric.is_precomputed:
-            duplicates = find_duplicates(rows, eligible, n_jobs)
+            compared = rows if keys is None else np.column_stack([rows, keys.astype(np.float64)])
+            duplicates = find_duplicates(compared, eligible, n_jobs)
         starts, members = duplicates
         if len(members) == 0 and (eligible is None or eligible.all()):
-            return cls(rows, duplicates, None)
+            return cls(rows, duplicates, None, keys)
         is_point = np.ones(rows.shape[0], np.bool_) if eligible is None else eligible.copy()
         is_point[members] = False
         is_point[members[starts[:-1]]] = True
-        return cls(rows, duplicates, np.flatnonzero(is_point))
+        return cls(rows, duplicates, np.flatnonzero(is_point), keys)
 
     @property
     def n_points(self) -> int:
@@ -69,7 +76,8 @@ class _Part:
     def index(self, metric: Metric, params: IndexParams, n_jobs: int | None) -> Index:
         if metric.is_precomputed:
             return GivenDistances(self.points)
-        return build_index(self.indexed_rows, metric, params, n_jobs)
+        keys = self.keys if self.keys is None or self.points is None else self.keys[self.points]
+        return build_index(self.indexed_rows, metric, params, n_jobs, keys)
 
     __getstate__ = state_without_built  # an index suits one CPU, and is quick to build again
 
@@ -81,6 +89,8 @@ class Searcher:
     ----------
     eligible : boolean array of shape (n_rows,), or None for all
         The rows that may be neighbours. The others keep their row numbers.
+    keys : integer array of shape (n_rows,), or None
+        If there are any, a query's neighbours are only those rows that have its key.
     recall : float
         The measured share of the ``params.k`` nearest rows that is found, in the worst part.
     """
@@ -96,6 +106,7 @@ class Searcher:
     ) -> None:
         self._parts, self.metric, self.params = parts, metric, params
         self.eligible, self.names, self.recall = eligible, names, recall
+        self.keys = parts[0].keys  # rows that have keys are never extended, so they are one part
         self.n_rows, self.duplicates, points = 0, no_duplicates(), []
         has_all_rows = all(part.points is None for part in parts)
         for part in parts:
@@ -121,11 +132,12 @@ class Searcher:
         params: IndexParams = _DEFAULT_PARAMS,
         *,
         eligible: np.ndarray | None = None,
+        keys: np.ndarray | None = None,
         names: Names = None,
         n_jobs: int | None = None,
     ) -> Self:
         """Check, copy and index some rows."""
-        part = _Part.of(own_copy(rows, metric, names, n_jobs), metric, eligible, n_jobs)
+        part = _Part.of(own_copy(rows, metric, names, n_jobs), metric, eligible, n_jobs, keys)
         searcher = cls([part], metric, params, eligible, names)
         if part.n_points:
             searcher.index(n_jobs)
@@ -148,11 +160,21 @@ class Searcher:
     def restricted(self, among: np.ndarray, n_jobs: int | None) -> "Searcher":
         """The same rows, of which only those in the mask stay eligible."""
         eligible = among if self.eligible is None else among & self.eligible
-        part = _Part.of(self.rows, self.metric, eligible, n_jobs)
+        part = _Part.of(self.rows, self.metric, eligible, n_jobs, self.keys)
         return Searcher([part], self.metric, self.params, eligible, self.names)
 
-    def with_names(self, names: Names) -> "Searcher":
-        return Searcher(self._parts, self.metric, self.params, self.eligible, names, self.recall)
+    def take(self, rows: np.ndarray, eligible: np.ndarray | None, n_jobs: int | None) -> "Searcher":
+        """A searcher of a copy of some of the rows. ``eligible`` is a mask of those."""
+        points, _, keys = self.left_out(rows)
+        return Searcher.of(
+            points,
+            self.metric,
+            self.params,
+            eligible=eligible,
+            keys=keys,
+            names=self.names,
+            n_jobs=n_jobs,
+        )
 
     @property
     def rows(self) -> Matrix:
@@ -166,8 +188,8 @@ class Searcher:
     def left_out(self, rows: np.ndarray | None = None) -> Queries:
         """These training rows, or all, as queries that are not their own neighbours."""
         if rows is None:
-            return Queries(self.rows, np.arange(self.n_rows))
-        return Queries(self.rows[rows], rows)
+            return Queries(self.rows, np.arange(self.n_rows), self.keys)
+        return Queries(self.rows[rows], rows, None if self.keys is None else self.keys[rows])
 
     @property
     def algorithm(self) -> str:
@@ -197,17 +219,18 @@ class Searcher:
         return self
 
     def search(self, points: Matrix, which: slice | np.ndarray, params: SearchParams) -> Neighbors:
-        """One call of the index, for checked ``points``. A count may exceed the capacity."""
+        """One call of the index, for checked ``points``. A count may exceed the capacity.
+
+        ``which`` says which of all the queries these are.
+        """
+        if params.keys is not None:
+            params = params._replace(keys=params.keys[which])
         heaps = self.index(params.n_jobs).search(self.lay_out(points), params)
         last = heaps.distances[:, params.k - 1]
-        if params.k and last.item(last.argmax()) == np.inf and self.params.match is None:
+        if params.k and last.item(last.argmax()) == np.inf and self.keys is None:
             self._refuse_overflow()
         ids = heaps.rows if self._id_of_point is None else self._id_of_point[heaps.rows]
         return Neighbors(which, heaps.distances, ids, heaps.counts)
-
-    def coordinates(self, points: Matrix) -> Matrix:
-        """The points without their keys, if they have any: see `IndexParams.match`."""
-        return points if self.params.match is None else np.ascontiguousarray(points[:, :-1])
 
     def ids_of(self, rows: np.ndarray) -> np.ndarray:
         """The ids under which `search` lists these rows."""

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from nearkin.arrays import Floats
 from nearkin.core import labels
 
 #: A product of weights beyond this factor from 1 is taken on another scale.
@@ -39,9 +40,9 @@ class Targets:
     values: np.ndarray
     classes: list[np.ndarray]  # for each output; none in regression
     is_2d: bool  # whether y had a column per output, and so predictions do
-    sample_weight: np.ndarray | None = None
+    sample_weight: Floats | None = None
     #: The sample weights times the class weights. A row of weight 0 is never a neighbour.
-    weights: np.ndarray | None = None
+    weights: Floats | None = None
     #: If these are some of the rows that vote: bounds on the weights and absolute targets of all.
     heaviest: float = 0.0
     largest: float = 0.0
@@ -71,6 +72,21 @@ class Targets:
     @property
     def eligible(self) -> np.ndarray | None:
         return None if self.weights is None else self.weights > 0
+
+    def is_sound(self) -> bool:
+        """Whether the arrays, as they came from a model file, are safe to vote with."""
+        values, given, weights = self.values, self.sample_weight, self.weights
+        if values.ndim != 2 or values.dtype != (np.int32 if self.classes else np.float64):
+            return False
+        if self.classes:
+            sizes = [len(classes) for classes in self.classes if classes.ndim == 1]
+            are_valid = len(sizes) == values.shape[1] and ((values >= 0) & (values < sizes)).all()
+        else:
+            are_valid = np.isfinite(values).all()
+        present = [each for each in (given, weights) if each is not None]
+        are_weights = all(len(each) == len(values) and (each >= 0).all() for each in present)
+        has_votes = given is None if weights is None else weights.any()
+        return bool(are_valid and are_weights and has_votes and values.flags.c_contiguous)
 
     def as_given(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """These rows' labels or values, shaped like y."""
@@ -131,7 +147,7 @@ class Targets:
     def weighted(
         self, class_weight: Any, totals: Totals | None = None, more_may_come: bool = False
     ) -> Self:
-        """With class weights applied. ``totals`` is of the rows that vote, if not of these."""
+        """With class weights applied. If these rows are a part, ``totals`` are the whole's."""
         if class_weight is None and totals is None:
             return replace(self, weights=self.sample_weight)
         whole, weights = totals or self.totals(), self.sample_weight

@@ -36,9 +36,12 @@ class Answers(NamedTuple):
     tallies: list[np.ndarray]
 
 
-def gather(batches: Iterable[Batch], n_queries: int) -> Answers:
+def gather(batches: Iterable[Batch], n_queries: int, nearest: np.ndarray | None = None) -> Answers:
+    """Join the batches. Each query's least distance goes into ``nearest``, if that is given."""
     whole: list[list[np.ndarray]] = []
     for near, votes in batches:
+        if nearest is not None:
+            nearest[near.queries] = near.nearest
         parts = Answers([], [])
         for own in votes:
             parts.winners.append(own.winners)

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from nearkin.dask.estimators import ShardedLearner
 from nearkin.dask.graph import Graph
 from nearkin.dask.partitions import Place, as_delayed, count_rows, partitions_of
-from nearkin.estimators.learner import Learner
+from nearkin.estimators import Learner
 
 
 def predict(model: Any, X: Any) -> da.Array:

@@ -19,10 +19,15 @@ from nearkin.dask.fitting import Settings, ShardedModel, fit_shards
 from nearkin.dask.partitions import stand_in
 from nearkin.dask.queries import SearchGraph
 from nearkin.dask.scores import Validation, score_rules
-from nearkin.estimators.base import as_sparse, check_graph_mode
-from nearkin.estimators.fitting import check_costs, check_has_y, read_rows
-from nearkin.estimators.kneighbors import k_nearest_rule
-from nearkin.estimators.shell import Shell
+from nearkin.estimators import (
+    Shell,
+    as_sparse,
+    check_costs,
+    check_graph_mode,
+    check_has_y,
+    k_nearest_rule,
+    read_rows,
+)
 
 
 class ShardedLearner(MultiOutputMixin, Shell[ShardedModel]):

@@ -38,12 +38,6 @@ class NeighborsBase(Shell[Model]):
             X = np.asarray(X.data)
         return self._update(lambda _: fit_model(self, X, *targets))
 
-    def _restore(self, X: Any, *targets: Any, more_may_come: bool = False) -> Self:
-        """Fit again to the rows of a model file."""
-        check_parameters(self, may_be_none=self._may_be_none)
-        self.model_ = fit_model(self, X, *targets, more_may_come=more_may_come, was_saved=True)
-        return self
-
     def _add(self, X: Any, *targets: Any) -> Self:
         check_parameters(self, may_be_none=self._may_be_none)
         return self._update(

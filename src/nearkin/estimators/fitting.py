@@ -8,7 +8,12 @@ from sklearn.base import is_classifier
 from sklearn.utils import get_tags
 
 from nearkin.core import Costs, Model, Schema, Searcher, Targets
-from nearkin.core.inputs import check_radians, first_beyond_radians, read_training_rows, row_ids
+from nearkin.core.inputs import (
+    check_radians,
+    check_row_numbers,
+    read_training_rows,
+    row_ids,
+)
 from nearkin.core.labels import check_labels, join_labels
 from nearkin.core.outliers import read_outlier_labels
 from nearkin.core.targets import check_any_weight
@@ -16,20 +21,15 @@ from nearkin.index import IndexParams, Matrix, check_algorithm
 from nearkin.metrics import Metric, resolve_metric
 
 
-def read_rows(
-    estimator: Any, X: Any, was_saved: bool = False
-) -> tuple[Matrix, Schema, Metric, IndexParams]:
-    """The training rows, their columns, and how to measure and index them.
-
-    A model that was saved with degrees for radians must still load.
-    """
+def read_rows(estimator: Any, X: Any) -> tuple[Matrix, Schema, Metric, IndexParams]:
+    """The training rows, their columns, and how to measure and index them."""
     rows, schema = read_training_rows(
         X, type(estimator).__name__, estimator.metric == "precomputed"
     )
     metric = resolve_metric(estimator.metric, estimator.p, estimator.metric_params, rows.shape[1])
     if isinstance(rows, np.ndarray):  # sparse rows go to brute force, whatever was asked for
         check_algorithm(metric, estimator.algorithm)
-    if metric.name == "haversine" and not (was_saved and first_beyond_radians(rows)):
+    if metric.name == "haversine":
         check_radians(rows)
         schema = schema._replace(are_radians=True)
     device = getattr(estimator, "device", "cpu")
@@ -46,8 +46,7 @@ def check_has_y(estimator: object, y: Any) -> None:
 
 
 def costs_of(estimator: object) -> Costs | None:
-    given = getattr(estimator, "costs", None)
-    return None if given is None else Costs(given)
+    return Costs.of(getattr(estimator, "costs", None))
 
 
 def check_costs(estimator: object, classes: list[np.ndarray]) -> None:
@@ -64,11 +63,10 @@ def fit_model(
     *,
     earlier: Model | None = None,
     more_may_come: bool = False,
-    was_saved: bool = False,
 ) -> Model:
     """A model of these rows, after those of an ``earlier`` one, whose metric and index it keeps."""
     if earlier is None:
-        rows, schema, metric, params = read_rows(estimator, X, was_saved)
+        rows, schema, metric, params = read_rows(estimator, X)
     else:
         rows, schema = earlier.schema.read(X), earlier.schema
 
@@ -78,7 +76,7 @@ def fit_model(
         targets = Targets.read(y, rows.shape[0], is_classifier(estimator), sample_weight)
         targets = _declaring(earlier.targets.followed_by(targets) if earlier else targets, classes)
         targets = targets.weighted(getattr(estimator, "class_weight", None), None, more_may_come)
-        if not (more_may_come or was_saved):
+        if not more_may_come:
             check_costs(estimator, targets.classes)
     eligible, n_jobs = None if targets is None else targets.eligible, estimator.n_jobs
     if eligible is not None:
@@ -101,15 +99,6 @@ def fit_model(
     )
 
 
-def fit_matched(estimator: Any, points: np.ndarray, y: Any, weights: Any, match: str) -> Model:
-    """A model whose points end in a key, from the column ``match``: see `IndexParams.match`."""
-    _, schema, metric, params = read_rows(estimator, points[:, :-1])
-    targets = Targets.read(y, len(points), is_classifier(estimator), weights)
-    params, n_jobs = params._replace(match=match), estimator.n_jobs
-    searcher = Searcher.of(points, metric, params, eligible=targets.eligible, n_jobs=n_jobs)
-    return Model(Schema(points.shape[1], owner=schema.owner), searcher, targets)
-
-
 def remove_rows(estimator: Any, model: Model, rows: Any) -> Model:
     """The model that a fit without these rows would make."""
     n_rows, targets = model.searcher.n_rows, model.targets
@@ -124,26 +113,11 @@ def remove_rows(estimator: Any, model: Model, rows: Any) -> Model:
 
 def take_rows(model: Model, rows: np.ndarray, targets: Targets, n_jobs: int | None) -> Model:
     """A model of a copy of some of the rows, which have these targets."""
-    old, eligible = model.searcher, targets.eligible
-    if eligible is not None:
-        check_any_weight(int(eligible.sum()))
-    searcher = Searcher.of(
-        old.rows[rows], old.metric, old.params, eligible=eligible, names=old.names, n_jobs=n_jobs
-    )
+    if targets.eligible is not None:
+        check_any_weight(int(targets.eligible.sum()))
+    searcher = model.searcher.take(rows, targets.eligible, n_jobs)
     ids = None if model.row_ids is None else model.row_ids[rows]
     return Model(model.schema, searcher, targets, ids)
-
-
-def check_row_numbers(rows: Any, n_rows: int) -> np.ndarray:
-    numbers = np.ravel(list(rows) if isinstance(rows, set | frozenset) else rows)
-    if numbers.size and numbers.dtype.kind not in "iu":
-        hint = " For a mask, pass np.flatnonzero(mask)." * (numbers.dtype.kind == "b")
-        raise TypeError(f"rows must be row numbers, not {numbers.dtype} values.{hint}")
-    if len(unknown := numbers[(numbers < 0) | (numbers >= n_rows)]):
-        raise ValueError(f"There is no row {unknown[0]}: the rows are numbered 0 to {n_rows - 1}.")
-    if len(numbers := np.unique(numbers).astype(np.int64)) == n_rows:
-        raise ValueError("That would remove every row. A model needs at least one.")
-    return numbers
 
 
 def _declaring(targets: Targets, classes: Any) -> Targets:

@@ -11,10 +11,10 @@ from sklearn.utils.metaestimators import available_if
 from nearkin.core import Rule, Weights
 from nearkin.core.scores import checked_accuracy
 from nearkin.estimators.base import NeighborsBase, can_grow
-from nearkin.methods.domain import domain_of
 
 if TYPE_CHECKING:
-    from nearkin.explain import Explanations, View
+    from nearkin.explain import Explanations
+    from nearkin.prediction import Predictor
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -61,16 +61,14 @@ class Learner(MultiOutputMixin, NeighborsBase):
         """
         from nearkin.explain import explain  # which loads Polars and Rich
 
-        view = self.view()
-        return explain(view, None if X is None else view.training.read(X))
+        predictor = self._predictor()
+        return explain(predictor, None if X is None else predictor.training.read(X))
 
-    def view(self) -> "View":
-        """The fitted model under its present settings, as explanations and plots see it."""
-        from nearkin.explain import MatrixRows, View
+    def _predictor(self) -> "Predictor":
+        """The fitted model under its present settings, for explanations, plots and scores."""
+        from nearkin.prediction import Predictor
 
-        model = self.model_
-        training = MatrixRows(model.searcher.rows, model.row_ids, model)
-        return View(model, self._rule(), training, domain_of(model, self.n_jobs), self.n_jobs)
+        return Predictor.of_plain(self.model_, self._rule(), self.n_jobs)
 
     def _rule(self) -> Rule:
         """The settings of the vote, checked. They may have been changed since ``fit``."""

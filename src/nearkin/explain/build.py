@@ -13,8 +13,7 @@ from nearkin.core.search import kneighbors
 from nearkin.core.votes import SETTLED_BY, level_classes
 from nearkin.explain.explanation import Explanation, Explanations
 from nearkin.explain.records import Neighbor, Outcome, Rest, TreePart, Unusualness
-from nearkin.explain.rows import Comparison, Rows
-from nearkin.explain.view import View
+from nearkin.prediction import Comparison, Predictor, Rows, mask_of
 
 #: Neighbours are compared with a sample of this many training rows, to see what sets them apart.
 _SAMPLE_ROWS = 48
@@ -26,22 +25,43 @@ _ROWS_WITHOUT_K = 30
 _ROUNDING = 1e-13
 
 
-def explain(view: View, rows: Rows | None) -> Explanations:
+def explain(predictor: Predictor, rows: Rows | None) -> Explanations:
     """One explanation per row; for None, per training row as the others would predict it."""
     if rows is not None:
-        return _explain(view, rows, Queries(rows.points))
+        return _explain(predictor, rows, rows.queries)
     found: dict[int, Explanation] = {}
-    for which, own in view.leaving_out(np.arange(view.n_rows)):
-        some = _explain(own, own.training.take(which), own.model.searcher.left_out(which))
+    for which, fair in predictor.leaving_out(np.arange(predictor.n_rows)):
+        some = _explain(fair, fair.training.take(which), fair.model.searcher.left_out(which))
         found |= {row: replace(one, row=row) for row, one in zip(which.tolist(), some, strict=True)}
     return Explanations(found[row] for row in range(len(found)))
 
 
-def _explain(view: View, rows: Rows, queries: Queries) -> Explanations:
-    explainer, found = _Explainer(view, rows, queries), {}
-    for near, votes in view.model.vote(queries, [view.rule], "shares", view.n_jobs):
+def _explain(predictor: Predictor, rows: Rows, queries: Queries) -> Explanations:
+    explainer, found, nearest = _Explainer(predictor, rows, queries), {}, np.empty(len(rows))
+    for near, votes in predictor.model.vote(queries, [predictor.rule], "shares", predictor.n_jobs):
         found.update({each.row: each for each in explainer.explain_batch(near, votes)})
-    return Explanations(found[row] for row in range(len(found)))
+        nearest[near.queries] = near.nearest
+    predictor.complete_nearest(queries, nearest)
+    return Explanations(
+        replace(found[row], unusualness=unusual)
+        for row, unusual in enumerate(_unusualness(predictor, rows, nearest))
+    )
+
+
+def _unusualness(predictor: Predictor, rows: Rows, nearest: np.ndarray) -> list[Unusualness | None]:
+    """From the flags that `Predictor.assess` gives too. None for a row that gets no prediction."""
+    flags, n_rows = predictor.flag(rows, nearest), len(rows)
+    strays: list[tuple[str, ...]] = [()] * n_rows
+    unseen: list[tuple[tuple[str, str], ...]] = [()] * n_rows
+    for flag in flags:
+        for row in flag.rows if flag.kind == "stray" else ():
+            strays[row] += (flag.column,)
+        for row, value in zip(flag.rows, flag.values, strict=False):
+            unseen[row] += ((flag.column, value),)
+    figures = nearest, predictor.domain.isolation(nearest), mask_of(flags, n_rows, "far", "unseen")
+    found = map(Unusualness, *(column.tolist() for column in figures), strays, unseen)
+    has_none = mask_of(flags, n_rows, "empty", "unmatched")
+    return [None if is_none else each for each, is_none in zip(found, has_none, strict=True)]
 
 
 class _Vote(NamedTuple):
@@ -54,29 +74,24 @@ class _Vote(NamedTuple):
 
 
 class _Explainer:
-    def __init__(self, view: View, rows: Rows, queries: Queries) -> None:
-        self.view, self.rows, self.queries = view, rows, queries
-        self.model, self.rule, self.settings = view.model, view.rule, view.settings
-        self.classes = [plain_values(each) for each in view.model.targets.classes]
-        self.outputs = view.model.label_weights()
-        self.unseen: dict[int, tuple[tuple[str, str], ...]] = {}
-        for flag in rows.flag_cells():
-            for row, value in zip(flag.rows, flag.values, strict=False):
-                self.unseen[row] = (*self.unseen.get(row, ()), (flag.column, value))
+    def __init__(self, predictor: Predictor, rows: Rows, queries: Queries) -> None:
+        self.predictor, self.rows, self.queries = predictor, rows, queries
+        self.model, self.rule, self.settings = predictor.model, predictor.rule, predictor.settings
+        self.classes = [plain_values(each) for each in predictor.model.targets.classes]
+        self.outputs = predictor.model.label_weights()
 
     def explain_batch(self, near: Neighbors, votes: list[Votes]) -> Iterator[Explanation]:
-        which, view = near.positions(), self.view
+        which, predictor = near.positions(), self.predictor
         rows, queries = self.rows.take(which), self.queries.take(which)
         lists = list(NeighborList.each(self.model, near, votes[0].place_shares))
         ties = self._ties(queries, lists)
         read = [self._read_vote(own, ties[i], votes, i) for i, own in enumerate(lists)]
         sample_distances, sample_rows = self._sample(queries)
         compared = [np.r_[v.listed.ids, own] for v, own in zip(read, sample_rows, strict=True)]
-        comparisons = rows.compare(view.training, compared)
-        unusual = self._unusualness(rows, which, view.nearest(self.queries, which, near.nearest))
+        comparisons = rows.compare(predictor.training, compared)
         ids, empty = rows.ids, rows.empty
         for i, (one, comparison) in enumerate(zip(read, comparisons, strict=True)):
-            head = int(which[i]), ids[i], view.target, self.settings
+            head = int(which[i]), ids[i], predictor.target, self.settings
             if empty[i] or (self.settings.match is not None and not one.listed.n_rows):
                 yield Explanation(*head, (Outcome(None, {}),), *comparison[:2])
                 continue
@@ -95,7 +110,7 @@ class _Explainer:
                 neighbors,
                 one.rest,
                 one.tie,
-                unusual[i],
+                None,
                 parts,
                 trees,
             )
@@ -107,7 +122,9 @@ class _Explainer:
         if rule.ties == "share":
             return [own.tie(rule) for own in lists]
         # Under "first" the vote never sees the rows that lost a tie, so look for them.
-        for near in self.model.neighbors(queries, [rule._replace(ties="share")], self.view.n_jobs):
+        for near in self.model.neighbors(
+            queries, [rule._replace(ties="share")], self.predictor.n_jobs
+        ):
             found = (own.tie(rule) for own in NeighborList.each(self.model, near))
             ties.update(zip(near.positions().tolist(), found, strict=True))
         return [ties[i] for i in range(len(lists))]
@@ -157,7 +174,7 @@ class _Explainer:
     def _neighbors(self, one: _Vote, comparison: Comparison) -> Iterator[Neighbor]:
         listed, targets = one.listed, self.model.targets
         rows, shares = listed.ids, listed.shares
-        ids, cells = self.view.training.take(rows).ids, comparison.cells[: len(rows)].copy()
+        ids, cells = self.predictor.training.take(rows).ids, comparison.cells[: len(rows)].copy()
         for i, row in enumerate(rows.tolist()):
             labels = targets.values[row].tolist()
             if self.classes:
@@ -174,19 +191,6 @@ class _Explainer:
                 cells=cells[i],
             )
 
-    def _unusualness(
-        self, rows: Rows, positions: np.ndarray, nearest: np.ndarray
-    ) -> list[Unusualness]:
-        unseen = [self.unseen.get(row, ()) for row in positions.tolist()]
-        domain, numbers = self.view.domain, rows.numbers
-        strays: list[tuple[str, ...]] = [()] * len(rows)
-        which, columns = domain.out_of_range(numbers)
-        for row, name in zip(which.tolist(), rows.name_numbers(columns), strict=True):
-            strays[row] += (name,)
-        far = domain.is_far(nearest, numbers) | np.array([*map(bool, unseen)])
-        figures = nearest, domain.isolation(nearest), far
-        return list(map(Unusualness, *(own.tolist() for own in figures), strays, unseen))
-
     def _sample(self, queries: Queries) -> tuple[np.ndarray, np.ndarray]:
         """For each query, the distances to a sample of the training rows, and their numbers."""
         searcher, n_queries = self.model.searcher, queries.points.shape[0]
@@ -195,9 +199,8 @@ class _Explainer:
         rows = searcher.n_rows if searcher.eligible is None else np.flatnonzero(searcher.eligible)
         size = min(_SAMPLE_ROWS, searcher.n_eligible)
         sample = np.random.default_rng(0).choice(rows, size, replace=False)
-        among = Searcher.of(searcher.coordinates(searcher.rows[sample]), searcher.metric)
-        points = searcher.coordinates(queries.points)
-        distances, found = kneighbors(among, Queries(points), size, self.view.n_jobs)
+        among = Searcher.of(searcher.rows[sample], searcher.metric)
+        distances, found = kneighbors(among, Queries(queries.points), size, self.predictor.n_jobs)
         return distances, sample[found]
 
 

@@ -44,7 +44,9 @@ def for_terminal(explanations: Sequence[ExplanationData], options: ConsoleOption
         remarks.add_column(no_wrap=True)
         remarks.add_column(overflow="fold")
         for topic, sentence in _remarks(explanation, columns):
-            remarks.add_row(Text(topic, "bold red" if topic == "Far" else "bold"), Text(sentence))
+            remarks.add_row(
+                Text(topic, "bold red" if topic is wording.FAR else "bold"), Text(sentence)
+            )
         yield remarks
     if more := _more(explanations):
         yield Text(f"\n{more}", "dim")
@@ -114,7 +116,8 @@ def _terminal_table(columns: list[TableColumn]) -> Table:
 def _html_section(explanation: ExplanationData) -> str:
     columns = _columns_within(explanation, float("inf")) if explanation.neighbors else []
     remarks = "".join(
-        f"<b{' style=color:#d55e00' * (topic == 'Far')}>{topic}</b><span>{escape(text)}</span>"
+        f"<b{' style=color:#d55e00' * (topic is wording.FAR)}>{topic}</b>"
+        f"<span>{escape(text)}</span>"
         for topic, text in _remarks(explanation, columns)
     )
     return (

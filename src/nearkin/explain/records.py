@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from nearkin.core.neighbor_list import Tie
-from nearkin.explain.flags import Flag, row_warnings
+from nearkin.prediction import VoteSettings
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,20 +90,6 @@ class Unusualness:
     unseen: tuple[tuple[str, str], ...] = ()  # columns and categories that no training row has
 
 
-@dataclass(frozen=True)
-class Settings:
-    """The rule under which the vote was taken."""
-
-    k: int | None
-    radius: float | None
-    weights: str  # "custom" for a function
-    ties: str
-    metric: str
-    p: float | None  # the power, if the metric is Minkowski's
-    scaling: str | None = None  # the space that an automatic model chose
-    match: str | None = None  # the column whose value a neighbour must share
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class ExplanationData:
     """The parts of an `Explanation`.
@@ -129,7 +115,7 @@ class ExplanationData:
     row: int
     id: Any
     target: str | None
-    settings: Settings
+    settings: VoteSettings
     outcomes: tuple[Outcome, ...]
     names: Sequence[str]
     cells: np.ndarray
@@ -162,29 +148,6 @@ class ExplanationData:
         unknown = [None] * len(self.names)
         parts = [unknown, unknown] if self.parts is None else [p.tolist() for p in self.parts]
         return list(map(ColumnPart, self.names, self.cells.tolist(), *parts))
-
-
-@dataclass(frozen=True, eq=False)
-class Assessment:
-    """Predictions with their caveats. Each array has an item per row."""
-
-    predictions: np.ndarray
-    #: Each class's probability, if it was asked for, and the winner's. None in regression.
-    proba: np.ndarray | None
-    confidence: np.ndarray | None
-    #: The distance to the nearest training row.
-    nearest: np.ndarray
-    #: Unlike any training row, so that the prediction deserves no trust.
-    far: np.ndarray
-    #: With no cell or no match. The answer there is only the commonest class, or the mean.
-    empty: np.ndarray
-    #: Every reason for distrust, with its rows and its column.
-    flags: list[Flag]
-
-    @property
-    def warnings(self) -> np.ndarray:
-        """Each row's flags in words, or ""."""
-        return row_warnings(self.flags, len(self.predictions))
 
 
 def one_or_all(per_output: Iterable[Any]) -> Any:

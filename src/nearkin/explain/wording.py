@@ -8,16 +8,15 @@ import numpy as np
 from rich.cells import cell_len, set_cell_size
 
 from nearkin.core.neighbor_list import Tie
-from nearkin.explain.flags import EMPTY_ROW, no_match
 from nearkin.explain.records import (
     ExplanationData,
     Neighbor,
     Outcome,
     Rest,
-    Settings,
     TreePart,
     Unusualness,
 )
+from nearkin.prediction import EMPTY_ROW, VoteSettings, no_match
 from nearkin.scalings import SCALINGS
 from nearkin.text import count, listing, number, percent, show, show_column
 
@@ -38,7 +37,17 @@ _WEIGHTINGS = {
     "shepard2": "votes weighted by Shepard's kernel, squared",
     "custom": "votes weighted by a function",
 }
-_PROPER_NAMES = {"euclidean", "manhattan", "chebyshev", "mahalanobis", "hamming", "jaccard"}
+#: The topic of the remark on a row that is far from the training data, which is shown in red.
+FAR = "Far"
+_PROPER_NAMES = {
+    "euclidean",
+    "manhattan",
+    "chebyshev",
+    "mahalanobis",
+    "hamming",
+    "jaccard",
+    "minkowski",
+}
 
 
 class TableColumn(NamedTuple):
@@ -74,13 +83,17 @@ def name_row(row: int, id: Any) -> str:
     return f"row {row}" if id is None else show(id, _LONGEST_CELL)
 
 
+def name_metric(metric: str) -> str:
+    return metric.title() if metric in _PROPER_NAMES else metric
+
+
 def describe_metric(metric: str, p: float | None) -> str:
     if metric == "minkowski":
         return f"Minkowski distance with p = {p:g}"
-    return f"{metric.title() if metric in _PROPER_NAMES else metric} distance"
+    return f"{name_metric(metric)} distance"
 
 
-def describe_rule(settings: Settings) -> str:
+def describe_rule(settings: VoteSettings) -> str:
     which = f"k = {settings.k}" if settings.k else f"radius {show(settings.radius)}"
     which += "" if settings.match is None else f" with the same {show(settings.match)}"
     metric = describe_metric(settings.metric, settings.p)
@@ -279,21 +292,21 @@ def _unusualness(row: Unusualness) -> tuple[str, str]:
         )
     if row.strays:
         verb = "is" if len(row.strays) == 1 else "are"
-        return "Far", (
+        return FAR, (
             f"{listing(map(show, row.strays))} {verb} far outside the training rows' range. "
             "Check the row before you trust the prediction."
         )
     nearest = f"The nearest training row is {number(row.nearest, 4)} away"
     if row.far and row.isolation <= _UNUSUAL:
-        return "Far", "Many of its numbers are extreme at once. Any prediction is a guess."
+        return FAR, "Many of its numbers are extreme at once. Any prediction is a guess."
     if row.far:
-        return "Far", f"{nearest}, far more than is usual. Any prediction is a guess."
+        return FAR, f"{nearest}, far more than is usual. Any prediction is a guess."
     if row.nearest == 0:
         return "Typical", "A training row matches this row exactly."
     if row.isolation <= _UNUSUAL:
         return "Typical", f"{nearest}, which is a usual distance in this data."
     most = percent(row.isolation)
-    return "Unusual", f"{nearest}; {most} of training rows are closer than that to another one."
+    return "Unusual", f"{nearest}. This row is more isolated than {most} of the training rows."
 
 
 def _shares(tally: dict[Any, float]) -> str:

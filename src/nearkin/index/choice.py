@@ -25,11 +25,20 @@ from nearkin.metrics import Metric
 ALGORITHMS = ("auto", "brute", "kd_tree", "ball_tree", "ivf")
 
 
-def build_index(rows: Matrix, metric: Metric, params: IndexParams, n_jobs: int | None) -> Index:
-    """An index over ``rows``, which it does not copy: they must not change."""
-    if params.match is not None:
-        own = partial(build_index, metric=metric, params=params._replace(match=None), n_jobs=n_jobs)
-        return PartitionedIndex(np.asarray(rows), metric.formula, own)
+def build_index(
+    rows: Matrix,
+    metric: Metric,
+    params: IndexParams,
+    n_jobs: int | None,
+    keys: np.ndarray | None = None,
+) -> Index:
+    """An index over ``rows``, which it does not copy: they must not change.
+
+    Given a key for each row, a query's neighbours are only those rows that have its key.
+    """
+    if keys is not None:
+        build = partial(build_index, metric=metric, params=params, n_jobs=n_jobs)
+        return PartitionedIndex(np.asarray(rows), keys, metric.formula, build)
     if params.device == "cpu":
         return _constructor(rows, metric, params, n_jobs)()
     on_cpu = partial(build_index, rows, metric, params._replace(device="cpu"))
@@ -38,7 +47,7 @@ def build_index(rows: Matrix, metric: Metric, params: IndexParams, n_jobs: int |
 
 def expected_algorithm(rows: Matrix, metric: Metric, params: IndexParams) -> str:
     """The ``name`` that a new index would have, without building one."""
-    if params.device != "cpu" or metric.is_precomputed or params.match is not None:
+    if params.device != "cpu" or metric.is_precomputed:
         return "brute"
     construct = _constructor(rows, metric, params, 1)
     is_lazy = construct.func in (AdaptiveIndex, ApproximateIndex)

@@ -1,4 +1,4 @@
-"""Searching only among the rows that share a query's *key*, which is its last coordinate."""
+"""Searching only among the rows that have the same key as the query."""
 
 from collections.abc import Callable
 
@@ -23,16 +23,20 @@ class PartitionedIndex:
     name = "brute"
 
     def __init__(
-        self, rows: np.ndarray, formula: Formula | None, build: Callable[[np.ndarray], Index]
+        self,
+        rows: np.ndarray,
+        keys: np.ndarray,
+        formula: Formula | None,
+        build: Callable[[np.ndarray], Index],
     ) -> None:
-        self._order = np.argsort(rows[:, -1], kind="stable")
-        self._keys = rows[self._order, -1].astype(np.float64)
-        self._rows = np.ascontiguousarray(rows[self._order, :-1])
+        self._order = np.argsort(keys, kind="stable")
+        self._keys, self._rows = keys[self._order], rows[self._order]
         self._formula, self._build = formula, build
         self._indexes: dict[int, Index] = {}  # by the partition's first row
 
     def search(self, queries: np.ndarray, params: SearchParams) -> Heaps:
-        keys, points = queries[:, -1], np.ascontiguousarray(queries[:, :-1])
+        assert params.keys is not None
+        keys, points = params.keys, queries
         runs = np.column_stack([np.searchsorted(self._keys, keys, s) for s in ("left", "right")])
         heaps, sizes = params.new_heaps(len(points)), runs[:, 1] - runs[:, 0]
         heaps.distances.fill(np.inf)
@@ -77,7 +81,7 @@ class PartitionedIndex:
         k, capacity = min(params.k, size), min(params.capacity, size)
         later = params.n_later * len(chosen) // len(points)
         own = self._indexes[start].search(
-            points[chosen], params._replace(k=k, capacity=capacity, n_later=later)
+            points[chosen], params._replace(k=k, capacity=capacity, n_later=later, keys=None)
         )
         heaps.distances[chosen, :capacity] = own.distances
         heaps.rows[chosen, :capacity] = self._order[start + own.rows]

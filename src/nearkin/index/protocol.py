@@ -2,6 +2,8 @@
 
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from nearkin.kernels.heaps import Heaps, empty_heaps
 from nearkin.metrics import Matrix as Matrix
 
@@ -10,15 +12,13 @@ USUAL_K = 5
 
 
 class IndexParams(NamedTuple):
-    """How to build an index. Only ``recall`` and ``match`` let an answer change."""
+    """How to build an index. Only ``recall`` lets an answer change."""
 
     algorithm: str = "auto"
     leaf_size: int = 30
     device: str = "cpu"
     recall: float | None = None  # the share of the k nearest rows to find, if not all
     k: int = USUAL_K  # for which the share is measured during the fit
-    #: If neighbours must share a value: its name. It is each row's last coordinate, the *key*.
-    match: str | None = None
 
 
 class SearchParams(NamedTuple):
@@ -29,6 +29,7 @@ class SearchParams(NamedTuple):
     capacity: int  # the most rows to return for one query
     n_jobs: int | None
     n_later: int = 0  # queries that are known to follow, and so help to repay a build
+    keys: np.ndarray | None = None  # of the queries, if the rows have keys
 
     def new_heaps(self, n_queries: int) -> Heaps:
         return empty_heaps(n_queries, self.capacity, self.k, self.radius)

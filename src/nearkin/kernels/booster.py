@@ -11,7 +11,14 @@ import numpy as np
 
 from nearkin.kernels.jit import kernel, routine
 
+#: A split's bins fit the bits of one word.
 N_BINS = 64
+#: Fills the places of the edges that a feature does not have. No value lies above it.
+NO_EDGE = np.finfo(np.float64).max
+#: The levels of a tree. A shallower tree has empty masks in its last levels.
+DEPTH = 6
+#: More classes than this share margins, which bounds the size of a tree.
+MOST_MARGINS = 32
 
 
 class Features(NamedTuple):

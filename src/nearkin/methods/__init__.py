@@ -5,4 +5,5 @@
 ``intervals``              prediction intervals, from cross-fitted errors
 ``outlier_factor``         the local outlier factor
 ``prototypes``             the few rows that best predict the others
+``smoothing``              probabilities that are never 0
 """

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from nearkin.arrays import Floats
 from nearkin.core.duplicates import SMALLEST_GROUP
 from nearkin.core.model import Model
 from nearkin.core.neighbors import Queries
@@ -31,14 +32,21 @@ _SMALL_SAMPLE_SIZE = 64
 @dataclass(frozen=True)
 class Domain:
     #: Rising: for a sample of training rows, the distance to the nearest other one.
-    spacings: np.ndarray
+    spacings: Floats
     #: A row with no training row within this distance is far.
     threshold: float
     #: Each numeric column's range.
-    lows: np.ndarray
-    highs: np.ndarray
+    lows: Floats
+    highs: Floats
     #: For dense rows whose distance is measured in another space.
     tails: Tails | None = None
+
+    def fits(self, n_columns: int) -> bool:
+        """Whether the arrays, as they came from a model file, suit this many numeric columns."""
+        arrays = [self.lows, self.highs]
+        if self.tails is not None:
+            arrays += [self.tails.are_times, *self.tails.margins, *self.tails.cuts[:, 0]]
+        return self.threshold >= 0 and len(arrays) in (2, 7) and {*map(len, arrays)} == {n_columns}
 
     def is_far(self, nearest: np.ndarray, values: Matrix) -> np.ndarray:
         """Which rows are far, given each one's nearest distance and its numeric columns."""
@@ -103,7 +111,7 @@ def fit_domain(
         return _of_given_distances(searcher, sample)
 
     spacings, to_unequal = _spacings(searcher, sample, n_jobs)
-    few = searcher.coordinates(searcher.rows[sample[:_SMALL_SAMPLE_SIZE]])
+    few = searcher.rows[sample[:_SMALL_SAMPLE_SIZE]]
     pairs, _ = kneighbors(Searcher.of(few, searcher.metric), Queries(few), few.shape[0])
     # In few dimensions the spacings of ordinary rows have a long tail, all of it tiny beside the
     # breadth of the data, so the threshold is at least the lower quartile of all distances.

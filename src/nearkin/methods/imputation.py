@@ -49,7 +49,9 @@ def impute(
     for column, one in _column_models(model, has_value, np.flatnonzero(is_left.any(axis=0))):
         rows, among = is_left[:, column], has_value[:, column]
         fitting = rule._replace(k=min(rule.k, int(among.sum())))
-        answers = one.answer(Queries(points[rows]), [fitting], "tallies", n_jobs, among)
+        answers = one.restricted(among, n_jobs).answer(
+            Queries(points[rows]), [fitting], "tallies", n_jobs
+        )
         result[rows, column] = answers.tallies[0][0, :, 0]
     return result
 

@@ -10,11 +10,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from nearkin.arrays import Floats, Integers
 from nearkin.core.model import Model
 from nearkin.core.neighbors import Queries
 from nearkin.core.rules import Rule
 from nearkin.core.scores import safe_unit
 from nearkin.core.targets import Targets
+from nearkin.locks import built_once
 
 #: A spread is taken over at least this many neighbours, whatever the model's k.
 _FEWEST_NEIGHBORS = 20
@@ -34,15 +36,6 @@ class Spreads(NamedTuple):
     unit: float
     lowest: float  # of the values
 
-    @classmethod
-    def of(cls, model: Model) -> "Spreads":
-        values, weights = model.targets.values[:, 0], model.targets.weights
-        unit = safe_unit(values)
-        centre = float(np.median(values / unit))
-        scaled = values / unit - centre
-        moments = Targets(np.c_[scaled, scaled**2], [], True, weights, weights)
-        return cls(replace(model, targets=moments), centre, unit, values.min())
-
     def measure(self, queries: Queries, rule: Rule, n_jobs: int | None) -> np.ndarray:
         """Each query's prediction, and its neighbours' root mean square distance from that."""
         most = self.moments.searcher.n_eligible - (queries.exclude is not None)
@@ -53,25 +46,40 @@ class Spreads(NamedTuple):
         return self.unit * np.array([predicted + self.centre, spreads])
 
 
+@built_once
+def spreads_of(model: Model) -> Spreads:
+    values, weights = model.targets.values[:, 0], model.targets.weights
+    unit = safe_unit(values)
+    centre = float(np.median(values / unit))
+    scaled = values / unit - centre
+    moments = Targets(np.c_[scaled, scaled**2], [], True, weights, weights)
+    return Spreads(replace(model, targets=moments), centre, unit, values.min())
+
+
 @dataclass(frozen=True, eq=False)
 class HeldOut:
     """Rows whose values were predicted without them, in rising order of the prediction."""
 
-    predicted: np.ndarray
-    spreads: np.ndarray
-    actual: np.ndarray
-    weights: np.ndarray
-    rows: np.ndarray  # their positions among the training rows
+    predicted: Floats
+    spreads: Floats
+    actual: Floats
+    weights: Floats
+    rows: Integers  # their positions among the training rows
 
     @classmethod
     def of(cls, *columns: np.ndarray) -> "HeldOut":
         order = np.lexsort(columns[::-1])
         return cls(*(column[order] for column in columns))
 
-    def among(self, kept: np.ndarray) -> "HeldOut":
-        """Those among the rising positions ``kept``, which are then numbered from 0."""
-        *columns, rows = (column[np.isin(self.rows, kept)] for column in astuple(self))
-        return HeldOut.of(*columns, np.searchsorted(kept, rows))
+    def moved(self, old: np.ndarray, new: np.ndarray) -> "HeldOut":
+        """Only the rows at the rising positions ``old``, which now have the positions ``new``."""
+        *columns, rows = (column[np.isin(self.rows, old)] for column in astuple(self))
+        return HeldOut.of(*columns, new[np.searchsorted(old, rows)])
+
+    def is_sound(self) -> bool:
+        """Whether the arrays, as they came from a model file, fit together."""
+        are_alike = len({len(column) for column in astuple(self)}) == 1
+        return are_alike and bool((self.spreads >= 0).all() and (self.weights > 0).all())
 
     def can_give(self, coverage: float) -> bool:
         return len(self.actual) >= _fewest_rows(coverage)
@@ -113,7 +121,7 @@ class HeldOut:
 
 
 def central_range(values: np.ndarray, weights: np.ndarray, coverage: float) -> np.ndarray:
-    """Where one more value will fall: n values part the line into n + 1 equally likely gaps."""
+    """Where one more value will fall: n values part the line into n + 1 equally likely parts."""
     order = np.lexsort((weights, values))
     shares = weights[order] / weights.mean()
     below = (np.cumsum(shares) - shares / 2 + 0.5) / (len(values) + 1)

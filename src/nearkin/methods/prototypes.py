@@ -32,8 +32,8 @@ _N_PARTS = 8
 def order_by_contents(model: Model) -> np.ndarray:
     """The eligible rows, shuffled in a way that does not depend on their present order."""
     searcher, targets = model.searcher, model.targets
-    weights = [] if targets.weights is None else [targets.weights]
-    order = np.lexsort([*weights, *targets.values.T, hash_each_row(searcher.rows, None)])
+    tie_breakers = [values for values in (searcher.keys, targets.weights) if values is not None]
+    order = np.lexsort([*tie_breakers, *targets.values.T, hash_each_row(searcher.rows, None)])
     order = order if searcher.eligible is None else order[searcher.eligible[order]]
     return np.random.default_rng(0).permutation(order)
 
@@ -41,7 +41,7 @@ def order_by_contents(model: Model) -> np.ndarray:
 def strata_of(model: Model) -> list[np.ndarray]:
     """Each row's class and its key, if it has them. Every class and every key keeps a row."""
     classes = [model.targets.values[:, 0]] if model.targets.classes else []
-    return classes + ([] if model.searcher.params.match is None else [model.searcher.rows[:, -1]])
+    return classes + ([] if model.searcher.keys is None else [model.searcher.keys])
 
 
 def _neighbors_together(neighbors: np.ndarray) -> np.ndarray:

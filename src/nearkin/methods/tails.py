@@ -1,8 +1,10 @@
 """The tails of each numeric column, which show a far row whatever the space makes of it."""
 
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
+
+from nearkin.arrays import ArrayType, Mask
 
 #: A value scores a point for each of these shares of the training rows that it lies beyond.
 _SHARES = 0.5 ** np.arange(3, 9)
@@ -15,10 +17,12 @@ _MOST_SCORED = 1 << 22  # values at a time
 
 
 class Tails(NamedTuple):
-    margins: np.ndarray  # (2, n_columns): how far below and above its range a value may lie
-    cuts: np.ndarray  # (2, n_shares, n_columns): the low quantiles and the high ones
+    #: (2, n_columns): how far below and above its range a value may lie.
+    margins: Annotated[np.ndarray, ArrayType(np.float64, 2, is_finite=False)]
+    #: (2, n_shares, n_columns): the low quantiles and the high ones.
+    cuts: Annotated[np.ndarray, ArrayType(np.float64, 3, is_finite=False)]
     threshold: float  # a row that scores more is extreme in too many columns at once
-    are_times: np.ndarray
+    are_times: Mask
 
     @classmethod
     def of(cls, values: np.ndarray, are_times: np.ndarray) -> Self:

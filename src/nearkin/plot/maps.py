@@ -8,17 +8,17 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from scipy import ndimage
 
-from nearkin.auto.encoding.frames import as_frame
+from nearkin.columns import as_frame
 from nearkin.core import Queries
-from nearkin.explain import View
-from nearkin.explain.wording import describe_rule
+from nearkin.explain import describe_rule
 from nearkin.plot import canvas
 from nearkin.plot.key import COLORS, INK, MUTED, Key, Look, sample, sample_note
 from nearkin.plot.labels import number_together, one_column
 from nearkin.plot.lettering import write
 from nearkin.plot.marks import MOST_ROWS, Marks, are_present, missing_note, ring, size_for
-from nearkin.plot.models import one_row, view_of
+from nearkin.plot.models import one_row, predictor_of
 from nearkin.plot.planes import ColumnPlane, Plane, axis_names, choose_columns, plane_for, spots_of
+from nearkin.prediction import Predictor
 from nearkin.text import show
 
 #: Differences between coordinates that the grid of `regions` may take, unless a tree can help.
@@ -122,20 +122,20 @@ def regions(
     max_rows : int, default=1500
         Of more training rows than this, a sample is drawn.
     """
-    view = view_of(model, X)
+    predictor = predictor_of(model, X)
     plane = plane_for(
-        view, columns, None if at is None else view.training.read(one_row(at, "at")).table
+        predictor, columns, None if at is None else predictor.training.read(one_row(at, "at")).table
     )
     if at is not None and not isinstance(plane, ColumnPlane):
         raise ValueError("With at, also choose the two columns to vary.")
     if resolution is not None and resolution < 2:
         raise ValueError(f"resolution must be at least 2, got {resolution}.")
-    marks = Marks(view.classes, view.targets)
-    rows = marks.sample(view.targets, max_rows)
+    marks = Marks(predictor.classes, predictor.targets)
+    rows = marks.sample(predictor.targets, max_rows)
     spots = plane.place_training(rows)
-    every = np.r_[spots, plane.place_training(sample(view.n_rows, MOST_ROWS))]
-    xs, ys = _grid(every[are_present(every)], resolution or _resolution(view))
-    answers = _answer_grid(view, plane, xs, ys)
+    every = np.r_[spots, plane.place_training(sample(predictor.n_rows, MOST_ROWS))]
+    xs, ys = _grid(every[are_present(every)], resolution or _resolution(predictor))
+    answers = _answer_grid(predictor, plane, xs, ys)
 
     ax = canvas.axes(ax)
     if marks.key:
@@ -144,17 +144,17 @@ def regions(
         colors = marks.scale.to_rgba(answers, alpha=0.75)
     extent = (xs[0], xs[-1], ys[0], ys[-1])
     ax.imshow(colors, extent=extent, origin="lower", aspect="auto", interpolation="bilinear")
-    marks.draw(ax, spots, view.targets[rows], edgecolors="white", linewidths=0.3)
+    marks.draw(ax, spots, predictor.targets[rows], edgecolors="white", linewidths=0.3)
     ax.set(xlim=extent[:2], ylim=extent[2:])
-    marks.explain(ax, view.target, [])
-    notes = [plane.lifting_note(), sample_note(len(rows), view.n_rows), missing_note(spots)]
-    title = f"Predicted {show(view.target or ('class' if marks.key else 'value'))}"
-    canvas.caption(ax, title, plane.axis_names, [f"{describe_rule(view.settings)}.", *notes])
+    marks.explain(ax, predictor.target, [])
+    notes = [plane.lifting_note(), sample_note(len(rows), predictor.n_rows), missing_note(spots)]
+    title = f"Predicted {show(predictor.target or ('class' if marks.key else 'value'))}"
+    canvas.caption(ax, title, plane.axis_names, [f"{describe_rule(predictor.settings)}.", *notes])
     return ax
 
 
-def _resolution(view: View) -> int:
-    searcher = view.model.searcher
+def _resolution(predictor: Predictor) -> int:
+    searcher = predictor.model.searcher
     n_rows, n_dimensions = searcher.rows.shape
     if searcher.metric.formula is None:  # it is measured in Python, pair by pair
         return _COARSEST
@@ -172,18 +172,20 @@ def _grid(spots: np.ndarray, n: int) -> np.ndarray:
     return np.linspace(lows - margins, highs + margins, n).T
 
 
-def _answer_grid(view: View, plane: Plane, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
+def _answer_grid(predictor: Predictor, plane: Plane, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
     spots = np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 2)
-    width = max(len(view.training.names), view.model.schema.n_features)
+    width = max(len(predictor.training.names), predictor.model.schema.n_features)
     batches = np.array_split(spots, len(spots) * width // _VALUES_PER_BATCH + 1)
-    answers = [_answers(view, plane.lift(batch)) for batch in batches]
+    answers = [_answers(predictor, plane.lift(batch)) for batch in batches]
     return np.concatenate(answers).reshape(len(ys), len(xs))
 
 
-def _answers(view: View, points: np.ndarray) -> np.ndarray:
+def _answers(predictor: Predictor, points: np.ndarray) -> np.ndarray:
     """Class numbers or values; -1 or NaN where there is no neighbour."""
-    (winners,), (tallies,) = view.model.answer(Queries(points), [view.rule], "winners", view.n_jobs)
-    return winners[0] if view.classes else tallies[0, :, 0]
+    (winners,), (tallies,) = predictor.model.answer(
+        Queries(points), [predictor.rule], "winners", predictor.n_jobs
+    )
+    return winners[0] if predictor.classes else tallies[0, :, 0]
 
 
 def _draw_borders(

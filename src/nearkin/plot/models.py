@@ -1,4 +1,4 @@
-"""From what users pass as a model to its `View`."""
+"""From what users pass as a model to its `Predictor`."""
 
 from dataclasses import dataclass, replace
 from types import ModuleType
@@ -10,23 +10,23 @@ import polars as pl
 from sklearn.pipeline import Pipeline
 
 from nearkin.auto import AutoKNeighbors
-from nearkin.auto.encoding.frames import as_frame
+from nearkin.columns import as_frame
 from nearkin.core.matrices import dense
-from nearkin.estimators.learner import Learner
-from nearkin.explain import MatrixRows, View
+from nearkin.estimators import Learner
+from nearkin.prediction import MatrixRows, Predictor
 
 
-def view_of(model: object, X: Any = None) -> View:
+def predictor_of(model: object, X: Any = None) -> Predictor:
     """``X`` holds the training rows, which only a pipeline does not keep."""
     if hasattr(model, "refit") and not hasattr(model, "best_estimator_"):
         raise ValueError("The search is not fitted, or has no best_estimator_ as refit is False.")
     model = getattr(model, "best_estimator_", model)
     if isinstance(model, Pipeline):
-        return _of_pipeline(model, X) if len(model) > 1 else view_of(model[0])
-    return model.view() if isinstance(model, AutoKNeighbors) else _of_plain(model)
+        return _of_pipeline(model, X) if len(model) > 1 else predictor_of(model[0])
+    return model._predictor() if isinstance(model, AutoKNeighbors) else _of_plain(model)
 
 
-def _of_plain(model: object) -> View:
+def _of_plain(model: object) -> Predictor:
     if not isinstance(model, Learner):
         raise TypeError(
             "Expected a nearkin classifier or regressor, or a pipeline or a fitted search that "
@@ -34,21 +34,21 @@ def _of_plain(model: object) -> View:
         )
     if model.model_.targets.values.shape[1] > 1:
         raise ValueError("Only a model with one output can be drawn.")
-    return model.view()
+    return model._predictor()
 
 
-def _of_pipeline(pipeline: Pipeline, X: Any) -> View:
-    view = _of_plain(pipeline[-1])
+def _of_pipeline(pipeline: Pipeline, X: Any) -> Predictor:
+    predictor = _of_plain(pipeline[-1])
     if X is None:
         raise ValueError("A pipeline does not keep its rows as they were: pass them as X.")
-    given, model = as_frame(X), view.model
-    if given.height != view.n_rows:
+    given, model = as_frame(X), predictor.model
+    if given.height != predictor.n_rows:
         raise ValueError(
-            f"X has {given.height:,} rows, but the model was fitted on {view.n_rows:,}."
+            f"X has {given.height:,} rows, but the model was fitted on {predictor.n_rows:,}."
         )
     backend = nw.get_native_namespace(X) if hasattr(pipeline, "feature_names_in_") else None
     rows = _PipelineRows(model.searcher.rows, model.row_ids, model, given, pipeline[:-1], backend)
-    return replace(view, training=rows)
+    return replace(predictor, training=rows)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +67,7 @@ class _PipelineRows(MatrixRows):
     def table(self) -> pl.DataFrame:
         return self.given
 
-    def take(self, rows: np.ndarray) -> Self:
+    def take(self, rows: np.ndarray | slice) -> Self:
         return replace(super().take(rows), given=self.given[rows])
 
     def read(self, X: Any) -> Self:

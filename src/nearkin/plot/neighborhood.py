@@ -10,21 +10,21 @@ from matplotlib.patches import Polygon
 
 from nearkin.core import Queries, Searcher
 from nearkin.core.search import kneighbors
-from nearkin.explain import Explanation, View, explain
-from nearkin.explain.wording import describe_rule, name_row, remarks, verdict
+from nearkin.explain import Explanation, describe_rule, explain, name_row, remarks, verdict
 from nearkin.plot import canvas
 from nearkin.plot.key import INK, MUTED, Look, sample_note
 from nearkin.plot.marks import MOST_ROWS, Marks, are_present, size_for
-from nearkin.plot.models import one_row, view_of
+from nearkin.plot.models import one_row, predictor_of
 from nearkin.plot.planes import Plane, plane_for
 from nearkin.plot.tags import tag
+from nearkin.prediction import Predictor
 from nearkin.text import count, percent
 
 #: A multiple of 8, so that the corners of a diamond and of a square are among them.
 _N_RAYS = 240
 #: How far to look for the boundary, as a multiple of the data's width; and how finely.
 _FARTHEST, _N_HALVINGS = 2.0**10, 44
-#: The view closes in on a neighbourhood that is less than this share of the data's width.
+#: The predictor closes in on a neighbourhood that is less than this share of the data's width.
 _SMALL = 0.2
 #: Up to this ratio of the data's sides, both axes get one scale so that a circle looks round.
 _MOST_OBLONG = 5
@@ -61,26 +61,26 @@ def neighbors(
     zoom : bool, optional
         Whether to show only the query's surroundings. By default, if they would be too small.
     max_rows : int, default=5000
-        Of more training rows in view than this, a sample is drawn.
+        Of more training rows in predictor than this, a sample is drawn.
     """
-    view, query = view_of(model, X), one_row(query, "query")
-    row = view.training.read(query)
-    (explanation,), table = explain(view, row), row.table
-    plane = plane_for(view, columns, table)
+    predictor, query = predictor_of(model, X), one_row(query, "query")
+    row = predictor.training.read(query)
+    (explanation,), table = explain(predictor, row), row.table
+    plane = plane_for(predictor, columns, table)
     (centre,) = plane.place(table)
     if explanation.unusualness is None or not np.isfinite(centre).all():
         raise ValueError("The query cannot be drawn: it lacks a value in one of the two columns.")
     joined = np.array([neighbor.row for neighbor in explanation.neighbors], np.int64)
     neighbor_spots = plane.place_training(joined)
-    spots = _place_all(view, plane)
+    spots = _place_all(predictor, plane)
     widths = np.ptp(np.r_[spots[are_present(spots)], [centre]], axis=0)
     widths[widths == 0] = widths.max() or 1
 
-    ax, marks = canvas.axes(ax), Marks(view.classes, view.targets)
+    ax, marks = canvas.axes(ax), Marks(predictor.classes, predictor.targets)
     extras = [canvas.entry(Look("query", INK, "X"), markersize=9)]
     extent = np.r_[neighbor_spots[are_present(neighbor_spots)], [centre]]
     radius = _radius(explanation)
-    if plane.is_whole and (ball := _ball(view, plane, centre, radius, widths)) is not None:
+    if plane.is_whole and (ball := _ball(predictor, plane, centre, radius, widths)) is not None:
         style: dict[str, Any] = {"ec": MUTED, "fc": (0.5, 0.5, 0.5, 0.07), "ls": "--", "lw": 1}
         extras.append((ax.add_patch(Polygon(ball, **style)), f"distance {radius:.4g}"))
         extent = np.r_[extent, ball]
@@ -91,32 +91,32 @@ def neighbors(
     half = np.abs(extent - centre).max(axis=0)
     if zoom is None:
         zoom = 0 < (2 * half / widths).max() < _SMALL
-    in_view = are_present(spots)
+    in_predictor = are_present(spots)
     if zoom:
         half = 1.7 * np.where(half > 0, half, widths * ((half / widths).max() or _SMALL))
-        in_view &= (np.abs(spots - centre) <= half).all(axis=1)
+        in_predictor &= (np.abs(spots - centre) <= half).all(axis=1)
         xlim, ylim = np.c_[centre - half, centre + half]
         ax.set(adjustable="box", xlim=xlim, ylim=ylim)
         ax.locator_params(nbins=6)  # these ticks have many digits
-    in_view[joined] = False
-    others = np.flatnonzero(in_view)
-    shown = others[marks.sample(view.targets[others], max_rows)]
+    in_predictor[joined] = False
+    others = np.flatnonzero(in_predictor)
+    shown = others[marks.sample(predictor.targets[others], max_rows)]
     size = size_for(len(shown))
-    marks.draw(ax, spots[shown], view.targets[shown], s=size, alpha=0.5)
+    marks.draw(ax, spots[shown], predictor.targets[shown], s=size, alpha=0.5)
     _join(ax, explanation, centre, neighbor_spots)
     outlined = {"s": max(1.3 * size, 45), "edgecolors": INK, "linewidths": 0.8, "zorder": 4}
-    marks.draw(ax, neighbor_spots, view.targets[joined], **outlined)
+    marks.draw(ax, neighbor_spots, predictor.targets[joined], **outlined)
     ax.scatter(
         centre[0], centre[1], s=110, c=INK, marker="X", edgecolors="white", linewidths=0.8, zorder=5
     )
 
-    marks.explain(ax, view.target, extras)
+    marks.explain(ax, predictor.target, extras)
     notes = [
-        f"{describe_rule(view.settings)}.",
+        f"{describe_rule(predictor.settings)}.",
         *(text for topic, text in remarks(explanation) if topic in ("Draw", "Tie *")),
         _rest_note(explanation),
         plane.flattening_note(),
-        "Only the rows around the query are in view." if zoom else "",
+        "Only the rows around the query are in predictor." if zoom else "",
         sample_note(len(shown), len(others), "other rows"),
         "The query is far from the training data." if explanation.unusualness.far else "",
     ]
@@ -126,8 +126,8 @@ def neighbors(
     return ax
 
 
-def _place_all(view: View, plane: Plane) -> np.ndarray:
-    batches = np.array_split(np.arange(view.n_rows), view.n_rows // _ROWS_PER_BATCH + 1)
+def _place_all(predictor: Predictor, plane: Plane) -> np.ndarray:
+    batches = np.array_split(np.arange(predictor.n_rows), predictor.n_rows // _ROWS_PER_BATCH + 1)
     return np.concatenate([plane.place_training(batch) for batch in batches])
 
 
@@ -163,13 +163,13 @@ def _rest_note(explanation: Explanation) -> str:
 
 
 def _ball(
-    view: View, plane: Plane, centre: np.ndarray, radius: float, widths: np.ndarray
+    predictor: Predictor, plane: Plane, centre: np.ndarray, radius: float, widths: np.ndarray
 ) -> np.ndarray | None:
     """The spots at this distance from the centre, by the model's own measure, along many rays.
 
     None if they enclose nothing, as under the cosine, or if the distance jumps, as Hamming's does.
     """
-    origin = Searcher.of(plane.lift(centre[None]), view.model.searcher.metric)
+    origin = Searcher.of(plane.lift(centre[None]), predictor.model.searcher.metric)
 
     def distances(offsets: np.ndarray) -> np.ndarray:
         return kneighbors(origin, Queries(plane.lift(centre + offsets)), 1)[0][:, 0]

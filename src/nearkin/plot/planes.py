@@ -9,8 +9,8 @@ import polars as pl
 from sklearn.utils.extmath import randomized_svd
 
 from nearkin.core.matrices import dense
-from nearkin.explain import View
 from nearkin.plot.key import sample
+from nearkin.prediction import Predictor
 from nearkin.text import listing, percent, show
 
 #: Medians and directions come from this many rows.
@@ -42,26 +42,30 @@ class Plane(Protocol):
 class ColumnPlane:
     """Two of the user's columns. The others are held at a given row's values, or typical ones."""
 
-    def __init__(self, view: View, columns: Sequence[Any], at: pl.DataFrame | None) -> None:
-        typical = view.training.take(sample(view.n_rows, _SAMPLE_SIZE)).table
-        self._view, self._names = view, choose_columns(typical, columns)
+    def __init__(
+        self, predictor: Predictor, columns: Sequence[Any], at: pl.DataFrame | None
+    ) -> None:
+        typical = predictor.training.take(sample(predictor.n_rows, _SAMPLE_SIZE)).table
+        self._predictor, self._names = predictor, choose_columns(typical, columns)
         self._is_typical = at is None
-        self._held = _typical_row(typical) if at is None else at[view.training.names]
+        self._held = _typical_row(typical) if at is None else at[predictor.training.names]
         self.axis_names = axis_names(self._names)
-        self.is_whole = len(view.training.names) == 2
+        self.is_whole = len(predictor.training.names) == 2
 
     def place(self, table: pl.DataFrame) -> np.ndarray:
         return spots_of(table, self._names)
 
     def place_training(self, rows: np.ndarray) -> np.ndarray:
-        return self.place(self._view.training.take(rows).table)
+        return self.place(self._predictor.training.take(rows).table)
 
     def lift(self, spots: np.ndarray) -> np.ndarray:
         table = self._held[np.zeros(len(spots), np.int64)]
-        return self._view.training.embed(table.with_columns(map(pl.Series, self._names, spots.T)))
+        return self._predictor.training.embed(
+            table.with_columns(map(pl.Series, self._names, spots.T))
+        )
 
     def flattening_note(self) -> str:
-        n_columns = len(self._view.training.names)
+        n_columns = len(self._predictor.training.names)
         return "" if self.is_whole else f"Distances use all {n_columns:,} columns, not just these."
 
     def lifting_note(self) -> str:
@@ -81,9 +85,9 @@ class PrincipalPlane:
 
     is_whole = False
 
-    def __init__(self, view: View) -> None:
-        self._view = view
-        points = dense(view.model.searcher.rows[sample(view.n_rows, _SAMPLE_SIZE)])
+    def __init__(self, predictor: Predictor) -> None:
+        self._predictor = predictor
+        points = dense(predictor.model.searcher.rows[sample(predictor.n_rows, _SAMPLE_SIZE)])
         self._centre = np.nan_to_num(np.ma.masked_invalid(points).mean(axis=0).filled(0))
         offsets = self._offsets(points)
         offsets /= np.abs(offsets).max() or 1  # so that no square overflows
@@ -96,10 +100,10 @@ class PrincipalPlane:
         )
 
     def place(self, table: pl.DataFrame) -> np.ndarray:
-        return self._project(self._view.training.embed(table))
+        return self._project(self._predictor.training.embed(table))
 
     def place_training(self, rows: np.ndarray) -> np.ndarray:
-        return self._project(dense(self._view.model.searcher.rows[rows]))
+        return self._project(dense(self._predictor.model.searcher.rows[rows]))
 
     def lift(self, spots: np.ndarray) -> np.ndarray:
         return self._centre + spots[:, : len(self._directions)] @ self._directions
@@ -123,17 +127,19 @@ class PrincipalPlane:
         return spots
 
 
-def plane_for(view: View, columns: Sequence[Any] | None, at: pl.DataFrame | None) -> Plane:
+def plane_for(
+    predictor: Predictor, columns: Sequence[Any] | None, at: pl.DataFrame | None
+) -> Plane:
     """The chosen columns; or the only two; or else a projection."""
-    if view.match is not None:
-        raise ValueError(f"A model that matches {view.match!r} has no one map to draw.")
-    if not view.has_points:
+    if predictor.match is not None:
+        raise ValueError(f"A model that matches {predictor.match!r} has no one map to draw.")
+    if not predictor.has_points:
         raise ValueError("A model of sparse rows or of precomputed distances cannot be drawn.")
     if columns is None:
-        first = view.training.take(np.arange(1)).table
+        first = predictor.training.take(np.arange(1)).table
         if first.width != 2 or not all(map(_is_drawable, first.dtypes)):
-            return PrincipalPlane(view)
-    return ColumnPlane(view, (0, 1) if columns is None else columns, at)
+            return PrincipalPlane(predictor)
+    return ColumnPlane(predictor, (0, 1) if columns is None else columns, at)
 
 
 def choose_columns(table: pl.DataFrame, columns: Sequence[Any]) -> list[str]:

@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearkin.explain import Rows
-from nearkin.explain.label_noise import N_NEIGHBORS, find_doubtful, neighbors_of
-from nearkin.explain.wording import TableColumn, table_column
+from nearkin.evaluation import N_NEIGHBORS, find_doubtful, neighbors_of
+from nearkin.explain import TableColumn, table_column
 from nearkin.plot.key import Look
+from nearkin.prediction import Rows
 from nearkin.report.study import Study
 from nearkin.text import number, percent, show
 
@@ -51,19 +51,19 @@ def mistakes(study: Study) -> list[Case]:
 
 
 def suspects(study: Study) -> Suspects:
-    view = study.view
-    found = find_doubtful(view)
-    rows, verdicts = found.rows[:_MOST_SUSPECTS], found.verdicts[:_MOST_SUSPECTS].tolist()
+    predictor = study.predictor
+    found, n_checked = find_doubtful(predictor)
+    rows, verdicts = found.rows[:_MOST_SUSPECTS], found.suggested[:_MOST_SUSPECTS].tolist()
     if study.is_classifying:
-        verdicts = [view.classes[verdict] for verdict in verdicts]
+        verdicts = [predictor.classes[verdict] for verdict in verdicts]
     names, labels = study.training_names(rows), study.model_labels(rows).tolist()
-    distances, neighbors = neighbors_of(view, rows)
-    tables = (view.training.take(rows[[i]]) for i in range(len(rows)))
+    distances, neighbors = neighbors_of(predictor, rows)
+    tables = (predictor.training.take(rows[[i]]) for i in range(len(rows)))
     cases = [
         _case(study, *parts)
         for parts in zip(names, tables, labels, verdicts, neighbors, distances, strict=True)
     ]
-    return Suspects(cases, len(found.rows), found.n_checked, N_NEIGHBORS)
+    return Suspects(cases, len(found.rows), n_checked, N_NEIGHBORS)
 
 
 def _case(
@@ -76,9 +76,9 @@ def _case(
     distances: np.ndarray,
 ) -> Case:
     labels = [actual, *study.model_labels(neighbors).tolist()]
-    row, others = subject.shown, study.view.training.take(neighbors).shown
+    row, others = subject.shown, study.predictor.training.take(neighbors).shown
     apart = table_column("Distance", distances.tolist(), 3)
-    telling = study.telling_columns[:MOST_COLUMNS]
+    ranked = study.ranked_columns[:MOST_COLUMNS]
     return Case(
         name,
         show(actual, 40),
@@ -89,6 +89,6 @@ def _case(
         table_column(study.target or "Target", labels),
         [
             apart._replace(cells=["", *apart.cells]),
-            *(table_column(column, [*row[column], *others[column]]) for column in telling),
+            *(table_column(column, [*row[column], *others[column]]) for column in ranked),
         ],
     )

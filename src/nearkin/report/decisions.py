@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.auto import Score
-from nearkin.auto.scoring.threshold_table import Thresholds, thresholds
+from nearkin.evaluation import Score, Thresholds, thresholds
 from nearkin.plot.key import COLORS, MUTED, Look
 from nearkin.report.charts import Chart, Scale
 from nearkin.text import percent, show

@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.auto import ClassScore, Score
-from nearkin.auto.scoring.threshold_table import quantile_bands
 from nearkin.core.scores import relative_errors
+from nearkin.evaluation import ClassScore, Score, quantile_bands
 from nearkin.plot.errors import count_pairs
 from nearkin.plot.key import COLORS, MUTED, Look, sample, sample_note
 from nearkin.plot.labels import number_together

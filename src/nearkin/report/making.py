@@ -5,14 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.auto import AutoKNeighbors
-from nearkin.auto.selection.curves import Curve, Geometry
-from nearkin.explain.wording import describe_metric
+from nearkin.explain import name_metric
 from nearkin.plot.key import Look, look
 from nearkin.plot.searches import Results, read_search
 from nearkin.plot.tuning import wants_log_scale
 from nearkin.report.charts import Chart, Scale
 from nearkin.report.study import Study
 from nearkin.scalings import SCALINGS
+from nearkin.tabular import Curve, Geometry
 from nearkin.text import number, percent
 
 
@@ -48,7 +48,7 @@ class TuningSection(NamedTuple):
 
 def columns(study: Study) -> tuple[list[ColumnLine], list[ColumnLine]]:
     """The columns in use, and those set aside."""
-    lines = [ColumnLine(name, "number") for name in study.view.training.names]
+    lines = [ColumnLine(name, "number") for name in study.predictor.training.names]
     if isinstance(study.model, AutoKNeighbors):
         decided = study.model.columns_
         lines = [ColumnLine(c.name, c.role, c.reason, c.n_missing, c.used) for c in decided]
@@ -78,7 +78,7 @@ def _geometry_line(curve: Curve, wins: bool, is_share: bool) -> GeometryLine:
     metric = {1: "manhattan", 2: "euclidean"}.get(curve.p or 0, curve.metric)  # type: ignore[arg-type]
     return GeometryLine(
         SCALINGS[curve.scaling].description,
-        describe_metric(metric, curve.p).replace(" distance", ""),
+        f"Minkowski with p = {curve.p:g}" if metric == "minkowski" else name_metric(metric),
         curve.weights,
         curve.best_k,
         percent(curve.mean[at], 1) if is_share else f"{curve.mean[at]:.3f}",

@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
-from nearkin.auto import Score
 from nearkin.core.labels import number_classes
+from nearkin.evaluation import Score
 from nearkin.plot.key import COLOR_MAP, Look, sample, sample_note
 from nearkin.plot.planes import PrincipalPlane, plane_for
 from nearkin.report.charts import Chart, Scale, dot_size, without_outliers
@@ -85,19 +85,19 @@ def _quantity(value: float) -> str:
 
 def map_of(study: Study) -> Map | None:
     """The scored rows where the model sees them. None if its rows are no points of a space."""
-    score, view = study.score, study.view
-    if not view.has_points:
+    score, predictor = study.score, study.predictor
+    if not predictor.has_points:
         return None
     groups = number_classes(score.actual)[1] if study.key and len(score.labels) < 100 else None
     shown = sample(score.n_rows, MOST_DOTS, groups)
-    plane = plane_for(view, None, None)
+    plane = plane_for(predictor, None, None)
     spots = plane.place(study.scored(score.rows[shown]).table)
     if not np.isfinite(spots).all():  # the model has a place even for a row with an empty cell
-        plane = PrincipalPlane(view)
+        plane = PrincipalPlane(predictor)
         spots = plane.place(study.scored(score.rows[shown]).table)
     background = np.empty((0, 2))
     if not study.scores_own_rows:
-        background = plane.place_training(sample(view.n_rows, _MOST_BACKGROUND_DOTS))
+        background = plane.place_training(sample(predictor.n_rows, _MOST_BACKGROUND_DOTS))
         background = background[np.isfinite(background).all(axis=1)]
 
     every = np.r_[spots, background]

@@ -9,8 +9,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 import nearkin
 from nearkin import text
 from nearkin.auto import AutoKNeighbors, Score
-from nearkin.auto.scoring.threshold_table import never_predicted
-from nearkin.explain.wording import describe_rule
+from nearkin.evaluation import never_predicted
+from nearkin.explain import describe_rule
 from nearkin.files import atomic_write
 from nearkin.report import cases, errors, making, overview
 from nearkin.report.charts import marker_paths
@@ -74,7 +74,7 @@ def render_report(
         version=nearkin.__version__,
         source=source,
         study=study,
-        rule=describe_rule(study.view.settings),
+        rule=describe_rule(study.predictor.settings),
         score=score,
         markers=marker_paths(),
         notes=list(dict.fromkeys(notes)),

@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.auto import Score
-from nearkin.auto.importance import Importance, importance
-from nearkin.explain import Rows, explain
+from nearkin.auto import AutoKNeighbors, settings_of
+from nearkin.evaluation import Score
+from nearkin.explain import explain
+from nearkin.fitting import Importance, importance
 from nearkin.plot.key import Key, Look, sample
-from nearkin.plot.models import view_of
+from nearkin.plot.models import predictor_of
+from nearkin.prediction import Rows
 from nearkin.text import show
 
 #: How many rows are explained to see which columns count.
@@ -30,13 +32,13 @@ class Study:
         row_numbers: Any,
         training_row_numbers: Any,
     ) -> None:
-        self.model, self.score, self.view = model, score, view_of(model)
-        view = self.view
-        self.target = target or view.target
-        self.is_classifying = bool(view.classes)
+        self.model, self.score, self.predictor = model, score, predictor_of(model)
+        predictor = self.predictor
+        self.target = target or predictor.target
+        self.is_classifying = bool(predictor.classes)
         if self.is_classifying != (score.task == "classification"):
             raise ValueError(f"The score is of a {score.task}, but the model is not.")
-        self._scored = view.training if X is None else view.training.read(X)
+        self._scored = predictor.training if X is None else predictor.training.read(X)
         self.scores_own_rows = X is None
         n_rows = len(self._scored)
         if score.rows.max() >= n_rows or not self._are_its_rows(n_rows):
@@ -46,11 +48,11 @@ class Study:
                 training_row_numbers if row_numbers is None else row_numbers
             )
         self._numbers = _numbering(row_numbers, n_rows)
-        self._training_numbers = _numbering(training_row_numbers, view.n_rows)
+        self._training_numbers = _numbering(training_row_numbers, predictor.n_rows)
 
-        labels = list(dict.fromkeys([*view.classes, *score.labels]))
+        labels = list(dict.fromkeys([*predictor.classes, *score.labels]))
         self._class_numbers = {label: number for number, label in enumerate(labels)}
-        self.key = Key(labels, view.targets) if labels else None
+        self.key = Key(labels, predictor.targets) if labels else None
 
     def _are_its_rows(self, n_rows: int) -> bool:
         if not self.scores_own_rows:
@@ -59,7 +61,7 @@ class Study:
 
     def model_labels(self, rows: np.ndarray) -> np.ndarray:
         """The labels or values of these training rows."""
-        return self.view.model.targets.as_given(rows).ravel()
+        return self.predictor.model.targets.as_given(rows).ravel()
 
     def scored(self, rows: np.ndarray) -> Rows:
         return self._scored.take(rows)
@@ -68,7 +70,7 @@ class Study:
         return _names(self.scored(rows).ids, self._numbers[rows])
 
     def training_names(self, rows: np.ndarray) -> list[str]:
-        return _names(self.view.training.take(rows).ids, self._training_numbers[rows])
+        return _names(self.predictor.training.take(rows).ids, self._training_numbers[rows])
 
     def look(self, label: Any) -> Look | None:
         """A class's colour and marker; None in regression."""
@@ -79,24 +81,25 @@ class Study:
     @cached_property
     def importance(self) -> Importance | None:
         tested = None if self.scores_own_rows else self._scored
-        return importance(self.model, self.view, self.score, tested, self._by_nearness)
+        settings = settings_of(self.model) if isinstance(self.model, AutoKNeighbors) else None
+        return importance(self.predictor, settings, self.score, tested, self._by_nearness)
 
     @cached_property
-    def telling_columns(self) -> list[str]:
+    def ranked_columns(self) -> list[str]:
         """All columns in use: first those that the score depends on."""
-        falls = self.importance.falls if self.importance else []
-        needed = [own.columns[0] for own in falls if own.is_clear]
+        drops = self.importance.drops if self.importance else []
+        needed = [drop.columns[0] for drop in drops if drop.is_clear]
         return list(dict.fromkeys(needed + self._by_nearness))
 
     @cached_property
     def _by_nearness(self) -> list[str]:
         """The columns in falling order of their mean `ColumnPart.nearness`."""
         totals: Counter[str] = Counter()
-        rows = sample(self.view.n_rows, _ROWS_FOR_NEARNESS)
-        for explanation in explain(self.view, self.view.training.take(rows)):
+        rows = sample(self.predictor.n_rows, _ROWS_FOR_NEARNESS)
+        for explanation in explain(self.predictor, self.predictor.training.take(rows)):
             if explanation.parts is not None:
                 totals.update(dict(zip(explanation.names, explanation.parts[0], strict=True)))
-        return sorted(self.view.training.names, key=lambda name: -totals[name])
+        return sorted(self.predictor.training.names, key=lambda name: -totals[name])
 
 
 def _numbering(given: Any, n_rows: int) -> np.ndarray:

@@ -1,7 +1,8 @@
 """The container: an uncompressed ZIP archive of ``model.json`` and numbered ``.npy`` arrays.
 
 Nothing is compressed and every size is checked before it is believed, so reading takes memory in
-proportion to the file. ZIP's checksums catch changed bytes.
+proportion to the file. ZIP's checksum of each entry catches changed bytes. A last entry holds the
+checksum of those checksums, which catches an entry that was edited and zipped anew.
 """
 
 import json
@@ -10,7 +11,7 @@ import os
 import zipfile
 import zlib
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.lib import format as npy
@@ -18,11 +19,13 @@ from numpy.lib import format as npy
 from nearkin import __version__
 from nearkin.files import atomic_write
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+#: Parsing JSON takes several times its size in memory. The training rows are not in it.
 MAX_JSON_BYTES = 512 << 20
 
 _MANIFEST = "model.json"
-_NOT_CONTENT = ("format", "version", "written_by", "checksum")
+_CHECKSUM = "checksum"
+#: Booleans, integers, floats, text, bytes, durations and dates. An object array would need pickle.
 _ARRAY_KINDS = "biufUSmM"
 #: The first entry's name follows the signature and 26 bytes of its header.
 _SIGNATURE, _NAME_AT = b"PK\x03\x04", 30
@@ -32,11 +35,17 @@ class ModelFileError(ValueError):
     """A file is not a model that this release can load."""
 
 
+class Content(NamedTuple):
+    manifest: dict[str, Any]
+    arrays: dict[int, np.ndarray]  # by number
+    has_checksum: bool  # whether the entry of that name is there, and fits the others
+
+
 def write_archive(
     path: str | os.PathLike[str], content: dict[str, Any], arrays: list[np.ndarray]
 ) -> None:
     header = {"format": "nearkin", "version": FORMAT_VERSION, "written_by": __version__}
-    manifest = _as_bytes(header | content | {"checksum": zlib.crc32(_as_bytes(content))})
+    manifest = as_json(header | content)
     if len(manifest) > MAX_JSON_BYTES:
         raise ValueError(f"A model file holds at most {MAX_JSON_BYTES >> 20} MB of text.")
     # A bare ZipInfo has a fixed date, so equal models make equal files.
@@ -45,6 +54,7 @@ def write_archive(
         for number, array in enumerate(arrays):
             with archive.open(zipfile.ZipInfo(f"{number}.npy"), "w", force_zip64=True) as entry:
                 npy.write_array(entry, array, version=(1, 0), allow_pickle=False)
+        archive.writestr(zipfile.ZipInfo(_CHECKSUM), _checksum(archive.infolist()))
 
 
 def is_model_file(path: str) -> bool:
@@ -62,8 +72,8 @@ def _starts_as_model(file: BinaryIO) -> bool:
     return head.startswith(_SIGNATURE) and _MANIFEST.encode().startswith(head[_NAME_AT:])
 
 
-def read_archive(file: BinaryIO, name: str) -> tuple[dict[str, Any], dict[int, np.ndarray]]:
-    """The manifest and the arrays by number. Damage may raise any exception."""
+def read_archive(file: BinaryIO, name: str) -> Content:
+    """Damage may raise any exception."""
     if not _starts_as_model(file):
         raise ModelFileError(f"{name} is not a nearkin model file.")
     if not zipfile.is_zipfile(file):
@@ -78,19 +88,18 @@ def read_archive(file: BinaryIO, name: str) -> tuple[dict[str, Any], dict[int, n
             raise ModelFileError(f"{name} holds over {MAX_JSON_BYTES >> 20} MB of text, the limit.")
         manifest = json.loads(archive.read(_MANIFEST))
         _check_version(manifest, name)
-        return manifest, {i: _read_array(archive, f"{i}.npy") for i in range(len(entries) - 1)}
+        others = [entry for entry in entries if entry.filename != _CHECKSUM]
+        arrays = {i: _read_array(archive, f"{i}.npy") for i in range(len(others) - 1)}
+        has_checksum = len(others) < len(entries) and archive.read(_CHECKSUM) == _checksum(others)
+        return Content(manifest, arrays, has_checksum)
 
 
-def check_unedited(manifest: dict[str, Any]) -> None:
-    """Refuse a manifest that was changed and zipped anew, which ZIP's checksums do not show."""
-    if manifest["version"] == 1 and "checksum" not in manifest:
-        return
-    content = {key: value for key, value in manifest.items() if key not in _NOT_CONTENT}
-    if manifest["checksum"] != zlib.crc32(_as_bytes(content)):
-        raise ValueError(f"{_MANIFEST} has been edited")
+def _checksum(entries: list[zipfile.ZipInfo]) -> bytes:
+    listed = "".join(f"{entry.filename} {entry.CRC:08x}\n" for entry in entries)
+    return b"%08x" % zlib.crc32(listed.encode())
 
 
-def _as_bytes(content: dict[str, Any]) -> bytes:
+def as_json(content: dict[str, Any]) -> bytes:
     return json.dumps(content, ensure_ascii=False, allow_nan=False).encode(errors="surrogatepass")
 
 

@@ -5,16 +5,22 @@ name a class or a function.
 """
 
 import datetime
+import json
 import math
 from collections.abc import Callable, Mapping
 from decimal import Decimal
 from typing import Any
 
 import numpy as np
+import polars as pl
 from scipy import sparse
 
-_NARROW_TYPES = tuple(map(np.dtype, ("uint8", "int8", "int16", "uint16", "int32", "float32")))
-_GLANCE = 1000  # values; most arrays that cannot be narrowed show it at once
+from nearkin.messages import Message, Wording
+
+#: The types that an array is stored in if it fits one exactly, the narrowest first.
+_NARROW_TYPES = tuple(map(np.dtype, ("u1", "i1", "i2", "u2", "f2", "i4", "f4")))
+#: An array that cannot be narrowed mostly shows that within this many first values.
+_GLANCE = 1000
 
 
 def encode(value: Any, arrays: list[np.ndarray]) -> Any:
@@ -47,9 +53,16 @@ def encode(value: Any, arrays: list[np.ndarray]) -> Any:
             return tagged(kind, value.isoformat())
         case np.ndarray() if value.dtype.kind in "OT":
             return tagged("objects", [list(value.shape), value.ravel().tolist()])
+        case np.ndarray() if value.dtype == bool and value.ndim == 1:
+            return tagged("bits", [len(value), np.packbits(value)])
         case np.ndarray():
             arrays.append(_narrowed(value))
             return tagged("array", [len(arrays) - 1, value.dtype.str])
+        case pl.Series():  # of text
+            text = json.dumps(value.to_list(), ensure_ascii=False, separators=(",", ":"))
+            return tagged("texts", np.frombuffer(text.encode(), np.uint8))
+        case Message(kind=wording, fields=fields):
+            return tagged("message", [type(wording).__name__, wording.name, fields])
         case sparse.csr_array():
             return tagged("sparse", [list(value.shape), value.data, value.indices, value.indptr])
     raise TypeError(
@@ -105,15 +118,34 @@ def _join_sparse(
     return matrix
 
 
+def read_texts(packed: np.ndarray) -> pl.Series:
+    """From the UTF-8 bytes of a JSON list."""
+    return pl.Series(json.loads(packed.tobytes()), dtype=pl.String)
+
+
+def _read_bits(length: int, packed: np.ndarray) -> np.ndarray:
+    return np.unpackbits(packed)[:length].reshape(length).view(np.bool_)
+
+
+def _read_message(group: str, name: str, fields: dict[str, Any]) -> Message:
+    wordings = {wording.__name__: wording for wording in Wording.__subclasses__()}
+    message = wordings[group][name](**fields)
+    str(message)  # raises if a field is missing, or of the wrong type
+    return message
+
+
 _READERS: dict[str, Callable[[Any], Any]] = {
+    "$bits": lambda parts: _read_bits(*parts),
     "$bytes": bytes.fromhex,
     "$date": datetime.date.fromisoformat,
     "$datetime": datetime.datetime.fromisoformat,
     "$decimal": Decimal,
     "$dict": dict,
     "$float": float,
+    "$message": lambda parts: _read_message(*parts),
     "$objects": lambda parts: np.fromiter(parts[1], object).reshape(parts[0]),
     "$scalar": lambda array: array.reshape(())[()],
     "$sparse": lambda parts: _join_sparse(*parts),
+    "$texts": read_texts,
     "$tuple": tuple,
 }

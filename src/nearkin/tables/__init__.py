@@ -14,11 +14,32 @@ Reading has three steps, and no step guesses from a sample what a later row coul
 `writing` writes frames. A fault in a file is a `TableError` that names the line and the column.
 """
 
+from nearkin.tables.cells import (
+    LARGEST_EXACT_INTEGER,
+    MISSING_MARKERS,
+    AmbiguousCellError,
+    CellError,
+    Format,
+    Kind,
+    as_labels,
+    as_text,
+    detect,
+    format_of,
+    holds_number_lists,
+    loose_key,
+    match_known,
+    misspellings,
+    parse,
+    to_values,
+)
+from nearkin.tables.clock import holds_clocks, read_clocks
+from nearkin.tables.dates import DATETIME
 from nearkin.tables.opening import open_table
-from nearkin.tables.options import Precedent, ReadOptions, TableError
+from nearkin.tables.options import EncodingHint, ReadOptions, TableError
 from nearkin.tables.origin import Origin
 from nearkin.tables.reading import read_table
 from nearkin.tables.rows import Rows
 from nearkin.tables.table import Table
 from nearkin.tables.values import Spelling, TypedBatches, located, parse_columns
 from nearkin.tables.writing import check_output, write_table
+from nearkin.tables.zones import NO_ZONE, in_zone, with_zones, zone_of

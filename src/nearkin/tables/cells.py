@@ -16,10 +16,11 @@ from typing import Literal
 
 import polars as pl
 
+from nearkin.messages import Message
 from nearkin.tables.dates import DATETIME, find_first_year, read_dates
 from nearkin.tables.numbers import read_numbers
 
-Kind = Literal["number", "boolean", "date", "clock", "text"]
+Kind = Literal["number", "boolean", "date", "clock", "embedding", "text"]
 
 MISSING_MARKERS = [
     *("?", "？", "-", "--", "–", "—", "/", ".", "\\n", "missing", "缺失"),
@@ -33,19 +34,16 @@ _BOOLEANS = {
     for yes, no in (*_BOOLEAN_PAIRS, ("t", "f"), ("y", "n"), ("1", "0"))
     for word in (yes, no)
 }
-_AMBIGUITIES = {
-    "number": "may have a decimal mark or a thousands separator",
-    "date": "may have the day or the month first",
-}
 LARGEST_EXACT_INTEGER = 2**53
 _CLEAR_POINT = re.compile(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,}))")
+_ZONE = re.compile(r"[+-]\d\d:\d\d|[A-Za-z][\w/+-]*")
 _MOST_WORDS = 10_000  # beyond this many, a column holds names or free text
 _FIRST_CELLS = 200  # enough to see that a column of names is not worth parsing as dates
 
 
 @dataclass(frozen=True)
 class Format:
-    """How to read a column. `dataclasses.asdict` gives JSON, and ``Format(**that)`` the reverse.
+    """How to read a column.
 
     ``decimal`` and ``day_first`` are None where no cell showed them. ``first_year`` starts the
     hundred years in which those of two digits lie. ``zone`` is a model's: see `zones`.
@@ -62,11 +60,17 @@ class Format:
         """Whether the decimal mark or the day order is still to be settled."""
         return self.decimal is None and self.day_first is None
 
+    def is_sound(self) -> bool:
+        """Whether the fields, as they came from a model file, are safe to parse with."""
+        has_zone = self.zone is None or bool(_ZONE.fullmatch(self.zone))
+        has_century = self.first_year is None or 0 < self.first_year < 9900
+        return has_zone and has_century and self.decimal in (None, ".", ",")
+
 
 class CellError(ValueError):
     """A cell cannot be read as the rest of its column is. ``row`` counts from 0."""
 
-    def __init__(self, column: str, row: int, value: str, problem: str) -> None:
+    def __init__(self, column: str, row: int, value: str, problem: str | Message) -> None:
         super().__init__(column, row, value, problem)
         self.column, self.row, self.value, self.problem = column, row, value, problem
 
@@ -76,6 +80,10 @@ class CellError(ValueError):
 
 class AmbiguousCellError(CellError):
     """A cell has two readings, and nothing in its column tells which is meant."""
+
+
+class AmbiguousDateError(AmbiguousCellError):
+    """The two readings differ in whether the day or the month comes first."""
 
 
 def detect(column: pl.Series) -> Format:
@@ -241,7 +249,11 @@ def are_values(column: pl.Series) -> pl.Series:
 
 def refuse_ambiguous(column: pl.Series, where: pl.Series, kind: Kind) -> None:
     """Raise `AmbiguousCellError` for the first cell marked in ``where``, if there is one."""
-    refuse(column, where, _AMBIGUITIES[kind], AmbiguousCellError)
+    if kind == "date":
+        refuse(column, where, "may have the day or the month first", AmbiguousDateError)
+    else:
+        problem = "may have a decimal mark or a thousands separator"
+        refuse(column, where, problem, AmbiguousCellError)
 
 
 def _cast(column: pl.Series, format: Format) -> pl.Series | None:

@@ -10,7 +10,7 @@ from typing import TextIO
 from charset_normalizer import from_bytes
 
 from nearkin.tables.limits import MAX_LINE
-from nearkin.tables.options import Precedent, TableError
+from nearkin.tables.options import EncodingHint, ReadOptions, TableError
 
 _ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "gb18030": "GBK", "cp1252": "Windows-1252"}
 _SAMPLE = 1 << 16
@@ -19,13 +19,19 @@ _SAMPLE = 1 << 16
 class TextFile:
     """``head`` is the first lines. ``encoding`` is None if the file is plain ASCII."""
 
-    def __init__(self, path: Path, name: str, encoding: str | None, precedent: Precedent) -> None:
-        self.path, self.name = path, name
-        self.encoding = encoding or _find_encoding(_sample(path), name, precedent)
+    def __init__(
+        self, path: Path, name: str, options: ReadOptions, encoding_hint: EncodingHint
+    ) -> None:
+        self.path, self.name, self._option = path, name, options.names.encoding
+        self.encoding = options.encoding or _find_encoding(
+            _sample(path), name, self._option, encoding_hint
+        )
         self.notes = []
-        if not encoding and self.encoding not in (None, "utf_8"):
+        if not options.encoding and self.encoding not in (None, "utf_8"):
             shown = _ENCODINGS.get(str(self.encoding), self.encoding)
-            self.notes.append(f"Read the text as {shown}; --encoding names another.")
+            self.notes.append(
+                f"The file's encoding is {shown}. If names look wrong, set {self._option}."
+            )
         with self.open() as file:
             self.head = self.read(file, _SAMPLE)
 
@@ -42,7 +48,7 @@ class TextFile:
         except UnicodeError:
             raise TableError(
                 f"{self.name} is not {self.encoding} text throughout. "
-                "Name its encoding with --encoding, or save it again as CSV UTF-8."
+                f"Name its encoding with {self._option}, or save it again as CSV UTF-8."
             ) from None
         if len(rest) == MAX_LINE:
             raise TableError(f"{self.name} has a line of more than {MAX_LINE:,} characters.")
@@ -63,7 +69,9 @@ def _sample(path: Path) -> bytes:
     return sample.removesuffix(b"\n") if is_cut else sample
 
 
-def _find_encoding(sample: bytes, name: str, precedent: Precedent) -> str | None:
+def _find_encoding(
+    sample: bytes, name: str, option: str, encoding_hint: EncodingHint
+) -> str | None:
     if not sample:
         return None
     # Cells are not prose, so no amount of "mess" rules an encoding out, and valid UTF-8 is UTF-8.
@@ -71,16 +79,16 @@ def _find_encoding(sample: bytes, name: str, precedent: Precedent) -> str | None
     found = sorted((match.encoding for match in matches), key=lambda name: name != "utf_8")
     if found[:1] == ["utf_16"]:
         return "utf_16"
-    if not found and not _decodings(sample, [precedent.encoding]):
+    if not found and not _decodings(sample, [encoding_hint.encoding]):
         raise TableError(
             f"{name} is not a spreadsheet, or text in UTF-8, UTF-16, GBK or Windows-1252. "
-            "If it is text, name its encoding with --encoding."
+            f"If it is text, name its encoding with {option}."
         )
-    texts = _decodings(sample, [precedent.encoding, *found, "gb18030", "cp1252"])
+    texts = _decodings(sample, [encoding_hint.encoding, *found, "gb18030", "cp1252"])
     # Bytes in another encoding seldom make the three-byte characters of UTF-8 by chance.
     if len(texts) < 2 or max(texts.get("utf_8", " ")) >= "\u0800":
-        return found[0] if found else precedent.encoding
-    known = set(precedent.letters())
+        return found[0] if found else encoding_hint.encoding
+    known = set(encoding_hint.letters())
 
     def rank(encoding: str) -> tuple[bool, bool]:
         letters = {letter for letter in set(texts[encoding]) if not letter.isascii()}

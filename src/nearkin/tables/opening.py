@@ -13,7 +13,7 @@ from nearkin.tables.arff import ArffTable, is_arff
 from nearkin.tables.decoding import TextFile
 from nearkin.tables.delimited import DelimitedTable
 from nearkin.tables.libsvm import LibsvmTable, is_libsvm
-from nearkin.tables.options import Precedent, ReadOptions, TableError
+from nearkin.tables.options import EncodingHint, ReadOptions, TableError
 from nearkin.tables.parquet import ParquetTable
 from nearkin.tables.scratch import scratch_folder
 from nearkin.tables.sheet import SheetTable
@@ -41,7 +41,7 @@ def open_table(
     path: str | os.PathLike[str],
     options: ReadOptions | None = None,
     expected: Collection[str] = (),
-    precedent: Precedent | None = None,
+    encoding_hint: EncodingHint | None = None,
 ) -> Iterator[Table]:
     """Open a table; ``"-"`` is standard input.
 
@@ -67,8 +67,8 @@ def open_table(
                 raise TableError(f"{name} holds archives within archives. Unpack it first.")
             archive, path = path, stack.enter_context(scratch_folder()) / "table"
             notes += unpack(archive, signature, name, path, packed)
-        options, precedent = options or ReadOptions(), precedent or Precedent()
-        table = _open_file(path, signature, name, options, expected, precedent)
+        options, encoding_hint = options or ReadOptions(), encoding_hint or EncodingHint()
+        table = _open_file(path, signature, name, options, expected, encoding_hint)
         table.notes[:0] = notes
         yield table
 
@@ -79,7 +79,7 @@ def _open_file(
     name: str,
     options: ReadOptions,
     expected: Collection[str],
-    precedent: Precedent,
+    encoding_hint: EncodingHint,
 ) -> Table:
     if signature.startswith(ZIP) and signature[30:40] == b"model.json":
         raise TableError(f"{name} is a model, not a table.")
@@ -90,7 +90,7 @@ def _open_file(
     for kind, pattern in _OTHER_FORMATS.items():
         if not options.separator and re.match(pattern, signature):
             raise TableError(f"{name} is {kind}. Give its table as CSV, Excel or Parquet.")
-    file = TextFile(path, name, options.encoding, precedent)
+    file = TextFile(path, name, options, encoding_hint)
     if is_arff(file.head):
         return ArffTable(file, options)
     if not options.separator and is_libsvm(file.head):

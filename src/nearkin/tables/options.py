@@ -1,7 +1,18 @@
 """The options for reading a file, and the error for one that cannot be read or written."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class OptionNames(NamedTuple):
+    """What messages call the options. By default, they are spelt as on the command line."""
+
+    encoding: str = "--encoding"
+    sheet: str = "--sheet"
+    header: str = "--header"
+    decimal: str = "--decimal comma or --decimal point"
+    day_order: str = "--day-first or --month-first"
 
 
 @dataclass(frozen=True)
@@ -15,10 +26,11 @@ class ReadOptions:
     header: bool | None = None
     decimal: str | None = None
     day_first: bool | None = None
+    names: OptionNames = field(default_factory=OptionNames)
 
 
 @dataclass(frozen=True)
-class Precedent:
+class EncodingHint:
     """What the training table tells of another file's encoding.
 
     ``letters`` returns its names, labels and categories as one text. It is called only in doubt.

@@ -1,25 +1,26 @@
 """The command line's reader, for Python."""
 
 import os
-import re
 from collections.abc import Collection
 
 import polars as pl
 
 from nearkin.tables.cells import detect
 from nearkin.tables.opening import open_table
-from nearkin.tables.options import ReadOptions, TableError
+from nearkin.tables.options import OptionNames, ReadOptions
 from nearkin.tables.values import located, parse_columns
 from nearkin.tables.zones import NO_ZONE
 from nearkin.warn import warn
 
 _SEPARATORS = {"tab": "\t", "space": " "}
 _DECIMALS = {"point": ".", "comma": ",", ".": ".", ",": ",", None: None}
-_AS_ARGUMENTS = {
-    "--decimal comma or --decimal point": 'decimal="," or decimal="."',
-    "--day-first or --month-first": "day_first=True or day_first=False",
-    "--(encoding|separator|sheet|skip)": r"\1=",
-}
+_ARGUMENTS = OptionNames(
+    "encoding=",
+    "sheet=",
+    "header=True",
+    'decimal="," or decimal="."',
+    "day_first=True or day_first=False",
+)
 
 
 def read_table(
@@ -74,24 +75,16 @@ def read_table(
         raise ValueError(f"skip must be a number of lines, not {skip!r}.")
     if not isinstance(sheet, str | None):
         raise ValueError(f"sheet must be a sheet's name, not {sheet!r}.")
-    options = ReadOptions(encoding, separator, sheet, skip, header, _DECIMALS[decimal], day_first)
+    mark = _DECIMALS[decimal]
+    options = ReadOptions(encoding, separator, sheet, skip, header, mark, day_first, _ARGUMENTS)
     text = [text] if isinstance(text, str) else text
-    try:
-        with open_table(os.path.expanduser(path), options, text) as table:  # noqa: PTH111
-            rows, as_typed = table.read(), {table.column(name) for name in text}
-        texts = (c for c in rows.cells if c.dtype == pl.String and c.name not in as_typed)
-        with located(table, rows, "Correct the cell, or name the column in text=."):
-            formats = {column.name: detect(column) for column in texts}
-        rows, spelling = parse_columns(table, rows, formats)
-    except TableError as error:
-        raise TableError(_for_python(str(error))) from None
+    with open_table(os.path.expanduser(path), options, text) as table:  # noqa: PTH111
+        rows, as_typed = table.read(), {table.column(name) for name in text}
+    texts = (c for c in rows.cells if c.dtype == pl.String and c.name not in as_typed)
+    with located(table, rows, "Correct the cell, or name the column in text=."):
+        formats = {column.name: detect(column) for column in texts}
+    rows, spelling = parse_columns(table, rows, formats)
     for note in table.notes:
-        warn(_for_python(note))
+        warn(note)
     zoned = (rows.cells[name] for name, zone in spelling.zones.items() if zone != NO_ZONE)
     return rows.with_cells(times.dt.replace_time_zone("UTC") for times in zoned).cells
-
-
-def _for_python(message: str) -> str:
-    for option, argument in _AS_ARGUMENTS.items():
-        message = re.sub(option, argument, message)
-    return message.replace("--header", "header=True")

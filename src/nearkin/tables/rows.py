@@ -45,8 +45,6 @@ class Rows:
         """Tell for each row whether all of its cells are empty."""
         return self.cells.select(pl.all_horizontal(pl.all().is_null())).to_series()
 
-    def left_out(self, last: int | None = None) -> list[int]:
+    def left_out(self, last: int | None = None) -> np.ndarray:
         """The numbers of the rows, up to ``last`` or the last of these, that are not among them."""
-        return np.setdiff1d(
-            np.arange(1, 1 + (last or self.numbers[-1])), self.numbers, True
-        ).tolist()
+        return np.setdiff1d(np.arange(1, 1 + (last or self.numbers[-1])), self.numbers, True)

@@ -27,7 +27,9 @@ class SheetTable(RecordTable):
         self._book = Workbook(path.read_bytes(), name)
         self._title, self._cells, self._left, survey = self._book.read(options.sheet, expected)
         if len(self._book.titles) > 1 and options.sheet is None:
-            self.notes.append(f"Read sheet {self._title!r}; --sheet chooses another.")
+            self.notes.append(
+                f"Read the sheet {self._title!r}. For another one, set {options.names.sheet}."
+            )
         self._fill_down(survey)
         self._check_formulas(survey)
         self._find_table(expected, options.skip_lines or 0)

@@ -80,7 +80,8 @@ class Table:
         if not self.has_header:
             raise TableError(
                 f"{self.name} seems to have no header, so give {wanted!r} as a column number from "
-                f"1 to {len(self.columns)}. If its first row does hold names, add --header."
+                f"1 to {len(self.columns)}. If its first row does hold names, add "
+                f"{self.options.names.header}."
             )
         close = get_close_matches(wanted, self.columns, n=1)
         hint = f"Did you mean {close[0]!r}?" if close else f"It has {quoted(self.columns)}."

@@ -9,7 +9,7 @@ from typing import Self, TypeVar
 import polars as pl
 
 from nearkin.tables import cells
-from nearkin.tables.cells import AmbiguousCellError, CellError, Format, Kind
+from nearkin.tables.cells import AmbiguousCellError, AmbiguousDateError, CellError, Format, Kind
 from nearkin.tables.dates import century_around
 from nearkin.tables.options import TableError
 from nearkin.tables.rows import Rows
@@ -136,11 +136,9 @@ def located(table: Table, rows: Rows, remedy: str = "") -> Iterator[None]:
         yield
     except CellError as error:
         if isinstance(error, AmbiguousCellError):
-            is_date = "month" in error.problem
-            options = (
-                "--day-first or --month-first" if is_date else "--decimal comma or --decimal point"
-            )
-            remedy = f"Say which with {options}."
+            names = table.options.names
+            option = names.day_order if isinstance(error, AmbiguousDateError) else names.decimal
+            remedy = f"Say which with {option}."
         cell = repr(error.value[:60]) if error.value else "the cell"
         raise TableError(
             f"{table.place(rows.lines[error.row])}, column {error.column!r}: "

@@ -53,11 +53,6 @@ def with_zones(frame: pl.DataFrame, zones: Mapping[str, str | None]) -> pl.DataF
     )
 
 
-def check_zone(zone: str) -> None:
-    if not re.fullmatch(r"[+-]\d\d:\d\d|[A-Za-z][\w/+-]*", zone):
-        raise ValueError(f"{zone!r} is not a time zone")
-
-
 def offset_of(text: str) -> timedelta:
     """How far ``+05:30``, ``-0800`` or ``Z`` is ahead of UTC."""
     digits = re.sub(r"\D", "", text).ljust(4, "0")

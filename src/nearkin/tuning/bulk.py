@@ -5,7 +5,7 @@ import numpy as np
 from nearkin.core import Detail, Model, Queries, Rule, Targets
 from nearkin.core.labels import as_labels, check_sample_weight, check_targets, unite_classes
 from nearkin.core.votes import bytes_per_query
-from nearkin.estimators.learner import Learner
+from nearkin.estimators import Learner
 from nearkin.tuning.dataset import Dataset
 from nearkin.tuning.formulas import Formula, are_plain_classes
 

@@ -11,8 +11,7 @@ from sklearn.utils import get_tags
 
 from nearkin.core import Rule
 from nearkin.core.parameters import InvalidParameterError, check_parameter
-from nearkin.estimators import KNeighborsClassifier, KNeighborsRegressor
-from nearkin.estimators.fitting import costs_of
+from nearkin.estimators import KNeighborsClassifier, KNeighborsRegressor, costs_of
 from nearkin.tuning.dataset import Params
 from nearkin.tuning.pipelines import find_end
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from nearkin.core import Model, Neighbors, Queries, Rule
-from nearkin.estimators.learner import Learner
+from nearkin.estimators import Learner
 from nearkin.index import Matrix
 from nearkin.locks import built_once
 

@@ -1,0 +1,101 @@
+"""Scores and predictions from rows that had no part in making the model."""
+
+from typing import Any
+
+import polars as pl
+
+from nearkin.auto.learners import AutoKNeighbors
+from nearkin.estimators import Learner
+from nearkin.evaluation import Score, score_model
+from nearkin.fitting import check_share, nested_score, scored_answers
+from nearkin.progress import Progress, no_progress
+
+
+def honest_score(
+    model: AutoKNeighbors,
+    X: Any,
+    y: Any,
+    groups: Any = None,
+    *,
+    sample_weight: Any = None,
+    condense: float | None = None,
+    every_row: bool = False,
+    progress: Progress | None = None,
+) -> Score:
+    """Estimate how a model, once it is fitted to this table, will do on new rows.
+
+    This is nested cross-validation. The whole fit is repeated without the rows to be scored:
+    filling in, scaling, learning a space and choosing the settings. Only the columns' roles and
+    the way to split are decided once.
+
+    Parameters
+    ----------
+    model : AutoKNeighborsClassifier or AutoKNeighborsRegressor
+        Only its parameters are read. It need not be fitted, and is left as it is.
+    X, y, groups, sample_weight, progress
+        As in ``fit``. A scored row counts by its weight, and one of weight 0 is not scored.
+    condense : float, default=None
+        Condense each fit to this share of its rows, to score the model of `nearkin.condense`.
+    every_row : bool, default=False
+        Score all the rows of a large table, and not only a part.
+
+    Returns
+    -------
+    Score
+
+    Examples
+    --------
+    >>> from nearkin import AutoKNeighborsClassifier, read_table
+    >>> from nearkin.data import IRIS
+    >>> iris, model = read_table(IRIS), AutoKNeighborsClassifier(scaling="projected")
+    >>> honest_score(model, iris.drop("species"), iris["species"]).standing
+    'better'
+    """
+    if not isinstance(model, AutoKNeighbors):
+        raise TypeError(f"honest_score takes an Auto estimator, not {type(model).__name__}.")
+    if condense is not None:
+        check_share(condense)
+    problem, settings = model._prepare(X, y, groups, sample_weight)
+    return nested_score(problem, settings, condense, every_row, progress or no_progress)
+
+
+def evaluate(model: AutoKNeighbors | Learner, X: Any, y: Any) -> Score:
+    """Score a fitted model on a labelled table.
+
+    Parameters
+    ----------
+    model : a fitted classifier or regressor with one output, plain or automatic
+    X : data frame or array-like of shape (n_rows, n_columns)
+    y : array-like of shape (n_rows,)
+        A label that the model has never seen counts as wrong.
+
+    Returns
+    -------
+    Score
+    """
+    if not isinstance(model, AutoKNeighbors | Learner):
+        raise TypeError(f"evaluate takes a classifier or regressor, not {type(model).__name__}.")
+    return score_model(model._predictor(), X, y)
+
+
+def cross_predict(
+    model: AutoKNeighbors, X: Any, y: Any, groups: Any = None, *, sample_weight: Any = None
+) -> pl.DataFrame:
+    """Predict each row of a labelled table by a model that was made without it.
+
+    The whole fit is repeated for each fold. Leaving a row out of the search alone would not do,
+    because its target has shaped the space and the choice of the settings.
+
+    Parameters
+    ----------
+    model, X, y, groups, sample_weight
+        As in `honest_score`.
+
+    Returns
+    -------
+    polars.DataFrame
+        A row for each of X, with ``prediction`` and each class's ``probability_LABEL``. A row that
+        no split tests, such as the earliest under validation in time, is null.
+    """
+    score = honest_score(model, X, y, groups, sample_weight=sample_weight, every_row=True)
+    return scored_answers(score, len(y))

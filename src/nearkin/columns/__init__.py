@@ -1,0 +1,36 @@
+"""From a user's table to numbers, with one class for each kind of column.
+
+``column`` says what a kind must do. The kinds are in ``quantities``, ``categories``,
+``embeddings``, ``free_text`` and ``unmeasured``. To add one, subclass `Measured` (or `Column`, if
+it does not count in the distance), and name the class in `KINDS`. Nothing else needs to change.
+
+A table passes through these steps::
+
+    frames      whatever the user passed becomes a Polars frame
+    detection   at fit, each column gets its kind, which gives the table's `Columns`
+    header      `Columns.read` parses the cells of any table that has those columns
+    encoding    the parsed cells become one float matrix, whose columns are called *fields*
+
+``answers`` reads the target column.
+"""
+
+from nearkin.columns.answers import as_known, check_y, read_y
+from nearkin.columns.categories import Category
+from nearkin.columns.column import Column, Measured, is_named_as_id
+from nearkin.columns.detection import KINDS, ROLES, TypedTable, choose_id, find_formats, type_table
+from nearkin.columns.embeddings import Vector
+from nearkin.columns.encoding import Encoding
+from nearkin.columns.frames import (
+    ForkError,
+    as_frame,
+    as_series,
+    check_polars_runs,
+    frame_of,
+    is_categorical,
+    spread,
+)
+from nearkin.columns.free_text import Vocabulary
+from nearkin.columns.header import Columns
+from nearkin.columns.quantities import Date, Quantity
+from nearkin.columns.serials import are_years
+from nearkin.columns.unmeasured import Id, Ignored, is_saved_index

@@ -1,0 +1,212 @@
+"""Choosing each column's kind, alike for a data frame and for a file. The target has no say."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from nearkin.columns.categories import Boolean, Category, Match, Ordered
+from nearkin.columns.column import Column, Measured, Profile, are_plain, is_named_as_id
+from nearkin.columns.embeddings import Embedding
+from nearkin.columns.frames import (
+    as_frame,
+    check_polars_runs,
+    frame_of,
+    header_of,
+    index_of,
+    is_categorical,
+)
+from nearkin.columns.free_text import Text
+from nearkin.columns.header import Columns
+from nearkin.columns.quantities import Clock, Date, Number, has_long_integers
+from nearkin.columns.unmeasured import Constant, Group, Id, Ignored
+from nearkin.core.parameters import InvalidParameterError
+from nearkin.messages import Message, Note, Reason
+from nearkin.tables import (
+    CellError,
+    Format,
+    Spelling,
+    as_text,
+    detect,
+    format_of,
+    misspellings,
+    to_values,
+)
+from nearkin.text import quoted
+
+#: Every kind of column. A column that has no given role is of the first kind that detects it.
+KINDS: tuple[type[Column], ...] = (
+    *(Embedding, Ignored, Ordered, Constant, Text, Id, Category),
+    *(Number, Boolean, Date, Clock, Match, Group),
+)
+_BY_ROLE = {kind.role: kind for kind in KINDS}
+#: Beside the kinds' own roles, "time" is a date or a number, and "index" is ignored.
+ROLES = (*sorted(_BY_ROLE), "time", "index")
+
+
+class TypedTable(NamedTuple):
+    """A training table, once each of its columns has a kind."""
+
+    columns: Columns
+    values: pl.DataFrame  # of the columns that a model keeps
+    groups: list[pl.Series]  # the cells of the columns that have the role "group"
+    spelling: Spelling  # the decimal mark and the order of day and month that the columns share
+    notes: list[Message]
+
+
+def type_table(
+    X: Any, given_roles: Mapping[Any, str], known: Mapping[str, Format] | None = None
+) -> TypedTable:
+    """Choose the kind of each column of X, and parse its cells.
+
+    ``given_roles`` are by name or by position. ``known`` has any formats that `find_formats` has
+    already found.
+    """
+    check_polars_runs()
+    frame = as_frame(X)
+    if frame.height < 2:
+        raise ValueError(f"A model takes 2 rows or more; got {frame.height} sample(s).")
+    roles = _by_name(given_roles, frame.columns)
+    formats = find_formats(frame, roles, known)
+    spelling = Spelling.shared_by(formats.values())
+
+    profiles, columns, notes = {}, [], []
+    for position, cells in enumerate(frame.get_columns()):
+        role = roles.get(cells.name)
+        profile, corrections = _profile(cells, position, formats.get(cells.name), spelling, role)
+        profiles[cells.name] = profile
+        columns.append(column := _detected(profile) if role is None else _given(profile, role))
+        notes += corrections if column.used and not isinstance(column, Text) else []
+    columns = _with_one_measured(columns, profiles)
+
+    has_header = all(isinstance(heading, str) for heading in header_of(X) or [None])
+    header = Columns(columns, has_header, choose_id(columns), [c.name for c in columns if c.used])
+    values = [column.read_training(profiles[column.name]) for column in header.kept]
+    if header.id_name is None and (index := index_of(X)) is not None and index.name not in profiles:
+        header, values = replace(header, id_name=index.name), [*values, index]
+    groups = [frame[column.name] for column in columns if isinstance(column, Group)]
+    return TypedTable(header, frame_of(values), groups, spelling, notes)
+
+
+def find_formats(
+    frame: pl.DataFrame, roles: Mapping[str, str], known: Mapping[str, Format] | None = None
+) -> dict[str, Format]:
+    """The format of each column, by its given role or else by its cells.
+
+    Columns that are named as ids are left out: their cells stay as typed, even if they are digits.
+    """
+    formats = dict(known or {})
+    for cells in frame.get_columns():
+        role = roles.get(cells.name)
+        if cells.name in formats or (role is None and is_named_as_id(cells.name)):
+            continue
+        if role in (None, "time"):
+            formats[cells.name] = _find_format(cells)
+        else:
+            formats[cells.name] = format_of(cells, _BY_ROLE.get(str(role), Ignored).cell_kind)
+    return formats
+
+
+def correct_misspellings(cells: pl.Series) -> tuple[pl.Series, list[Message]]:
+    """Give each word its usual letter case and width. A note lists the changes, if any."""
+    text = as_text(cells)
+    if not (usual := misspellings(text)):
+        return cells, []
+    changes = [Note.RESPELLING(rare=rare, usual=word) for rare, word in usual.items()]
+    return text.replace(usual), [Note.RESPELLED(column=cells.name, changes=changes)]
+
+
+def _by_name(roles: Mapping[Any, str], names: list[str]) -> dict[str, str]:
+    """A whole number that is no column's name is a position."""
+    by_name, known = {}, set(names)
+    if not isinstance(roles, Mapping) or any(role not in ROLES for role in roles.values()):
+        raise InvalidParameterError(
+            f"The 'columns' parameter must be a dict from column names to roles among {ROLES}. Got "
+            f"{roles!r} instead."
+        )
+    for key, role in roles.items():
+        is_position = isinstance(key, int) and str(key) not in known and 0 <= key < len(names)
+        if not is_position and str(key) not in known:
+            raise ValueError(f"There is no column {str(key)!r} to treat as {role!r}.")
+        by_name[names[key] if is_position else str(key)] = role
+    return by_name
+
+
+def _find_format(cells: pl.Series) -> Format:
+    if kind := next((kind for kind in KINDS if kind.recognises(cells)), None):
+        return Format(kind.cell_kind)
+    if is_categorical(cells) or not are_plain(cells) or has_long_integers(cells):
+        return Format("text")
+    try:
+        return detect(cells)
+    except CellError:
+        if is_named_as_id(cells.name):  # such as 101, 102, 102b
+            return Format("text")
+        raise
+
+
+def _profile(
+    given: pl.Series, position: int, format: Format | None, spelling: Spelling, role: str | None
+) -> tuple[Profile, list[Message]]:
+    """Parse a column of text, or else correct its misspellings, unless its role was given."""
+    cells, corrections = given, list[Message]()
+    if format is not None and given.dtype == pl.String:
+        cells = to_values(given, spelling.complete(format))
+        # Integers leave the decimal mark open, for the tables that come later.
+        format = format if cells.dtype.is_integer() else spelling.complete(format)
+    if cells.dtype == pl.String and role is None and format != Format("embedding"):
+        cells, corrections = correct_misspellings(cells)
+    format = _find_format(cells) if format is None or corrections else format
+    reader = Category if format.kind == "text" else _BY_ROLE[format.kind]
+    assert issubclass(reader, Measured)
+    return Profile(position, given, cells, reader(name=given.name, format=format)), corrections
+
+
+def _detected(profile: Profile) -> Column:
+    return next(filter(None, (kind.detect(profile) for kind in KINDS)))
+
+
+def _given(profile: Profile, role: str) -> Column:
+    if role == "index":
+        return Ignored.of(profile, Reason.SAVED_INDEX())
+    if role != "time":
+        return _BY_ROLE[role].of(profile, Reason.GIVEN())
+    if not isinstance(profile.reader, Date | Number):
+        raise ValueError(f"Column {profile.name!r} must hold dates or numbers to be the time.")
+    return profile.reader.of(profile, Reason.GIVEN_TIME())
+
+
+def _with_one_measured(columns: list[Column], profiles: Mapping[str, Profile]) -> list[Column]:
+    """If no column is left to measure distances with, use those that only look like ids."""
+    matched = [column.name for column in columns if isinstance(column, Match)]
+    if len(matched) > 1:
+        raise ValueError(
+            f"Only one column can be matched, not {quoted(matched)}. Join them in one."
+        )
+    if len(times := [c.name for c in columns if c.is_because(Reason.GIVEN_TIME)]) > 1:
+        raise ValueError(f"Only one column can be the time, not {quoted(times)}.")
+    if sum(column.used for column in columns) > len(matched):
+        return columns
+    is_spare = [
+        isinstance(c, Id) and not c.is_because(Reason.GIVEN) and not is_named_as_id(c.name)
+        for c in columns
+    ]
+    if not any(is_spare):
+        reasons = "; ".join(f"{c.name!r}: {c.role}, {c.reason}" for c in columns[:5])
+        raise ValueError(f"No column is left to measure distances with ({reasons}).")
+    return [
+        profile.reader.of(profile, Reason.LAST_RESORT()) if spare else column
+        for column, profile, spare in zip(columns, profiles.values(), is_spare, strict=True)
+    ]
+
+
+def choose_id(columns: list[Column]) -> str | None:
+    """The id that was given; else the first of those that are complete and named as one."""
+
+    def rank(column: Column) -> tuple[bool, ...]:
+        is_given = column.is_because(Reason.GIVEN)
+        return not is_given, column.n_missing > 0, not is_named_as_id(column.name)
+
+    ids = [column for column in columns if isinstance(column, Id) and not column.private]
+    return min(ids, key=rank).name if ids else None

@@ -1,0 +1,54 @@
+"""Telling serial numbers from measurements, by the values alone and not by their order.
+
+Measurements fall at random, so some repeat and the steps between them vary. Numbers that were
+handed out one after another are spread more evenly than chance allows. They would tell a model
+where in the file a row stood, which it cannot know of a new row.
+"""
+
+import numpy as np
+
+from nearkin.tables import LARGEST_EXACT_INTEGER
+
+#: Whole numbers within these bounds are taken for years, which are even but do measure something.
+_YEARS = 1800, 2100
+#: Fewer different values than this cannot show that they are more even than chance allows.
+_FEWEST_VALUES = 16
+#: Serial numbers repeat if rows were copied. With fewer values than the first, or more rows to each
+#: than the second, they are more likely the levels of an experiment, such as doses.
+_FEWEST_COPIED_VALUES, _MOST_COPIES = 50, 5
+
+
+def are_serial(values: np.ndarray) -> bool:
+    """Whether whole numbers are serial, though some repeat or are skipped."""
+    distinct, counts = np.unique(values.astype(np.float64), return_counts=True)
+    if len(distinct) < _FEWEST_VALUES or max(-distinct[0], distinct[-1]) > LARGEST_EXACT_INTEGER:
+        return False
+    usual = int(np.median(counts))
+    were_copied = len(distinct) >= _FEWEST_COPIED_VALUES and np.mean(counts == usual) > 0.9
+    if were_copied and usual <= _MOST_COPIES:
+        counts = -(-counts // usual)
+    steps = np.diff(distinct).astype(np.int64)
+    steps //= np.gcd.reduce(steps)
+    are_even = np.mean(counts == 1) > 0.8 and _are_too_even(steps)
+    return not are_years(distinct) and (are_even or _repeat_too_seldom(counts, steps))
+
+
+def are_years(values: np.ndarray) -> bool:
+    return bool(_YEARS[0] <= values.min() and values.max() <= _YEARS[1] and not (values % 1).any())
+
+
+def _repeat_too_seldom(counts: np.ndarray, steps: np.ndarray) -> bool:
+    """By chance, at least once² / (2 never) values occur twice (Chao's inequality)."""
+    once, twice = (np.count_nonzero(counts == n) for n in (1, 2))
+    # A long jump starts another series.
+    never = (np.minimum(steps, 4 * np.median(steps)) - 1).sum()
+    return bool(once >= _FEWEST_VALUES and once**2 / (2 * never + 6) >= 7 + 4 * twice)
+
+
+def _are_too_even(steps: np.ndarray) -> bool:
+    """Whether wide steps are too alike. By chance, a value lies anywhere between its neighbours."""
+    if np.median(steps) < 20:
+        return False
+    centrality = 2 * np.minimum(steps[1:], steps[:-1]) / (steps[1:] + steps[:-1])
+    standard_error = 1 / np.sqrt(12 * len(centrality))
+    return bool(centrality.mean() > 0.5 + max(4.5 * standard_error, 0.05))

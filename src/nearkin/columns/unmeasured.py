@@ -1,0 +1,134 @@
+"""The kinds of column that do not count in the distance: ids, groups, constants and the rest."""
+
+import re
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from nearkin.columns.categories import is_tick_box
+from nearkin.columns.column import Column, Profile, are_plain, check_plain, is_named_as_id
+from nearkin.columns.frames import refuse_stray_containers
+from nearkin.columns.quantities import are_integers
+from nearkin.columns.serials import are_serial
+from nearkin.messages import Message, Reason
+from nearkin.tables import as_text
+
+#: Headings of contact details and of identity numbers.
+PERSONAL_HEADING = re.compile(
+    r"(?i)phone|mobile|mail|passport|(national|tax).?id|(account|card|security).?n(o|r|um)"
+    r"|(^|[\W_])(tel|ssn|iban)($|[\W_])"
+    r"|身份|[证證卡账帳][号號]|手[机機]|[电電][话話]|[护護]照|[邮郵]箱"
+)
+#: An e-mail address, or words with no digit, as in a person's name.
+_PERSONAL_CELL = r"@|^\D+\s\D+$|^\p{Han}+$"
+#: Headings that an id may have, and so may a measurement.
+_POSSIBLE_ID_NAME = re.compile(
+    r"(?i)(^|[\W_])(index|idx|key|no|nr|num|number|row|serial|code)\.?$|^(unnamed: ?\d+|#|)$|号$"
+)
+#: What pandas and PyArrow call an index that has no name.
+_INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__")
+#: A column that is named as an id but has this few values is a code, as for a shop or a region.
+_MOST_CODES = 32
+
+
+class Ignored(Column):
+    role = "ignore"
+
+    @classmethod
+    def detect(cls, profile: Profile) -> Column | None:
+        if not are_plain(profile.given):
+            refuse_stray_containers(profile.given)
+            return cls.of(profile, Reason.NOT_PLAIN())
+        if is_saved_index(profile.values, profile.position):
+            return cls.of(profile, Reason.SAVED_INDEX())
+        return None
+
+
+class Constant(Column):
+    role = "constant"
+
+    @classmethod
+    def detect(cls, profile: Profile) -> Column | None:
+        if not profile.has_one_value or is_tick_box(profile):
+            return None
+        column = cls.of(profile, Reason.ONE_VALUE() if len(profile.present) else Reason.EMPTY())
+        return replace(column, n_missing=profile.values.null_count())
+
+
+class Group(Column):
+    """Rows that have the same value in this column stay on one side of every split."""
+
+    role = "group"
+
+    @classmethod
+    def of(cls, profile: Profile, why: Message | None = None) -> Self:
+        check_plain(profile.given)
+        return super().of(profile, why)
+
+
+class Id(Column):
+    """Names the rows. A model keeps one such column, and never a private one."""
+
+    role = "id"
+
+    @classmethod
+    def detect(cls, profile: Profile) -> Column | None:
+        if profile.has_one_value or not (why := _why_an_id(profile)):
+            return None
+        n_missing, private = profile.values.null_count(), _may_identify_people(profile.cleaned)
+        return cls(name=profile.name, why=why, n_missing=n_missing, private=private)
+
+    @classmethod
+    def of(cls, profile: Profile, why: Message | None = None) -> Self:
+        check_plain(profile.given)
+        return super().of(profile, why)
+
+    def read(self, cells: pl.Series) -> pl.Series:
+        """Text and integers stay as they are, and other cells become text."""
+        return cells if cells.dtype == pl.String or are_integers(cells) else as_text(cells)
+
+    def read_training(self, profile: Profile) -> pl.Series:
+        """Digits stay as they were typed."""
+        return self.read(profile.cleaned if profile.cleaned.dtype == pl.String else profile.given)
+
+    def unpack(self, packed: np.ndarray | pl.Series) -> pl.Series:
+        return self.read(pl.Series(self.name, packed))
+
+
+def is_saved_index(values: pl.Series, position: int) -> bool:
+    """Whether these are row numbers that pandas or R wrote. Row names are left to become the id."""
+    is_named_so = _INDEX_NAME.fullmatch(values.name) if values.name else position == 0
+    return bool(is_named_so) and values.dtype.is_integer()
+
+
+def _why_an_id(profile: Profile) -> Message | None:
+    if profile.distinct is None:
+        return None
+    n_distinct, n_present = len(profile.distinct), len(profile.present)
+    is_unique, are_numbers = n_distinct == n_present, profile.format.kind == "number"
+    if is_named_as_id(profile.name):
+        if is_unique:
+            return Reason.NAMED_UNIQUE()
+        are_codes = (
+            n_distinct <= min(n_present / 2, _MOST_CODES) and profile.name.casefold() != "id"
+        )
+        return None if are_codes else Reason.NAMED_REPEATING(n=n_distinct)
+    if are_numbers and is_unique and _POSSIBLE_ID_NAME.search(profile.name):
+        return Reason.NAMED_UNIQUE()
+    if are_numbers and are_serial(profile.present.to_numpy()):
+        return Reason.SERIAL_UNIQUE() if is_unique else Reason.SERIAL_REPEATING()
+    if not are_numbers and n_distinct > 0.9 * n_present:
+        return Reason.UNIQUE() if is_unique else Reason.NEARLY_UNIQUE()
+    return None
+
+
+def _may_identify_people(cells: pl.Series) -> bool:
+    """Only serial numbers, and codes under a heading such as ``id``, are taken to be harmless."""
+    if PERSONAL_HEADING.search(cells.name):
+        return True
+    if cells.dtype.is_numeric():
+        return False
+    looks_personal = cells.cast(pl.String).str.contains(_PERSONAL_CELL).any()
+    return looks_personal or not is_named_as_id(cells.name)

@@ -1,0 +1,278 @@
+"""A score with its interval, its baseline and the predictions behind it."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from nearkin.core import scores
+from nearkin.core.labels import unite_classes
+from nearkin.core.scores import RowWeights
+from nearkin.evaluation.confidence import is_clearly_positive, root_mean_interval, share_interval
+from nearkin.evaluation.cost_score import Cost
+from nearkin.evaluation.ranking import rank
+from nearkin.messages import Message, Splitting
+
+#: A larger confusion matrix is too big to read or to print as JSON.
+_MOST_CONFUSED_CLASSES = 200
+
+
+class ClassScore(NamedTuple):
+    """How well one class is found: its ``recall``, with its 95% ``interval``, and ``precision``."""
+
+    label: Any
+    n_rows: int
+    recall: float  # the share of this class's rows that were found
+    interval: tuple[float, float]  # of the recall
+    precision: float | None  # the share of its predictions that were right, if there were any
+
+
+class Mistake(NamedTuple):
+    """A bad prediction, with the nearest neighbours in the model that made it."""
+
+    row: int
+    actual: Any
+    predicted: Any
+    confidence: float | None
+    neighbors: np.ndarray
+    distances: np.ndarray
+    shares: np.ndarray  # of the vote
+
+
+class Predictions(NamedTuple):
+    """What a model said about rows that it had not seen."""
+
+    rows: np.ndarray
+    actual: np.ndarray
+    predicted: np.ndarray
+    confidence: np.ndarray | None  # the winner's share of the vote
+    guessed: np.ndarray  # the baseline's answers
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    """How well a model does on rows that had no part in making it. ``print`` gives the gist.
+
+    Attributes
+    ----------
+    name, value, interval
+        ``"accuracy"`` or ``"RMSE"``, with its 95% interval.
+    baseline, baseline_name
+        The same measure for always answering the training rows' commonest class, or their mean.
+    method : str
+        Which rows were scored.
+    n_rows : int
+        How many there were.
+    notes : list of str
+        What deserves a look, such as labels that the model never saw.
+    shuffled : float or None
+        If later rows were predicted from earlier ones, the same measure by shuffled folds.
+    others : dict
+        Balanced accuracy; or R², the mean absolute error and, if all values are above 0, the mean
+        absolute percentage error (``"MAPE"``, as a share).
+    auc, log_loss : float or None
+        Of a classifier. The AUC is the mean over classes of each against the rest.
+    cost : Cost or None
+        If the model has costs: their mean per row, by which ``standing`` then goes.
+    coverage : float or None
+        The share of the values that lay within their 90% prediction intervals, ``bounds``.
+    standing : str
+        Against the baseline: ``"better"``, ``"unclear"``, ``"worse"``, or ``"ranks"`` where the
+        accuracy is no better but the AUC is clearly above a half, as is usual with a rare class.
+    per_class : list of ClassScore
+    labels, confusion
+        Counts of actual (rows) against predicted (columns) labels; None beyond 200 classes.
+    rows, actual, predicted, confidence : ndarray
+        The predictions; ``rows`` are positions in the table.
+    weights : ndarray or None
+        The rows' sample weights, by which they count in every share and mean.
+    proba : ndarray or None
+        Each row's probabilities, in the order of ``labels``.
+    mistakes : list of Mistake
+        The surest wrong answers or the largest errors, worst first.
+    """
+
+    task: str
+    name: str
+    value: float
+    interval: tuple[float, float]
+    baseline: float
+    baseline_name: str
+    others: dict[str, float]
+    rows: np.ndarray = field(repr=False)
+    actual: np.ndarray = field(repr=False)
+    predicted: np.ndarray = field(repr=False)
+    confidence: np.ndarray | None = field(repr=False)
+    per_class: list[ClassScore] = field(default_factory=list, repr=False)
+    labels: list[Any] = field(default_factory=list, repr=False)
+    confusion: np.ndarray | None = field(default=None, repr=False)
+    mistakes: list[Mistake] = field(default_factory=list, repr=False)
+    splitting: Message = field(default_factory=Splitting.NONE)
+    remarks: list[Message] = field(default_factory=list)
+    shuffled: float | None = None
+    proba: np.ndarray | None = field(default=None, repr=False)
+    auc: float | None = None
+    log_loss: float | None = None
+    ranks_above_chance: bool = field(default=False, repr=False)
+    errs_less: bool = field(default=False, repr=False)  # than the baseline, row by row
+    cost: Cost | None = field(default=None, repr=False)
+    bounds: np.ndarray | None = field(default=None, repr=False)
+    weights: np.ndarray | None = field(default=None, repr=False)
+    groups: np.ndarray | None = field(default=None, repr=False)  # of all the table's rows
+
+    @property
+    def method(self) -> str:
+        return str(self.splitting)
+
+    @property
+    def notes(self) -> list[str]:
+        return list(map(str, self.remarks))
+
+    @property
+    def are_held(self) -> np.ndarray:
+        """For each scored row, whether its value lay within its ``bounds``."""
+        assert self.bounds is not None
+        return (self.bounds[:, 0] <= self.actual) & (self.actual <= self.bounds[:, 1])
+
+    @property
+    def coverage(self) -> float | None:
+        return None if self.bounds is None else float(np.average(self.are_held, 0, self.weights))
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.rows)
+
+    @property
+    def standing(self) -> Literal["better", "ranks", "unclear", "worse"]:
+        gains = np.array(self.interval) - self.baseline
+        gains = gains if self.task == "classification" else -gains
+        gains = np.array(self.cost.saving) if self.cost else gains
+        if gains.min() > 0 or self.errs_less:
+            return "better"
+        return "ranks" if self.ranks_above_chance else "worse" if gains.max() < 0 else "unclear"
+
+    def __str__(self) -> str:
+        style = ".1%" if self.task == "classification" else ".4g"
+        low, high = self.interval
+        shuffled = "" if self.shuffled is None else f"; shuffled folds: {self.shuffled:{style}}"
+        cost = self.cost and (
+            f"cost per row {self.cost.value:.3g}, against {self.cost.baseline:.3g} for "
+            f"{self.cost.baseline_name}; "
+        )
+        return (cost or "") + (
+            f"{self.name} {self.value:{style}} (95% interval {low:{style}} to {high:{style}}), "
+            f"against {self.baseline:{style}} for {self.baseline_name}; "
+            f"tested on {self.method}{shuffled}"
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """The figures, without the predictions, ready for `json.dumps`."""
+        per_class = [
+            {**score._asdict(), "label": json_value(score.label), "interval": list(score.interval)}
+            for score in self.per_class
+        ]
+        return {
+            "task": self.task,
+            "name": self.name,
+            "value": json_value(self.value),
+            "interval": [json_value(end) for end in self.interval],
+            "baseline": json_value(self.baseline),
+            "baseline_name": self.baseline_name,
+            "n_rows": self.n_rows,
+            "method": self.method,
+            "shuffled": self.shuffled,
+            "others": {name: json_value(value) for name, value in self.others.items()},
+            **({"auc": self.auc, "log_loss": self.log_loss} if self.labels else {}),
+            **({"cost": self.cost.to_dict()} if self.cost else {}),
+            **({} if self.labels else {"coverage": self.coverage}),
+            "standing": self.standing,
+            "per_class": per_class,
+            "labels": [json_value(label) for label in self.labels],
+            "confusion": None if self.confusion is None else self.confusion.tolist(),
+            "notes": self.notes,
+        }
+
+
+def score_classes(held_out: Predictions, clusters: np.ndarray, weights: RowWeights = None) -> Score:
+    rows, actual, predicted, confidence, guessed = held_out
+    classes, (truth, answers, guesses) = unite_classes(actual, predicted, guessed)
+    labels = classes.tolist()
+    hits = truth == answers
+
+    n_predicted = np.bincount(answers, weights, len(labels))
+    n_found = np.bincount(truth, hits if weights is None else hits * weights, len(labels))
+    n_actual = np.bincount(truth, weights, len(labels))
+    members = np.split(np.argsort(truth), np.cumsum(np.bincount(truth, minlength=len(labels))))
+    per_class = [
+        ClassScore(
+            label,
+            len(its),
+            float(n_found[c] / n_actual[c]),
+            share_interval(hits[its], clusters[its], None if weights is None else weights[its]),
+            float(n_found[c] / n_predicted[c]) if n_predicted[c] else None,
+        )
+        for c, (label, its) in enumerate(zip(labels, members, strict=False))
+        if len(its)
+    ]
+    confusion = None
+    if len(labels) <= _MOST_CONFUSED_CLASSES:
+        confusion = scores.confusion(truth, answers, len(labels))
+    return Score(
+        "classification",
+        "accuracy",
+        scores.accuracy(truth, answers, weights),
+        share_interval(hits, clusters, weights),
+        scores.accuracy(truth, guesses, weights),
+        f"always answering {str(labels[guesses[0]])!r}",
+        {"balanced accuracy": float(np.mean([score.recall for score in per_class]))},
+        *(rows, actual, predicted, confidence),
+        per_class,
+        labels,
+        confusion,
+        weights=weights,
+    )
+
+
+def with_probabilities(
+    score: Score, classes: np.ndarray, proba: np.ndarray, clusters: np.ndarray
+) -> Score:
+    """Add what the probabilities tell. Their columns are the model's ``classes``."""
+    united, (truth, columns) = unite_classes(score.actual, classes)
+    shares = np.zeros((len(proba), len(united)))
+    shares[:, columns] = proba
+    auc, loss, beats_chance = rank(truth, shares, clusters, score.weights)
+    column_of = {label: column for column, label in enumerate(united.tolist())}
+    shown = shares[:, [column_of[label] for label in score.labels]]
+    return replace(score, proba=shown, auc=auc, log_loss=loss, ranks_above_chance=beats_chance)
+
+
+def score_values(held_out: Predictions, clusters: np.ndarray, weights: RowWeights = None) -> Score:
+    rows, actual, predicted, _, guessed = held_out
+    unit = scores.safe_unit(actual, predicted)
+    truth, values = actual[:, None] / unit, predicted[:, None] / unit
+    squares = scores.squared_errors(truth, values)[:, 0]
+    low, high = root_mean_interval(squares, clusters, weights)
+    gains = scores.squared_errors(truth, guessed[:, None] / unit)[:, 0] - squares
+    r2 = scores.r2(truth, values, weights)
+    others = {} if np.isnan(r2) else {"R²": r2}
+    others["MAE"] = unit * np.average(scores.absolute_errors(truth, values), 0, weights).item()
+    if actual.min() > 0:
+        others["MAPE"] = np.average(scores.relative_errors(truth, values), 0, weights).item()
+    return Score(
+        "regression",
+        "RMSE",
+        scores.rmse(actual, predicted, weights),
+        (unit * low, unit * high),
+        scores.rmse(actual, guessed, weights),
+        "always answering the mean",
+        others,
+        *(rows, actual, predicted, None),
+        errs_less=is_clearly_positive(gains, clusters, weights),
+        weights=weights,
+    )
+
+
+def json_value(value: Any) -> Any:
+    if isinstance(value, float) and not np.isfinite(value):
+        return None
+    return value if isinstance(value, str | int | float) else str(value)

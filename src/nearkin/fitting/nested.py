@@ -1,0 +1,168 @@
+"""Nested cross-validation: scoring a whole fit on rows that had no part in any of its choices."""
+
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from nearkin import training
+from nearkin.columns import spread
+from nearkin.core import Costs
+from nearkin.core.scores import rmse
+from nearkin.evaluation import Evaluator, Score, best_guess, for_final_model, next_period_interval
+from nearkin.fitting.selection import condensed, count_kept
+from nearkin.fitting.settings import Settings
+from nearkin.fitting.steps import fit
+from nearkin.fitting.tuner import Tuner
+from nearkin.messages import Message, Note, Splitting
+from nearkin.progress import Progress, no_progress
+from nearkin.spaces import count_axes
+from nearkin.tabular import TableRows, answer_columns, predictor_for
+from nearkin.training import Problem, Split
+
+#: With fewer rows, some fold would leave too few to choose a setting by.
+_FEWEST_ROWS = 4
+#: Fewer periods than this cannot show how much the score varies from one to the next.
+_FEWEST_PERIODS = 3
+#: Up to this many rows, every row is scored, at the cost of five fits. Beyond, one holdout is
+#: enough.
+_MOST_NESTED_ROWS = 5000
+#: With fewer groups than this, use five folds, since one holdout would have too few of them; but
+#: not for a table of more values than this, where five fits would take too long.
+_FEW_GROUPS, _MOST_NESTED_VALUES = 100, 2_000_000
+#: The holdout is as large as one fold, up to a size that gives accuracy to within a point.
+_TEST_SHARE, _MOST_TEST_ROWS = 0.2, 20_000
+
+
+def nested_score(
+    problem: Problem,
+    settings: Settings,
+    condense: float | None = None,
+    every_row: bool = False,
+    progress: Progress = no_progress,
+) -> Score:
+    """Repeat the whole fit without the rows to be scored. `nearkin.auto.honest_score` has more."""
+    whole, costs, n_jobs = problem.training, settings.costs, settings.n_jobs
+    y, counts, classes = (
+        whole.targets.as_given(),
+        whole.targets.sample_weight,
+        whole.targets.classes,
+    )
+    splits, splitting = _plan_tests(problem, settings.cv, every_row)
+    splitting = splitting if condense is None else Splitting.CONDENSED(splitting=splitting)
+    splits = training.without_weightless(splits, problem.weights, counts)
+    # Stratified folds all have nearly the table's own baseline. Their own would be biased low.
+    guess = best_guess(y, problem.classifying, counts)
+
+    evaluator = Evaluator(costs, classes, whole.groups)
+    for number, (train, test) in enumerate(splits):
+        train = np.sort(train)  # a splitter may rely on the table's order
+        part, advance = (
+            problem.remade(whole.take(train), train),
+            _within(progress, number, len(splits)),
+        )
+        if problem.timeline:  # the mean or the commonest class of the future is not known either
+            guess = best_guess(y[train], part.classifying, part.training.targets.sample_weight)
+        model = fit(part, replace(settings, cv=_cv_for_part(settings.cv, part)), advance)
+        if condense is not None:
+            n_kept = count_kept(model.core, condense, may_exceed=True)
+            model, chosen = condensed(model, n_kept, n_jobs, advance)
+            train = train[chosen]
+        fold_costs = costs and Costs(costs.among(classes[0], model.targets.classes[0]))
+        rows = TableRows(model, n_jobs, model.columns.copy_of(whole.table[test]))
+        evaluator.add(predictor_for(model, fold_costs, n_jobs), rows, y[test], test, train, guess)
+        del part, model, rows
+
+    if problem.timeline is None:
+        score = evaluator.score(problem.clusters, splitting, counts)
+        interval = for_final_model(score.value, score.interval, score.n_rows, score.task)
+        return replace(score, interval=interval, remarks=score.remarks + _on_long_tail(score))
+    # The rows of a period err together, and the next period will have its own luck.
+    periods = training.fold_numbers(problem, splits)
+    clusters = periods if len(splits) >= _FEWEST_PERIODS else problem.clusters
+    score = evaluator.score(clusters, splitting, counts)
+    low, high = next_period_interval(score.actual, score.predicted, periods[score.rows], score.task)
+    widest = min(low, score.interval[0]), max(high, score.interval[1])
+    answer = "commonest class" if problem.classifying else "mean"
+    return replace(
+        score,
+        baseline_name=f"answering the earlier rows' {answer}",
+        interval=for_final_model(score.value, widest, score.n_rows, score.task),
+        shuffled=None if condense else _shuffled_score(problem, settings),
+    )
+
+
+def scored_answers(score: Score, n_rows: int) -> pl.DataFrame:
+    """The predictions behind a score, in the order of its table. A row that has none is null."""
+    rows, first = np.unique(score.rows, return_index=True)
+    is_scored = np.isin(np.arange(n_rows), rows)
+    columns = answer_columns(score.predicted, score.proba, score.labels)
+    return pl.DataFrame({name: spread(cells[first], is_scored) for name, cells in columns.items()})
+
+
+def _plan_tests(problem: Problem, cv: Any, every_row: bool) -> tuple[list[Split], Message]:
+    n_rows, n_units = len(problem.order), training.count_units(problem)
+    if n_rows < _FEWEST_ROWS:
+        raise ValueError(f"An honest score takes at least {_FEWEST_ROWS} rows, not {n_rows}.")
+    if timeline := problem.timeline:
+        splits = [s for s in training.forward_folds(problem, timeline.times) if len(s.train) > 1]
+        if not splits:
+            raise ValueError(f"Too few rows come before the last {timeline.name!r} to learn from.")
+        most = None if every_row else _MOST_TEST_ROWS
+        periods = Splitting.PERIODS(n=len(splits), column=timeline.name)
+        return [Split(train, test[:most]) for train, test in splits], Splitting.NESTED(
+            splitting=periods
+        )
+    has_few_groups = n_units < _FEW_GROUPS and n_rows * count_axes(problem) <= _MOST_NESTED_VALUES
+    if training.gives_splits(cv) or n_rows <= _MOST_NESTED_ROWS or has_few_groups or every_row:
+        cv = cv if training.gives_splits(cv) else min(training.N_FOLDS, n_units)
+        validation = training.plan_validation(problem, cv)
+        return validation.splits, Splitting.NESTED(splitting=validation.splitting)
+    train, test = training.hold_out(problem, min(_TEST_SHARE, _MOST_TEST_ROWS / n_units))
+    test = test[:_MOST_TEST_ROWS]
+    rows = training.keeping_together(problem, Splitting.ROWS(n=len(test)))
+    return [Split(train, test)], Splitting.SET_APART(splitting=rows)
+
+
+def _cv_for_part(cv: Any, part: Problem) -> Any:
+    """The validation that was asked for, as far as part of the table allows it.
+
+    Given splits name rows of the whole table, and a splitter may need all of the table's groups.
+    """
+    if isinstance(cv, Integral):
+        return min(int(cv), training.count_units(part))
+    if isinstance(cv, list | tuple):
+        return None
+    if not training.gives_splits(cv):
+        return cv
+    try:
+        next(cv.split(part.cells, np.zeros(len(part.cells)), part.training.groups))
+    except ValueError:
+        return None
+    return cv
+
+
+def _on_long_tail(score: Score) -> list[Message]:
+    if score.task == "classification" or score.n_rows < 100 or score.value == 0:
+        return []
+    squares = np.sort(((score.actual - score.predicted) / score.value) ** 2)
+    are_few_decisive = squares[-(len(squares) // 50) :].sum() >= squares.sum() / 2
+    return [Note.LONG_TAIL()] if are_few_decisive else []
+
+
+def _shuffled_score(problem: Problem, settings: Settings) -> float:
+    """What tuning would claim if it took no notice of time."""
+    problem, y = replace(problem, timeline=None, weights=None), problem.training.targets.as_given()
+    tuning = Tuner(problem, training.plan_validation(problem, None), settings).compare()
+    curve = tuning.best_curve
+    value = float(curve.mean[curve.ks == tuning.best_k][0])
+    return value if problem.classifying else (1 - value) ** 0.5 * rmse(y, best_guess(y, False))
+
+
+def _within(progress: Progress, number: int, n_splits: int) -> Progress:
+    """Report an inner fit's progress as part of the whole."""
+    if n_splits == 1:
+        return lambda stage, done, total: progress(f"Scoring: {stage.lower()}", done, total)
+    return lambda _, done, total: progress("Scoring", number * total + done, n_splits * total)

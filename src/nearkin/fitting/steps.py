@@ -1,0 +1,88 @@
+"""The steps of a fit, in order.
+
+1. `columns.type_table` gives each column its kind, and parses its cells.
+2. `prepare` checks the targets, encodes the rows, and finds which rows depend on each other.
+3. `fit` chooses the settings by validation, and builds the model of all the rows.
+
+The first two are separate, so that a score and a fit of one table can share them.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from nearkin.columns import TypedTable
+from nearkin.core import NO_TARGETS
+from nearkin.core.inputs import check_radians
+from nearkin.fitting.dependence import with_dependence
+from nearkin.fitting.notes import take_notes
+from nearkin.fitting.settings import Settings
+from nearkin.fitting.text_choice import choose_texts
+from nearkin.fitting.tuner import Tuner
+from nearkin.progress import Progress, no_progress
+from nearkin.spaces import SpaceLearner
+from nearkin.tabular import Geometry, TableModel, Tuned, Tuning
+from nearkin.training import Problem, Training, make_problem, plan_validation, read_training
+
+
+def prepare(
+    table: TypedTable, y: Any, settings: Settings, groups: Any = None, sample_weight: Any = None
+) -> Problem:
+    training = read_training(
+        table, y, settings.classifying, groups, sample_weight, settings.class_weight
+    )
+    if settings.costs:
+        settings.costs.table(training.targets.classes)  # refuses bad costs before any tuning
+    return with_dependence(make_problem(training, settings.seed), settings)
+
+
+def fit(problem: Problem, settings: Settings, progress: Progress = no_progress) -> TableModel:
+    whole = problem.training
+    counted, problem, settings = _without_weightless_rows(problem, settings)
+    problem = choose_texts(problem, settings)
+    validation = plan_validation(problem, settings.cv)
+    tuned = Tuner(problem, validation, settings, progress).tune()
+    notes = take_notes(problem, tuned.tuning)
+
+    tuned = tuned.moved(np.arange(len(counted)), counted, whole.table.height)
+    columns, order = problem.training.columns, counted[problem.order]
+    table = columns.copy_of(whole.table)
+    return TableModel.of(
+        columns, table, whole.targets, tuned, whole.target_name, notes, settings.n_jobs, order
+    )
+
+
+def fit_without_target(
+    table: TypedTable, geometry: Geometry, k: int, n_jobs: int | None
+) -> tuple[TableModel, Problem]:
+    """A model that only searches, and its encoded rows. With no target, nothing can be tuned."""
+    problem = make_problem(
+        Training(table.columns, table.values, NO_TARGETS, None, None, []), Settings.of(False).seed
+    )
+    space = SpaceLearner(problem, problem.order).learn(geometry.scaling)
+    columns, tuned = problem.training.columns, Tuned(Tuning.of_given(geometry, k), space)
+    values = columns.copy_of(table.values)
+    model = TableModel.of(
+        columns, values, NO_TARGETS, tuned, None, table.notes, n_jobs, problem.order
+    )
+    if geometry.metric == "haversine":
+        check_radians(model.core.searcher.rows)
+    return model, problem
+
+
+def _without_weightless_rows(
+    problem: Problem, settings: Settings
+) -> tuple[np.ndarray, Problem, Settings]:
+    """The positions of the rows that have a weight, with the problem and settings of those alone.
+
+    A row of weight 0 has no say in anything. The model keeps it, so that others keep their numbers.
+    """
+    if problem.weights is None or problem.weights.all():
+        return np.arange(len(problem.order)), problem, settings
+    rows = np.flatnonzero(problem.weights)
+    if isinstance(settings.cv, list | tuple):
+        splits = ([np.flatnonzero(np.isin(rows, side)) for side in split] for split in settings.cv)
+        settings = replace(settings, cv=[split for split in splits if all(map(len, split))])
+    counted = make_problem(problem.training.take(rows), settings.seed)
+    return rows, with_dependence(counted, settings), settings

@@ -1,0 +1,178 @@
+"""Scoring every k and weighting of one geometry, with one neighbour search per trial."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from nearkin.core import Model, Queries, Rule, Targets
+from nearkin.core.inputs import check_radians
+from nearkin.core.scores import brier_losses, squared_errors
+from nearkin.methods.intervals import HeldOut, spreads_of
+from nearkin.scalings import SCALINGS
+from nearkin.spaces import SpaceLearner
+from nearkin.tabular import Curve, Geometry, Space, index_points, queries_in
+from nearkin.training import N_FOLDS, Problem
+
+
+class Trial(NamedTuple):
+    """Row numbers: the rows that a space is learned from, those to search, and those to predict."""
+
+    learned_from: np.ndarray
+    searched: np.ndarray
+    queries: np.ndarray
+    leave_one_out: bool  # the queries are the first searched rows, and each is left out in turn
+
+    @property
+    def largest_k(self) -> int:
+        return len(self.searched) - self.leave_one_out
+
+
+def join(trials: list[Trial]) -> Trial | None:
+    """One trial that does the work of all these in one space, if each leaves one row out."""
+    first, queries = trials[0], np.concatenate([trial.queries for trial in trials])
+    if not first.leave_one_out or not np.isin(queries, first.searched).all():
+        return None
+    searched = np.r_[queries, first.searched[~np.isin(first.searched, queries)]]
+    return Trial(first.learned_from, searched, queries, True)
+
+
+def learn_spaces(
+    problem: Problem, scalings: Iterable[str], trials: list[Trial]
+) -> dict[str, list[Space]]:
+    """For each scaling, a space for each trial, learned without the rows that the trial scores."""
+    spaces: dict[str, list[Space]] = {scaling: [] for scaling in scalings}
+    for trial in trials if spaces else []:
+        learner = SpaceLearner(problem, trial.learned_from)
+        for scaling, learned in spaces.items():
+            learned.append(learner.learn(scaling))
+    return spaces
+
+
+def quick_losses(
+    problem: Problem,
+    trials: list[Trial],
+    spaces: dict[str, list[Space]],
+    ks: Iterable[int],
+    weighting: str,
+    n_jobs: int | None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The scored rows, and their weighted losses under the best of a few spaces and ks."""
+    largest = min(trial.largest_k for trial in trials)
+    rules = [Rule(k, weighting) for k in sorted({min(k, largest) for k in ks})]
+    losses = np.vstack(
+        [
+            run_trials(problem, Geometry(scaling, "minkowski", 2), rules, trials, learned, n_jobs)[
+                1
+            ]
+            for scaling, learned in spaces.items()
+        ]
+    )
+    rows = np.concatenate([trial.queries for trial in trials])
+    losses *= 1 if problem.weights is None else problem.weights[rows]
+    return rows, losses[losses.sum(axis=1).argmin()]
+
+
+def run_trials(
+    problem: Problem,
+    geometry: Geometry,
+    rules: list[Rule],
+    trials: list[Trial],
+    spaces: list[Space],
+    n_jobs: int | None,
+) -> np.ndarray:
+    """Of shape (2, n_rules, n_queries): whether each rule is right on each query, and its loss."""
+    results = []
+    for trial, space in zip(trials, spaces, strict=True):
+        model, queries = _search_of(problem, problem.targets, geometry, trial, space, n_jobs)
+        results.append(run_trial(model, queries, problem.targets[trial.queries], rules, n_jobs))
+        del model
+    return np.concatenate(results, axis=2)
+
+
+def hold_out_errors(
+    problem: Problem,
+    geometry: Geometry,
+    rule: Rule,
+    trials: list[Trial],
+    spaces: list[Space],
+    n_jobs: int | None,
+) -> HeldOut:
+    """A regression's predictions in the trials, from which its intervals are made."""
+    parts, values = [], problem.training.targets.values[:, 0]
+    for trial, space in zip(trials, spaces, strict=True):
+        if trial.leave_one_out and SCALINGS[geometry.scaling].is_learned:
+            # Rows that shaped a space agree more with their neighbours than others do. Only such
+            # rows vote on a new one, so only they may vote here.
+            voters = trial.searched[np.isin(trial.searched, trial.learned_from)]
+            trial = trial._replace(searched=voters, leave_one_out=False) if len(voters) else trial
+        model, queries = _search_of(problem, values, geometry, trial, space, n_jobs)
+        fitting = rule._replace(k=min(rule.k, trial.largest_k))
+        parts.append(spreads_of(model).measure(queries, fitting, n_jobs))
+        del model
+    rows = np.concatenate([trial.queries for trial in trials])
+    weights = np.ones(len(rows)) if problem.weights is None else problem.weights[rows]
+    return HeldOut.of(*np.hstack(parts), values[rows], weights, rows)
+
+
+def _search_of(
+    problem: Problem,
+    y: np.ndarray,
+    geometry: Geometry,
+    trial: Trial,
+    space: Space,
+    n_jobs: int | None,
+) -> tuple[Model, Queries]:
+    """The model of a trial's searched rows, and its queries."""
+    rows, encoding, cells = trial.searched, problem.encoding, problem.cells
+    searched = queries_in(space, encoding, cells, n_jobs, rows)
+    if geometry.metric == "haversine":
+        check_radians(searched.points)
+    targets = Targets.read(y[rows], len(rows), problem.classifying, problem.weights_of(rows))
+    model = index_points(searched, targets, geometry, n_jobs)
+    del searched
+    if trial.leave_one_out:
+        return model, model.searcher.left_out(np.arange(len(trial.queries)))
+    return model, queries_in(space, encoding, cells, n_jobs, trial.queries)
+
+
+def run_trial(
+    model: Model, queries: Queries, actual: np.ndarray, rules: list[Rule], n_jobs: int | None
+) -> np.ndarray:
+    """`run_trials` for one fitted model."""
+    hits, losses = results = np.zeros((2, len(rules), len(actual)))
+    for near, (votes,) in model.vote(queries, rules, "tallies", n_jobs):
+        which, truth = near.queries, actual[near.queries]
+        if model.targets.classes:
+            (classes,) = model.targets.classes
+            hits[:, which] = classes[votes.winners] == truth
+            losses[:, which] = brier_losses(truth, votes.tallies, classes)
+        else:
+            losses[:, which] = squared_errors(truth, votes.tallies[:, :, 0])
+    return results
+
+
+def as_curves(
+    geometry: Geometry,
+    rules: list[Rule],
+    scores: np.ndarray,
+    losses: np.ndarray,
+    sizes: list[int],
+    row_weights: np.ndarray | None = None,
+) -> list[Curve]:
+    """A curve per weighting, from figures of shape (n_rules, n_queries) in folds of these sizes."""
+    if len(sizes) == 1:  # cut it up, to show how much the scores vary
+        sizes = [len(part) for part in np.array_split(losses[0], min(N_FOLDS, sizes[0]))]
+    counts = np.array(sizes)
+    starts = np.cumsum(counts) - counts
+    each = np.ones(counts.sum()) if row_weights is None else row_weights
+    scores, losses = (
+        (np.add.reduceat(figures * each, starts, axis=1) / np.add.reduceat(each, starts)).T
+        for figures in (scores, losses)
+    )
+    ks, weightings = np.array([r.k for r in rules], np.int64), np.array([r.weights for r in rules])
+    masks = {str(name): weightings == name for name in dict.fromkeys(weightings)}
+    return [
+        Curve(*geometry, name, ks[mask], scores[:, mask], losses[:, mask], counts)
+        for name, mask in masks.items()
+    ]

@@ -1,0 +1,228 @@
+"""Choosing the space, the metric, the weighting and k.
+
+Every geometry is tried under all rules at once. While the best k is at the end of its range, the
+range is widened. On a large table only a sample of rows is scored, at first among a sample of
+the others; the best geometries then meet all rows, because the best k grows with their number.
+"""
+
+import numpy as np
+
+from nearkin.core import Rule
+from nearkin.fitting.settings import Settings
+from nearkin.fitting.trials import Trial, as_curves, hold_out_errors, join, learn_spaces, run_trials
+from nearkin.messages import Splitting
+from nearkin.progress import Progress, no_progress
+from nearkin.scalings import SCALINGS
+from nearkin.spaces import LAYOUTS, BoostedSpaces, Layout, SpaceLearner, count_axes
+from nearkin.tabular import Curve, Geometry, Space, Tuned, Tuning, best_of, first_least
+from nearkin.training import N_FOLDS, Problem, Split, Validation
+
+#: A vote of more neighbours is slow, and hardly differs from one of these.
+_WIDEST_K = 1600
+#: Of the ks that are asked for, this many are all tried. Trying all of more would cost k squared.
+_EVERY_K = 100
+#: The geometries that go on from the sample to all rows. The second guards against a lucky sample.
+_N_FINALISTS = 2
+#: If a column is matched, a sample has this many rows for each value, so that enough can vote.
+_ROWS_PER_KEY = 50
+#: The rows that are scored: enough to tell settings apart, and no more.
+_MOST_QUERIES, _FEWEST_QUERIES = 6000, 1000
+#: The rows of the sample in which the geometries first compete.
+_MOST_SEARCHED, _FEWEST_SEARCHED = 20_000, 3000
+#: The differences between coordinates that one geometry may compute: on the sample, and on all
+#: rows.
+_FIRST_WORK, _FINAL_WORK = 4e9, 6e10
+#: Copies agree if their targets differ by less than this share of what other rows' do.
+_AGREEMENT = 0.5
+
+
+class Tuner:
+    """One search among the settings. `tune` gives the result, and `compare` only the curves."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        validation: Validation,
+        settings: Settings,
+        progress: Progress = no_progress,
+    ) -> None:
+        self._problem, self._validation, self._settings = problem, validation, settings
+        self._n_jobs, self._progress = settings.n_jobs, progress
+        self._weightings = settings.weightings or _usual_weightings(problem)
+        self._whole = SpaceLearner(problem, problem.order)
+        self._boosted = BoostedSpaces(problem, validation.splits, settings.n_jobs)
+        self._layouts: dict[Geometry, Layout] = {}  # the one chosen for each boosted geometry
+        self._trials: list[Trial] = []  # of the last run
+        self._spaces: dict[Geometry, list[Space]] = {}  # of each of those trials
+
+    def tune(self) -> Tuned:
+        """Compare the settings, and learn the winning space from all rows."""
+        tuning, problem, held_out = self.compare(), self._problem, None
+        geometry, rule = tuning.best_curve.geometry, Rule(tuning.best_k, tuning.best_curve.weights)
+        if not problem.classifying:
+            spaces = self._spaces[geometry]
+            held_out = hold_out_errors(problem, geometry, rule, self._trials, spaces, self._n_jobs)
+        if geometry in self._layouts:
+            return Tuned(
+                tuning, *self._boosted.final(self._whole, self._layouts[geometry]), held_out
+            )
+        return Tuned(tuning, self._whole.learn(geometry.scaling), None, held_out)
+
+    def compare(self) -> Tuning:
+        """Score every setting. On a large table, only the best of a first round meet all rows."""
+        problem, validation, geometries = self._problem, self._validation, self._settings.geometries
+        n_rows, n_axes, n_sampled = len(problem.order), count_axes(problem), self._sample_size()
+        if n_rows > n_sampled and len(geometries) > _N_FINALISTS:
+            trials = _plan_trials(problem, validation, n_sampled, _FIRST_WORK / n_axes)
+            on_sample = self._run(geometries, trials, "Comparing spaces on a sample")
+            ranked = sorted(on_sample, key=lambda geometry: best_of(on_sample[geometry]).loss.min())
+            geometries = ranked[:_N_FINALISTS]
+        work = _FINAL_WORK if n_rows > n_sampled else _FIRST_WORK
+        trials = _plan_trials(problem, validation, n_rows, work / n_axes)
+        results = self._run(geometries, trials, "Choosing the settings")
+
+        n_scored, splitting = sum(len(trial.queries) for trial in trials), validation.splitting
+        if n_scored < sum(len(split.test) for split in validation.splits):
+            splitting = Splitting.SAMPLED(splitting=splitting, n=n_scored)
+        curves = [curve for curves in results.values() for curve in curves]
+        best = best_of(curves)
+        return Tuning(curves, curves.index(best), best.best_k, problem.classifying, splitting)
+
+    def _sample_size(self) -> int:
+        """The rows that are searched in the first round."""
+        encoding = self._problem.encoding
+        affordable = np.sqrt(_FIRST_WORK / count_axes(self._problem)) * 2
+        n_keys = (
+            0
+            if encoding.key_field is None
+            else len(encoding.category_of(encoding.key_field).levels)
+        )
+        needed = max(2 * max(self._settings.ks, default=0), _ROWS_PER_KEY * n_keys)
+        return max(int(np.clip(affordable, _FEWEST_SEARCHED, _MOST_SEARCHED)), needed)
+
+    def _run(
+        self, geometries: list[Geometry], trials: list[Trial], stage: str
+    ) -> dict[Geometry, list[Curve]]:
+        """The curves of each geometry. The best one gets more ks while its loss still falls."""
+        limit = min(trial.largest_k for trial in trials)
+        given, results = self._given_ks(limit), {}
+        learned = self._learn_spaces({g.scaling for g in geometries} - {"boosted"}, trials)
+        self._trials = trials
+        spaces = self._spaces = {g: learned[g.scaling] for g in geometries if g.scaling in learned}
+        for done, geometry in enumerate(geometries):
+            self._progress(stage, done, len(geometries))
+            ks = given or _ks_up_to(min(SCALINGS[geometry.scaling].first_largest_k, limit))
+            if geometry in spaces:
+                results[geometry] = self._score(geometry, ks, trials, spaces[geometry])
+            else:
+                results[geometry], spaces[geometry] = self._best_layout(geometry, ks, trials)
+        while not self._settings.ks:
+            best = best_of([curve for curves in results.values() for curve in curves])
+            if not best.needs_larger_k or best.ks[-1] >= min(limit, _WIDEST_K):
+                break
+            geometry = best.geometry
+            ks = _ks_up_to(min(4 * best.ks[-1], limit, _WIDEST_K))
+            results[geometry] = self._score(geometry, ks, trials, spaces[geometry])
+        self._progress(stage, len(geometries), len(geometries))
+        return results
+
+    def _best_layout(
+        self, geometry: Geometry, ks: list[int], trials: list[Trial]
+    ) -> tuple[list[Curve], list[Space]]:
+        """Score the boosted space in each layout, unless an earlier run has chosen one."""
+        layouts = [self._layouts[geometry]] if geometry in self._layouts else LAYOUTS
+        spaces = [self._boosted.of_splits(layout, len(trials)) for layout in layouts]
+        curves = [self._score(geometry, ks, trials, each) for each in spaces]
+        best = first_least(np.array([best_of(each).loss.min() for each in curves]))
+        self._layouts[geometry] = layouts[best]
+        return curves[best], spaces[best]
+
+    def _given_ks(self, limit: int) -> list[int]:
+        given = self._settings.ks
+        if given and given[0] > limit:
+            raise ValueError(
+                f"k = {given[0]} is too large: validation leaves only {limit} rows to vote."
+            )
+        return _thinned([k for k in given if k <= limit])
+
+    def _learn_spaces(self, scalings: set[str], trials: list[Trial]) -> dict[str, list[Space]]:
+        """For each scaling, the space of each trial."""
+        learned = {scaling for scaling in scalings if SCALINGS[scaling].is_learned}
+        plain = {s: [self._whole.learn(s)] * len(trials) for s in scalings - learned}
+        return plain | learn_spaces(self._problem, learned, trials)
+
+    def _score(
+        self, geometry: Geometry, ks: list[int], trials: list[Trial], spaces: list[Space]
+    ) -> list[Curve]:
+        problem = self._problem
+        rules = [Rule(k, weights) for k in ks for weights in self._weightings]
+        sizes = [len(trial.queries) for trial in trials]
+        row_weights = problem.weights_of(np.concatenate([trial.queries for trial in trials]))
+        if not SCALINGS[geometry.scaling].is_learned and (joint := join(trials)):
+            trials, spaces = [joint], spaces[:1]
+        hits, losses = run_trials(problem, geometry, rules, trials, spaces, self._n_jobs)
+        return as_curves(
+            geometry, rules, hits if problem.classifying else 1 - losses, losses, sizes, row_weights
+        )
+
+
+def _plan_trials(
+    problem: Problem, validation: Validation, n_searched: int, n_pairs: float
+) -> list[Trial]:
+    """A trial for each split, cut to about this many searched rows and pairs of rows in all."""
+    n_rows = len(problem.order)
+    n_queries = int(np.clip(n_pairs / min(n_searched, n_rows), _FEWEST_QUERIES, _MOST_QUERIES))
+    splits = validation.splits
+    if validation.leave_one_out and n_queries * N_FOLDS <= n_rows:
+        # So few rows are scored that one space can be learned without them all.
+        train, test = splits[0]
+        splits = [Split(np.r_[train, test[n_queries:]], test[:n_queries])]
+    trials = []
+    for train, test in splits:
+        n_each = max(n_queries // len(splits), 1)
+        queries = test[:n_each]
+        searched = np.r_[queries, train, test[n_each:]] if validation.leave_one_out else train
+        searched = searched[: max(n_searched, n_each + 1)]
+        trials.append(Trial(train, searched, queries, validation.leave_one_out))
+    return trials
+
+
+def _usual_weightings(problem: Problem) -> list[str]:
+    """The weightings that are tried unasked, the simplest first.
+
+    Validation keeps copies apart, so it cannot see that a new row is best answered by its own copy.
+    Where copies agree, the one weighting is that which gives a near row most say.
+    """
+    if _copies_agree(problem):
+        return ["shepard2"]
+    return ["uniform", "distance", "shepard", "shepard2"]
+
+
+def _copies_agree(problem: Problem) -> bool:
+    """Whether a copy's target is clearly nearer to its original's than to another copy's."""
+    if problem.copies is None:
+        return False
+    targets, groups = problem.targets[problem.order], problem.copies[problem.order]
+    originals = np.unique(groups, return_index=True)[1][groups]
+    is_copy = originals != np.arange(len(groups))
+    copied = targets[is_copy]
+    errors = np.abs([targets[originals[is_copy]] - copied, np.roll(copied, 1) - copied])
+    to_original, to_other = (np.sign(errors) if problem.classifying else errors).sum(axis=1)
+    return bool(to_original < _AGREEMENT * to_other)
+
+
+def _thinned(ks: list[int]) -> list[int]:
+    """The first ks, the last, and steps of a sixteenth between them."""
+    kept = ks[:_EVERY_K]
+    for k in ks[_EVERY_K:]:
+        if 16 * k >= 17 * kept[-1] or k == ks[-1]:
+            kept.append(k)
+    return kept
+
+
+def _ks_up_to(largest: int) -> list[int]:
+    """Every k up to 12, then steps of a sixth, and from 50 a third: nearer ks hardly differ."""
+    ks = [1]
+    while ks[-1] < largest:
+        ks.append(min(ks[-1] + max(ks[-1] // (6 if ks[-1] < 50 else 3), 1), int(largest)))
+    return ks

@@ -1,0 +1,194 @@
+"""What a model records in order to say it later: a kind of message, and its named fields.
+
+A `Message` is data. It can be compared and saved, and is put into words only when it is shown, so
+rewording one changes no model. The names of the kinds and of their fields are part of the model
+file.
+
+A wording is a format string, or a singular and a plural one that the field ``n`` chooses between.
+A field that is a list is written as ``a, b and c``, in at most as many parts as its format says.
+"""
+
+from dataclasses import dataclass
+from enum import Enum
+from string import Formatter
+from typing import Any
+
+from nearkin.text import listing
+
+
+class Wording(Enum):
+    """A set of kinds of message. Call one of them with its fields to make a `Message`."""
+
+    def __call__(self, **fields: Any) -> "Message":
+        return Message(self, fields)
+
+
+@dataclass(frozen=True)
+class Message:
+    kind: Wording
+    fields: dict[str, Any]
+
+    def __str__(self) -> str:
+        wording = self.kind.value
+        if isinstance(wording, tuple):
+            wording = wording[self.fields["n"] != 1]
+        return _ListFormatter().format(wording, **self.fields)
+
+
+class _ListFormatter(Formatter):
+    def convert_field(self, value: Any, conversion: str | None) -> Any:
+        convert = super().convert_field
+        if isinstance(value, list):
+            return [convert(item, conversion) for item in value]
+        return convert(value, conversion)
+
+    def format_field(self, value: Any, format_spec: str) -> str:
+        if isinstance(value, list):
+            return listing(map(str, value), int(format_spec or 6))
+        return format(value, format_spec)
+
+
+class Reason(Wording):
+    """Why a column has its role."""
+
+    GIVEN = "as you said"
+    GIVEN_TIME = "orders the rows in time, as you said"
+    WHOLE_NUMBERS = "whole numbers"
+    CATEGORIES = "{n:,} categories"
+    CATEGORIES_IN_ORDER = "{n:,} categories in order"
+    CODES = "{n:,} codes"
+    TICK_BOX = "either one value or empty, like a tick box"
+    LISTS = "lists of {n:,} number", "lists of {n:,} numbers"
+    NO_EMBEDDING = "no embedding: a cell {problem}"
+    UNTESTED_TEXT = "free text"
+    ONLY_TEXT = "free text, and no other column is in use"
+    HELPFUL_TEXT = "free text, which improves the score"
+    UNHELPFUL_TEXT = "free text, which does not improve the score"
+    PERSONAL_TEXT = "text that may be names or addresses"
+    NAMED_UNIQUE = "named as an id, and different in every row"
+    NAMED_REPEATING = "named as an id, with {n:,} different values"
+    SERIAL_UNIQUE = "serial numbers, different in every row"
+    SERIAL_REPEATING = "serial numbers"
+    UNIQUE = "different in every row"
+    NEARLY_UNIQUE = "different in nearly every row"
+    LAST_RESORT = "like an id, but no other column can be used"
+    SAVED_INDEX = "the saved index of a data frame"
+    NOT_PLAIN = "its cells are not plain values"
+    EMPTY = "every cell is empty"
+    ONE_VALUE = "it has only one value"
+
+
+class ListFault(Wording):
+    """What keeps a cell from being an embedding. Each follows the cell as its subject."""
+
+    EMPTY = "is empty, like every other cell of this embedding"
+    LENGTH = (
+        "has {n:,} number, where the column has {length:,}",
+        "has {n:,} numbers, where the column has {length:,}",
+    )
+    NOT_FINITE = "has a missing or infinite number"
+    NOT_A_LIST = "is not a list of numbers"
+    CUT_SHORT = "is not a whole list of numbers"
+
+
+class Splitting(Wording):
+    """Which rows were scored, in tuning or in a score."""
+
+    NONE = "no validation"
+    LEAVE_ONE_OUT = "leave-one-out"
+    FOLDS = "{n} folds"
+    TWO_PARTS = "two parts"
+    ROWS = "{n:,} row", "{n:,} rows"
+    GIVEN = "{n} given split", "{n} given splits"
+    BY_SPLITTER = "{n} split by {splitter}", "{n} splits by {splitter}"
+    PERIODS = (
+        "{n} period of {column!r}, predicted from earlier rows",
+        "{n} periods of {column!r}, predicted from earlier rows",
+    )
+    WHILE_CONDENSING = "{n:,} rows that were left out while condensing"
+    WHOLE_GROUPS = "{splitting} of whole groups"
+    COPIES_TOGETHER = "{splitting} that keep copies together"
+    SAMPLED = "{splitting}, on a sample of {n:,} rows"
+    NESTED = "{splitting}, with the settings chosen anew in each"
+    SET_APART = "{splitting}, set apart before any choice"
+    CONDENSED = "{splitting}, and then condensed"
+
+
+class Note(Wording):
+    """What deserves a look in the training rows, or in a score."""
+
+    TEXT = "{text}"  # already in words, as older model files hold it
+    RESPELLED = "In column {column!r}, read {changes}."
+    RESPELLING = "{rare!r} as {usual!r}"
+    MARKER_CLASS = (
+        "The label {label!r} ({n:,} row) counts as a class. If it stands for a missing answer, "
+        "leave out that row.",
+        "The label {label!r} ({n:,} rows) counts as a class. If it stands for a missing answer, "
+        "leave out those rows.",
+    )
+    ONE_CLASS = "There is only one class, {label!r:.60}, so it is always predicted."
+    RARE_CLASSES = (
+        "Too few rows to learn or to score well: class {classes:11}.",
+        "Too few rows to learn or to score well: classes {classes:11}.",
+    )
+    CLASS_SIZE = "{label!r:.60} ({n:,} row)", "{label!r:.60} ({n:,} rows)"
+    SIMILAR_LABELS = "{labels!r} look alike, but count as different classes."
+    RESTATED_TARGET = (
+        "Column {column!r} gives the target away. If it is not known for new rows, ignore it: "
+        "otherwise the score will not hold for them."
+    )
+    COPIES = (
+        "{n:,} rows are copies or near copies of others. They all vote, but validation keeps each "
+        "with its original, which would otherwise give away the answer."
+    )
+    DRIFT = (
+        "The data drifts along {column!r}, so later rows were predicted from earlier ones, in "
+        "tuning and in the score. If new rows will not be later ones, ask for shuffled folds: "
+        "--validation 5, or cv=5."
+    )
+    REPEATED_ID = (
+        "Several rows share each {column!r}. If they belong together, as one person's do, make "
+        "that column the group: otherwise the score will not hold for new ones."
+    )
+    LARGEST_K = "The largest k tried, {k:,}, was the best. A larger one may do better."
+    SCORED_EMPTY = (
+        "Rows scored with the baseline's answer, because every cell that the model uses is empty: "
+        "{n:,}."
+    )
+    SCORED_UNMATCHED = (
+        "Rows scored with the baseline's answer, because no training row has the same {column!r}: "
+        "{n:,}."
+    )
+    SCORED_FAR = "Rows far from the training data: {n:,}."
+    SCORED_TRAINING_ROWS = (
+        "{n:,} of the rows equal a training row. If they are the training rows, this score says "
+        "little about new ones."
+    )
+    UNSEEN_LABELS = (
+        "Rows with a label that the model never saw count as wrong: {n:,} ({labels!r:10})."
+    )
+    LONG_TAIL = (
+        "The worst 2% of the rows make up most of the RMSE. Such errors are rare enough to be "
+        "missed, so take it as a lower estimate. The MAE is steadier."
+    )
+
+
+class Warned(Wording):
+    """The flags of a table's rows, summed up. ``rows`` names the first few of them."""
+
+    ROWS_IN_COLUMN = "{column!r} in {count:,} of {n:,} row", "{column!r} in {count:,} of {n:,} rows"
+    WITH_VALUES = "{column} ({values})"
+    UNSEEN = "Values that the model never saw, so trust these rows less: {columns:4}."
+    BLANK = "Empty cells where training had far fewer: {columns:4}."
+    SPARSE = "More empty cells than in training, so trust them less: {rows}."
+    FAR = "Far from the training data, so trust them less: {rows}."
+    STRAY = "Numbers far outside the training range: {columns:4}."
+    SHIFTED = "Mostly outside the training range, so check the unit: {columns:4}."
+    EMPTY = "No prediction for {rows}: every cell that the model uses is empty."
+    UNMATCHED = "No match for {rows}: no training row has the same {column!r}."
+    TRAINED = (
+        "{n:,} of {total} is in the training data. Such a row votes on itself, so its answer "
+        "looks better than a new row's would. {advice}",
+        "{n:,} of {total} are in the training data. Such a row votes on itself, so its answer "
+        "looks better than a new row's would. {advice}",
+    )

@@ -1,0 +1,18 @@
+"""The one path from a user's rows to their predictions and warnings, for any model.
+
+A `Predictor` is a fitted model with the rule that it votes by. Its `Rows` know the user's own
+columns, ids and units, which for an automatic model are not the matrix that is searched. `Flag` is
+a reason to distrust some predictions.
+"""
+
+from nearkin.prediction.flags import (
+    EMPTY_ROW,
+    Flag,
+    FlagCounts,
+    is_excess,
+    mask_of,
+    no_match,
+    row_warnings,
+)
+from nearkin.prediction.predictor import Assessment, Folds, Predictor, VoteSettings
+from nearkin.prediction.rows import Comparison, MatrixRows, Rows

@@ -1,0 +1,9 @@
+"""Learning a `Space`, which maps a row's fields to the point at which the row is searched for.
+
+``learning`` has a method for each space but the boosted one. It draws on ``statistics``, on
+``descent`` for the trained space, and on ``vector_scaling`` to treat each vector as one column.
+``boosted`` adds the margins of trees, which ``boosting`` trains on the bins from ``binning``.
+"""
+
+from nearkin.spaces.boosted import LAYOUTS, BoostedSpaces, Layout
+from nearkin.spaces.learning import SpaceLearner, count_axes

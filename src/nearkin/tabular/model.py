@@ -1,0 +1,97 @@
+"""The fitted model of a table."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from nearkin.columns import Columns
+from nearkin.core import Model, Schema, Targets
+from nearkin.messages import Message
+from nearkin.methods.domain import Domain, fit_domain
+from nearkin.methods.tails import Tails
+from nearkin.tabular.novelty import Novelty
+from nearkin.tabular.tuned import Tuned, index_points, queries_in
+
+
+@dataclass(frozen=True, eq=False)
+class TableModel:
+    """All that an automatic fit produces. It never changes, so threads can share it."""
+
+    columns: Columns
+    table: pl.DataFrame  # the training rows, as `Columns.read` gives them
+    tuned: Tuned
+    core: Model  # the same rows as points of the space, with their targets
+    domain: Domain
+    novelty: Novelty | None  # None flags no empty cell and no unseen category
+    target_name: str | None
+    notes: list[Message]
+    #: The part of a classifier's probabilities that comes from the classes' shares of all rows.
+    smoothing: float = 0.01
+
+    @classmethod
+    def of(
+        cls,
+        columns: Columns,
+        table: pl.DataFrame,
+        targets: Targets,
+        tuned: Tuned,
+        target_name: str | None,
+        notes: list[Message],
+        n_jobs: int | None,
+        order: np.ndarray | None = None,
+    ) -> Self:
+        """Index the rows, and measure what is usual among those that vote.
+
+        ``order`` is the voting rows, shuffled. The first of them are the sample that is measured.
+        """
+        core = index_table(columns, table, targets, tuned, n_jobs)
+        voting = table if targets.eligible is None else table.filter(targets.eligible)
+        domain = fit_domain(core.searcher, columns.encoding.encode_numbers(voting), order, n_jobs)
+        tails, novelty = measure_cells(columns, voting)
+        return cls(
+            columns, table, tuned, core, replace(domain, tails=tails), novelty, target_name, notes
+        )
+
+    @property
+    def targets(self) -> Targets:
+        return self.core.targets
+
+    @property
+    def schema(self) -> Schema:
+        """The columns that ``fit`` was given, as scikit-learn counts and names them."""
+        names = np.array(list(self.columns.by_name), dtype=object)
+        return Schema(len(names), names if self.columns.has_header else None)
+
+    def summary(self) -> dict[str, object]:
+        """What the fit decided, ready for `json.dumps`."""
+        rule = self.tuned.rule
+        return {
+            "task": "classification" if self.targets.classes else "regression",
+            "target": self.target_name,
+            "n_rows": self.table.height,
+            "columns": [column.to_dict() for column in self.columns.all],
+            "id_column": self.columns.id_name,
+            "settings": self.tuned.geometry.to_dict()
+            | {"weights": rule.weights, "n_neighbors": rule.k},
+            "tuning": self.tuned.tuning.to_dict(),
+            "notes": list(map(str, self.notes)),
+        }
+
+
+def index_table(
+    columns: Columns, table: pl.DataFrame, targets: Targets, tuned: Tuned, n_jobs: int | None
+) -> Model:
+    """The plain model of a table's rows, in the tuned space."""
+    rows = queries_in(tuned.space, columns.encoding, columns.encoding.encode(table), n_jobs)
+    return index_points(rows, targets, tuned.geometry, n_jobs)
+
+
+def measure_cells(columns: Columns, table: pl.DataFrame) -> tuple[Tails | None, Novelty]:
+    """How extreme numbers get in these rows, and how often cells are empty or categories rare."""
+    encoding, tails = columns.encoding, None
+    if encoding.quantities:
+        are_times = np.array([column.is_time for column in encoding.quantities])
+        tails = Tails.of(encoding.encode_numbers(table), are_times)
+    return tails, Novelty.of(list(columns.used.values()), table)

@@ -1,0 +1,122 @@
+"""Changing a model's rows, while its space and its settings stay.
+
+Whatever quotes a removed row goes with it: its categories, its words and the fit's notes. What was
+averaged over many rows stays: centres, scales, weights, projections, trees and curves.
+"""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from nearkin.columns import Columns, as_known, as_series, check_polars_runs, read_y
+from nearkin.core import Costs, Targets
+from nearkin.core.inputs import check_row_numbers
+from nearkin.tables import Spelling, as_text
+from nearkin.tabular.model import TableModel
+from nearkin.text import count, inflect, quoted
+
+
+class NewRows(NamedTuple):
+    """Rows to add, read as the model's own were."""
+
+    table: pl.DataFrame
+    targets: Targets
+
+
+def read_new_rows(model: TableModel, X: Any, y: Any, sample_weight: Any) -> NewRows:
+    check_polars_runs()
+    columns, classes, table = model.columns, model.targets.classes, model.columns.read(X)
+    if table.height == 0:
+        raise ValueError("There are no rows to add.")
+    if columns.id_name not in (None, *table.columns) and not columns.id_is_index:
+        raise ValueError(f"The new rows lack the id column {columns.id_name!r}.")
+    y, _ = read_y(y, table.height, bool(classes), Spelling())
+    y = as_known(y, classes[0]) if classes else y
+    return NewRows(table, Targets.read(y, table.height, bool(classes), sample_weight))
+
+
+def rows_with_ids(model: TableModel, ids: Any) -> np.ndarray:
+    """The positions of the rows that have these ids. With no id column, ids are positions."""
+    if (name := model.columns.id_name) is None:
+        return check_row_numbers(ids, model.table.height)
+    ids = [ids] if isinstance(ids, str) or not np.iterable(ids) else list(ids)
+    wanted, known = as_text(as_series(ids, "ids")), as_text(model.table[name])
+    unknown = wanted.filter(~wanted.is_in(known.implode()).fill_null(False))
+    if len(unknown):
+        rows = inflect(len(unknown), "row")
+        raise ValueError(f"The model has no {rows} whose {name!r} is {quoted(unknown)}.")
+    return np.flatnonzero(known.is_in(wanted.implode()).fill_null(False).to_numpy())
+
+
+def updated(
+    model: TableModel,
+    removed: np.ndarray,
+    added: NewRows | None,
+    class_weight: Any,
+    costs: Costs | None,
+    n_jobs: int | None,
+) -> TableModel:
+    """The model without the rows at the positions ``removed``, and with the ``added`` ones."""
+    kept = np.delete(np.arange(model.table.height), removed)
+    columns, table, targets = model.columns, model.table[kept], model.targets
+    if added is not None:
+        _check_new_ids(columns, table, added.table)
+        table = pl.concat([table, added.table], how="diagonal_relaxed", rechunk=True)
+        columns = columns.replaced([c.grown(added.table[n]) for n, c in columns.used.items()])
+        targets = targets.followed_by(added.targets)
+    targets = targets.without(removed)
+    _check_enough(len(targets.values), model)
+    targets = targets.weighted(class_weight, more_may_come=True)
+    if targets.eligible is not None:
+        _check_enough(int(targets.eligible.sum()), model)
+    if costs:
+        costs.table(targets.classes)
+    return with_rows(replace(model, columns=columns), kept, table, targets, n_jobs)
+
+
+def with_rows(
+    model: TableModel, kept: np.ndarray, table: pl.DataFrame, targets: Targets, n_jobs: int | None
+) -> TableModel:
+    """The model of a ``table`` that starts with the old rows at the rising positions ``kept``."""
+    columns, notes = model.columns, model.notes
+    tuned = model.tuned.moved(kept, np.arange(len(kept)), table.height)
+    if len(kept) < model.table.height:
+        removed, encoding = (
+            model.table[np.delete(np.arange(model.table.height), kept)],
+            columns.encoding,
+        )
+        categories = {field: encoding.category_of(field) for field in encoding.code_fields}
+        tuned = tuned.forgetting({f: c.vacant_codes(table[c.name]) for f, c in categories.items()})
+        columns = columns.replaced(
+            [c.forgetting(removed[n], table[n]) for n, c in columns.used.items()]
+        )
+        notes = []
+    names = set(table.columns)
+    stored = (column for column in columns.all if column.name in names)
+    columns = columns.replaced([replace(c, n_missing=table[c.name].null_count()) for c in stored])
+    changed = TableModel.of(columns, table, targets, tuned, model.target_name, notes, n_jobs)
+    return replace(changed, smoothing=model.smoothing)
+
+
+def _check_enough(n_rows: int, model: TableModel) -> None:
+    if n_rows < (k := model.tuned.rule.k):
+        raise ValueError(
+            f"That would leave {count(n_rows, 'row')} to vote, and the model has k = {k:,}. Fit it "
+            "again instead."
+        )
+
+
+def _check_new_ids(columns: Columns, old: pl.DataFrame, new: pl.DataFrame) -> None:
+    """Where each row has an id of its own, an id that comes again means a row added twice."""
+    if columns.id_name is None or columns.id_is_index:
+        return
+    known, given = (as_text(table[columns.id_name]).drop_nulls() for table in (old, new))
+    again = given.filter(given.is_in(known.implode()) | given.is_duplicated())
+    if len(again) and known.is_unique().all():
+        ids = quoted(again.unique(maintain_order=True), 5)
+        raise ValueError(
+            f"Two rows would have the same {columns.id_name!r}: {ids}. To replace a row, remove "
+            "the old one."
+        )

@@ -1,0 +1,80 @@
+"""The arguments of ``fit``, checked."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from nearkin.columns import Columns, TypedTable, as_series, read_y
+from nearkin.core import Targets
+from nearkin.core.targets import check_any_weight
+from nearkin.messages import Message
+from nearkin.tables import CellError, as_text
+from nearkin.text import quoted
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """A table whose columns have their kinds, with its targets."""
+
+    columns: Columns
+    table: pl.DataFrame  # as `Columns.read` gives it
+    targets: Targets
+    groups: np.ndarray | None  # numbers from 0, if the user gave groups
+    target_name: str | None
+    notes: list[Message]  # on cells that were corrected
+
+    def take(self, rows: np.ndarray) -> Self:
+        """The rows at these rising positions, with only their classes. One group counts as none."""
+        groups = None if self.groups is None else _numbered(pl.Series(self.groups[rows]))
+        groups = groups if groups is not None and groups.any() else None
+        targets = self.targets.without(np.delete(np.arange(self.table.height), rows))
+        return replace(self, table=self.table[rows], targets=targets, groups=groups)
+
+
+def read_training(
+    table: TypedTable,
+    y: Any,
+    classifying: bool,
+    groups: Any = None,
+    sample_weight: Any = None,
+    class_weight: Any = None,
+) -> Training:
+    """Check the targets, the groups and the weights that go with a table."""
+    n_rows, name = table.values.height, getattr(y, "name", None)
+    y, corrections = read_y(y, n_rows, classifying, table.spelling)
+    targets = Targets.read(y, n_rows, classifying, sample_weight).weighted(class_weight)
+    if targets.eligible is not None:
+        check_any_weight(n_counted := int(targets.eligible.sum()))
+        if n_counted < 2:
+            raise ValueError("Choosing settings takes 2 rows or more with a weight above zero.")
+    given = table.groups + ([] if groups is None else [as_series(groups, "groups")])
+    return Training(
+        table.columns,
+        table.values,
+        targets,
+        _number_groups(given, n_rows) if given else None,
+        name if name and isinstance(name, str) else None,
+        table.notes + corrections,
+    )
+
+
+def _number_groups(given: list[pl.Series], n_rows: int) -> np.ndarray:
+    if len(given) > 1:
+        names = quoted(cells.name for cells in given)
+        raise ValueError(f"The groups are given more than once, by {names}. Keep one.")
+    cells = as_text(given[0])
+    if len(cells) != n_rows:
+        raise ValueError(f"groups has {len(cells)} values, but there are {n_rows} rows.")
+    if cells.has_nulls():
+        row = cells.is_null().arg_true()[0]
+        raise CellError(cells.name or "groups", row, "", "is empty, but every row needs a group")
+    numbers = _numbered(cells)
+    if not numbers.any():
+        raise ValueError("All rows are in one group, so none can be set apart for validation.")
+    return numbers
+
+
+def _numbered(groups: pl.Series) -> np.ndarray:
+    return as_text(groups).rank("dense").to_numpy().astype(np.int64) - 1

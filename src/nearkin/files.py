@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
+#: The systems' flags for a file's access list: DACL_SECURITY_INFORMATION and COPYFILE_ACL.
 _WINDOWS_DACL, _MACOS_ACL = 4, 1
 
 

@@ -45,9 +45,7 @@ def show_progress(report: Report | None = None) -> Iterator[None]:
     3 of 3
     """
     if report is None:
-        from rich.console import Console
-
-        with progress_bar(Console(stderr=True)) as draw, show_progress(partial(draw, "Searching")):
+        with progress_bar() as draw, show_progress(partial(draw, "Searching")):
             yield
         return
     token = _report.set(report)
@@ -62,20 +60,29 @@ def no_progress(*_: object) -> None:
 
 
 @contextmanager
-def progress_bar(console: "Console", hidden: bool = False) -> Iterator[Progress]:
-    """Show the current stage as a bar on a terminal or in a notebook, and remove it afterwards."""
-    from rich import progress
+def progress_bar(
+    console: "Console | None" = None, hidden: bool = False, stays: bool = False
+) -> Iterator[Progress]:
+    """Show the current stage as a bar on a terminal or in a notebook, and remove it afterwards.
 
+    A bar that ``stays`` is not removed, and its last state is also written to a file or a pipe.
+    """
+    from rich import progress
+    from rich.console import Console
+
+    console = console or Console(stderr=True)
+    if hidden or not (stays or console.is_terminal or console.is_jupyter):
+        yield no_progress
+        return
     with progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
         progress.TaskProgressColumn("{task.completed}/{task.total}"),
         progress.TimeElapsedColumn(),
         console=console,
-        transient=True,
+        transient=not stays,
         redirect_stdout=False,
         refresh_per_second=4,
-        disable=hidden or not (console.is_terminal or console.is_jupyter),
     ) as bar:
 
         def draw(stage: str, done: int, total: int) -> None:

@@ -184,4 +184,4 @@ def test_progress_bar(cv, capsys):
     search.set_params(verbose=1).fit(*lattice())
     shown = capsys.readouterr().err
     assert f"4 candidates x {search.n_splits_} splits" in shown
-    assert "100%" in shown
+    assert "{0}/{0}".format(4 * search.n_splits_) in shown

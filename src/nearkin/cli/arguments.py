@@ -34,6 +34,7 @@ ROLES = {
     "text": "measure as free text, and store it, whether or not that improves the score",
     "embedding": "measure as lists of numbers, all of one length",
 }
+#: Above any machine's cores, and low enough that a mistyped number exhausts nothing.
 _MOST_THREADS = 1024
 _DATA = "a CSV, text, Excel, Parquet, ARFF or LIBSVM file, or - for standard input"
 
@@ -209,7 +210,7 @@ def _explain(command: ArgumentParser) -> None:
         help="which row; the first below the header is 1",
     )
     add("--id", metavar="VALUE", help="which row, by the model's id column")
-    _add_show(command, "the most telling")
+    _add_show(command, "the most relevant")
     command.add_argument("--json", action="store_true", help="print JSON, for scripts")
 
 

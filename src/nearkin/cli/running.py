@@ -14,6 +14,7 @@ from importlib import import_module
 from nearkin.cli import streams
 from nearkin.cli.arguments import UsageError, build_parser
 
+#: The usual exit statuses. The last two are 128 plus the numbers of SIGINT and SIGPIPE.
 FAILED, MISTYPED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 
 

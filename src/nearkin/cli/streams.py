@@ -9,6 +9,7 @@ import sys
 from contextlib import suppress
 from typing import Any
 
+#: What Windows' GetConsoleOutputCP returns for each.
 _UTF_8, _NO_CONSOLE = 65001, 0
 
 

@@ -5,6 +5,7 @@ import re
 from argparse import ArgumentTypeError
 from collections.abc import Callable, Collection
 
+#: The largest k and the longest list of ks. Beyond either, the option was surely mistyped.
 MOST_K, _MOST_KS = 1_000_000, 1000
 
 

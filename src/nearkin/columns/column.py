@@ -22,6 +22,7 @@ from nearkin.tables import Format, Kind, parse
 #: no_vector  1 where the column's vector is missing
 FieldKind = Literal["number", "missing", "cycle", "binary", "code", "component", "no_vector"]
 
+_ATTRIBUTES = "name", "role", "reason", "n_missing", "private", "used"
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid)($|[\W_\d]))|[a-z\u4e00-\u9fff](Id|ID)$|^ID[A-Z]?[a-z\u4e00-\u9fff]"
     r"|[编編序学學工账帳卡单單证證]号|[編序學工帳卡單證]號"
@@ -86,9 +87,18 @@ class Column:
         return self.why is not None and self.why.kind in reasons
 
     def to_dict(self) -> dict[str, Any]:
-        """The attributes, ready for `json.dumps`."""
-        names = "name", "role", "reason", "n_missing", "private", "used"
-        return {name: getattr(self, name) for name in names}
+        """Give the attributes as plain values.
+
+        Returns
+        -------
+        dict
+            Ready for `json.dumps`.
+        """
+        return {name: getattr(self, name) for name in _ATTRIBUTES}
+
+    def __dir__(self) -> list[str]:
+        """Tab completion offers users the attributes, and not the steps of a fit."""
+        return [*_ATTRIBUTES, "to_dict"]
 
     def read(self, cells: pl.Series) -> pl.Series:
         """The values that a model keeps, from cells of any type. A missing value is null."""

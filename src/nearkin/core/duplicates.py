@@ -15,6 +15,7 @@ from nearkin.kernels.sparse import hash_sparse_rows
 SMALLEST_GROUP = 24
 #: Among fewer rows than this, listing equal rows is cheaper than looking for them.
 _FEWEST_ROWS = 512
+#: The values that are compared at a time, which bounds the memory.
 _VALUES_PER_PIECE = 1 << 20
 #: Long rows that differ in this many first bytes are not read to their ends.
 _FIRST_BYTES = 32

@@ -15,6 +15,7 @@ from nearkin.core.labels import unmasked
 from nearkin.core.matrices import Names, column_name
 from nearkin.index import Matrix
 
+#: float64 holds every integer up to this exactly.
 _EXACT_INTEGERS = 2**53
 #: A longer list or pandas frame is left to scikit-learn, so that it is never converted twice.
 _FEW_ROWS = 1000

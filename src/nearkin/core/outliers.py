@@ -17,7 +17,9 @@ def read_outlier_labels(given: Any, targets: Targets) -> list[Any] | None:
         return None
     if isinstance(given, str) and given == "most_frequent":
         weights = targets.sample_weight
-        return [classes[np.bincount(own, weights).argmax()] for classes, own in targets.outputs]
+        return [
+            classes[np.bincount(numbers, weights).argmax()] for classes, numbers in targets.outputs
+        ]
     n_outputs = len(targets.classes)
     labels = list(given) if np.ndim(given) else [given] * n_outputs
     if len(labels) != n_outputs:

@@ -112,8 +112,8 @@ class Searcher:
         for part in parts:
             self.duplicates = self.duplicates.followed_by(part.duplicates, self.n_rows)
             if not has_all_rows:
-                own = np.arange(part.n_points) if part.points is None else part.points
-                points.append(self.n_rows + own)
+                positions = np.arange(part.n_points) if part.points is None else part.points
+                points.append(self.n_rows + positions)
             self.n_rows += part.rows.shape[0]
         self.n_points = sum(part.n_points for part in parts)
         self.n_eligible = self.n_rows if eligible is None else int(np.count_nonzero(eligible))
@@ -153,8 +153,8 @@ class Searcher:
         while kept and (has_changed or kept[-1].rows.shape[0] <= max(2 * n_merged, _SHORTEST_PART)):
             merged.insert(0, kept.pop().rows)
             n_merged += merged[0].shape[0]
-        own = None if eligible is None else eligible[-n_merged:]
-        parts = [*kept, _Part.of(stack(merged), self.metric, own, n_jobs)]
+        of_merged = None if eligible is None else eligible[-n_merged:]
+        parts = [*kept, _Part.of(stack(merged), self.metric, of_merged, n_jobs)]
         return Searcher(parts, self.metric, self.params, eligible, self.names)._measured(n_jobs)
 
     def restricted(self, among: np.ndarray, n_jobs: int | None) -> "Searcher":

@@ -27,9 +27,9 @@ class Totals(NamedTuple):
         classes, counts = [], []
         for output in range(len(parts[0].classes)):
             united, numbers = labels.unite_classes(*(part.classes[output] for part in parts))
-            own = np.concatenate([part.counts[output] for part in parts])
+            of_parts = np.concatenate([part.counts[output] for part in parts])
             classes.append(united)
-            counts.append(np.bincount(np.concatenate(numbers), own).astype(np.int64))
+            counts.append(np.bincount(np.concatenate(numbers), of_parts).astype(np.int64))
         _, _, lightest, heaviest, largest = zip(*parts, strict=True)
         return cls(classes, counts, min(lightest), max(heaviest), max(largest))
 
@@ -54,7 +54,7 @@ class Targets:
         values, classes = given.reshape(n_rows, -1), []
         if classifying:
             numbered = [labels.number_classes(column) for column in values.T]
-            classes = [own for own, _ in numbered]
+            classes = [known for known, _ in numbered]
             values = np.column_stack([numbers.astype(np.int32) for _, numbers in numbered])
         weights = labels.check_sample_weight(sample_weight, n_rows)
         return cls(values, classes, given.ndim == 2, weights, weights)
@@ -100,8 +100,8 @@ class Targets:
     def with_classes(self, more: Sequence[np.ndarray]) -> Self:
         """With these classes too, for each output, whether or not a row has them."""
         classes, columns = [], []
-        for (own, numbers), others in zip(self.outputs, more, strict=True):
-            united, (_, moved) = labels.unite_classes(others, own)
+        for (present, numbers), others in zip(self.outputs, more, strict=True):
+            united, (_, moved) = labels.unite_classes(others, present)
             classes.append(united)
             is_same = np.array_equal(moved, np.arange(len(moved)))
             columns.append(numbers if is_same else moved.astype(np.int32)[numbers])
@@ -141,7 +141,9 @@ class Targets:
         lightest = weights[counted].min(initial=np.inf)
         if without is not None:
             counted[without] = False
-        counts = [np.bincount(own[counted], minlength=len(known)) for known, own in self.outputs]
+        counts = [
+            np.bincount(column[counted], minlength=len(known)) for known, column in self.outputs
+        ]
         return Totals(self.classes, counts, lightest, weights.max(), np.abs(self.values).max())
 
     def weighted(

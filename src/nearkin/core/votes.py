@@ -43,9 +43,9 @@ def gather(batches: Iterable[Batch], n_queries: int, nearest: np.ndarray | None 
         if nearest is not None:
             nearest[near.queries] = near.nearest
         parts = Answers([], [])
-        for own in votes:
-            parts.winners.append(own.winners)
-            parts.tallies.append(own.tallies)
+        for output in votes:
+            parts.winners.append(output.winners)
+            parts.tallies.append(output.tallies)
         if len(near.counts) == n_queries:
             return parts
         whole = whole or [
@@ -168,7 +168,7 @@ def _given_weights(near: Neighbors, output: LabelWeights, rule: Rule) -> np.ndar
     for count in np.unique(near.counts[near.counts > 0]):
         alike = near.counts == count
         distances = near.distances[alike, :count]
-        weights[alike, :count] = _call(lambda own: np.stack(list(function(own))), distances)
+        weights[alike, :count] = _call(lambda row: np.stack(list(function(row))), distances)
     return weights
 
 

@@ -15,10 +15,18 @@ from nearkin.estimators import Learner
 
 
 def predict(model: Any, X: Any) -> da.Array:
-    """``model.predict`` of each partition of X, as a lazy array partitioned like X.
+    """Predict each partition of a Dask collection with a model of one machine, lazily.
 
-    The fitted model goes to each worker once. Unless it has an ``n_jobs`` of its own, each task
-    uses one thread.
+    Parameters
+    ----------
+    model : fitted estimator
+        It goes to each worker once. Unless it has an ``n_jobs``, each task uses one thread.
+    X : Dask array or data frame
+
+    Returns
+    -------
+    Dask array
+        Partitioned like X.
     """
     if isinstance(model, ShardedLearner):
         return model.predict(X)
@@ -35,7 +43,17 @@ def predict(model: Any, X: Any) -> da.Array:
 
 
 def predict_proba(model: Any, X: Any) -> da.Array | list[da.Array]:
-    """Like `predict`, for a classifier's probabilities."""
+    """Give a classifier's probabilities for each partition of a Dask collection, lazily.
+
+    Parameters
+    ----------
+    model, X
+        As in `predict`.
+
+    Returns
+    -------
+    Dask array of shape (n_rows, n_classes), or a list of them for several outputs
+    """
     if not hasattr(model, "predict_proba"):
         raise TypeError(f"{type(model).__name__} has no predict_proba.")
     if isinstance(model, ShardedLearner):

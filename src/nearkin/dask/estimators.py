@@ -43,6 +43,10 @@ class ShardedLearner(MultiOutputMixin, Shell[ShardedModel]):
         y : Dask collection or array-like of shape (n_samples,) or (n_samples, n_outputs)
             Paired with X by position.
         sample_weight : Dask collection or array-like of shape (n_samples,), default=None
+
+        Returns
+        -------
+        self
         """
         check_has_y(self, y)
         check_parameters(self)
@@ -58,7 +62,18 @@ class ShardedLearner(MultiOutputMixin, Shell[ShardedModel]):
         return self._update(lambda _: model)
 
     def predict(self, X: Any) -> Any:
-        """A lazy array of predictions, partitioned like X. None predicts each training row."""
+        """Predict each query, lazily.
+
+        Parameters
+        ----------
+        X : Dask array or data frame of shape (n_queries, n_features)
+            None stands for each training row, which is then not its own neighbour.
+
+        Returns
+        -------
+        Dask array of shape (n_queries,) or (n_queries, n_outputs)
+            Partitioned like X.
+        """
         search = self._search(X, [k_nearest_rule(self)])
         model = search.model
         empty = np.empty(
@@ -71,10 +86,23 @@ class ShardedLearner(MultiOutputMixin, Shell[ShardedModel]):
     def kneighbors(
         self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
     ) -> Any:
-        """Lazy arrays of distances and row numbers, each of shape (n_queries, n_neighbors).
+        """Find the nearest training rows, lazily. They are numbered through all partitions.
 
-        Rows are numbered through all partitions. Compute both arrays in one `dask.compute`, so
-        that they share the search.
+        Compute both arrays in one `dask.compute`, so that they share the search.
+
+        Parameters
+        ----------
+        X : Dask array or data frame of shape (n_queries, n_features)
+            None stands for each training row, which is then not its own neighbour.
+        n_neighbors : int, default=None
+            How many rows to find, if not the estimator's ``n_neighbors``.
+        return_distance : bool, default=True
+
+        Returns
+        -------
+        distances : Dask array of shape (n_queries, n_neighbors)
+            Only if ``return_distance``.
+        rows : Dask array of shape (n_queries, n_neighbors)
         """
         k = self.n_neighbors if n_neighbors is None else n_neighbors
         check_parameter(self, "n_neighbors", k)
@@ -86,13 +114,36 @@ class ShardedLearner(MultiOutputMixin, Shell[ShardedModel]):
     def kneighbors_graph(
         self, X: Any = None, n_neighbors: int | None = None, mode: str = "connectivity"
     ) -> Any:
-        """`kneighbors` as a CSR matrix. It is computed at once, and must fit in memory."""
+        """Find the nearest training rows as a graph, which is computed at once and in memory.
+
+        Parameters
+        ----------
+        X, n_neighbors
+            As in `kneighbors`.
+        mode : {"connectivity", "distance"}, default="connectivity"
+            Whether an edge holds 1 or the distance.
+
+        Returns
+        -------
+        CSR matrix of shape (n_queries, n_samples_fit)
+        """
         check_graph_mode(mode)
         graph = Graph.of_arrays(*dask.compute(*self.kneighbors(X, n_neighbors)))
         return as_sparse(graph, self.n_samples_fit_, mode)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy for a classifier and R² for a regressor, computed at once on the workers."""
+        """Score labelled rows at once, on the workers.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            Dask collections or arrays, as in `fit`.
+
+        Returns
+        -------
+        float
+            The accuracy of a classifier, or the R² of a regressor.
+        """
         return float(self._score_rules(X, y, sample_weight, [k_nearest_rule(self)])[0])
 
     def validate(
@@ -119,9 +170,9 @@ class ShardedLearner(MultiOutputMixin, Shell[ShardedModel]):
         Validation
             ``params`` and ``scores``, in rising order of k, and ``best_params`` for `set_params`.
         """
-        own = k_nearest_rule(self)
+        present = k_nearest_rule(self)
         if isinstance(weights, str) or not isinstance(weights, Iterable):
-            weights = [own.weights if weights is None else weights]
+            weights = [present.weights if weights is None else weights]
         ks: list[Any] = [n_neighbors] if isinstance(n_neighbors, Integral) else list(n_neighbors)
         weightings = list(weights)
         for name, values in (("n_neighbors", ks), ("weights", weightings)):
@@ -130,7 +181,7 @@ class ShardedLearner(MultiOutputMixin, Shell[ShardedModel]):
             for value in values:
                 check_parameter(self, name, value)
         rules = [
-            own._replace(k=int(k), weights=weighting)
+            present._replace(k=int(k), weights=weighting)
             for k in sorted(set(ks))
             for weighting in weightings
         ]
@@ -163,30 +214,42 @@ class ShardedLearner(MultiOutputMixin, Shell[ShardedModel]):
 
     @property
     def recall_(self) -> float:
+        """The least of the shards' measured recalls; 1 if the search is exact."""
         return self.model_.recall
 
     @property
     def n_samples_fit_(self) -> int:
+        """The number of training rows."""
         return sum(self.model_.lengths)
 
     @property
     def n_shards_(self) -> int:
+        """The number of training partitions that have rows."""
         return len(self.model_.shards)
 
     @property
     def effective_metric_(self) -> str | Callable[..., float]:
+        """The metric in use, such as ``"euclidean"`` for Minkowski's with p = 2."""
         return self.model_.metric.name
 
     @property
     def effective_metric_params_(self) -> dict[str, Any]:
+        """The parameters of the metric in use."""
         return self.model_.metric.params
 
 
 class KNeighborsClassifier(ClassifierMixin, ShardedLearner):
     """`nearkin.KNeighborsClassifier` for a training set that is spread over Dask's workers.
 
-    The parameters and the answers are the same. Only ``n_jobs`` differs: it is the threads of one
-    task, and None or a negative number means 1.
+    The answers are the same as on one machine.
+
+    Parameters
+    ----------
+    n_neighbors, weights, algorithm, leaf_size, metric, p, metric_params, ties, recall, device
+    class_weight, costs
+        As on `nearkin.KNeighborsClassifier`.
+    n_jobs : int, default=None
+        The threads of one task. None or a negative number means 1.
 
     Attributes
     ----------
@@ -194,13 +257,30 @@ class KNeighborsClassifier(ClassifierMixin, ShardedLearner):
         The number of training partitions that have rows.
     classes_, effective_metric_, n_features_in_, feature_names_in_, n_samples_fit_, recall_
         As on one machine.
+
+    Examples
+    --------
+    >>> X = da.from_array([[0], [1], [8], [9]], chunks=2)
+    >>> model = KNeighborsClassifier(2).fit(X, ["low", "low", "high", "high"])
+    >>> model.predict([[7]]).compute().tolist()
+    ['high']
     """
 
     __init__ = estimators.KNeighborsClassifier.__init__
     score = ShardedLearner.score
 
     def predict_proba(self, X: Any) -> da.Array | list[da.Array]:
-        """A lazy array of shape (n_queries, n_classes); a list of them for several outputs."""
+        """Give each class's share of the vote, lazily.
+
+        Parameters
+        ----------
+        X : Dask array or data frame of shape (n_queries, n_features)
+            None stands for each training row, which is then not its own neighbour.
+
+        Returns
+        -------
+        Dask array of shape (n_queries, n_classes), or a list of them for several outputs
+        """
         search = self._search(X, [k_nearest_rule(self)])
         empties = [np.empty((0, len(classes))) for classes in search.model.classes]
         tallies = search.arrays(partial(_first_tallies, search.request), empties)
@@ -208,6 +288,7 @@ class KNeighborsClassifier(ClassifierMixin, ShardedLearner):
 
     @property
     def classes_(self) -> Any:
+        """The labels, in the order of `predict_proba`'s columns; a list for several outputs."""
         model = self.model_
         return model.classes if model.is_2d else model.classes[0]
 
@@ -215,7 +296,21 @@ class KNeighborsClassifier(ClassifierMixin, ShardedLearner):
 class KNeighborsRegressor(RegressorMixin, ShardedLearner):
     """`nearkin.KNeighborsRegressor` for a training set that is spread over Dask's workers.
 
-    See `nearkin.dask.KNeighborsClassifier`.
+    The answers are the same as on one machine.
+
+    Parameters
+    ----------
+    n_neighbors, weights, algorithm, leaf_size, metric, p, metric_params, ties, recall, device
+        As on `nearkin.KNeighborsRegressor`.
+    n_jobs : int, default=None
+        The threads of one task. None or a negative number means 1.
+
+    Examples
+    --------
+    >>> X = da.from_array([[0], [1], [8], [9]], chunks=2)
+    >>> model = KNeighborsRegressor(2).fit(X, [10, 20, 80, 90])
+    >>> model.predict([[7]]).compute().tolist()
+    [85.0]
     """
 
     __init__ = estimators.KNeighborsRegressor.__init__
@@ -227,7 +322,7 @@ def _predictions(classes: list[np.ndarray], request: Request, found: PartialTopK
     winners, tallies = found.answer(request, "winners")
     if not classes:
         return tallies[0]
-    return np.stack([own[won] for own, won in zip(classes, winners, strict=True)], axis=2)
+    return np.stack([labels[won] for labels, won in zip(classes, winners, strict=True)], axis=2)
 
 
 def _first_predictions(

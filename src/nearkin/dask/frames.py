@@ -14,6 +14,16 @@ def assign(frame: Any, /, **columns: da.Array) -> Any:
 
     Each array is joined to the frame inside each partition. Dask's own ``frame.assign`` fails on
     an array after ``repartition``, ``merge``, ``sort_values`` and the like.
+
+    Parameters
+    ----------
+    frame : Dask data frame
+    **columns : Dask arrays of one dimension
+        The predictions for the frame's rows, by the names of their new columns.
+
+    Returns
+    -------
+    Dask data frame
     """
     import dask.dataframe as dd  # needs pandas, which arrays do without
 

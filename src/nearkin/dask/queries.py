@@ -22,6 +22,7 @@ from nearkin.metrics import Metric
 _ENTRIES_PER_BLOCK = 1 << 17
 #: The most blocks into which a partition of unknown length is cut.
 _MOST_GUESSED_BLOCKS = 16
+#: More would hold many lists in one task's memory, and fewer would make many small tasks.
 _LISTS_PER_MERGE = 8
 
 
@@ -91,9 +92,9 @@ class SearchGraph:
     ) -> TaskRef:
         add, request = self.graph.add, self.request
         queries = add("block", Block.of, block, self.rows[partition])
-        own = {partition: block.number * block.usual_length} if self._leaves_out else {}
+        first_left_out = {partition: block.number * block.usual_length} if self._leaves_out else {}
         parts = [
-            add("search", Shard.search, shard, queries, request, own.get(i))
+            add("search", Shard.search, shard, queries, request, first_left_out.get(i))
             for i, shard in enumerate(self.model.shards)
         ]
         while len(parts) > _LISTS_PER_MERGE:

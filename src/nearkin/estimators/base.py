@@ -49,6 +49,7 @@ class NeighborsBase(Shell[Model]):
 
     @property
     def searcher_(self) -> Searcher:
+        """The search. Its ``rows`` are the training rows."""
         return self.model_.searcher
 
     @property
@@ -58,14 +59,17 @@ class NeighborsBase(Shell[Model]):
 
     @property
     def effective_metric_(self) -> str | Callable[..., float]:
+        """The metric in use, such as ``"euclidean"`` for Minkowski's with p = 2."""
         return self.searcher_.metric.name
 
     @property
     def effective_metric_params_(self) -> dict[str, Any]:
+        """The parameters of the metric in use."""
         return self.searcher_.metric.params
 
     @property
     def n_samples_fit_(self) -> int:
+        """The number of training rows."""
         return self.searcher_.n_rows
 
     def __sklearn_tags__(self) -> Tags:
@@ -118,9 +122,18 @@ class KNeighborsMixin(NeighborsBase):
     def kneighbors_graph(
         self, X: Any = None, n_neighbors: int | None = None, mode: str = "connectivity"
     ) -> Any:
-        """`kneighbors` as a CSR matrix of shape (n_queries, n_samples_fit).
+        """Find the nearest training rows, as a sparse graph.
 
-        Its values are ones if ``mode`` is ``"connectivity"``, or distances if ``"distance"``.
+        Parameters
+        ----------
+        X, n_neighbors
+            As in `kneighbors`.
+        mode : {"connectivity", "distance"}, default="connectivity"
+            Whether an edge holds 1 or the distance.
+
+        Returns
+        -------
+        CSR matrix of shape (n_queries, n_samples_fit)
         """
         check_graph_mode(mode)
         model = self.model_
@@ -175,9 +188,18 @@ class RadiusNeighborsMixin(NeighborsBase):
         mode: str = "connectivity",
         sort_results: bool = False,
     ) -> Any:
-        """`radius_neighbors` as a CSR matrix of shape (n_queries, n_samples_fit).
+        """Find the training rows at ``radius`` or nearer, as a sparse graph.
 
-        Its values are ones if ``mode`` is ``"connectivity"``, or distances if ``"distance"``.
+        Parameters
+        ----------
+        X, radius, sort_results
+            As in `radius_neighbors`.
+        mode : {"connectivity", "distance"}, default="connectivity"
+            Whether an edge holds 1 or the distance.
+
+        Returns
+        -------
+        CSR matrix of shape (n_queries, n_samples_fit)
         """
         check_graph_mode(mode)
         model, by_distance = self.model_, sort_results and mode == "distance"
@@ -185,7 +207,17 @@ class RadiusNeighborsMixin(NeighborsBase):
         return as_sparse(graph, model.searcher.n_rows, mode)
 
     def count_neighbors(self, X: Any = None, radius: Any = None) -> np.ndarray:
-        """How many rows `radius_neighbors` would find for each query, without keeping them."""
+        """Count the training rows at ``radius`` or nearer, without keeping them in memory.
+
+        Parameters
+        ----------
+        X, radius
+            As in `radius_neighbors`.
+
+        Returns
+        -------
+        ndarray of shape (n_queries,)
+        """
         batches, n_queries = self._within(self.model_, X, radius, are_kept=False)
         counts = np.empty(n_queries, np.int64)
         for near in batches:

@@ -127,7 +127,7 @@ def _declaring(targets: Targets, classes: Any) -> Targets:
     per_output = classes if targets.is_2d else [classes]
     if len(per_output) != len(targets.classes):
         raise ValueError(f"classes needs an item for each of {len(targets.classes)} outputs.")
-    return targets.with_classes([check_labels(list(own), len(own)) for own in per_output])
+    return targets.with_classes([check_labels(list(labels), len(labels)) for labels in per_output])
 
 
 def _ids_after(earlier: Model | None, ids: np.ndarray | None, n_rows: int) -> np.ndarray | None:

@@ -20,7 +20,17 @@ class GraphTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Neighb
     device: str = "cpu"
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Keep a copy of the rows of X, of shape (n_samples, n_features). ``y`` is ignored."""
+        """Keep a copy of the training rows.
+
+        Parameters
+        ----------
+        X : array-like, data frame or sparse matrix of shape (n_samples, n_features)
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
         return self._fit(X)
 
     @property
@@ -32,8 +42,7 @@ class GraphTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Neighb
 class KNeighborsTransformer(KNeighborsMixin, GraphTransformer):
     """Turn rows into the sparse graph of their k nearest training rows.
 
-    Estimators with ``metric="precomputed"`` take that graph, ours and scikit-learn's alike. The
-    other parameters are those of `NearestNeighbors`.
+    Estimators with ``metric="precomputed"`` take that graph, ours and scikit-learn's alike.
 
     Parameters
     ----------
@@ -41,6 +50,8 @@ class KNeighborsTransformer(KNeighborsMixin, GraphTransformer):
         Whether an edge holds the distance or 1.
     n_neighbors : int, default=5
         With distances, one more is stored, since a training row is its own nearest.
+    algorithm, leaf_size, metric, p, metric_params, n_jobs, device, recall
+        As on `KNeighborsClassifier`.
 
     Examples
     --------
@@ -51,7 +62,17 @@ class KNeighborsTransformer(KNeighborsMixin, GraphTransformer):
     """
 
     def transform(self, X: Any) -> Any:
-        """A CSR matrix of shape (n_queries, n_samples_fit), each row stored nearest first."""
+        """Join each query to its nearest training rows.
+
+        Parameters
+        ----------
+        X : array-like, data frame or sparse matrix of shape (n_queries, n_features)
+
+        Returns
+        -------
+        CSR matrix of shape (n_queries, n_samples_fit)
+            Each query's edges are stored nearest first.
+        """
         check_parameters(self, "n_neighbors")
         return self.kneighbors_graph(X, self.n_neighbors + (self.mode == "distance"), self.mode)
 
@@ -60,12 +81,31 @@ class KNeighborsTransformer(KNeighborsMixin, GraphTransformer):
 class RadiusNeighborsTransformer(RadiusNeighborsMixin, GraphTransformer):
     """Turn rows into the sparse graph of the training rows within a radius.
 
-    The parameters are those of `KNeighborsTransformer`, with ``radius`` for ``n_neighbors``, and
-    without ``recall``.
+    Parameters
+    ----------
+    radius : float, default=1.0
+        Rows at this distance or nearer get an edge.
+    mode, algorithm, leaf_size, metric, p, metric_params, n_jobs, device
+        As on `KNeighborsTransformer`.
+
+    Examples
+    --------
+    >>> RadiusNeighborsTransformer(radius=3).fit([[0], [3], [7]]).transform([[5]]).toarray()
+    array([[0., 2., 2.]])
     """
 
     def transform(self, X: Any) -> Any:
-        """A CSR matrix of shape (n_queries, n_samples_fit), with distances nearest first."""
+        """Join each query to the training rows within the radius.
+
+        Parameters
+        ----------
+        X : array-like, data frame or sparse matrix of shape (n_queries, n_features)
+
+        Returns
+        -------
+        CSR matrix of shape (n_queries, n_samples_fit)
+            With distances, each query's edges are stored nearest first.
+        """
         return self.radius_neighbors_graph(X, mode=self.mode, sort_results=True)
 
 
@@ -80,10 +120,28 @@ def kneighbors_graph(
     include_self: bool | str = False,
     n_jobs: int | None = None,
 ) -> Any:
-    """The graph from each row of X to its k nearest, as a square CSR matrix.
+    """Join each row of X to its k nearest rows.
 
-    X may be a fitted estimator with the same metric. ``include_self`` lets a row be its own
-    neighbour; ``"auto"`` does so if ``mode`` is ``"connectivity"``.
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n_samples, n_features)
+        Or a fitted estimator that has the same metric.
+    n_neighbors : int
+    mode : {"connectivity", "distance"}, default="connectivity"
+        Whether an edge holds 1 or the distance.
+    metric, p, metric_params, n_jobs
+        As on `KNeighborsClassifier`.
+    include_self : bool or "auto", default=False
+        Whether a row is its own neighbour. Under "auto" it is, if ``mode`` is "connectivity".
+
+    Returns
+    -------
+    CSR matrix of shape (n_samples, n_samples)
+
+    Examples
+    --------
+    >>> kneighbors_graph([[0], [3], [7]], 1).indices.tolist()
+    [1, 0, 1]
     """
     check_parameter(kneighbors_graph, "n_neighbors", n_neighbors)
     search, queries = _search_among(X, mode, include_self, metric, p, metric_params, n_jobs)
@@ -101,7 +159,18 @@ def radius_neighbors_graph(
     include_self: bool | str = False,
     n_jobs: int | None = None,
 ) -> Any:
-    """The graph from each row of X to those within ``radius``; otherwise as `kneighbors_graph`."""
+    """Join each row of X to the rows within a radius.
+
+    Parameters
+    ----------
+    radius : float
+    X, mode, metric, p, metric_params, include_self, n_jobs
+        As in `kneighbors_graph`.
+
+    Returns
+    -------
+    CSR matrix of shape (n_samples, n_samples)
+    """
     check_parameter(radius_neighbors_graph, "radius", radius)
     search, queries = _search_among(X, mode, include_self, metric, p, metric_params, n_jobs)
     return search.radius_neighbors_graph(queries, radius, mode)
@@ -132,9 +201,9 @@ def _search_among(
 
 
 def _have_one_metric(one: NeighborsBase, other: NeighborsBase) -> bool:
-    own, others = one.effective_metric_params_, other.effective_metric_params_
+    params, others = one.effective_metric_params_, other.effective_metric_params_
     return (
         one.effective_metric_ == other.effective_metric_
-        and own.keys() == others.keys()
-        and all(np.array_equal(own[key], others[key]) for key in own)
+        and params.keys() == others.keys()
+        and all(np.array_equal(params[key], others[key]) for key in params)
     )

@@ -72,7 +72,17 @@ class KNNImputer(OneToOneFeatureMixin, TransformerMixin, Shell[_Donors]):
     n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Keep a copy of the rows of X, of shape (n_samples, n_features). ``y`` is ignored."""
+        """Keep a copy of the rows that values will be taken from.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features)
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
         self._rule()
         if not callable(self.metric) and self.metric != "nan_euclidean":
             raise invalid_parameter(self, "metric", self.metric, "'nan_euclidean' or a callable")
@@ -85,7 +95,16 @@ class KNNImputer(OneToOneFeatureMixin, TransformerMixin, Shell[_Donors]):
         return self._update(lambda _: _Donors(Model(schema, searcher), ~np.isnan(rows), marker))
 
     def transform(self, X: Any) -> np.ndarray:
-        """X with its missing values filled in."""
+        """Fill in the missing values.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features_out)
+        """
         model = self.model_
         given = model.schema.read(X)
         points, has_values = _with_nan(given, model.marker, model.schema), model.has_value.any(0)
@@ -106,7 +125,17 @@ class KNNImputer(OneToOneFeatureMixin, TransformerMixin, Shell[_Donors]):
         return filled
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """The names of the columns that `transform` returns."""
+        """Name the columns that `transform` returns.
+
+        Parameters
+        ----------
+        input_features : array-like of str, default=None
+            The names of X's columns, if ``fit`` saw none.
+
+        Returns
+        -------
+        ndarray of str
+        """
         has_value, names = self.model_.has_value, super().get_feature_names_out(input_features)
         indicated = names[~has_value.all(axis=0)] if self.add_indicator else []
         kept = names if self.keep_empty_features else names[has_value.any(axis=0)]

@@ -94,7 +94,12 @@ class KNeighborsClassifier(Classifier, KNeighborsMixin):
 class KNeighborsRegressor(Regressor, KNeighborsMixin):
     """Predict the vote-weighted mean of the k nearest training rows' targets.
 
-    The parameters are those of `KNeighborsClassifier`, without ``class_weight`` and ``costs``.
+    Parameters
+    ----------
+    n_neighbors, weights, ties, recall, device
+        As on `KNeighborsClassifier`.
+    algorithm, leaf_size, metric, p, metric_params, n_jobs
+        As on `KNeighborsClassifier`.
 
     Examples
     --------

@@ -33,14 +33,26 @@ class Learner(MultiOutputMixin, NeighborsBase):
         y : array-like of shape (n_samples,) or (n_samples, n_outputs)
         sample_weight : array-like of shape (n_samples,), default=None
             Multiplies each row's vote. A row of weight 0 is never a neighbour.
+
+        Returns
+        -------
+        self
         """
         self._rule()
         return self._fit(X, y, sample_weight)
 
     def predict(self, X: Any) -> np.ndarray:
-        """The winning class of each query, or the vote-weighted mean of its neighbours' targets.
+        """Predict each query by the vote of its neighbours.
 
-        ``X=None`` predicts each training row from the rest.
+        Parameters
+        ----------
+        X : array-like, data frame or sparse matrix of shape (n_queries, n_features)
+            None stands for each training row, which is then not its own neighbour.
+
+        Returns
+        -------
+        ndarray of shape (n_queries,) or (n_queries, n_outputs)
+            The winning class, or the vote-weighted mean of the neighbours' targets.
         """
         model, rule = self.model_, self._rule()
         answers = model.answer(model.queries(X), [rule], "winners", self.n_jobs)
@@ -48,16 +60,38 @@ class Learner(MultiOutputMixin, NeighborsBase):
 
     @available_if(can_grow)
     def remove(self, rows: Any) -> Self:
-        """Remove training rows by number, with the answers that a ``fit`` without them would give.
+        """Remove training rows. The answers become those of a ``fit`` without them.
 
-        Later rows move up.
+        Parameters
+        ----------
+        rows : int or array-like of int
+            Row numbers. Later rows move up.
+
+        Returns
+        -------
+        self
         """
         return self._remove(rows)
 
     def explain(self, X: Any = None) -> "Explanations":
-        """For each query, the training rows that voted and their shares of the vote.
+        """Trace each prediction to the training rows that voted, and their shares of the vote.
 
-        ``X=None`` explains each training row as the rest would predict it.
+        Parameters
+        ----------
+        X : array-like, data frame or sparse matrix of shape (n_queries, n_features)
+            None stands for each training row, which is then not its own neighbour.
+
+        Returns
+        -------
+        Explanations
+            One for each query. Print it, or index it.
+
+        Examples
+        --------
+        >>> from nearkin import KNeighborsRegressor
+        >>> model = KNeighborsRegressor(2).fit([[0], [1], [9]], [10, 20, 90])
+        >>> [(each.row, each.share) for each in model.explain([[0.4]])[0].neighbors]
+        [(0, 0.5), (1, 0.5)]
         """
         from nearkin.explain import explain  # which loads Polars and Rich
 
@@ -77,7 +111,18 @@ class Learner(MultiOutputMixin, NeighborsBase):
 
 class Classifier(ClassifierMixin, Learner):
     def predict_proba(self, X: Any) -> Any:
-        """Each class's share of the vote, of shape (n_queries, n_classes); a list for several y."""
+        """Give each class's share of the vote.
+
+        Parameters
+        ----------
+        X : array-like, data frame or sparse matrix of shape (n_queries, n_features)
+            None stands for each training row, which is then not its own neighbour.
+
+        Returns
+        -------
+        ndarray of shape (n_queries, n_classes), or a list of them for several outputs
+            The columns are in the order of ``classes_``.
+        """
         model, rule = self.model_, self._rule()
         answers = model.answer(model.queries(X), [rule], "tallies", self.n_jobs)
         probabilities = model.probabilities(answers, rule)
@@ -85,26 +130,49 @@ class Classifier(ClassifierMixin, Learner):
 
     @available_if(can_grow)
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
-        """Add training rows, with the answers that one ``fit`` on all of them would give.
+        """Add training rows. The answers become those of one ``fit`` on all the rows.
 
-        A batch may bring new classes. ``classes`` (a list of them for several outputs) names any
-        that should have a column in `predict_proba` before their first row comes. The metric and
-        the algorithm stay those of the first batch.
+        The metric and the algorithm stay those of the first batch.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As in `fit`. A batch may bring new classes.
+        classes : array-like, or a list of them for several outputs, default=None
+            Classes that should have a column in `predict_proba` before their first row comes.
+
+        Returns
+        -------
+        self
         """
         self._rule()
         return self._add(X, y, sample_weight, classes)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of queries whose every output is predicted right."""
+        """Measure the accuracy on labelled rows.
+
+        Parameters
+        ----------
+        X : array-like, data frame or sparse matrix of shape (n_queries, n_features)
+        y : array-like of shape (n_queries,) or (n_queries, n_outputs)
+        sample_weight : array-like of shape (n_queries,), default=None
+
+        Returns
+        -------
+        float
+            The share of the queries whose every output is predicted right.
+        """
         return checked_accuracy(y, self.predict(X), sample_weight)
 
     @property
     def classes_(self) -> Any:
+        """The labels, in the order of `predict_proba`'s columns; a list for several outputs."""
         targets = self.model_.targets
         return targets.classes if targets.is_2d else targets.classes[0]
 
     @property
     def outputs_2d_(self) -> bool:
+        """Whether y had a column for each output."""
         return self.model_.targets.is_2d
 
     def __sklearn_tags__(self) -> Tags:
@@ -116,9 +184,18 @@ class Classifier(ClassifierMixin, Learner):
 class Regressor(RegressorMixin, Learner):
     @available_if(can_grow)
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Add training rows, with the answers that one ``fit`` on all of them would give.
+        """Add training rows. The answers become those of one ``fit`` on all the rows.
 
         The metric and the algorithm stay those of the first batch.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As in `fit`.
+
+        Returns
+        -------
+        self
         """
         self._rule()
         return self._add(X, y, sample_weight)

@@ -41,8 +41,8 @@ def _needs_novelty(wanted: bool, method: str) -> Any:
 class LocalOutlierFactor(OutlierMixin, KNeighborsMixin):
     """Find the rows that lie in a sparser place than their neighbours do.
 
-    The other parameters are those of `NearestNeighbors`. Rows that tie for the last of the k places
-    share them, and many equal rows do not make their neighbours outliers.
+    Rows that tie for the last of the k places share them, and many equal rows do not make their
+    neighbours outliers.
 
     Parameters
     ----------
@@ -52,6 +52,8 @@ class LocalOutlierFactor(OutlierMixin, KNeighborsMixin):
     novelty : bool, default=False
         False gives `fit_predict`, for the training rows. True gives `predict`, `decision_function`
         and `score_samples`, for new rows.
+    algorithm, leaf_size, metric, p, metric_params, n_jobs, recall
+        As on `KNeighborsClassifier`.
 
     Attributes
     ----------
@@ -72,7 +74,17 @@ class LocalOutlierFactor(OutlierMixin, KNeighborsMixin):
     novelty: bool = False
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Score each row of X, of shape (n_samples, n_features). ``y`` is ignored."""
+        """Score each training row.
+
+        Parameters
+        ----------
+        X : array-like, data frame or sparse matrix of shape (n_samples, n_features)
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
         check_parameters(self)
         return self._update(lambda _: self._score_rows(fit_model(self, X)))
 
@@ -91,24 +103,68 @@ class LocalOutlierFactor(OutlierMixin, KNeighborsMixin):
 
     @_needs_novelty(False, "fit_predict")
     def fit_predict(self, X: Any, y: Any = None) -> np.ndarray:
-        """Fit, and give -1 for each outlier among the rows of X and 1 for the others."""
+        """Fit, and label the training rows. This needs ``novelty=False``.
+
+        Parameters
+        ----------
+        X : array-like, data frame or sparse matrix of shape (n_samples, n_features)
+        y : ignored
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            -1 for an outlier, and 1 for any other row.
+        """
         model = self.fit(X)._scored()
         return np.where(-model.scores.factors < model.offset, -1, 1)
 
     @_needs_novelty(True, "predict")
     def predict(self, X: Any = None) -> np.ndarray:
-        """-1 for each outlier among the queries, and 1 for the others."""
+        """Label new rows. This needs ``novelty=True``.
+
+        Parameters
+        ----------
+        X : array-like, data frame or sparse matrix of shape (n_queries, n_features)
+            None stands for the training rows.
+
+        Returns
+        -------
+        ndarray of shape (n_queries,)
+            -1 for an outlier, and 1 for any other row.
+        """
         return np.where(self.decision_function(X) < 0, -1, 1)
 
     @_needs_novelty(True, "decision_function")
     def decision_function(self, X: Any) -> np.ndarray:
-        """`score_samples` less ``offset_``: negative for an outlier."""
+        """Score new rows against the threshold. This needs ``novelty=True``.
+
+        Parameters
+        ----------
+        X : array-like, data frame or sparse matrix of shape (n_queries, n_features)
+            None stands for the training rows.
+
+        Returns
+        -------
+        ndarray of shape (n_queries,)
+            `score_samples` less ``offset_``, which is negative for an outlier.
+        """
         model = self._scored()
         return self._score(model, X) - model.offset
 
     @_needs_novelty(True, "score_samples")
     def score_samples(self, X: Any) -> np.ndarray:
-        """Each query's local outlier factor, negated. ``X=None`` scores the training rows."""
+        """Score new rows. This needs ``novelty=True``.
+
+        Parameters
+        ----------
+        X : array-like, data frame or sparse matrix of shape (n_queries, n_features)
+            None stands for the training rows.
+
+        Returns
+        -------
+        ndarray of shape (n_queries,)
+            The local outlier factors, negated: about -1 for an ordinary row, and lower for others.
+        """
         return self._score(self._scored(), X)
 
     def _score(self, model: _ScoredModel, X: Any) -> np.ndarray:
@@ -121,12 +177,15 @@ class LocalOutlierFactor(OutlierMixin, KNeighborsMixin):
 
     @property
     def negative_outlier_factor_(self) -> np.ndarray:
+        """Each training row's score: about -1 if it is ordinary, and lower for an outlier."""
         return -self._scored().scores.factors
 
     @property
     def n_neighbors_(self) -> int:
+        """The k in use, which is less than the number of rows."""
         return self._scored().scores.k
 
     @property
     def offset_(self) -> float:
+        """The score below which a row is an outlier."""
         return self._scored().offset

@@ -26,8 +26,6 @@ def _radius_rule(estimator: Any) -> Rule:
 class RadiusNeighborsClassifier(Classifier, RadiusNeighborsMixin):
     """Classify by the vote of all training rows within a radius.
 
-    The other parameters are those of `KNeighborsClassifier`.
-
     Parameters
     ----------
     radius : float, default=1.0
@@ -40,6 +38,8 @@ class RadiusNeighborsClassifier(Classifier, RadiusNeighborsMixin):
         such a query is an error.
     ties : {"share", "first"}, default="share"
         Whether a level vote goes to the class whose rows are nearest, or to the first class.
+    algorithm, leaf_size, metric, p, metric_params, n_jobs, class_weight, device
+        As on `KNeighborsClassifier`.
 
     Attributes
     ----------
@@ -62,6 +62,7 @@ class RadiusNeighborsClassifier(Classifier, RadiusNeighborsMixin):
 
     @property
     def outlier_label_(self) -> list[Any] | None:
+        """For each output, the prediction for a query without neighbours; or None."""
         return self.model_.outlier_labels
 
 
@@ -69,7 +70,10 @@ class RadiusNeighborsClassifier(Classifier, RadiusNeighborsMixin):
 class RadiusNeighborsRegressor(Regressor, RadiusNeighborsMixin):
     """Predict the vote-weighted mean of the targets within a radius, or NaN if there are none.
 
-    The parameters are those of `RadiusNeighborsClassifier` that do not concern classes.
+    Parameters
+    ----------
+    radius, weights, algorithm, leaf_size, metric, p, metric_params, n_jobs, device
+        As on `RadiusNeighborsClassifier`.
 
     Examples
     --------
@@ -84,7 +88,18 @@ class RadiusNeighborsRegressor(Regressor, RadiusNeighborsMixin):
     _rule = _radius_rule
 
     def predict(self, X: Any) -> np.ndarray:
-        """The vote-weighted mean for each query. ``X=None`` predicts each row from the rest."""
+        """Predict each query by the rows within the radius.
+
+        Parameters
+        ----------
+        X : array-like, data frame or sparse matrix of shape (n_queries, n_features)
+            None stands for each training row, which is then not its own neighbour.
+
+        Returns
+        -------
+        ndarray of shape (n_queries,) or (n_queries, n_outputs)
+            NaN, with a warning, for a query without neighbours.
+        """
         means = super().predict(X)
         if np.isnan(means).any():
             warn("One or more samples have no neighbors within specified radius; predicting NaN.")

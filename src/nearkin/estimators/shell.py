@@ -64,5 +64,8 @@ class Shell(BaseEstimator, Generic[Fitted]):
             raise AttributeError("feature_names_in_: the training rows had no column names.")
         return names
 
+    def __dir__(self) -> list[str]:
+        return [name for name in super().__dir__() if name != "model_"]
+
     def __sklearn_is_fitted__(self) -> bool:
         return "_model" in self.__dict__

@@ -43,10 +43,21 @@ class _Tree:
         breadth_first: bool = False,
         sort_results: bool = True,
     ) -> Any:
-        """The distances and numbers of the k nearest rows, each of shape (n_queries, k).
+        """Find the nearest rows, ordered by distance and then by row number.
 
-        They are always sorted. The last three parameters could only change the speed: they are
-        accepted and have no effect.
+        Parameters
+        ----------
+        X : array-like of shape (n_queries, n_features)
+        k : int, default=1
+        return_distance : bool, default=True
+        dualtree, breadth_first, sort_results : bool
+            Accepted as in scikit-learn, and without effect.
+
+        Returns
+        -------
+        distances : ndarray of shape (n_queries, k)
+            Only if ``return_distance``.
+        rows : ndarray of shape (n_queries, k)
         """
         return self._search.kneighbors(_without_names(X), k, return_distance)
 
@@ -58,9 +69,23 @@ class _Tree:
         count_only: bool = False,
         sort_results: bool = False,
     ) -> Any:
-        """The rows within ``r``, one radius or one for each query: an array for each query.
+        """Find the rows within a radius.
 
-        With ``return_distance``, their distances come second. ``count_only`` gives their number.
+        Parameters
+        ----------
+        X : array-like of shape (n_queries, n_features)
+        r : float or array-like of shape (n_queries,)
+        return_distance : bool, default=False
+        count_only : bool, default=False
+            Whether to return only the number of rows for each query.
+        sort_results : bool, default=False
+            Whether to order each query's rows by distance. This needs ``return_distance``.
+
+        Returns
+        -------
+        rows : ndarray of shape (n_queries,), holding an array or a count for each query
+        distances : ndarray of shape (n_queries,), holding an array for each query
+            Only if ``return_distance``.
         """
         if count_only and return_distance:
             raise ValueError("count_only and return_distance cannot both be true.")
@@ -71,13 +96,34 @@ class _Tree:
         return found[::-1] if return_distance else found
 
     def two_point_correlation(self, X: Any, r: Any, dualtree: bool = False) -> np.ndarray:
-        """For each radius in ``r``, how many pairs of a query and a row are that near."""
+        """Count the pairs of a query and a row that lie within each radius.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_queries, n_features)
+        r : float or array-like of shape (n_radii,)
+        dualtree : bool
+            Accepted as in scikit-learn, and without effect.
+
+        Returns
+        -------
+        ndarray of shape (n_radii,)
+        """
         radii = np.atleast_1d(r).tolist()
         return np.array([self.query_radius(X, radius, count_only=True).sum() for radius in radii])
 
 
 class KDTree(_Tree):
-    """A k-d tree over the rows of X. Further keywords are the metric's parameters.
+    """A k-d tree over the rows of X.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_samples, n_features)
+    leaf_size : int, default=40
+    metric : str, default="minkowski"
+        A name in ``valid_metrics``.
+    **metric_params
+        The metric's parameters, such as ``p``.
 
     Examples
     --------
@@ -90,7 +136,16 @@ class KDTree(_Tree):
 
 
 class BallTree(_Tree):
-    """A ball tree over the rows of X. Further keywords are the metric's parameters.
+    """A ball tree over the rows of X.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_samples, n_features)
+    leaf_size : int, default=40
+    metric : str or callable, default="minkowski"
+        A name in ``valid_metrics``.
+    **metric_params
+        The metric's parameters, such as ``p``.
 
     Examples
     --------

@@ -12,8 +12,14 @@ from nearkin.estimators.base import KNeighborsMixin, RadiusNeighborsMixin, can_g
 class NearestNeighbors(KNeighborsMixin, RadiusNeighborsMixin):
     """Find the nearest training rows.
 
-    The parameters are those of `KNeighborsClassifier` that concern the search, and ``radius``,
-    the default for `radius_neighbors`.
+    Parameters
+    ----------
+    n_neighbors : int, default=5
+        How many rows `kneighbors` finds, unless it is told.
+    radius : float, default=1.0
+        How far `radius_neighbors` looks, unless it is told.
+    algorithm, leaf_size, metric, p, metric_params, n_jobs, device, recall
+        As on `KNeighborsClassifier`.
 
     Examples
     --------
@@ -26,18 +32,45 @@ class NearestNeighbors(KNeighborsMixin, RadiusNeighborsMixin):
     _may_be_none = ("n_neighbors", "radius")
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Keep a copy of the rows of X, of shape (n_samples, n_features). ``y`` is ignored."""
+        """Keep a copy of the training rows.
+
+        Parameters
+        ----------
+        X : array-like, data frame or sparse matrix of shape (n_samples, n_features)
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
         return self._fit(X)
 
     @available_if(can_grow)
     def partial_fit(self, X: Any, y: Any = None) -> Self:
-        """Add rows, numbered after the present ones. The answers are those of one ``fit``."""
+        """Add rows, numbered after the present ones. The answers become those of one ``fit``.
+
+        Parameters
+        ----------
+        X : array-like, data frame or sparse matrix of shape (n_samples, n_features)
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
         return self._add(X)
 
     @available_if(can_grow)
     def remove(self, rows: Any) -> Self:
-        """Remove training rows by number, with the answers that a ``fit`` without them would give.
+        """Remove training rows. The answers become those of a ``fit`` without them.
 
-        Later rows move up.
+        Parameters
+        ----------
+        rows : int or array-like of int
+            Row numbers. Later rows move up.
+
+        Returns
+        -------
+        self
         """
         return self._remove(rows)

@@ -166,7 +166,13 @@ class Score:
         )
 
     def to_dict(self) -> dict[str, Any]:
-        """The figures, without the predictions, ready for `json.dumps`."""
+        """Give the figures, without the predictions.
+
+        Returns
+        -------
+        dict
+            Ready for `json.dumps`.
+        """
         per_class = [
             {**score._asdict(), "label": json_value(score.label), "interval": list(score.interval)}
             for score in self.per_class

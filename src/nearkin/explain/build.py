@@ -85,9 +85,9 @@ class _Explainer:
         rows, queries = self.rows.take(which), self.queries.take(which)
         lists = list(NeighborList.each(self.model, near, votes[0].place_shares))
         ties = self._ties(queries, lists)
-        read = [self._read_vote(own, ties[i], votes, i) for i, own in enumerate(lists)]
+        read = [self._read_vote(each, ties[i], votes, i) for i, each in enumerate(lists)]
         sample_distances, sample_rows = self._sample(queries)
-        compared = [np.r_[v.listed.ids, own] for v, own in zip(read, sample_rows, strict=True)]
+        compared = [np.r_[v.listed.ids, each] for v, each in zip(read, sample_rows, strict=True)]
         comparisons = rows.compare(predictor.training, compared)
         ids, empty = rows.ids, rows.empty
         for i, (one, comparison) in enumerate(zip(read, comparisons, strict=True)):
@@ -101,7 +101,7 @@ class _Explainer:
                 parts = _column_parts(comparison.shares, distances, one.listed.shares)
                 if (shares := comparison.tree_shares) is not None:
                     both = _column_parts(np.c_[shares, 1 - shares], distances, one.listed.shares)
-                    trees = TreePart(*(float(own[0]) for own in both))
+                    trees = TreePart(*(float(each[0]) for each in both))
             neighbors = tuple(self._neighbors(one, comparison))
             yield Explanation(
                 *head,
@@ -120,12 +120,12 @@ class _Explainer:
         if rule.k == 0:
             return [None] * len(lists)
         if rule.ties == "share":
-            return [own.tie(rule) for own in lists]
+            return [each.tie(rule) for each in lists]
         # Under "first" the vote never sees the rows that lost a tie, so look for them.
         for near in self.model.neighbors(
             queries, [rule._replace(ties="share")], self.predictor.n_jobs
         ):
-            found = (own.tie(rule) for own in NeighborList.each(self.model, near))
+            found = (each.tie(rule) for each in NeighborList.each(self.model, near))
             ties.update(zip(near.positions().tolist(), found, strict=True))
         return [ties[i] for i in range(len(lists))]
 
@@ -165,7 +165,7 @@ class _Explainer:
         tallies: list[Any]
         if self.classes:
             pairs = zip(self.classes, totals, strict=True)
-            tallies = [_by_label(classes, own[:-1], _ROUNDING) for classes, own in pairs]
+            tallies = [_by_label(classes, total[:-1], _ROUNDING) for classes, total in pairs]
         else:
             tallies = (totals[0][:-1] / (share or np.nan) * self.outputs[0].unit).tolist()
         ends = float(distances.min()), float(distances.max())
@@ -178,7 +178,9 @@ class _Explainer:
         for i, row in enumerate(rows.tolist()):
             labels = targets.values[row].tolist()
             if self.classes:
-                labels = [own[label] for own, label in zip(self.classes, labels, strict=True)]
+                labels = [
+                    of_output[label] for of_output, label in zip(self.classes, labels, strict=True)
+                ]
             yield Neighbor(
                 row=row,
                 id=ids[i],

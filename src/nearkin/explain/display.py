@@ -16,8 +16,10 @@ from nearkin.explain.records import ExplanationData
 from nearkin.explain.wording import TableColumn
 from nearkin.text import count
 
+#: More explanations, or more columns in one, would not fit a screen.
 _MOST_EXPLANATIONS = 5
 _MOST_COLUMNS = 12
+#: The spaces between two columns.
 _GAP = 2
 #: A rule under the headings, in characters that every Windows code page can print.
 _RULED = box.Box("    \n    \n -- \n    \n    \n    \n    \n    \n", ascii=True)
@@ -66,7 +68,7 @@ def _more(explanations: Sequence[ExplanationData]) -> str:
 
 
 def _columns_within(explanation: ExplanationData, width: float) -> list[TableColumn]:
-    """The vote, and the most telling of the user's columns that fit, in the user's order."""
+    """The vote, and the most relevant of the user's columns that fit, in the user's order."""
     columns, chosen = wording.vote_columns(explanation), {}
     room = width + _GAP - sum(_width(column, column.heading) for column in columns)
     for position, column in wording.value_columns(explanation, _MOST_COLUMNS).items():
@@ -97,7 +99,7 @@ def _remarks(explanation: ExplanationData, columns: list[TableColumn]) -> list[t
         n_shown = len(columns) - len(wording.vote_columns(explanation))
         n_all = len(explanation.names)
         if n_shown < n_all and explanation.shown is None:
-            which = "the first" if explanation.parts is None else "the most telling"
+            which = "the first" if explanation.parts is None else "the most relevant"
             remarks.append(("Shown", f"{n_shown} of {n_all:,} columns, {which}."))
     return remarks
 

@@ -33,10 +33,20 @@ class _Displayed:
         return display.as_html(self._each())
 
     def to_frame(self, backend: Any = "polars") -> Any:
-        """A line per neighbour, as a ``"polars"``, ``"pandas"`` or ``"pyarrow"`` frame.
+        """List the neighbours, with a line for each.
 
         Rows too many to list are summed into a line per label, whose ``neighbor`` is null, so
         the shares of a query always add up to 1.
+
+        Parameters
+        ----------
+        backend : {"polars", "pandas", "pyarrow"}, default="polars"
+
+        Returns
+        -------
+        data frame
+            With ``query``, ``neighbor``, their ids, ``label``, ``distance``, ``share`` and the
+            neighbour's columns.
         """
         lines = [line for each in self._each() for line in _lines(each)]
         frame = pl.DataFrame(lines, infer_schema_length=None, strict=False)
@@ -50,7 +60,16 @@ class Explanation(_Displayed, ExplanationData):
     """Why a model predicts what it does for one row. Print it, or read its `ExplanationData`."""
 
     def showing(self, columns: Sequence[str]) -> "Explanation":
-        """The same explanation, which prints these columns in place of the most telling ones."""
+        """Choose the columns to print, in place of the most relevant ones.
+
+        Parameters
+        ----------
+        columns : str or list of str
+
+        Returns
+        -------
+        Explanation
+        """
         columns = [columns] if isinstance(columns, str) else list(dict.fromkeys(columns))
         if unknown := [name for name in columns if name not in self.names]:
             raise ValueError(
@@ -59,7 +78,13 @@ class Explanation(_Displayed, ExplanationData):
         return replace(self, shown=columns)
 
     def to_dict(self) -> dict[str, Any]:
-        """Everything, in JSON's types. Missing and infinite numbers are None."""
+        """Give the whole explanation in JSON's types.
+
+        Returns
+        -------
+        dict
+            Missing and infinite numbers are None.
+        """
         fields = ("row", "id", "label", "distance", "share", "weight", "tied", "values")
         return _jsonable(
             {
@@ -79,6 +104,17 @@ class Explanation(_Displayed, ExplanationData):
         )
 
     def to_json(self, indent: int | None = None) -> str:
+        """Write `to_dict` as JSON.
+
+        Parameters
+        ----------
+        indent : int, default=None
+            As in `json.dumps`.
+
+        Returns
+        -------
+        str
+        """
         return json.dumps(self.to_dict(), ensure_ascii=False, indent=indent)
 
     def _each(self) -> Sequence["Explanation"]:
@@ -93,6 +129,17 @@ class Explanations(_Displayed, tuple[Explanation, ...]):
         return Explanations(found) if isinstance(index, slice) else found
 
     def to_json(self, indent: int | None = None) -> str:
+        """Write the explanations as a JSON list.
+
+        Parameters
+        ----------
+        indent : int, default=None
+            As in `json.dumps`.
+
+        Returns
+        -------
+        str
+        """
         return json.dumps([each.to_dict() for each in self], ensure_ascii=False, indent=indent)
 
     def _each(self) -> Sequence[Explanation]:
@@ -107,7 +154,11 @@ def _lines(explanation: Explanation) -> Iterator[dict[str, Any]]:
             "query_id": explanation.id,
             "neighbor": neighbor and neighbor.row,
             "neighbor_id": neighbor and neighbor.id,
-            **({f"label_{j}": own for j, own in enumerate(label)} if several else {"label": label}),
+            **(
+                {f"label_{j}": item for j, item in enumerate(label)}
+                if several
+                else {"label": label}
+            ),
             "distance": distance,
             "share": share,
         }
@@ -122,7 +173,7 @@ def _lines(explanation: Explanation) -> Iterator[dict[str, Any]]:
         if len(rest.tallies) == 1 and isinstance(tally := rest.tallies[0], dict):
             yield from (line(None, label, rest.nearest, share) for label, share in tally.items())
         else:
-            means = one_or_all(None if isinstance(own, dict) else own for own in rest.tallies)
+            means = one_or_all(None if isinstance(item, dict) else item for item in rest.tallies)
             yield line(None, means, rest.nearest, rest.share)
 
 
@@ -137,7 +188,9 @@ def _outcome_as_dict(outcome: Outcome) -> dict[str, Any]:
 
 
 def _rest_as_dict(rest: Rest) -> dict[str, Any]:
-    tallies = [_pairs(own, "share") if isinstance(own, dict) else own for own in rest.tallies]
+    tallies = [
+        _pairs(tally, "share") if isinstance(tally, dict) else tally for tally in rest.tallies
+    ]
     return {**vars(rest), "tallies": tallies}
 
 

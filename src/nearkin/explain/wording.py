@@ -20,6 +20,7 @@ from nearkin.prediction import EMPTY_ROW, VoteSettings, no_match
 from nearkin.scalings import SCALINGS
 from nearkin.text import count, listing, number, percent, show, show_column
 
+#: The neighbours that are printed, and the characters of a cell, so that a table fits a screen.
 _MOST_LINES = 25
 _LONGEST_CELL = 28
 #: A column with a cell wider than the first is free text, which is shown up to the second.
@@ -143,7 +144,7 @@ def vote_columns(explanation: ExplanationData) -> list[TableColumn]:
 
 
 def value_columns(explanation: ExplanationData, most: int) -> dict[int, TableColumn]:
-    """The user's columns by position, the most telling first; or those asked for."""
+    """The user's columns by position, the most relevant first; or those asked for."""
     order = np.arange(len(explanation.names))
     if explanation.parts is not None:
         order = np.argsort(-np.abs(explanation.parts).max(axis=0), kind="stable")

@@ -22,7 +22,7 @@ from nearkin.fitting.text_choice import choose_texts
 from nearkin.fitting.tuner import Tuner
 from nearkin.progress import Progress, no_progress
 from nearkin.spaces import SpaceLearner
-from nearkin.tabular import Geometry, TableModel, Tuned, Tuning
+from nearkin.tabular import Geometry, TableModel, Tuned, untuned
 from nearkin.training import Problem, Training, make_problem, plan_validation, read_training
 
 
@@ -61,7 +61,7 @@ def fit_without_target(
         Training(table.columns, table.values, NO_TARGETS, None, None, []), Settings.of(False).seed
     )
     space = SpaceLearner(problem, problem.order).learn(geometry.scaling)
-    columns, tuned = problem.training.columns, Tuned(Tuning.of_given(geometry, k), space)
+    columns, tuned = problem.training.columns, Tuned(untuned(geometry, k), space)
     values = columns.copy_of(table.values)
     model = TableModel.of(
         columns, values, NO_TARGETS, tuned, None, table.notes, n_jobs, problem.order

@@ -30,9 +30,11 @@ from nearkin.locks import built_once, is_built, lock_of
 
 #: Nanoseconds that it takes to find out if a filter pays.
 _PLANNING = 1e6
+#: Enough queries to estimate a cost, and few enough to add little to it.
 _PROBE_QUERIES = 24
 #: A probe is made only if it may save this many times its own cost.
 _GAIN_PER_PROBING = 4
+#: A probe searches a sample of the rows, so that it costs a small part of a real build.
 _FEWEST_SAMPLE_ROWS, _ROWS_PER_SAMPLE_ROW = 1000, 24
 
 

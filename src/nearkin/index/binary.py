@@ -11,6 +11,7 @@ from nearkin.kernels.vectors import DOUBLE_LANES, aligned
 from nearkin.progress import count_answered
 from nearkin.threads import parallel_for
 
+#: The values that are packed at a time, which bounds the memory.
 _VALUES_PER_PIECE = 1 << 19
 
 
@@ -50,14 +51,14 @@ class BitScan:
         packed = np.zeros((n_rows, n_planes + are_queries, -(-n_features // 64) * 8), np.uint8)
 
         def pack(start: int, stop: int) -> None:
-            values, own = matrix[start:stop], packed[start:stop, :, : -(-n_features // 8)]
+            values, planes = matrix[start:stop], packed[start:stop, :, : -(-n_features // 8)]
             codes = values = (values != 0).view(np.uint8) if self._is_jaccard else values
             if are_queries:
                 codes = values.clip(np.float32(self._least), np.float32(self._most)).astype("i4")
-                own[:, -1] = np.packbits(codes != values, axis=1)
+                planes[:, -1] = np.packbits(codes != values, axis=1)
             codes = (codes - self._least).view(f"u{codes.itemsize}")  # which undoes any overflow
             for plane in range(n_planes):
-                own[:, plane] = np.packbits(codes & (1 << plane), axis=1)
+                planes[:, plane] = np.packbits(codes & (1 << plane), axis=1)
 
         largest = max(_VALUES_PER_PIECE // n_features, 1)
         parallel_for(pack, n_rows, n_features * n_planes / 4, n_jobs, largest=largest)

@@ -8,6 +8,7 @@ from nearkin.metrics import BlockFunction
 from nearkin.progress import count_answered
 from nearkin.threads import checkpoint, parallel_for
 
+#: These keep a block of queries, a block of rows and their distances in the cache.
 _QUERIES_PER_BLOCK = 64
 _VALUES_PER_BLOCK = 1 << 15
 _MOST_ROWS_PER_BLOCK = 2048

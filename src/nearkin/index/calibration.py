@@ -16,11 +16,13 @@ from nearkin.index import ivf
 from nearkin.index.protocol import SearchParams
 from nearkin.threads import one_blas_thread
 
+#: The sizes of the samples: rows to calibrate on, mixtures of each kind, and rows to measure on.
 _ROWS, _MIXTURES, _MEASURED = 768, 512, 512
 #: The training rows that the samples take.
 N_HELD_OUT = _ROWS + _MEASURED
 #: The rows that each mixture of all rows is made of.
 _MIXED = 256
+#: A sample must clear the recall by this many standard errors, so that other queries meet it too.
 _STANDARD_ERRORS = 2.5
 #: The least effort that is tried, and the ratio of two efforts that are as good as equal.
 _LEAST_EFFORT, _RESOLUTION = 1 / 16, 1.05

@@ -20,6 +20,7 @@ _MOST_TURNED = 128
 _VARIANCE = 0.8
 #: Coordinates embedded at a time.
 PIECE = 1 << 18
+#: The queries from which the cost of a plan is estimated.
 _QUERIES = 32
 #: All of a cell's rows reach farther than its sample, whose supports are negative.
 _SAMPLED_SUPPORT = 0.6
@@ -116,9 +117,9 @@ class CellPlan:
         n_near = min(max(_RANKS, math.ceil(rank) + 2), len(self._which) - 1)
         near = np.argpartition(squared_distances(located, self._sample), n_near)[:, :n_near]
         distances = np.empty(near.shape)
-        for point, which, own in zip(points, self._which[near], distances, strict=True):
+        for point, which, of_point in zip(points, self._which[near], distances, strict=True):
             offsets = self.quantizer.space.embed(self._rows, which) - point
-            own[:] = np.sort(np.sqrt(np.vecdot(offsets, offsets)))
+            of_point[:] = np.sort(np.sqrt(np.vecdot(offsets, offsets)))
         at = min(max(math.ceil(rank), 2), n_near)  # the first may be the query itself
         growth = np.median(distances[:, 7] / distances[:, 1].clip(1e-300))
         return distances[:, at - 1] * (rank / at) ** math.log(max(growth, 1), 4)

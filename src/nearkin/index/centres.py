@@ -22,6 +22,7 @@ from nearkin.kernels.packing import ERROR, EXTRA, Packed
 from nearkin.kernels.vectors import aligned
 from nearkin.threads import one_blas_thread, parallel_for
 
+#: k-means runs on a sample for a few rounds. Rough centres cost some speed, but never an answer.
 SAMPLE_ROWS_PER_CELL = 32
 _ROUNDS = 4
 #: There is a slope and a support for each pair of cells.

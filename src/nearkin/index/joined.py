@@ -35,14 +35,14 @@ class JoinedIndex:
         n_queries, capacity = heaps.rows.shape
         needs = np.zeros(n_queries, np.int64)
         for index, first, size in self._parts:
-            own = index.search(
+            found = index.search(
                 queries, params._replace(k=min(params.k, size), capacity=min(capacity, size))
             )
-            needs += own.counts
-            listed = np.arange(own.rows.shape[1]) < own.counts[:, None]
+            needs += found.counts
+            listed = np.arange(found.rows.shape[1]) < found.counts[:, None]
             starts = np.zeros(n_queries + 1, np.int64)
             np.cumsum(listed.sum(axis=1), out=starts[1:])
-            offer_lists(heaps, starts, own.rows[listed] + first, own.distances[listed])
+            offer_lists(heaps, starts, found.rows[listed] + first, found.distances[listed])
         finish_all(heaps, 0, n_queries)
         # Where the list is full, a part may have had more neighbours than it had room for.
         np.copyto(heaps.counts, needs, where=heaps.counts >= capacity)

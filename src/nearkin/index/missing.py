@@ -27,8 +27,8 @@ class MissingValueScan:
             (self._n_padded // DOUBLE_LANES, DOUBLE_LANES * self._n_features), np.float64
         )
         for lane in range(DOUBLE_LANES):
-            own = rows[lane::DOUBLE_LANES]
-            panels[: len(own), lane::DOUBLE_LANES] = own
+            in_lane = rows[lane::DOUBLE_LANES]
+            panels[: len(in_lane), lane::DOUBLE_LANES] = in_lane
         self._index = formula, as_rows(rows), panels
 
     def search(self, queries: np.ndarray, params: SearchParams) -> Heaps:

@@ -80,9 +80,9 @@ class PartitionedIndex:
         size = stop - start
         k, capacity = min(params.k, size), min(params.capacity, size)
         later = params.n_later * len(chosen) // len(points)
-        own = self._indexes[start].search(
+        found = self._indexes[start].search(
             points[chosen], params._replace(k=k, capacity=capacity, n_later=later, keys=None)
         )
-        heaps.distances[chosen, :capacity] = own.distances
-        heaps.rows[chosen, :capacity] = self._order[start + own.rows]
-        heaps.counts[chosen] = np.minimum(own.counts, size)
+        heaps.distances[chosen, :capacity] = found.distances
+        heaps.rows[chosen, :capacity] = self._order[start + found.rows]
+        heaps.counts[chosen] = np.minimum(found.counts, size)

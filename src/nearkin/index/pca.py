@@ -19,6 +19,7 @@ from nearkin.kernels.projection import narrow, project
 from nearkin.kernels.vectors import aligned
 from nearkin.threads import one_blas_thread
 
+#: The numbers of axes that are tried.
 _AXIS_COUNTS = (32, 64, 96, 128)
 #: Rows that the axes are fitted to; as many again test them.
 _SAMPLE_ROWS = 1280

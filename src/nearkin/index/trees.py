@@ -23,6 +23,7 @@ from nearkin.threads import LONGEST_STEP, checkpoint, count_threads, parallel_fo
 
 _PRECISION = Precision(0.0, 2.0**-50, 1e-290, 1e280, 1e270)
 
+#: A tree numbers its rows, and the padding after them, in int32.
 MOST_TREE_ROWS = 2**31 - 1 - 2 * DOUBLE_LANES
 #: Coordinates embedded at a time, and the most that one task builds a whole subtree of.
 _PIECE = 1 << 16

@@ -25,6 +25,7 @@ from nearkin.files import atomic_write
 from nearkin.kernels import cpu
 
 _PACKAGE = Path(__file__).parent
+#: The length of a SHA-256 digest.
 _CHECKSUM_BYTES = 32
 
 

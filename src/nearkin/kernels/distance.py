@@ -20,6 +20,7 @@ SQEUCLIDEAN, COSINE, CORRELATION, HAVERSINE, HAMMING, JACCARD, MAHALANOBIS, NAN_
 #: Distances, and vote totals, that agree to this relative tolerance are tied.
 TIE_TOLERANCE = 1e-9
 
+#: Whole powers up to this are taken by multiplying, which is quicker than the general function.
 _LARGEST_MULTIPLIED_POWER = 64
 #: Above this, terms lost to underflow are below a sum's last bit.
 SMALLEST_SAFE_SUM = 1e-280

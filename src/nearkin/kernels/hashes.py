@@ -6,6 +6,7 @@ from nearkin.kernels.jit import kernel
 from nearkin.kernels.rows import Rows, read_row
 from nearkin.kernels.vectors import prefetch
 
+#: 2^64 over the golden ratio, whose multiples spread evenly.
 _ODD_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 

@@ -18,7 +18,9 @@ from nearkin.kernels.lower_bounds import rerank_by_bounds
 from nearkin.kernels.rows import Rows
 from nearkin.kernels.vectors import DOUBLE_LANES, load, store, zeros_like
 
+#: Sums of squares are trusted between the first two, well clear of underflow and overflow.
 _TINY, _HUGE, _UNDERFLOW = 1e-280, 1e280, 1e-130
+#: Keeps the bound below the distance, whatever the rounding.
 _SHRINK = 1 - 1e-12
 
 

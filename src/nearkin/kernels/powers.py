@@ -16,6 +16,7 @@ from llvmlite import ir
 from numba.core import cgutils
 from numpy.polynomial import Chebyshev, Polynomial
 
+#: The largest relative error, as derived above.
 ROUGHNESS = 1e-4
 
 

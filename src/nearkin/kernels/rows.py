@@ -22,7 +22,7 @@ class Rows(NamedTuple):
 
 
 def as_rows(matrix: np.ndarray) -> Rows:
-    """Predictor a C-ordered matrix of one of the storage types as `Rows`."""
+    """View a C-ordered matrix of one of the storage types as `Rows`."""
     raw = matrix.view(_BYTE)
     raw.setflags(write=False)  # so that Numba types it alike, writable or not
     return Rows(raw, _STORAGE_OF[matrix.dtype])

@@ -39,6 +39,7 @@ _LARGEST_FILTERED_POWER = 64
 #: Sums of powers are trusted between these, well clear of underflow and overflow.
 _TINY, _HUGE = 1e-300, 1e300
 _ROUNDING = 2.0**-53
+#: 2^64 over the golden ratio, whose multiples spread evenly.
 _ODD_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 

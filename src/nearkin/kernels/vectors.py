@@ -25,6 +25,7 @@ I8, I16, I32, I64 = (ir.IntType(bits) for bits in (8, 16, 32, 64))
 #: The lanes of a float64 vector. A float32 vector has `cpu.PANEL_ROWS`.
 DOUBLE_LANES = cpu.PANEL_ROWS // 2
 CODE_BLOCK = 64
+#: The lowest ten bits of a float32, which `tagged` gives up to hold a position.
 _TAG_MASK = 1023
 
 

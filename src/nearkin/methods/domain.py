@@ -24,6 +24,7 @@ from nearkin.methods.tails import Tails
 #: The threshold is this many times a wide spacing. A value may be this many ranges outside one.
 _MARGIN = 3
 _WIDE_QUANTILE = 0.99
+#: The rows whose spacing is measured: enough for that quantile to rest on ten of them.
 _SAMPLE_SIZE = 1000
 #: Enough for all pairs among them, and for a metric that is a Python function.
 _SMALL_SAMPLE_SIZE = 64

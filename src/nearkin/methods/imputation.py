@@ -70,7 +70,9 @@ def _donors(model: Model, near: Neighbors, is_donor: np.ndarray, rule: Rule) -> 
     starts, members = model.searcher.duplicates
     is_kept = np.r_[is_donor, is_donor[members[starts[:-1]]]][near.ids] & near.listed
     order = np.argsort(~is_kept, axis=1, kind="stable")
-    distances, ids = (np.take_along_axis(own, order, axis=1) for own in (near.distances, near.ids))
+    distances, ids = (
+        np.take_along_axis(listed, order, axis=1) for listed in (near.distances, near.ids)
+    )
     donors = Neighbors(near.queries, distances, ids, is_kept.sum(axis=1))
 
     filled = places_taken(model.label_weights()[0].sizes_of(ids) * donors.listed) >= rule.n_places

@@ -104,7 +104,7 @@ class HeldOut:
         size = np.clip(len(errors) / 3, *_ROWS_IN_BAND)
         wide = self._bands(max(size, _ROWS_OUTSIDE / (1 - coverage)))
         ends = np.array([central_range(ratios[rows], weights[rows], coverage) for rows in wide])
-        low, high = (self._between(wide, own, predicted) * scales for own in ends.T)
+        low, high = (self._between(wide, end, predicted) * scales for end in ends.T)
         return predicted[:, None] + np.c_[np.minimum(low, 0), np.maximum(high, 0)]
 
     def _bands(self, size: float) -> list[slice]:

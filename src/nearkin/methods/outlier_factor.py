@@ -65,8 +65,8 @@ class OutlierFactors(NamedTuple):
         """The factors of new rows."""
         factors = np.empty(queries.points.shape[0])
         for near in _shares(model, queries, self.k, n_jobs):
-            own = near.densities(self.k_distances)
-            factors[near.queries] = near.mean(self.densities[near.rows]) / own
+            of_queries = near.densities(self.k_distances)
+            factors[near.queries] = near.mean(self.densities[near.rows]) / of_queries
         return factors
 
 

@@ -77,8 +77,8 @@ def _call_scipy(
 def _skip_missing(marker: float, squared: bool, queries: Matrix, rows: Matrix) -> np.ndarray:
     sums, present = np.zeros((2, len(queries), len(rows)))
     queries, rows = (np.where(values == marker, np.nan, values) for values in (queries, rows))
-    for own, theirs in zip(queries.T, rows.T, strict=True):
-        differences = own[:, None] - theirs
+    for of_queries, theirs in zip(queries.T, rows.T, strict=True):
+        differences = of_queries[:, None] - theirs
         sums += np.fmax(differences * differences, 0)
         present += differences == differences
     squares = np.where(present, sums * (rows.shape[1] / np.maximum(present, 1)), np.inf)

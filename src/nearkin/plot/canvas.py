@@ -15,9 +15,11 @@ from rich.text import Text
 from nearkin.plot.key import FAINT, MUTED, Look
 from nearkin.plot.lettering import write
 
+#: The font size of the notes under a plot.
 _NOTE_POINTS = 8
 #: The width of an average character, as a share of the font's size.
 _CHARACTER_WIDTH = 0.53
+#: A longer legend would be taller than the plot, and so gets another column.
 _LEGEND_LINES = 18
 
 #: A legend's picture and its text.

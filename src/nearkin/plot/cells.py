@@ -10,7 +10,9 @@ from rich.cells import cell_len
 from nearkin.plot import canvas
 from nearkin.plot.key import INK
 
+#: Font sizes. Smaller text could not be read, and is left out.
 _SMALLEST_POINTS, _LARGEST_POINTS = 5.5, 10
+#: As a share of the font size.
 _DIGIT_WIDTH = 0.68
 
 

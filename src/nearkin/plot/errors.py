@@ -17,6 +17,7 @@ from nearkin.plot.labels import number_together, one_column
 from nearkin.plot.marks import MOST_ROWS, size_for
 from nearkin.text import number, percent, show
 
+#: With more classes or longer labels, the cells would be too small to read.
 _MOST_CLASSES = 40
 _LONGEST_LABEL = 20
 
@@ -25,6 +26,16 @@ def confusion_matrix(actual: Any, predicted: Any, *, ax: Axes | None = None) -> 
     """Count the rows of each class by what was predicted for them. Colour is the class's share.
 
     Of more than 40 classes, those in the most mistakes are shown, and the others are pooled.
+
+    Parameters
+    ----------
+    actual, predicted : array-like of shape (n_rows,)
+    ax : matplotlib Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
     """
     actual = one_column(actual, "actual")
     predicted = one_column(predicted, "predicted", len(actual))
@@ -62,7 +73,18 @@ def count_pairs(
 
 
 def predicted_vs_actual(actual: Any, predicted: Any, *, ax: Axes | None = None) -> Axes:
-    """Draw a regression's predictions against the true values; many rows as their density."""
+    """Draw a regression's predictions against the true values; many rows as their density.
+
+    Parameters
+    ----------
+    actual, predicted : array-like of shape (n_rows,)
+    ax : matplotlib Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+    """
     actual = one_column(actual, "actual")
     predicted = one_column(predicted, "predicted", len(actual))
     actual, predicted = (check_targets(values, len(values)) for values in (actual, predicted))

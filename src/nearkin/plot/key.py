@@ -14,6 +14,7 @@ INK, MUTED, FAINT = "#1a1a1a", "#666666", "#c8c8c8"
 #: For quantities.
 COLOR_MAP = "viridis"
 
+#: More looks than this could not be told apart, and a longer label would crowd out the plot.
 _MOST_LOOKS = 32
 _LONGEST_LABEL = 24
 #: However rare a class is, a sample keeps this many of its rows.
@@ -33,13 +34,13 @@ class Key:
         """``numbers`` holds each row's position among the ``labels``."""
         counts = np.bincount(numbers, minlength=len(labels))
         n_own = len(labels) if len(labels) <= _MOST_LOOKS else _MOST_LOOKS - 1
-        own = np.sort(np.argsort(-counts, kind="stable")[:n_own])
-        self.looks = [look(i, show(labels[c], _LONGEST_LABEL)) for i, c in enumerate(own)]
+        commonest = np.sort(np.argsort(-counts, kind="stable")[:n_own])
+        self.looks = [look(i, show(labels[c], _LONGEST_LABEL)) for i, c in enumerate(commonest)]
         if n_own < len(labels):
             self.looks.append(Look(f"{len(labels) - n_own:,} other classes", FAINT, "o"))
         #: For each class, the position of its look.
         self.of_class = np.full(len(labels), n_own)
-        self.of_class[own] = np.arange(n_own)
+        self.of_class[commonest] = np.arange(n_own)
 
 
 def look(position: int, label: str) -> Look:

@@ -19,5 +19,5 @@ def one_column(values: Any, name: str, n_rows: int | None = None) -> np.ndarray:
 
 def number_together(*columns: np.ndarray) -> tuple[list[Any], list[np.ndarray]]:
     """All the labels in order, and each column as positions among them."""
-    classes, numbers = unite_classes(*(check_labels(own, len(own)) for own in columns))
+    classes, numbers = unite_classes(*(check_labels(column, len(column)) for column in columns))
     return plain_values(classes), numbers

@@ -23,9 +23,13 @@ from nearkin.text import show
 
 #: Differences between coordinates that the grid of `regions` may take, unless a tree can help.
 _GRID_WORK = 3e10
+#: In this few dimensions a tree searches, so the rows hardly add to a prediction's time.
 _TREE_DIMENSIONS = 4
+#: The predictions along a side. Fewer would look blocky, and more could not be seen.
 _COARSEST, _FINEST = 50, 320
+#: The values that are predicted at a time, which bounds the memory.
 _VALUES_PER_BATCH = 1 << 22
+#: The room around the rows, as a share of their range.
 _MARGIN = 0.06
 
 
@@ -53,6 +57,12 @@ def classes(
     columns : two names or positions, default=(0, 1)
     max_rows : int, default=5000
         Of more rows than this, a sample is drawn. It keeps some of every class.
+    ax : matplotlib Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
     """
     if (X_test is None) != (y_test is None):
         raise ValueError("X_test and y_test must be given together.")
@@ -66,7 +76,7 @@ def classes(
     labels, targets = number_together(*given)
     marks, ax = Marks(labels, np.concatenate(targets)), canvas.axes(ax)
 
-    shown = [marks.sample(own, max_rows) for own in targets]
+    shown = [marks.sample(each, max_rows) for each in targets]
     size, extras = size_for(sum(map(len, shown))), []
     alpha = 0.85 if X_test is None else 0.45
     marks.draw(ax, spots[0][shown[0]], targets[0][shown[0]], s=size, alpha=alpha)
@@ -87,7 +97,7 @@ def classes(
         extras.append(canvas.entry(Look("predicted wrongly", INK, "o"), **hollow))
         title = f"{len(wrong) - wrong.sum():,} of {len(wrong):,} predicted right"
 
-    drawn = [own[rows] for own, rows in zip(spots, shown, strict=True)]
+    drawn = [each[rows] for each, rows in zip(spots, shown, strict=True)]
     notes = [sample_note(sum(map(len, shown)), sum(map(len, spots))), missing_note(*drawn)]
     marks.explain(ax, None, extras)
     canvas.caption(ax, title, axis_names(names), notes)
@@ -121,6 +131,12 @@ def regions(
         The number of predictions along each side. By default, what takes a few seconds at most.
     max_rows : int, default=1500
         Of more training rows than this, a sample is drawn.
+    ax : matplotlib Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
     """
     predictor = predictor_of(model, X)
     plane = plane_for(

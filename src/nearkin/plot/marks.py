@@ -14,6 +14,7 @@ from nearkin.plot import canvas
 from nearkin.plot.key import COLOR_MAP, INK, Key, sample
 from nearkin.text import show
 
+#: More markers than this would only cover each other.
 MOST_ROWS = 5000
 
 

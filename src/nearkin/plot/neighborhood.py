@@ -24,11 +24,13 @@ from nearkin.text import count, percent
 _N_RAYS = 240
 #: How far to look for the boundary, as a multiple of the data's width; and how finely.
 _FARTHEST, _N_HALVINGS = 2.0**10, 44
-#: The predictor closes in on a neighbourhood that is less than this share of the data's width.
+#: The view closes in on a neighbourhood that is less than this share of the data's width.
 _SMALL = 0.2
 #: Up to this ratio of the data's sides, both axes get one scale so that a circle looks round.
 _MOST_OBLONG = 5
+#: More names than this would cover each other.
 _MOST_NAMED = 10
+#: The rows that are placed at a time, which bounds the memory.
 _ROWS_PER_BATCH = 1 << 15
 
 
@@ -61,7 +63,13 @@ def neighbors(
     zoom : bool, optional
         Whether to show only the query's surroundings. By default, if they would be too small.
     max_rows : int, default=5000
-        Of more training rows in predictor than this, a sample is drawn.
+        Of more training rows in view than this, a sample is drawn.
+    ax : matplotlib Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
     """
     predictor, query = predictor_of(model, X), one_row(query, "query")
     row = predictor.training.read(query)
@@ -116,7 +124,7 @@ def neighbors(
         *(text for topic, text in remarks(explanation) if topic in ("Draw", "Tie *")),
         _rest_note(explanation),
         plane.flattening_note(),
-        "Only the rows around the query are in predictor." if zoom else "",
+        "Only the rows around the query are in view." if zoom else "",
         sample_note(len(shown), len(others), "other rows"),
         "The query is far from the training data." if explanation.unusualness.far else "",
     ]

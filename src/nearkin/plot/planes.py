@@ -15,6 +15,7 @@ from nearkin.text import listing, percent, show
 
 #: Medians and directions come from this many rows.
 _SAMPLE_SIZE = 2000
+#: A longer name would not fit along an axis.
 _LONGEST_NAME = 40
 
 

@@ -204,8 +204,8 @@ def _read_auto(model: AutoKNeighbors, score: str | None, whole: bool) -> _Search
         for k, *figures in zip(curve.ks.tolist(), means, folds.std(0), -curve.loss, strict=True):
             if curve is tuning.best_curve and k == tuning.best_k:
                 best = len(candidates)
-            own = {**settings, "weights": curve.weights, "n_neighbors": k}
-            candidates.append(Candidate(own, *figures))
+            setting = {**settings, "weights": curve.weights, "n_neighbors": k}
+            candidates.append(Candidate(setting, *figures))
     n_folds = len(tuning.best_curve.fold_sizes)
     return _Search(
         candidates,

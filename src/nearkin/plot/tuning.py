@@ -16,6 +16,7 @@ from nearkin.plot.marks import ring
 from nearkin.plot.searches import Results, read_search, show_setting
 from nearkin.text import number, show
 
+#: With more lines or longer labels, the plot would not fit a page.
 _MOST_HEAT_MAP_LINES = 40
 _LONGEST_LABEL = 44
 
@@ -39,21 +40,29 @@ def score_curves(
     score : str, optional
         Which of a search's several scores; or ``"loss"``, by which an Auto model chooses. For a
         dict, what to call the score: the lowest wins if the name has "error" or "loss" in it.
+    ax : matplotlib Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
     """
     results = read_search(search, by=by, score=score)
     ax, lines, entries = canvas.axes(ax), results.best_lines(len(COLORS)), []
     for i, line in enumerate(lines):
-        own, wins = look(i, show(line.label, _LONGEST_LABEL)), line is results.winner
-        (drawn,) = ax.plot(line.xs, line.means, color=own.color, marker=own.marker, ms=4.5, mew=0)
+        style, wins = look(i, show(line.label, _LONGEST_LABEL)), line is results.winner
+        (drawn,) = ax.plot(
+            line.xs, line.means, color=style.color, marker=style.marker, ms=4.5, mew=0
+        )
         drawn.set(
             markevery=len(line.xs) // 60 + 1,
             linewidth=1.8 if wins else 1.1,
             zorder=3 if wins else 2,
         )
         if len(results.lines) > 1:
-            entries.append((drawn, own.label))
+            entries.append((drawn, style.label))
         if wins and results.spread_name:
-            ax.fill_between(line.xs, *results.band, color=own.color, alpha=0.14, linewidth=0)
+            ax.fill_between(line.xs, *results.band, color=style.color, alpha=0.14, linewidth=0)
     ring(ax, np.array([[results.winning_x, results.winning_score]]), 150)
 
     if wants_log_scale([k for line in lines for k in line.xs]):
@@ -91,8 +100,16 @@ def heat_map(
 ) -> Axes:
     """Draw a search's scores as coloured cells, with the winner framed.
 
-    ``x`` is the setting that runs from left to right. There is a line of cells wherever
-    `score_curves` would have a curve, and the other parameters are the same.
+    Parameters
+    ----------
+    x : str, default="n_neighbors"
+        The setting that runs from left to right.
+    search, by, score, ax
+        As in `score_curves`. There is a line of cells wherever that would draw a curve.
+
+    Returns
+    -------
+    matplotlib Axes
     """
     results = read_search(search, x, by, score)
     lines = results.best_lines(_MOST_HEAT_MAP_LINES)

@@ -11,6 +11,7 @@ from nearkin.prediction import Rows
 from nearkin.report.study import Study
 from nearkin.text import number, percent, show
 
+#: The columns that fit across the page, and the doubtful labels that a reader will go through.
 MOST_COLUMNS = 6
 _MOST_SUSPECTS = 20
 #: Shares of the vote that differ by less are not worth a column.

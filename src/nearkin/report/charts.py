@@ -11,6 +11,7 @@ from nearkin.plot.key import MARKERS, Look
 from nearkin.plot.marks import outline
 from nearkin.text import number, show_column
 
+#: The room around the values, as a share of their range.
 _MARGIN = 0.05
 #: Values farther than this many widths from the bulk would squeeze all others into a corner.
 _OUTLYING = 1.5
@@ -45,7 +46,9 @@ class Scale:
         if self.style == "bare":
             return []
         choices = [self._ticks(n_steps) for n_steps in (6, 4, 2)]
-        fitting = (own for own in choices if sum(len(text) + 1 for _, text in own) <= _PHONE_WIDTH)
+        fitting = (
+            choice for choice in choices if sum(len(text) + 1 for _, text in choice) <= _PHONE_WIDTH
+        )
         return next(fitting, choices[-1])
 
     def _ticks(self, n_steps: int) -> list[tuple[float, str]]:

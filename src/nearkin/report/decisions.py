@@ -9,6 +9,7 @@ from nearkin.plot.key import COLORS, MUTED, Look
 from nearkin.report.charts import Chart, Scale
 from nearkin.text import percent, show
 
+#: Enough for the curve to look smooth.
 _POINTS_OF_CURVE = 200
 
 
@@ -28,8 +29,8 @@ def _gains(score: Score, table: Thresholds) -> Chart:
     places = np.unique(-score.proba[:, score.labels.index(table.label)], return_inverse=True)[1]
     weights = np.ones(score.n_rows) if score.weights is None else score.weights
     flagged, found = (
-        np.r_[0, np.bincount(places, own).cumsum() / own.sum()]
-        for own in (weights, weights * (score.actual == table.label))
+        np.r_[0, np.bincount(places, counted).cumsum() / counted.sum()]
+        for counted in (weights, weights * (score.actual == table.label))
     )
     chart = _square("rows flagged, likeliest first", f"{show(table.label, 24)} found", 1)
     xs = np.linspace(0, 1, _POINTS_OF_CURVE)

@@ -15,7 +15,9 @@ from nearkin.report.overview import MOST_DOTS, row_tips
 from nearkin.report.study import Study
 from nearkin.text import number, percent, show, show_column
 
+#: A larger matrix would not fit across the page.
 _MOST_CLASSES_IN_MATRIX = 30
+#: The bands of predictions, and the fewest rows of which a mean error is shown.
 _N_BANDS, _FEWEST_IN_BAND = 5, 5
 
 
@@ -48,8 +50,8 @@ def by_class(study: Study) -> ByClass:
     for (truth, answer), n_rows in pairs.most_common():
         taken_for.setdefault(labels[truth], f"{show(labels[answer], 24)} ({n_rows:,})")
     lines = [
-        ClassLine(own, study.look(own.label), taken_for.get(own.label, ""))
-        for own in sorted(score.per_class, key=lambda own: (own.recall, -own.n_rows))
+        ClassLine(each, study.look(each.label), taken_for.get(each.label, ""))
+        for each in sorted(score.per_class, key=lambda each: (each.recall, -each.n_rows))
     ]
     names, counts = count_pairs(labels, actual, predicted, _MOST_CLASSES_IN_MATRIX)
     return ByClass(lines, names, counts.tolist())

@@ -15,6 +15,7 @@ from nearkin.report.charts import Chart, Scale, dot_size, without_outliers
 from nearkin.report.study import Study
 from nearkin.text import number, percent, show
 
+#: Each dot adds to the page's size, and more would only cover each other.
 MOST_DOTS = 1500
 _MOST_BACKGROUND_DOTS = 600
 _BACKGROUND = Look("training rows", "#d5d9de", "o")

@@ -32,7 +32,14 @@ _templates.filters |= {
 def write_report(
     path: str | os.PathLike[str], model: object, score: Score, X: Any = None, **details: Any
 ) -> None:
-    """Write the page of `render_report`. If that fails, an older file at ``path`` stays whole."""
+    """Write the page of `render_report`. If that fails, an older file stays whole.
+
+    Parameters
+    ----------
+    path : str or path
+    model, score, X, **details
+        As in `render_report`.
+    """
     page = render_report(model, score, X, **details).encode()
     with atomic_write(path) as file:
         file.write(page)
@@ -65,6 +72,10 @@ def render_report(
         What to call each row of the scored table, and each training row, if not 1, 2, 3...
     notes : list of str, optional
         Sentences to show beside the model's and the score's own.
+
+    Returns
+    -------
+    str
     """
     study = Study(model, score, X, target, row_numbers, training_row_numbers)
     auto = model if isinstance(model, AutoKNeighbors) else None

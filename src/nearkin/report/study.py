@@ -17,6 +17,7 @@ from nearkin.text import show
 
 #: How many rows are explained to see which columns count.
 _ROWS_FOR_NEARNESS = 100
+#: A longer id would crowd the tables.
 _LONGEST_ID = 24
 
 

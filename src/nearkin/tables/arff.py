@@ -14,6 +14,7 @@ from nearkin.tables.limits import check_implied_zeros
 from nearkin.tables.options import ReadOptions, TableError
 from nearkin.tables.records import RecordTable
 
+#: The bytes that are read, and the cells that are parsed, at a time. They bound the memory.
 _BLOCK = 1 << 22
 _BATCH_CELLS = 1 << 20
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""

@@ -34,6 +34,7 @@ _BOOLEANS = {
     for yes, no in (*_BOOLEAN_PAIRS, ("t", "f"), ("y", "n"), ("1", "0"))
     for word in (yes, no)
 }
+#: float64 holds every integer up to this exactly.
 LARGEST_EXACT_INTEGER = 2**53
 _CLEAR_POINT = re.compile(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,}))")
 _ZONE = re.compile(r"[+-]\d\d:\d\d|[A-Za-z][\w/+-]*")

@@ -11,6 +11,7 @@ _CLOCK = (
 #: The days that spreadsheets and pandas put before a bare time.
 _NO_DAY = r"^(1899-12-3[01]|190[04]-01-01)( |$)"
 _FIRST_CELLS = 200  # enough to see that most columns hold something else
+#: The share of cells that may be mistyped in a column that still counts as times of day.
 _MOST_STRAYS = 0.05
 
 

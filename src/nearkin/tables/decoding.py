@@ -13,6 +13,7 @@ from nearkin.tables.limits import MAX_LINE
 from nearkin.tables.options import EncodingHint, ReadOptions, TableError
 
 _ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "gb18030": "GBK", "cp1252": "Windows-1252"}
+#: The bytes at the start of a file from which its encoding and its layout are found.
 _SAMPLE = 1 << 16
 
 

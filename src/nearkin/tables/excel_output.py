@@ -18,6 +18,7 @@ from nearkin.tables.options import TableError
 from nearkin.tables.scratch import scratch_folder
 from nearkin.tables.zones import with_offsets
 
+#: Excel's limits: rows and columns in a sheet, characters in a cell, and digits in a number.
 _ROWS, _COLUMNS, _CELL, _DIGITS = 1_048_576, 16_384, 32_767, 15
 _FORMATS = {
     datetime: "yyyy-mm-dd hh:mm:ss",

@@ -11,6 +11,7 @@ from nearkin.tables.limits import check_implied_zeros, check_width
 from nearkin.tables.options import ReadOptions, TableError
 from nearkin.tables.table import Table
 
+#: The cells that are parsed at a time, which bounds the memory.
 _BATCH_CELLS = 1 << 20
 _NUMBER = r"(?:[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|nan)"
 _LINE = re.compile(rf"(?i){_NUMBER}(\s+(\d+|qid):{_NUMBER})*")

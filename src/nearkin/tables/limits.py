@@ -2,6 +2,7 @@
 
 from nearkin.tables.options import TableError
 
+#: These lie above what real tables need, and keep a small file from filling the memory.
 MAX_COLUMNS = 50_000
 MAX_LINE = 1 << 24  # characters
 MAX_UNPACKED_BYTES = 2 << 30

@@ -14,7 +14,9 @@ from nearkin.tables.table import Table
 from nearkin.tables.zones import offset_of
 from nearkin.text import quoted
 
+#: The cells that are read at a time, which bounds the memory.
 _BATCH_CELLS = 1 << 20
+#: The most digits that Polars' decimals hold.
 _MOST_DIGITS = 38
 _ANY_ZONE = "POLARS_IGNORE_TIMEZONE_PARSE_ERROR"  # without it, Polars panics at +05:30
 

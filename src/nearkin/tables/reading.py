@@ -43,6 +43,7 @@ def read_table(
 
     Parameters
     ----------
+    path : str or path
     sheet : str, optional
         The name of a workbook's sheet.
     encoding : str, optional
@@ -59,6 +60,10 @@ def read_table(
         Whether 01/02/2024 is in February.
     text : list of str
         Columns to leave as they are typed.
+
+    Returns
+    -------
+    polars.DataFrame
 
     Examples
     --------

@@ -11,6 +11,7 @@ from nearkin.tables.options import TableError
 from nearkin.tables.table import Table
 from nearkin.text import count, numbered
 
+#: The first records, among which the header and any title above it are looked for.
 _HEAD_RECORDS = 120
 _IS_BLANK_LINE = (pl.col("fields").list.len() <= 1) & (
     pl.col("fields").list.first().fill_null("").str.strip_chars() == ""

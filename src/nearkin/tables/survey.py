@@ -20,6 +20,7 @@ from xlsxwriter.utility import xl_cell_to_rowcol
 #: A row and a column, counted from 0.
 Cell = tuple[int, int]
 
+#: The bytes that are scanned at a time, which bounds the memory.
 _BLOCK = 1 << 23
 _FILLED = r' r="[A-Z]{1,3}[0-9]+"(?:[^>]*[^/>])?>\s*<[^/]'
 _FORMULA = r' r="[A-Z]+[0-9]+"[^>]*>\s*<(?:\w+:)?f(?:[^>]*/>|[^>]*>[^<]*<[^>]*>)\s*<[^>]*>[^<]?.'

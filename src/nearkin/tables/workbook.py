@@ -24,6 +24,7 @@ from nearkin.text import listing, quoted
 
 OLE = b"\xd0\xcf\x11\xe0"
 
+#: A sheet is read as a full rectangle, so one cell far from the rest could fill the memory.
 _MOST_EMPTY_CELLS = 20_000_000
 _ANY_SHEET_CELLS = 100_000  # a larger sheet must have one cell in a hundred filled
 #: Times and durations come as dates at the start of one of Excel's two calendars.

@@ -10,8 +10,7 @@ from nearkin.core import WEIGHTINGS
 from nearkin.messages import Message, Splitting
 from nearkin.scalings import SCALINGS
 
-#: A k twice as large must lower the loss by this share, or it is not worth trying still larger
-#: ones.
+#: A k twice as large must lower the loss by this share, or no larger one is tried.
 _LEAST_GAIN = 1e-3
 
 
@@ -91,15 +90,14 @@ class Curve:
     def __repr__(self) -> str:
         return f"<Curve {self.label}: k from {self.ks[0]} to {self.ks[-1]}, best {self.best_k}>"
 
-    def is_sound(self) -> bool:
-        """Whether the fields, as they came from a model file, fit together."""
-        counts = self.fold_sizes, self.ks
-        are_known = self.scaling in SCALINGS and self.weights in WEIGHTINGS
-        have_shape = self.scores.shape == self.losses.shape == tuple(map(len, counts))
-        return are_known and have_shape and all(len(n) and n.min() > 0 for n in counts)
-
     def to_dict(self) -> dict[str, Any]:
-        """The settings and the figures at each k, ready for `json.dumps`."""
+        """Give the settings and the figures at each k.
+
+        Returns
+        -------
+        dict
+            Ready for `json.dumps`.
+        """
         return {
             **self.geometry.to_dict(),
             "weights": self.weights,
@@ -134,13 +132,6 @@ class Tuning:
     classifying: bool
     splitting: Message
 
-    @classmethod
-    def of_given(cls, geometry: Geometry, k: int) -> "Tuning":
-        """Settings that nothing has scored, for a table with no target."""
-        unknown = np.full((1, 1), np.nan)
-        curve = Curve(*geometry, "uniform", np.array([k]), unknown, unknown, np.ones(1, np.int64))
-        return cls([curve], 0, k, False, Splitting.NONE())
-
     @property
     def best_curve(self) -> Curve:
         return self.curves[self.best]
@@ -157,10 +148,6 @@ class Tuning:
     def validation(self) -> str:
         return str(self.splitting)
 
-    def is_sound(self) -> bool:
-        """Whether the fields, as they came from a model file, fit together."""
-        return 0 <= self.best < len(self.curves) and self.best_k in self.best_curve.ks
-
     def __repr__(self) -> str:
         best, n_tried = self.best_curve, sum(len(curve.ks) for curve in self.curves)
         score = best.mean[best.ks == self.best_k][0]
@@ -170,7 +157,13 @@ class Tuning:
         )
 
     def to_dict(self) -> dict[str, Any]:
-        """Every curve and the winner, ready for `json.dumps`."""
+        """Give every curve and the winner.
+
+        Returns
+        -------
+        dict
+            Ready for `json.dumps`.
+        """
         return {
             "validation": self.validation,
             "score_name": self.score_name,
@@ -179,6 +172,24 @@ class Tuning:
             "best_k": self.best_k,
             "curves": [curve.to_dict() for curve in self.curves],
         }
+
+
+def untuned(geometry: Geometry, k: int) -> Tuning:
+    """The record of settings that nothing has scored, for a table with no target."""
+    unknown = np.full((1, 1), np.nan)
+    curve = Curve(*geometry, "uniform", np.array([k]), unknown, unknown, np.ones(1, np.int64))
+    return Tuning([curve], 0, k, False, Splitting.NONE())
+
+
+def is_sound(tuning: Tuning) -> bool:
+    """Whether the curves and the winner, as they came from a model file, fit together."""
+    for curve in tuning.curves:
+        counts = curve.fold_sizes, curve.ks
+        are_known = curve.scaling in SCALINGS and curve.weights in WEIGHTINGS
+        have_shape = curve.scores.shape == curve.losses.shape == tuple(map(len, counts))
+        if not (are_known and have_shape and all(len(n) and n.min() > 0 for n in counts)):
+            return False
+    return 0 <= tuning.best < len(tuning.curves) and tuning.best_k in tuning.best_curve.ks
 
 
 def best_of(curves: list[Curve]) -> Curve:

@@ -11,7 +11,7 @@ from nearkin.core import Model, Queries, Rule, Schema, Searcher, Targets
 from nearkin.index import check_algorithm
 from nearkin.methods.intervals import HeldOut
 from nearkin.metrics import resolve_metric
-from nearkin.tabular.curves import Geometry, Tuning
+from nearkin.tabular.curves import Geometry, Tuning, is_sound
 from nearkin.tabular.space import Space
 
 
@@ -57,6 +57,9 @@ class Tuned:
         if spaces is not None:
             spaces = spaces._replace(spaces=[space.forgetting(vacant) for space in spaces.spaces])
         return replace(self, space=self.space.forgetting(vacant), fold_spaces=spaces)
+
+    def is_sound(self) -> bool:
+        return is_sound(self.tuning)
 
     def fits(self, encoding: Encoding, n_rows: int) -> bool:
         """Whether it suits these fields and this many rows, as it came from a model file."""

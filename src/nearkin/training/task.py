@@ -12,6 +12,7 @@ from nearkin.tables import AmbiguousCellError, as_text, detect, parse
 
 #: Up to this many whole numbers are taken for classes, if each has a few rows.
 _MOST_NUMBERED_CLASSES = 20
+#: Numbers are taken for classes only if each has at least this many rows on average.
 _ROWS_PER_CLASS = 3
 #: So are this many decimals, such as the versions 1.10, 1.20 and 2.10, if each has twice the rows.
 _MOST_DECIMAL_CLASSES = 6

@@ -39,9 +39,9 @@ def score_in_bulk(
     has_unknown_class = len(class_numbers) > 0 and not np.isin(truth, class_numbers).all()
     usable = {
         row: formula
-        for row, (formula, own) in enumerate(zip(formulas, weights, strict=True))
+        for row, (formula, row_weights) in enumerate(zip(formulas, weights, strict=True))
         if formula is not None
-        and (own is None or own.any())
+        and (row_weights is None or row_weights.any())
         and not (has_unknown_class and formula.reads == "probabilities")
     }
     detail: Detail = "winners" if {f.reads for f in usable.values()} == {"classes"} else "tallies"

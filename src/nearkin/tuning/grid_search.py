@@ -9,10 +9,11 @@ from sklearn import model_selection
 from sklearn.base import is_classifier
 from sklearn.model_selection import ParameterGrid, check_cv
 
+from nearkin.progress import progress_bar
 from nearkin.tuning import advice
 from nearkin.tuning.dataset import Dataset
 from nearkin.tuning.plan import Plan, configure, make_plan
-from nearkin.tuning.runner import Runner, progress_bar
+from nearkin.tuning.runner import Runner
 from nearkin.tuning.scoreboard import Part, Scoreboard
 from nearkin.tuning.scorers import ONLY_SCORE, is_several, make_scorers, route
 
@@ -69,8 +70,17 @@ class GridSearchCV(model_selection.GridSearchCV):
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
         """Score every candidate on every split, then fit the best one on all rows.
 
-        ``params`` go to the estimator, the scorers and the splitter as in scikit-learn; the usual
-        ones are ``sample_weight`` and ``groups``.
+        Parameters
+        ----------
+        X : array-like, data frame or sparse matrix of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs), default=None
+        **params
+            For the estimator, the scorers and the splitter, as in scikit-learn. The usual ones are
+            ``sample_weight`` and ``groups``.
+
+        Returns
+        -------
+        self
         """
         if y is None or not self._has_usual_parameters():
             return super().fit(X, y, **params)
@@ -109,8 +119,8 @@ class GridSearchCV(model_selection.GridSearchCV):
 
         board = Scoreboard(candidates, n_splits, self.error_score)
         parts: list[Part] = ["test", "train"] if self.return_train_score else ["test"]
-        with progress_bar(len(candidates), n_splits, self.verbose > 0) as advance:
-            runner = Runner(data, scorers, parts, board, self.n_jobs, self.pre_dispatch, advance)
+        with progress_bar(hidden=self.verbose <= 0, stays=True) as progress:
+            runner = Runner(data, scorers, parts, board, self.n_jobs, self.pre_dispatch, progress)
             try:
                 runner.run(plan, cv, split_params)
             except ValueError as error:

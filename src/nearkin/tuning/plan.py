@@ -38,7 +38,7 @@ class SharedSearch(NamedTuple):
 
     @property
     def rules(self) -> list[Rule]:
-        pairs = ((own["n_neighbors"], own["weights"]) for _, own in self.members)
+        pairs = ((given["n_neighbors"], given["weights"]) for _, given in self.members)
         ties, costs = self.model.ties, costs_of(self.model)
         return [Rule(int(k), weights, ties, costs=costs) for k, weights in pairs]
 

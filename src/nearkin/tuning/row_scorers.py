@@ -15,6 +15,7 @@ from nearkin.tuning.formulas import are_plain_classes
 from nearkin.tuning.scoreboard import Log
 from nearkin.tuning.scorers import Scorer, as_number
 
+#: The scores that are kept for reuse, which bounds the memory.
 _MOST_REMEMBERED = 1 << 16
 
 

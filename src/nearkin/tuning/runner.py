@@ -1,17 +1,16 @@
 """Running a plan over the splits."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from joblib import effective_n_jobs, parallel_config
-from rich.console import Console
-from rich.progress import Progress, TimeElapsedColumn
 from sklearn.model_selection import LeaveOneOut
 from sklearn.utils.parallel import Parallel, delayed
 
+from nearkin.progress import Progress
 from nearkin.tuning.dataset import Dataset, Params
 from nearkin.tuning.folds import Split, score_fold
 from nearkin.tuning.leave_one_out import can_share, score_left_out
@@ -32,8 +31,14 @@ class Runner:
     board: Scoreboard
     n_jobs: int | None
     pre_dispatch: int | str
-    #: Is told how many more pairs of a candidate and a split are done.
-    advance: Callable[[int], None]
+    progress: Progress
+    n_done: int = 0  # pairs of a candidate and a split
+
+    def advance(self, n_more: int) -> None:
+        n_candidates, n_splits = len(self.board.candidates), self.board.n_splits
+        self.n_done += n_more
+        title = f"{n_candidates:,} candidates x {n_splits:,} splits"
+        self.progress(title, self.n_done, n_candidates * n_splits)
 
     def run(self, plan: Plan, cv: Any, split_params: Params) -> None:
         log = self.board.new_log()
@@ -123,16 +128,3 @@ def _do_elsewhere(
 ) -> tuple[Log, int, int]:
     work, number, split = task
     return log, number, sum(score_fold(work, data, split, scorers, parts, log))
-
-
-@contextmanager
-def progress_bar(n_candidates: int, n_splits: int, shown: bool) -> Iterator[Callable[[int], None]]:
-    """Gives the function that advances it."""
-    if not shown:
-        yield lambda n_done: None
-        return
-    columns = *Progress.get_default_columns()[:3], TimeElapsedColumn()
-    with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as progress:
-        title = f"{n_candidates:,} candidates x {n_splits:,} splits"
-        bar = progress.add_task(title, total=n_candidates * n_splits)
-        yield lambda n_done: progress.advance(bar, n_done)

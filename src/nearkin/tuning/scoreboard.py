@@ -17,6 +17,7 @@ Stage = Literal["fit", "score"]
 Part = Literal["test", "train"]
 Candidates = Sequence[int] | np.ndarray
 
+#: Enough to show the usual causes of failure without flooding the screen.
 _CAUSES_SHOWN = 5
 
 

@@ -9,6 +9,7 @@ from sklearn.utils import _safe_indexing, check_random_state, indexable
 from nearkin.core.labels import as_labels, number_classes
 
 _PARTS = ("training", "validation", "test")
+#: A quota this near to a whole number counts as that number.
 _ROUNDING = 1e-9
 
 

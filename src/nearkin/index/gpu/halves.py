@@ -32,6 +32,7 @@ from torch import Tensor
 
 #: Multiplies the points' coordinates, which are near 1, to sit well inside the range of float16.
 GAIN = 16.0
+#: The largest power of two that float16 holds.
 _RADIUS = 2.0**15
 #: The longest query, and the longest distance, in the filter space that the bounds hold for.
 LONGEST_QUERY = _RADIUS / 4 / GAIN
@@ -40,6 +41,7 @@ LONGEST_DISTANCE = _RADIUS / 2 / GAIN
 MOST_DIMENSIONS = 1 << 15
 
 _ETA = 2.0**-11 + 2.0**-22  # points pass through float32 on their way
+#: Of float16. Smaller values are set to 0 here, so that it does not matter whether a GPU does so.
 _SMALLEST_NORMAL = 2.0**-14
 #: Each piece takes 11 more bits of a squared length, down to `_LOST_OF_SQUARE`.
 _PLACE_VALUES = (2.0**15, 2.0**4, 2.0**-7)

@@ -53,9 +53,9 @@ class DeviceIndex:
                 left = self._filter.filter_and_rerank(queries, left, heaps, m, params.n_jobs)
         if len(left) == 0:
             return heaps
-        own = self._fallback(params.n_jobs).search(queries[left], params)
-        heaps.distances[left], heaps.rows[left] = own.distances, own.rows
-        heaps.counts[left] = own.counts
+        found = self._fallback(params.n_jobs).search(queries[left], params)
+        heaps.distances[left], heaps.rows[left] = found.distances, found.rows
+        heaps.counts[left] = found.counts
         return heaps
 
     @built_once

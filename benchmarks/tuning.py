@@ -9,7 +9,6 @@ import json
 import warnings
 
 import numpy as np
-from nearkin.voting import WEIGHTINGS
 from sklearn import model_selection, neighbors
 from sklearn.datasets import load_digits
 from sklearn.model_selection import LeaveOneOut, cross_val_score
@@ -17,6 +16,7 @@ from sklearn.model_selection import LeaveOneOut, cross_val_score
 import nearkin
 from benchmarks.datasets import split_table
 from benchmarks.harness import best_of, in_own_process, reset_peak, resident_megabytes
+from nearkin.core import WEIGHTINGS
 from nearkin.tuning import EdgeWarning
 
 CLASSIC_GRID = [

@@ -48,7 +48,7 @@ def overfitted():
     y, train = random.integers(0, 2, 400), boosted.train_boosters
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(boosted, "train_boosters", lambda *given: train(*given[:3], 600))
-        patch.setattr(tuner, "LAYOUTS", [boosted.Layout(False, 1.0)])
+        patch.setattr(tuner, "BLENDS", [boosted.Blend(False, 1.0)])
         model = classifier(scaling="boosted", n_neighbors=5, columns={"shop": "category"})
         return model.fit(table, y), y
 

@@ -165,3 +165,45 @@ def test_chinese_names_and_labels_stay_intact():
     assert [own.label for own in evaluate(model, table, labels).per_class] == ["恶性", "良性"]
     text = str(model.explain(table[0]))
     assert all(word in text for word in ("肿瘤大小", "诊断", "良性"))
+
+
+def test_labels_come_back_as_they_were_typed():
+    table, y = blobs()
+    typed = np.char.add(" ", y).astype(object)
+    typed[0] = "SMALL"
+    model = classifier(class_weight={" big": 1.5, " small": 1}).fit(table, typed)
+    assert model.classes_.tolist() == [" big", " small"]
+    assert np.mean(model.predict(table) == typed) > 0.9
+    assert model.score(table, typed) == model.score(table, y) == evaluate(model, table, y).value
+
+
+def test_evaluate_reads_a_target_as_fit_does():
+    table, _, values = mixed()
+    typed = [f"{value:.2f}".replace(".", ",") for value in values]
+    model = regressor().fit(table, typed)
+    assert evaluate(model, table, typed).value == evaluate(model, table, values.round(2)).value
+
+
+def test_a_column_stays_matched_beside_text_that_does_not_help():
+    random = np.random.default_rng(0)
+    words = random.choice(list("abcdefghij"), (80, 6))
+    table = pl.DataFrame({"shop": ["north", "south"] * 40, "note": list(map(" ".join, words))})
+    model = regressor(columns={"shop": "match"}).fit(table, random.normal(size=80))
+    queries = table[:2].with_columns(shop=pl.Series(["north", "west"]))
+    assert model.assess(queries).empty.tolist() == [False, True]
+    assert set(model.neighbors(queries[:1])["shop"]) == {"north"}
+    assert not hasattr(model, "estimator_")
+
+
+def test_a_note_on_a_column_outlasts_the_removal_of_a_row():
+    table, y = blobs()
+    model = classifier().fit(table.with_columns(leak=pl.Series(y)), y)
+    assert any("gives the target away" in note for note in model.remove(0).notes_)
+
+
+def test_evenly_spaced_durations_are_serial_numbers():
+    table, y = blobs()
+    elapsed = np.arange(120).astype("m8[ms]") * 60_000
+    model = classifier().fit(table.with_columns(elapsed=elapsed), y)
+    assert "role='id', reason='serial numbers" in repr(model.columns_[-1])
+    assert model.explain(table[:1])[0].neighbors[0].id is not None

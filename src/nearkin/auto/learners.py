@@ -8,7 +8,8 @@ from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
 
 from nearkin.auto.checking import settings_of
 from nearkin.auto.searching import TableShell
-from nearkin.columns import type_table
+from nearkin.columns import as_known, check_y, type_table
+from nearkin.core.parameters import check_parameters
 from nearkin.core.scores import checked_accuracy
 from nearkin.estimators import KNeighborsClassifier, KNeighborsRegressor, check_has_y, costs_of
 from nearkin.explain import Explanations, explain
@@ -59,7 +60,7 @@ class AutoKNeighbors(TableShell):
             Rows of one group, such as one person's, stay on the same side of every split.
         sample_weight : array-like of shape (n_samples,), default=None
             Multiplies each row's vote, and its part in choosing the settings. A row of weight 0
-            has no say in anything.
+            only helps to show what kind each column is.
         progress : callable, default=None
             Called with a stage's name, its steps done and its steps in all.
 
@@ -67,8 +68,9 @@ class AutoKNeighbors(TableShell):
         -------
         self
         """
-        arguments = X, y, groups, sample_weight
-        return self._update(lambda _: fit(*self._prepare(*arguments), progress or no_progress))
+        problem, settings = self._prepare(X, y, groups, sample_weight)
+        model = fit(problem, settings, progress or no_progress)
+        return self._update(lambda _: model)
 
     def partial_fit(
         self, X: Any, y: Any, classes: Any = None, *, sample_weight: Any = None
@@ -82,7 +84,7 @@ class AutoKNeighbors(TableShell):
         X, y, sample_weight
             As in `fit`.
         classes : ignored
-            A new class needs no notice.
+            New classes are accepted without it.
 
         Returns
         -------
@@ -101,7 +103,7 @@ class AutoKNeighbors(TableShell):
         """Take out every row that has one of these ids, and keep the space and the settings.
 
         The rows are not in a file that is saved afterwards. But the space was learned with them,
-        so only a new `fit` owes them nothing.
+        so only a new `fit` removes all their influence.
 
         Parameters
         ----------
@@ -210,13 +212,13 @@ class AutoKNeighbors(TableShell):
         check_has_y(self, y)
         if isinstance(groups, str):
             roles, groups = {**roles, groups: "group"}, None
-        return prepare(type_table(X, roles), y, settings, groups, sample_weight), settings
+        table = type_table(X, roles)
+        return prepare(table, y, settings, groups, sample_weight), settings
 
     def _updated(self, removed: np.ndarray, added: NewRows | None) -> TableModel:
-        settings = settings_of(self)
-        return updated(
-            self.model_, removed, added, settings.class_weight, settings.costs, self.n_jobs
-        )
+        check_parameters(self, "class_weight", "costs")
+        class_weight = getattr(self, "class_weight", None)
+        return updated(self.model_, removed, added, class_weight, costs_of(self), self.n_jobs)
 
     def _warn(self, found: Assessment) -> Assessment:
         unanswered = [flag for flag in found.flags if flag.kind in ("empty", "unmatched")]
@@ -330,7 +332,9 @@ class AutoKNeighborsClassifier(ClassifierMixin, AutoKNeighbors):
         float
             The share of the rows that are predicted right.
         """
-        return checked_accuracy(y, self.predict(X), sample_weight)
+        predicted = self.predict(X)
+        actual = as_known(check_y(y, len(predicted), True), self.classes_)
+        return checked_accuracy(actual, predicted, sample_weight)
 
     def predict_proba(self, X: Any) -> Any:
         """Give each class's probability. A `PredictionWarning` sums up the rows to distrust.

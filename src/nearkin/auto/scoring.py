@@ -54,7 +54,7 @@ def honest_score(
     if not isinstance(model, AutoKNeighbors):
         raise TypeError(f"honest_score takes an Auto estimator, not {type(model).__name__}.")
     if condense is not None:
-        check_share(condense)
+        check_share(condense, "condense")
     problem, settings = model._prepare(X, y, groups, sample_weight)
     return nested_score(problem, settings, condense, every_row, progress or no_progress)
 

@@ -1,8 +1,13 @@
 """From a user's table to numbers, with one class for each kind of column.
 
 ``column`` says what a kind must do. The kinds are in ``quantities``, ``categories``,
-``embeddings``, ``free_text`` and ``unmeasured``. To add one, subclass `Measured` (or `Column`, if
-it does not count in the distance), and name the class in `KINDS`. Nothing else needs to change.
+``embeddings``, ``free_text`` and ``unmeasured``.
+
+To add a kind, write one class and name it in `KINDS`. Fitting, predicting, explaining, updating and
+saving then work for it, in Python and on the command line. `Clock` is the shortest example. A
+measured kind sets ``role``, ``cell_kind`` and ``dtype``, and defines `recognises`, `read`, and
+either `Quantity.numbers` or `Measured.fields` and `Measured.encode`. To let the command line force
+the role by an option, add a line to `nearkin.cli.arguments.ROLES`.
 
 A table passes through these steps::
 
@@ -17,7 +22,14 @@ A table passes through these steps::
 from nearkin.columns.answers import as_known, check_y, read_y
 from nearkin.columns.categories import Category
 from nearkin.columns.column import Column, Measured, is_named_as_id
-from nearkin.columns.detection import KINDS, ROLES, TypedTable, choose_id, find_formats, type_table
+from nearkin.columns.detection import (
+    KINDS,
+    TypedTable,
+    choose_id,
+    find_formats,
+    kind_of,
+    type_table,
+)
 from nearkin.columns.embeddings import Vector
 from nearkin.columns.encoding import Encoding
 from nearkin.columns.frames import (

@@ -51,9 +51,16 @@ def read_y(
     if not is_categorical(cells):
         cells, corrections = correct_misspellings(as_labels(cells))
         if cells.to_list() != given.tolist():
-            given = cells.to_numpy()
+            given = _as_most_often_typed(cells, given)
         corrections += _on_marker_labels(cells)
     return check_y(given, n_rows, classifying), corrections
+
+
+def _as_most_often_typed(cleaned: pl.Series, typed: np.ndarray) -> np.ndarray:
+    """Give each class its commonest spelling in y, so that predictions compare equal with y."""
+    labels = pl.DataFrame({"class": cleaned, "typed": pl.Series(typed.tolist())})
+    usual = pl.col("typed").mode().sort().first().over("class")
+    return labels.select(pl.when(pl.col("class").is_not_null()).then(usual)).to_series().to_numpy()
 
 
 def _on_marker_labels(cells: pl.Series) -> list[Message]:

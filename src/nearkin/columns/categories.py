@@ -1,6 +1,6 @@
 """The kinds of column that have a few values: booleans, and categories with or without an order."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -17,10 +17,10 @@ from nearkin.text import unused_name
 _FEWEST_TICKS = 3
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Boolean(Measured):
     #: How false and true were typed, if they were text.
-    words: tuple[str, ...] = field(default=(), repr=False)
+    words: tuple[str, ...] = ()
 
     role = cell_kind = "boolean"
     description = "yes or no"
@@ -53,11 +53,11 @@ class Boolean(Measured):
         return super().is_sound() and len(self.words) in (0, 2)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class _WithLevels(Measured):
     """A value's *code* is its position among the levels, or one past them if it is unknown."""
 
-    levels: tuple[str | None, ...] = field(default=(), repr=False)
+    levels: tuple[str | None, ...] = ()
 
     def codes(self, values: pl.Series) -> np.ndarray:
         """A value that only respells a level, as ``7`` does ``007``, has that level's code."""
@@ -91,12 +91,12 @@ class _WithLevels(Measured):
         return {level: code for code, level in enumerate(self.levels)}
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Category(_WithLevels):
     """Its levels come commonest first. An empty cell is the level None."""
 
     #: Whether training had two levels and no empty cell, so that one axis is enough.
-    is_binary: bool = field(default=False, repr=False)
+    is_binary: bool = False
 
     role = "category"
 
@@ -162,7 +162,7 @@ class Match(Category):
         return replace(super().learned(values), is_binary=False)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Ordered(_WithLevels, Quantity):
     """Its levels come in the order that its dtype declares, and its number is their rank."""
 

@@ -1,7 +1,7 @@
 """What every kind of column does, and what it may know of the cells when it is chosen."""
 
 import re
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Literal, Self
 
@@ -29,7 +29,7 @@ _ID_NAME = re.compile(
 )
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Column:
     """How a model treats one column of its table.
 
@@ -57,14 +57,14 @@ class Column:
     role: ClassVar[str]
     description: ClassVar[str] = ""
     used: ClassVar[bool] = False
-    #: The parser in `nearkin.tables` that reads the cells.
+    #: What the cells hold, as the name of their `Format`. Several kinds may read one format.
     cell_kind: ClassVar[Kind] = "text"
     #: The type of the values that `read` gives.
     dtype: ClassVar[pl.DataType] = pl.String()
 
     @classmethod
     def recognises(cls, cells: pl.Series) -> bool:
-        """Whether the cells are of this kind's ``cell_kind``, if `tables.detect` cannot tell."""
+        """Whether the cells are of this kind's ``cell_kind``, which overrules `tables.detect`."""
         return False
 
     @classmethod
@@ -96,6 +96,9 @@ class Column:
         """
         return {name: getattr(self, name) for name in _ATTRIBUTES}
 
+    def __repr__(self) -> str:
+        return f"Column({', '.join(f'{name}={getattr(self, name)!r}' for name in _ATTRIBUTES)})"
+
     def __dir__(self) -> list[str]:
         """Tab completion offers users the attributes, and not the steps of a fit."""
         return [*_ATTRIBUTES, "to_dict"]
@@ -104,7 +107,7 @@ class Column:
         """The values that a model keeps, from cells of any type. A missing value is null."""
         raise NotImplementedError
 
-    def read_training(self, profile: "Profile") -> pl.Series:
+    def training_values(self, profile: "Profile") -> pl.Series:
         """`read` for the training cells, which have been cleaned and often parsed already."""
         is_parsed = self.cell_kind == profile.format.kind
         return profile.values if is_parsed else self.read(profile.cleaned)
@@ -122,11 +125,11 @@ class Column:
         return True
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Measured(Column):
     """A column that counts in the distance. Its values are encoded as one field or several."""
 
-    format: Format = field(repr=False)
+    format: Format
 
     used = True
 
@@ -180,7 +183,7 @@ class Measured(Column):
         return self
 
     def forgetting(self, removed: pl.Series, left: pl.Series) -> Self:
-        """Without all that quotes the ``removed`` values alone, and with the same fields."""
+        """Without the levels or terms that only ``removed`` had, and with the same fields."""
         return self
 
     def exported(self, values: pl.Series) -> pl.Series:

@@ -36,13 +36,10 @@ from nearkin.tables import (
 from nearkin.text import quoted
 
 #: Every kind of column. A column that has no given role is of the first kind that detects it.
-KINDS: tuple[type[Column], ...] = (
+KINDS: list[type[Column]] = [
     *(Embedding, Ignored, Ordered, Constant, Text, Id, Category),
     *(Number, Boolean, Date, Clock, Match, Group),
-)
-_BY_ROLE = {kind.role: kind for kind in KINDS}
-#: Beside the kinds' own roles, "time" is a date or a number, and "index" is ignored.
-ROLES = (*sorted(_BY_ROLE), "time", "index")
+]
 
 
 class TypedTable(NamedTuple):
@@ -82,7 +79,7 @@ def type_table(
 
     has_header = all(isinstance(heading, str) for heading in header_of(X) or [None])
     header = Columns(columns, has_header, choose_id(columns), [c.name for c in columns if c.used])
-    values = [column.read_training(profiles[column.name]) for column in header.kept]
+    values = [column.training_values(profiles[column.name]) for column in header.kept]
     if header.id_name is None and (index := index_of(X)) is not None and index.name not in profiles:
         header, values = replace(header, id_name=index.name), [*values, index]
     groups = [frame[column.name] for column in columns if isinstance(column, Group)]
@@ -104,7 +101,7 @@ def find_formats(
         if role in (None, "time"):
             formats[cells.name] = _find_format(cells)
         else:
-            formats[cells.name] = format_of(cells, _BY_ROLE.get(str(role), Ignored).cell_kind)
+            formats[cells.name] = format_of(cells, kind_of(str(role)).cell_kind)
     return formats
 
 
@@ -117,13 +114,20 @@ def correct_misspellings(cells: pl.Series) -> tuple[pl.Series, list[Message]]:
     return text.replace(usual), [Note.RESPELLED(column=cells.name, changes=changes)]
 
 
+def kind_of(role: str) -> type[Column]:
+    """The kind that has this role. Any other role is ignored."""
+    return next((kind for kind in KINDS if kind.role == role), Ignored)
+
+
 def _by_name(roles: Mapping[Any, str], names: list[str]) -> dict[str, str]:
     """A whole number that is no column's name is a position."""
     by_name, known = {}, set(names)
-    if not isinstance(roles, Mapping) or any(role not in ROLES for role in roles.values()):
+    # Beside the kinds' roles, "time" is a date or a number, and "index" is ignored.
+    allowed = (*sorted(kind.role for kind in KINDS), "time", "index")
+    if not isinstance(roles, Mapping) or any(role not in allowed for role in roles.values()):
         raise InvalidParameterError(
-            f"The 'columns' parameter must be a dict from column names to roles among {ROLES}. Got "
-            f"{roles!r} instead."
+            f"The 'columns' parameter must be a dict from column names to roles among {allowed}. "
+            f"Got {roles!r} instead."
         )
     for key, role in roles.items():
         is_position = isinstance(key, int) and str(key) not in known and 0 <= key < len(names)
@@ -149,7 +153,11 @@ def _find_format(cells: pl.Series) -> Format:
 def _profile(
     given: pl.Series, position: int, format: Format | None, spelling: Spelling, role: str | None
 ) -> tuple[Profile, list[Message]]:
-    """Parse a column of text, or else correct its misspellings, unless its role was given."""
+    """The column's cleaned cells and its format, with the notes on any corrections.
+
+    Text that spells numbers or dates is parsed. Other text has its misspellings corrected, unless
+    its role was given. Corrected cells may turn out to have another format, as yes and no do.
+    """
     cells, corrections = given, list[Message]()
     if format is not None and given.dtype == pl.String:
         cells = to_values(given, spelling.complete(format))
@@ -158,8 +166,8 @@ def _profile(
     if cells.dtype == pl.String and role is None and format != Format("embedding"):
         cells, corrections = correct_misspellings(cells)
     format = _find_format(cells) if format is None or corrections else format
-    reader = Category if format.kind == "text" else _BY_ROLE[format.kind]
-    assert issubclass(reader, Measured)
+    readers = (k for k in KINDS if issubclass(k, Measured) and k.cell_kind == format.kind)
+    reader = Category if format.kind == "text" else next(readers)
     return Profile(position, given, cells, reader(name=given.name, format=format)), corrections
 
 
@@ -171,7 +179,7 @@ def _given(profile: Profile, role: str) -> Column:
     if role == "index":
         return Ignored.of(profile, Reason.SAVED_INDEX())
     if role != "time":
-        return _BY_ROLE[role].of(profile, Reason.GIVEN())
+        return kind_of(role).of(profile, Reason.GIVEN())
     if not isinstance(profile.reader, Date | Number):
         raise ValueError(f"Column {profile.name!r} must hold dates or numbers to be the time.")
     return profile.reader.of(profile, Reason.GIVEN_TIME())

@@ -1,7 +1,7 @@
 """Columns whose cells are lists of numbers, typed or spelt as ``[0.1, 0.2]``."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -24,7 +24,7 @@ _BYTES_PER_PIECE = 1 << 22
 _ROWS_PER_PIECE = 1024
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Vector(Measured):
     """Its fields are the components of a vector, and a mark where that is missing.
 
@@ -32,7 +32,7 @@ class Vector(Measured):
     """
 
     length: int = 0
-    marks_missing: bool = field(default=False, repr=False)
+    marks_missing: bool = False
 
     def vectors(self, values: pl.Series) -> np.ndarray:
         """Of shape (n_rows, length), with NaN throughout a missing vector."""

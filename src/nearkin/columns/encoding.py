@@ -46,7 +46,7 @@ class Encoding:
 
     @cached_property
     def key_field(self) -> int | None:
-        """The field of the column to match. Left alone, that column is measured instead."""
+        """The field of the column to match. In a trial of that column alone, it is measured."""
         matched = (self.spans[c.name].start for c in self.columns if isinstance(c, Match))
         return next(matched, None) if len(self.columns) > 1 else None
 

@@ -92,11 +92,11 @@ class Vocabulary:
 _NO_VOCABULARY = Vocabulary([], np.empty((0, 0), np.float32))
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Text(Vector):
     """E-mail addresses are taken out of the text as it is read, so that none is stored."""
 
-    vocabulary: Vocabulary = field(default=_NO_VOCABULARY, repr=False, compare=False)
+    vocabulary: Vocabulary = field(default=_NO_VOCABULARY, compare=False)
 
     role = "text"
 
@@ -112,7 +112,7 @@ class Text(Vector):
     def read(self, cells: pl.Series) -> pl.Series:
         return super().read(cells).str.replace_all(_EMAIL, "(e-mail)")
 
-    def read_training(self, profile: Profile) -> pl.Series:
+    def training_values(self, profile: Profile) -> pl.Series:
         """Sentences stay as they were typed, with no correction of their letter case."""
         return self.read(profile.given)
 

@@ -94,8 +94,8 @@ class Columns:
         return row_as_frame({str(n): c for n, c in X.items() if str(n) in wanted}, embeddings)
 
     def exported(self, table: pl.DataFrame) -> pl.DataFrame:
-        """Values from `read`, in a form that `read` gives back unchanged."""
-        used = self.used
+        """Values from `read`, in a form that `read` gives back unchanged. Text stays as it is."""
+        used = {n: column for n, column in self.used.items() if table[n].dtype != pl.String}
         return frame_of([used[v.name].exported(v) if v.name in used else v for v in table])
 
     def _find(self, X: Any, wanted: set[str]) -> pl.DataFrame:

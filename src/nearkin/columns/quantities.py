@@ -1,6 +1,6 @@
 """The kinds of column whose values lie on a line: numbers, dates and times of day."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -26,12 +26,12 @@ _MICROSECONDS_PER_DAY = 86_400e6
 _NUMBER_TYPES = frozenset({float, int, np.float64, np.float32, np.int64, np.int32})
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Quantity(Measured):
     """Its fields are a number, a mark where that is missing, and its place in each cycle."""
 
-    marks_missing: bool = field(default=False, repr=False)
-    cycles: tuple[Cycle, ...] = field(default=(), repr=False)
+    marks_missing: bool = False
+    cycles: tuple[Cycle, ...] = ()
 
     def numbers(self, values: pl.Series) -> np.ndarray:
         """The values as numbers, with NaN for the missing ones."""
@@ -55,8 +55,7 @@ class Quantity(Measured):
         fields[:, 0] = self.numbers(values)
         if self.marks_missing:
             fields[:, 1] = values.is_null().to_numpy()
-        # A cycle is drawn as a square, because the last bits of a sine vary from machine to
-        # machine.
+        # Triangle waves stand in for sine and cosine, whose last bits vary between machines.
         turns = (
             fields[:, 0] / _CYCLE_DAYS[cycle] + lead for cycle in self.cycles for lead in (0, 0.25)
         )
@@ -120,7 +119,7 @@ class Date(Quantity):
         cells = cells if cells.dtype.is_temporal() else as_text(cells)
         return in_zone(cells, moments, zone).alias(cells.name)
 
-    def read_training(self, profile: Profile) -> pl.Series:
+    def training_values(self, profile: Profile) -> pl.Series:
         return profile.values if self.format.zone == NO_ZONE else self.read(profile.given)
 
     def learned(self, values: pl.Series) -> Self:

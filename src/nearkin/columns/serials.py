@@ -13,9 +13,10 @@ from nearkin.tables import LARGEST_EXACT_INTEGER
 _YEARS = 1800, 2100
 #: Fewer different values than this cannot show that they are more even than chance allows.
 _FEWEST_VALUES = 16
-#: Serial numbers repeat if rows were copied. With fewer values than the first, or more rows to each
-#: than the second, they are more likely the levels of an experiment, such as doses.
-_FEWEST_COPIED_VALUES, _MOST_COPIES = 50, 5
+#: Serial numbers repeat if rows were copied. Fewer different values are more likely doses or such.
+_FEWEST_COPIED_VALUES = 50
+#: So are values that each occur more often than this.
+_MOST_COPIES = 5
 
 
 def are_serial(values: np.ndarray) -> bool:

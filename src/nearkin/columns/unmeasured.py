@@ -57,10 +57,8 @@ class Constant(Column):
         return replace(column, n_missing=profile.values.null_count())
 
 
-class Group(Column):
-    """Rows that have the same value in this column stay on one side of every split."""
-
-    role = "group"
+class _Compared(Column):
+    """Its cells are compared with each other, so each must be one plain value."""
 
     @classmethod
     def of(cls, profile: Profile, why: Message | None = None) -> Self:
@@ -68,7 +66,13 @@ class Group(Column):
         return super().of(profile, why)
 
 
-class Id(Column):
+class Group(_Compared):
+    """Rows that have the same value in this column stay on one side of every split."""
+
+    role = "group"
+
+
+class Id(_Compared):
     """Names the rows. A model keeps one such column, and never a private one."""
 
     role = "id"
@@ -80,16 +84,11 @@ class Id(Column):
         n_missing, private = profile.values.null_count(), _may_identify_people(profile.cleaned)
         return cls(name=profile.name, why=why, n_missing=n_missing, private=private)
 
-    @classmethod
-    def of(cls, profile: Profile, why: Message | None = None) -> Self:
-        check_plain(profile.given)
-        return super().of(profile, why)
-
     def read(self, cells: pl.Series) -> pl.Series:
         """Text and integers stay as they are, and other cells become text."""
         return cells if cells.dtype == pl.String or are_integers(cells) else as_text(cells)
 
-    def read_training(self, profile: Profile) -> pl.Series:
+    def training_values(self, profile: Profile) -> pl.Series:
         """Digits stay as they were typed."""
         return self.read(profile.cleaned if profile.cleaned.dtype == pl.String else profile.given)
 
@@ -128,7 +127,7 @@ def _may_identify_people(cells: pl.Series) -> bool:
     """Only serial numbers, and codes under a heading such as ``id``, are taken to be harmless."""
     if PERSONAL_HEADING.search(cells.name):
         return True
-    if cells.dtype.is_numeric():
+    if cells.dtype.is_numeric() or cells.dtype.is_temporal():
         return False
     looks_personal = cells.cast(pl.String).str.contains(_PERSONAL_CELL).any()
     return looks_personal or not is_named_as_id(cells.name)

@@ -94,7 +94,7 @@ def for_final_model(
     """Widen an interval of the folds' models to hold for the model that is fitted to all rows.
 
     Folds share their training rows, so their errors are not independent, and the last fit has its
-    own luck. It also knows the one row of a kind that the folds had to miss.
+    own luck. It may also get right a class of one row, which every fold must miss: that adds 1/n.
     """
     if task == "classification":
         low, high = value + _WIDENING * (np.array(interval) - value)

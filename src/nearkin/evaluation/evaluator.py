@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.columns import as_known, check_y
+from nearkin.columns import as_known, read_y
 from nearkin.core import Costs
 from nearkin.core.labels import number_classes, unite_classes
 from nearkin.core.neighbor_list import NeighborList
@@ -22,6 +22,7 @@ from nearkin.evaluation.score import (
 )
 from nearkin.messages import Message, Note, Splitting
 from nearkin.prediction import Assessment, FlagCounts, Predictor, Rows, mask_of
+from nearkin.tables import Spelling
 from nearkin.text import quoted
 
 #: As many mistakes, and neighbours of each, as a reader of the report will look through.
@@ -40,23 +41,23 @@ def score_model(predictor: Predictor, X: Any, y: Any) -> Score:
     queries, classifying = predictor.training.read(X), bool(targets.classes)
     if (n_rows := len(queries)) == 0:
         raise ValueError("There are no rows to score.")
-    actual, rows = check_y(y, n_rows, classifying), np.arange(n_rows)
+    actual, rows = read_y(y, n_rows, classifying, Spelling())[0], np.arange(n_rows)
     if classifying:
         actual = as_known(actual, targets.classes[0])
         _check_any_known(actual, targets.classes[0])
 
     evaluator = Evaluator(predictor.rule.costs, targets.classes)
     guess = best_guess(targets.as_given().ravel(), classifying)
-    said = evaluator.add(predictor, queries, actual, rows, np.arange(predictor.n_rows), guess)
+    assessed = evaluator.add(predictor, queries, actual, rows, np.arange(predictor.n_rows), guess)
     score = evaluator.score(rows, Splitting.ROWS(n=n_rows))
 
     notes, known = score.remarks, set(targets.classes[0].tolist() if classifying else ())
     if unseen := {each.label: each.n_rows for each in score.per_class if each.label not in known}:
         notes.append(Note.UNSEEN_LABELS(n=sum(unseen.values()), labels=list(unseen)))
-    odd_cells = (flag for flag in said.flags if flag.column and flag.kind != "unmatched")
+    odd_cells = (flag for flag in assessed.flags if flag.column and flag.kind != "unmatched")
     notes += FlagCounts().add(odd_cells, rows).notes()
-    trained = mask_of(said.flags, n_rows, "trained")
-    for note, mask in ((Note.SCORED_FAR, said.far), (Note.SCORED_TRAINING_ROWS, trained)):
+    trained = mask_of(assessed.flags, n_rows, "trained")
+    for note, mask in ((Note.SCORED_FAR, assessed.far), (Note.SCORED_TRAINING_ROWS, trained)):
         notes += [note(n=int(mask.sum()))] if mask.any() else []
     return score
 
@@ -107,32 +108,36 @@ class Evaluator:
         guess: np.ndarray,
     ) -> Assessment:
         """Have a model predict. ``rows`` and ``training_rows`` are the row numbers to report."""
-        said = predictor.assess(queries, len(rows) * len(predictor.classes) <= _MOST_PROBABILITIES)
-        if said.proba is not None:
-            self._probabilities.append((predictor.model.targets.classes[0], said.proba))
+        assessed = predictor.assess(
+            queries, len(rows) * len(predictor.classes) <= _MOST_PROBABILITIES
+        )
+        if assessed.proba is not None:
+            self._probabilities.append((predictor.model.targets.classes[0], assessed.proba))
         if predictor.held_out and predictor.held_out.can_give(_COVERAGE):
-            self._bounds.append(predictor.interval(queries, said, _COVERAGE))
+            self._bounds.append(predictor.interval(queries, assessed, _COVERAGE))
         guessed = np.repeat(guess, len(rows))
-        self._parts.append(Predictions(rows, actual, said.predictions, said.confidence, guessed))
-        for flag in said.flags:
+        self._parts.append(
+            Predictions(rows, actual, assessed.predictions, assessed.confidence, guessed)
+        )
+        for flag in assessed.flags:
             if flag.kind in ("empty", "unmatched"):
                 note = Note.SCORED_EMPTY if flag.kind == "empty" else Note.SCORED_UNMATCHED
                 self._unanswered[note, flag.column] += len(flag.rows)
 
-        if said.confidence is None:
-            badness = np.abs(said.predictions - actual)
+        if assessed.confidence is None:
+            badness = np.abs(assessed.predictions - actual)
         else:
-            badness = said.confidence * (said.predictions != actual)
-        badness[said.empty | np.isnan(badness)] = 0
+            badness = assessed.confidence * (assessed.predictions != actual)
+        badness[assessed.empty | np.isnan(badness)] = 0
         n_listed = min(_MOST_MISTAKES, np.count_nonzero(badness))
         worst = np.argsort(-badness, kind="stable")[:n_listed]
         for place, near in _first_neighbors(predictor, queries.take(worst)) if n_listed else ():
             i = worst[place]
-            confidence = None if said.confidence is None else float(said.confidence[i])
-            answer = actual.item(i), said.predictions.item(i), confidence
+            confidence = None if assessed.confidence is None else float(assessed.confidence[i])
+            answer = actual.item(i), assessed.predictions.item(i), confidence
             neighbors = training_rows[near.ids], near.distances, near.shares
             self._mistakes.append((badness[i], Mistake(int(rows[i]), *answer, *neighbors)))
-        return said
+        return assessed
 
     def score(
         self, clusters: np.ndarray, splitting: Message, weights: np.ndarray | None = None

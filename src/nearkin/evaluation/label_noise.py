@@ -111,11 +111,8 @@ def _lack_support(predictor: Predictor, rows: np.ndarray, rivals: np.ndarray) ->
 
     A rare class is outvoted even where it is at its commonest, so being outvoted says nothing.
     """
-    searcher, sizes, actual = (
-        predictor.model.searcher,
-        np.bincount(predictor.targets),
-        predictor.targets[rows],
-    )
+    searcher, sizes = predictor.model.searcher, np.bincount(predictor.targets)
+    actual = predictor.targets[rows]
     factors = 2 ** np.round(np.log2(sizes[rivals] / sizes[actual]))
     lacks = factors <= _MOST_IMBALANCE
     for factor in np.unique(factors[lacks & (factors > 1)]):

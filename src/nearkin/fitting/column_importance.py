@@ -123,7 +123,7 @@ def _refitted(
 
     def losses(kept: np.ndarray) -> np.ndarray:
         names = set(compress(predictor.training.names, kept))
-        tuning = Tuner(problem.with_columns(names), validation, settings).compare()
+        tuning = Tuner(problem.with_columns(names), validation, settings).compare().tuning
         curve = tuning.best_curve
         return curve.losses[:, curve.ks == tuning.best_k][:, 0] / guessing
 

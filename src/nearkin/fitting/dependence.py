@@ -13,13 +13,20 @@ from nearkin.training import Problem, Timeline, copy_groups, forward_folds
 
 def with_dependence(problem: Problem, settings: Settings) -> Problem:
     """The problem with its copies and, unless ``cv`` says how to split, with its timeline."""
-    copies, groups = copy_groups(problem, True, settings.n_jobs), problem.training.groups
-    n_pairs = 0 if groups is None else len(np.unique(copies * len(copies) + groups))
-    if n_pairs != copies.max() + 1:  # or else the user's groups already keep the copies together
+    copies = copy_groups(problem, with_targets=True, n_jobs=settings.n_jobs)
+    if not _lie_within(copies, problem.training.groups):
         problem = problem.with_copies(copies)
     if settings.cv is not None:
         return problem
     return replace(problem, timeline=_timeline(problem, settings.n_jobs))
+
+
+def _lie_within(copies: np.ndarray, groups: np.ndarray | None) -> bool:
+    """Whether the user's groups already keep each row with its copies."""
+    if groups is None:
+        return False
+    n_different_pairs = len(np.unique(copies * len(copies) + groups))
+    return bool(n_different_pairs == copies.max() + 1)
 
 
 def _timeline(problem: Problem, n_jobs: int | None) -> Timeline | None:

@@ -24,7 +24,7 @@ _SCALINGS = "standard", "weighted"
 _KS = (2, 5, 12, 30)
 #: The test works on samples, so that it adds little to the time of a fit.
 _MOST_SEARCHED, _MOST_SCORED, _FEWEST_SCORED = 20_000, 3000, 600
-#: The differences between coordinates that one set of folds may compute.
+#: The budget of one set of folds, in queries times rows times axes.
 _WORK = 5e8
 #: A smaller rise, as a share of the loss, does not matter.
 _LEAST_RISE = 0.1
@@ -47,7 +47,9 @@ def find_drift(problem: Problem, candidates: list[Timeline], n_jobs: int | None)
     drifts = []
     for timeline in candidates:
         rise, error = _rise(problem, probe.losses(timeline.times), usual)
-        if rise > _CLEARLY * error or (rise > _LIKELY * error and probe.alike_rows_meet(timeline)):
+        if rise > _CLEARLY * error or (
+            rise > _LIKELY * error and probe.similar_rows_are_close_in_time(timeline)
+        ):
             drifts.append((rise, timeline))
     return max(drifts, key=itemgetter(0))[1] if drifts else None
 
@@ -78,7 +80,7 @@ class _Probe:
             losses[rows] = least
         return losses
 
-    def alike_rows_meet(self, timeline: Timeline) -> bool:
+    def similar_rows_are_close_in_time(self, timeline: Timeline) -> bool:
         """Whether rows that are alike, in their targets too, are closer in time than by chance."""
         problem = self._problem
         rows = problem.order[: _MOST_SCORED // 2]

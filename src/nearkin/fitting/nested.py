@@ -26,8 +26,7 @@ from nearkin.training import Problem, Split
 _FEWEST_ROWS = 4
 #: Fewer periods than this cannot show how much the score varies from one to the next.
 _FEWEST_PERIODS = 3
-#: Up to this many rows, every row is scored, at the cost of five fits. Beyond, one holdout is
-#: enough.
+#: Up to this many rows, every row is scored, at the cost of five fits. More get one holdout.
 _MOST_NESTED_ROWS = 5000
 #: With fewer groups than this, use five folds, since one holdout would have too few of them; but
 #: not for a table of more values than this, where five fits would take too long.
@@ -45,11 +44,8 @@ def nested_score(
 ) -> Score:
     """Repeat the whole fit without the rows to be scored. `nearkin.auto.honest_score` has more."""
     whole, costs, n_jobs = problem.training, settings.costs, settings.n_jobs
-    y, counts, classes = (
-        whole.targets.as_given(),
-        whole.targets.sample_weight,
-        whole.targets.classes,
-    )
+    y, classes = whole.targets.as_given(), whole.targets.classes
+    counts = whole.targets.sample_weight
     splits, splitting = _plan_tests(problem, settings.cv, every_row)
     splitting = splitting if condense is None else Splitting.CONDENSED(splitting=splitting)
     splits = training.without_weightless(splits, problem.weights, counts)
@@ -59,10 +55,8 @@ def nested_score(
     evaluator = Evaluator(costs, classes, whole.groups)
     for number, (train, test) in enumerate(splits):
         train = np.sort(train)  # a splitter may rely on the table's order
-        part, advance = (
-            problem.remade(whole.take(train), train),
-            _within(progress, number, len(splits)),
-        )
+        part = problem.remade(whole.take(train), train)
+        advance = _within(progress, number, len(splits))
         if problem.timeline:  # the mean or the commonest class of the future is not known either
             guess = best_guess(y[train], part.classifying, part.training.targets.sample_weight)
         model = fit(part, replace(settings, cv=_cv_for_part(settings.cv, part)), advance)
@@ -112,9 +106,8 @@ def _plan_tests(problem: Problem, cv: Any, every_row: bool) -> tuple[list[Split]
             raise ValueError(f"Too few rows come before the last {timeline.name!r} to learn from.")
         most = None if every_row else _MOST_TEST_ROWS
         periods = Splitting.PERIODS(n=len(splits), column=timeline.name)
-        return [Split(train, test[:most]) for train, test in splits], Splitting.NESTED(
-            splitting=periods
-        )
+        splits = [Split(train, test[:most]) for train, test in splits]
+        return splits, Splitting.NESTED(splitting=periods)
     has_few_groups = n_units < _FEW_GROUPS and n_rows * count_axes(problem) <= _MOST_NESTED_VALUES
     if training.gives_splits(cv) or n_rows <= _MOST_NESTED_ROWS or has_few_groups or every_row:
         cv = cv if training.gives_splits(cv) else min(training.N_FOLDS, n_units)
@@ -155,7 +148,7 @@ def _on_long_tail(score: Score) -> list[Message]:
 def _shuffled_score(problem: Problem, settings: Settings) -> float:
     """What tuning would claim if it took no notice of time."""
     problem, y = replace(problem, timeline=None, weights=None), problem.training.targets.as_given()
-    tuning = Tuner(problem, training.plan_validation(problem, None), settings).compare()
+    tuning = Tuner(problem, training.plan_validation(problem, None), settings).compare().tuning
     curve = tuning.best_curve
     value = float(curve.mean[curve.ks == tuning.best_k][0])
     return value if problem.classifying else (1 - value) ** 0.5 * rmse(y, best_guess(y, False))

@@ -16,7 +16,7 @@ from nearkin.progress import Progress
 from nearkin.tabular import TableModel, Tuning, with_rows
 from nearkin.text import count
 
-#: In each round, the share of the kept rows that may be taken back, and that which is left.
+#: Each round takes back dropped rows, up to 5% of those kept, and then shrinks the set to 90%.
 _TAKEN_BACK, _LEFT = 0.05, 0.9
 #: At the final size, further rounds exchange fewer and fewer rows. A large table gets fewer rounds:
 #: as many as visit this many rows in all.
@@ -50,9 +50,9 @@ class Prototypes(NamedTuple):
         return replace(whole.take(self.rows), sample_weight=self.weights, weights=self.weights)
 
 
-def check_share(keep: Any) -> float:
+def check_share(keep: Any, name: str = "keep") -> float:
     if isinstance(keep, bool) or not isinstance(keep, Real) or not 0 < float(keep) < 1:
-        raise ValueError(f"keep must be a share between 0 and 1, such as 0.1. Got {keep!r}.")
+        raise ValueError(f"{name} must be a share between 0 and 1, such as 0.1. Got {keep!r}.")
     return float(keep)
 
 

@@ -39,14 +39,16 @@ def prepare(
 
 def fit(problem: Problem, settings: Settings, progress: Progress = no_progress) -> TableModel:
     whole = problem.training
-    counted, problem, settings = _without_weightless_rows(problem, settings)
+    # Tuning sees only the rows that have a weight. Its row i is the whole table's positions[i].
+    positions, problem, settings = _without_weightless_rows(problem, settings)
     problem = choose_texts(problem, settings)
     validation = plan_validation(problem, settings.cv)
     tuned = Tuner(problem, validation, settings, progress).tune()
     notes = take_notes(problem, tuned.tuning)
 
-    tuned = tuned.moved(np.arange(len(counted)), counted, whole.table.height)
-    columns, order = problem.training.columns, counted[problem.order]
+    # The model keeps every row, so that rows keep their numbers.
+    tuned = tuned.moved(np.arange(len(positions)), positions, whole.table.height)
+    columns, order = problem.training.columns, positions[problem.order]
     table = columns.copy_of(whole.table)
     return TableModel.of(
         columns, table, whole.targets, tuned, whole.target_name, notes, settings.n_jobs, order
@@ -57,9 +59,8 @@ def fit_without_target(
     table: TypedTable, geometry: Geometry, k: int, n_jobs: int | None
 ) -> tuple[TableModel, Problem]:
     """A model that only searches, and its encoded rows. With no target, nothing can be tuned."""
-    problem = make_problem(
-        Training(table.columns, table.values, NO_TARGETS, None, None, []), Settings.of(False).seed
-    )
+    training = Training(table.columns, table.values, NO_TARGETS, None, None, [])
+    problem = make_problem(training, Settings.of(classifying=False).seed)
     space = SpaceLearner(problem, problem.order).learn(geometry.scaling)
     columns, tuned = problem.training.columns, Tuned(untuned(geometry, k), space)
     values = columns.copy_of(table.values)
@@ -74,15 +75,12 @@ def fit_without_target(
 def _without_weightless_rows(
     problem: Problem, settings: Settings
 ) -> tuple[np.ndarray, Problem, Settings]:
-    """The positions of the rows that have a weight, with the problem and settings of those alone.
-
-    A row of weight 0 has no say in anything. The model keeps it, so that others keep their numbers.
-    """
+    """The positions of the rows that have a weight, and the problem and settings of those."""
     if problem.weights is None or problem.weights.all():
         return np.arange(len(problem.order)), problem, settings
     rows = np.flatnonzero(problem.weights)
     if isinstance(settings.cv, list | tuple):
         splits = ([np.flatnonzero(np.isin(rows, side)) for side in split] for split in settings.cv)
         settings = replace(settings, cv=[split for split in splits if all(map(len, split))])
-    counted = make_problem(problem.training.take(rows), settings.seed)
-    return rows, with_dependence(counted, settings), settings
+    smaller = make_problem(problem.training.take(rows), settings.seed)
+    return rows, with_dependence(smaller, settings), settings

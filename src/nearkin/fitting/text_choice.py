@@ -28,8 +28,9 @@ def choose_texts(problem: Problem, settings: Settings) -> Problem:
     if not untested:
         return problem
     chosen = _choose(problem, [column.name for column in untested], settings)
+    is_alone = len(chosen - {problem.training.columns.match}) == 1
     decided: list[Column] = [
-        replace(column, why=Reason.ONLY_TEXT() if len(chosen) == 1 else Reason.HELPFUL_TEXT())
+        replace(column, why=Reason.ONLY_TEXT() if is_alone else Reason.HELPFUL_TEXT())
         if column.name in chosen
         else Ignored(name=column.name, why=Reason.UNHELPFUL_TEXT(), n_missing=column.n_missing)
         for column in untested
@@ -48,10 +49,10 @@ def _choose(problem: Problem, candidates: list[str], settings: Settings) -> froz
     splits = plan_validation(problem, settings.cv).splits
     losses = cache(partial(_losses, problem, splits, settings.n_jobs))
     others = chosen = names.difference(candidates)
-    # The candidates are in the order of their fields, so a tie does not depend on the table's
-    # order.
+    # The candidates are in the order of their fields, so the table's order cannot settle a tie.
     for name in sorted(candidates, key=lambda name: losses(others | {name})[1].mean()):
-        if not chosen or _is_clear_gain(problem, *losses(chosen), losses(chosen | {name})[1]):
+        is_needed = chosen <= {problem.training.columns.match}  # nothing else is measured
+        if is_needed or _is_clear_gain(problem, *losses(chosen), losses(chosen | {name})[1]):
             chosen |= {name}
     return chosen
 

@@ -2,8 +2,10 @@
 
 Every geometry is tried under all rules at once. While the best k is at the end of its range, the
 range is widened. On a large table only a sample of rows is scored, at first among a sample of
-the others; the best geometries then meet all rows, because the best k grows with their number.
+the others; the best geometries are scored again among all rows, since the best k grows with them.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +15,7 @@ from nearkin.fitting.trials import Trial, as_curves, hold_out_errors, join, lear
 from nearkin.messages import Splitting
 from nearkin.progress import Progress, no_progress
 from nearkin.scalings import SCALINGS
-from nearkin.spaces import LAYOUTS, BoostedSpaces, Layout, SpaceLearner, count_axes
+from nearkin.spaces import BLENDS, Blend, BoostedSpaces, SpaceLearner, count_axes
 from nearkin.tabular import Curve, Geometry, Space, Tuned, Tuning, best_of, first_least
 from nearkin.training import N_FOLDS, Problem, Split, Validation
 
@@ -29,11 +31,16 @@ _ROWS_PER_KEY = 50
 _MOST_QUERIES, _FEWEST_QUERIES = 6000, 1000
 #: The rows of the sample in which the geometries first compete.
 _MOST_SEARCHED, _FEWEST_SEARCHED = 20_000, 3000
-#: The differences between coordinates that one geometry may compute: on the sample, and on all
-#: rows.
+#: The budget of one geometry, in queries times rows times axes: on the sample, and on all rows.
 _FIRST_WORK, _FINAL_WORK = 4e9, 6e10
 #: Copies agree if their targets differ by less than this share of what other rows' do.
 _AGREEMENT = 0.5
+
+
+class Comparison(NamedTuple):
+    tuning: Tuning
+    trials: list[Trial]  # of the last round
+    spaces: list[Space]  # the winner's, for each of those trials
 
 
 class Tuner:
@@ -51,71 +58,64 @@ class Tuner:
         self._weightings = settings.weightings or _usual_weightings(problem)
         self._whole = SpaceLearner(problem, problem.order)
         self._boosted = BoostedSpaces(problem, validation.splits, settings.n_jobs)
-        self._layouts: dict[Geometry, Layout] = {}  # the one chosen for each boosted geometry
-        self._trials: list[Trial] = []  # of the last run
-        self._spaces: dict[Geometry, list[Space]] = {}  # of each of those trials
+        self._blends: dict[Geometry, Blend] = {}  # the one chosen for each boosted geometry
 
     def tune(self) -> Tuned:
         """Compare the settings, and learn the winning space from all rows."""
-        tuning, problem, held_out = self.compare(), self._problem, None
+        (tuning, trials, spaces), problem, held_out = self.compare(), self._problem, None
         geometry, rule = tuning.best_curve.geometry, Rule(tuning.best_k, tuning.best_curve.weights)
         if not problem.classifying:
-            spaces = self._spaces[geometry]
-            held_out = hold_out_errors(problem, geometry, rule, self._trials, spaces, self._n_jobs)
-        if geometry in self._layouts:
-            return Tuned(
-                tuning, *self._boosted.final(self._whole, self._layouts[geometry]), held_out
-            )
-        return Tuned(tuning, self._whole.learn(geometry.scaling), None, held_out)
+            held_out = hold_out_errors(problem, geometry, rule, trials, spaces, self._n_jobs)
+        if geometry.scaling != "boosted":
+            return Tuned(tuning, self._whole.learn(geometry.scaling), None, held_out)
+        space, fold_spaces = self._boosted.final(self._whole, self._blends[geometry])
+        return Tuned(tuning, space, fold_spaces, held_out)
 
-    def compare(self) -> Tuning:
-        """Score every setting. On a large table, only the best of a first round meet all rows."""
+    def compare(self) -> Comparison:
+        """Score every setting. On a large table, a first round on a sample picks the finalists."""
         problem, validation, geometries = self._problem, self._validation, self._settings.geometries
         n_rows, n_axes, n_sampled = len(problem.order), count_axes(problem), self._sample_size()
         if n_rows > n_sampled and len(geometries) > _N_FINALISTS:
             trials = _plan_trials(problem, validation, n_sampled, _FIRST_WORK / n_axes)
-            on_sample = self._run(geometries, trials, "Comparing spaces on a sample")
+            on_sample, _ = self._run(geometries, trials, "Comparing spaces on a sample")
             ranked = sorted(on_sample, key=lambda geometry: best_of(on_sample[geometry]).loss.min())
             geometries = ranked[:_N_FINALISTS]
         work = _FINAL_WORK if n_rows > n_sampled else _FIRST_WORK
         trials = _plan_trials(problem, validation, n_rows, work / n_axes)
-        results = self._run(geometries, trials, "Choosing the settings")
+        results, spaces = self._run(geometries, trials, "Choosing the settings")
 
         n_scored, splitting = sum(len(trial.queries) for trial in trials), validation.splitting
         if n_scored < sum(len(split.test) for split in validation.splits):
             splitting = Splitting.SAMPLED(splitting=splitting, n=n_scored)
         curves = [curve for curves in results.values() for curve in curves]
         best = best_of(curves)
-        return Tuning(curves, curves.index(best), best.best_k, problem.classifying, splitting)
+        tuning = Tuning(curves, curves.index(best), best.best_k, problem.classifying, splitting)
+        return Comparison(tuning, trials, spaces[best.geometry])
 
     def _sample_size(self) -> int:
         """The rows that are searched in the first round."""
         encoding = self._problem.encoding
         affordable = np.sqrt(_FIRST_WORK / count_axes(self._problem)) * 2
-        n_keys = (
-            0
-            if encoding.key_field is None
-            else len(encoding.category_of(encoding.key_field).levels)
-        )
+        key = encoding.key_field
+        n_keys = 0 if key is None else len(encoding.category_of(key).levels)
         needed = max(2 * max(self._settings.ks, default=0), _ROWS_PER_KEY * n_keys)
         return max(int(np.clip(affordable, _FEWEST_SEARCHED, _MOST_SEARCHED)), needed)
 
     def _run(
         self, geometries: list[Geometry], trials: list[Trial], stage: str
-    ) -> dict[Geometry, list[Curve]]:
-        """The curves of each geometry. The best one gets more ks while its loss still falls."""
+    ) -> tuple[dict[Geometry, list[Curve]], dict[Geometry, list[Space]]]:
+        """Each geometry's curves and spaces. The best gets more ks while its loss still falls."""
         limit = min(trial.largest_k for trial in trials)
         given, results = self._given_ks(limit), {}
         learned = self._learn_spaces({g.scaling for g in geometries} - {"boosted"}, trials)
-        self._trials = trials
-        spaces = self._spaces = {g: learned[g.scaling] for g in geometries if g.scaling in learned}
+        spaces = {g: learned[g.scaling] for g in geometries if g.scaling in learned}
         for done, geometry in enumerate(geometries):
             self._progress(stage, done, len(geometries))
             ks = given or _ks_up_to(min(SCALINGS[geometry.scaling].first_largest_k, limit))
-            if geometry in spaces:
+            if geometry.scaling != "boosted":
                 results[geometry] = self._score(geometry, ks, trials, spaces[geometry])
             else:
-                results[geometry], spaces[geometry] = self._best_layout(geometry, ks, trials)
+                results[geometry], spaces[geometry] = self._best_blend(geometry, ks, trials)
         while not self._settings.ks:
             best = best_of([curve for curves in results.values() for curve in curves])
             if not best.needs_larger_k or best.ks[-1] >= min(limit, _WIDEST_K):
@@ -124,17 +124,17 @@ class Tuner:
             ks = _ks_up_to(min(4 * best.ks[-1], limit, _WIDEST_K))
             results[geometry] = self._score(geometry, ks, trials, spaces[geometry])
         self._progress(stage, len(geometries), len(geometries))
-        return results
+        return results, spaces
 
-    def _best_layout(
+    def _best_blend(
         self, geometry: Geometry, ks: list[int], trials: list[Trial]
     ) -> tuple[list[Curve], list[Space]]:
-        """Score the boosted space in each layout, unless an earlier run has chosen one."""
-        layouts = [self._layouts[geometry]] if geometry in self._layouts else LAYOUTS
-        spaces = [self._boosted.of_splits(layout, len(trials)) for layout in layouts]
+        """Score the boosted space in each blend, unless an earlier run has chosen one."""
+        blends = [self._blends[geometry]] if geometry in self._blends else BLENDS
+        spaces = [self._boosted.of_splits(blend, len(trials)) for blend in blends]
         curves = [self._score(geometry, ks, trials, each) for each in spaces]
         best = first_least(np.array([best_of(each).loss.min() for each in curves]))
-        self._layouts[geometry] = layouts[best]
+        self._blends[geometry] = blends[best]
         return curves[best], spaces[best]
 
     def _given_ks(self, limit: int) -> list[int]:

@@ -139,12 +139,13 @@ class Predictor:
         """Predict the first output, and in the same search flag the rows to distrust."""
         n_rows, n_classes = len(rows), len(self.classes)
         winners, proba = np.zeros(n_rows, np.int32), np.empty((n_rows, n_classes * with_proba))
-        nearest, highest = np.empty((2, n_rows))  # the winner's probability, or a regression's mean
+        # The winning tally is the predicted class's probability, or a regression's mean.
+        nearest, winning = np.empty((2, n_rows))
         start = 0
         for piece in rows.pieces(max(_MOST_TALLIES // max(n_classes, 1), 1)):
             which = slice(start, start := start + len(piece))
             winners[which], tallies = self._vote(piece, nearest[which])
-            highest[which] = tallies[np.arange(len(piece)), winners[which]]
+            winning[which] = tallies[np.arange(len(piece)), winners[which]]
             proba[which] = tallies[:, : proba.shape[1]]
 
         flags = self.flag(rows, nearest)
@@ -153,10 +154,10 @@ class Predictor:
         nearest[empty] = np.nan
         caveats = nearest, mask_of(flags, n_rows, "far", "unseen"), empty, flags
         if not n_classes:
-            return Assessment(highest, None, None, *caveats)
+            return Assessment(winning, None, None, *caveats)
         answers = Answers([winners[None]], [proba[None] if with_proba else proba[None][:0]])
         predictions = self.model.predictions(answers, self.rule)
-        return Assessment(predictions, proba if with_proba else None, highest, *caveats)
+        return Assessment(predictions, proba if with_proba else None, winning, *caveats)
 
     def _vote(self, rows: Rows, nearest: np.ndarray) -> tuple[np.ndarray | int, np.ndarray]:
         """Each row's winning column of the tallies, and the tallies. This fills in ``nearest``."""
@@ -167,9 +168,8 @@ class Predictor:
         if (empty := rows.empty).any():
             winners[:, empty], tallies[empty] = self.model.vote_of_all(self.rule.costs)
             nearest[empty] = np.nan
-        return winners[0] if self.classes else 0, self.smoothing(
-            tallies
-        ) if self.smoothing else tallies
+        tallies = self.smoothing(tallies) if self.smoothing else tallies
+        return winners[0] if self.classes else 0, tallies
 
     def complete_nearest(self, queries: Queries, nearest: np.ndarray) -> None:
         """Fill in the least distance of each query that had no row within the radius."""
@@ -177,9 +177,8 @@ class Predictor:
         if self.rule.k == 0 and searcher.n_eligible > (queries.exclude is not None):
             lonely = np.flatnonzero(np.isinf(nearest))
             if len(lonely):
-                nearest[lonely] = kneighbors(searcher, queries.take(lonely), 1, self.n_jobs)[0][
-                    :, 0
-                ]
+                distances, _ = kneighbors(searcher, queries.take(lonely), 1, self.n_jobs)
+                nearest[lonely] = distances[:, 0]
 
     def flag(self, rows: Rows, nearest: np.ndarray) -> list[Flag]:
         """What is amiss with single rows, given each one's distance to the nearest training row."""

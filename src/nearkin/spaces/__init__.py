@@ -5,5 +5,5 @@
 ``boosted`` adds the margins of trees, which ``boosting`` trains on the bins from ``binning``.
 """
 
-from nearkin.spaces.boosted import LAYOUTS, BoostedSpaces, Layout
+from nearkin.spaces.boosted import BLENDS, Blend, BoostedSpaces
 from nearkin.spaces.learning import SpaceLearner, count_axes

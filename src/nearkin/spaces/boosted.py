@@ -22,7 +22,7 @@ _MOST_FIELDS = 256
 _SAMPLE_ROWS, _WILD = 2000, 10.0
 
 
-class Layout(NamedTuple):
+class Blend(NamedTuple):
     """One way to put axes and margins together."""
 
     whitened: bool  # or else the weighted axes, with a linear model's prediction
@@ -30,7 +30,7 @@ class Layout(NamedTuple):
 
 
 #: Margins that count little, margins that count as much as all the axes, and whitened axes.
-LAYOUTS = (Layout(False, 0.25), Layout(False, 1.0), Layout(True, 0.35))
+BLENDS = (Blend(False, 0.25), Blend(False, 1.0), Blend(True, 0.35))
 #: The spread of the linear model's prediction, against that of the margins.
 _LINEAR_STRETCH = 0.5
 
@@ -38,7 +38,7 @@ _LINEAR_STRETCH = 0.5
 class _Parts(NamedTuple):
     """What was learned from one set of rows."""
 
-    axes: dict[Layout, Space]
+    axes: dict[Blend, Space]
     boosters: tuple[Booster, ...]
 
 
@@ -48,18 +48,18 @@ class BoostedSpaces:
     def __init__(self, problem: Problem, splits: list[Split], n_jobs: int | None) -> None:
         self._problem, self._splits, self._n_jobs = problem, splits, n_jobs
 
-    def of_splits(self, layout: Layout, n_first: int) -> list[Space]:
-        return [self._join(parts, layout) for parts in self._of_splits[:n_first]]
+    def of_splits(self, blend: Blend, n_first: int) -> list[Space]:
+        return [self._join(parts, blend) for parts in self._of_splits[:n_first]]
 
-    def final(self, whole: SpaceLearner, layout: Layout) -> tuple[Space, FoldSpaces]:
+    def final(self, whole: SpaceLearner, blend: Blend) -> tuple[Space, FoldSpaces]:
         """The space of all five boosters, and that of each."""
         splits, of_folds = k_folds(self._problem, N_FOLDS), self._of_splits
         if not _are_same(splits, self._splits):
             of_folds = self._learn(splits, of_folds[0].boosters[0].n_trees)
         boosters = tuple(booster for parts in of_folds for booster in parts.boosters)
-        final = _Parts({layout: _learn_axes(whole, layout)}, boosters)
-        spaces = [self._join(parts, layout) for parts in of_folds]
-        return self._join(final, layout), FoldSpaces(fold_numbers(self._problem, splits), spaces)
+        final = _Parts({blend: _learn_axes(whole, blend)}, boosters)
+        spaces = [self._join(parts, blend) for parts in of_folds]
+        return self._join(final, blend), FoldSpaces(fold_numbers(self._problem, splits), spaces)
 
     @cached_property
     def _of_splits(self) -> list[_Parts]:
@@ -72,26 +72,26 @@ class BoostedSpaces:
         axes, assignments = [], []
         for split in splits:
             learner = SpaceLearner(self._problem, split.train)
-            axes.append({layout: _learn_axes(learner, layout) for layout in LAYOUTS})
+            axes.append({blend: _learn_axes(learner, blend) for blend in BLENDS})
             assignments.append(BoosterRows(learner.relevant_fields(_MOST_FIELDS), *split))
         boosters = train_boosters(self._problem, assignments, self._n_jobs, n_trees)
         return [_Parts(each, (booster,)) for each, booster in zip(axes, boosters, strict=True)]
 
-    def _join(self, parts: _Parts, layout: Layout) -> Space:
-        space, cells = parts.axes[layout], self._problem.cells[self._problem.order[:_SAMPLE_ROWS]]
+    def _join(self, parts: _Parts, blend: Blend) -> Space:
+        space, cells = parts.axes[blend], self._problem.cells[self._problem.order[:_SAMPLE_ROWS]]
         axes = np.clip(space.weighted(cells), -_WILD, _WILD)
-        if layout.whitened:
+        if blend.whitened:
             with one_blas_thread():
                 axes = axes @ space.projection
         variance = Margins(parts.boosters).values(cells).var(axis=0).sum()
         scale = np.sqrt(axes.var(axis=0).sum() / variance) if variance > 1e-20 else 0
-        return replace(space, margins=Margins(parts.boosters, float(layout.stretch * scale)))
+        return replace(space, margins=Margins(parts.boosters, float(blend.stretch * scale)))
 
 
-def _learn_axes(learner: SpaceLearner, layout: Layout) -> Space:
-    if layout.whitened:
+def _learn_axes(learner: SpaceLearner, blend: Blend) -> Space:
+    if blend.whitened:
         return learner.learn("whitened")
-    return learner.learn("stretched", _LINEAR_STRETCH * layout.stretch)
+    return learner.learn("stretched", _LINEAR_STRETCH * blend.stretch)
 
 
 def _are_same(splits: list[Split], others: list[Split]) -> bool:

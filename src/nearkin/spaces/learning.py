@@ -43,7 +43,7 @@ class SpaceLearner:
         self._sample = rows[: max(_SAMPLE_VALUES // count_axes(problem), 1000)]
         self._cells = problem.cells[self._sample]
 
-    def learn(self, scaling: str, *settings: float) -> Space:
+    def learn(self, scaling: str, stretch: float | None = None) -> Space:
         """Any space but the boosted one, which takes several learners: see `BoostedSpaces`."""
         if not SCALINGS[scaling].is_learned:
             axes = self._plain_axes
@@ -53,9 +53,15 @@ class SpaceLearner:
                 by_column = np.argsort(columns, kind="stable")
                 axes = replace(axes, numbers=axes.numbers[by_column], fill=axes.fill[by_column])
             return self._scaled(axes, axes.values(self._cells), scaling)
-        # BLAS sums in an order that depends on its threads.
-        with one_blas_thread():
-            return getattr(self, f"_{scaling}")(*settings)
+        methods = {
+            "weighted": self._weighted,
+            "whitened": self._whitened,
+            "projected": self._projected,
+            "stretched": lambda: self._stretched(stretch),
+            "trained": self._trained,
+        }
+        with one_blas_thread():  # BLAS sums in an order that depends on its threads
+            return methods[scaling]()
 
     def relevant_fields(self, most: int) -> np.ndarray:
         """The fields that say most about the target, in rising order.
@@ -179,7 +185,7 @@ class SpaceLearner:
         kept, values = self._mixable
         return self._space(kept, statistics.discriminants(values, self._strata, self._whitening))
 
-    def _stretched(self, stretch: float | None = None) -> Space:
+    def _stretched(self, stretch: float | None) -> Space:
         """The weighted axes, for local detail, and a linear model's, which follow a trend."""
         kept, values = self._mixable
         if self._problem.classifying:

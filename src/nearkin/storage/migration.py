@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.columns import KINDS, Column, Columns, Vocabulary, choose_id, frame_of
+from nearkin.columns import Column, Columns, Vocabulary, choose_id, frame_of, kind_of
 from nearkin.core import NO_TARGETS, Targets
 from nearkin.core.inputs import first_beyond_radians
 from nearkin.index import IndexParams
@@ -162,12 +162,12 @@ def _table(found: Document, arrays: Document, targets: Targets) -> StoredTable:
 
 def _columns(found: Document, arrays: Document) -> Columns:
     """Fields and levels are listed by their column's position among the used columns."""
-    by_role, columns, used = {kind.role: kind for kind in KINDS}, list[Column](), list[str]()
+    columns, used = list[Column](), list[str]()
     fields: dict[int, list[str]] = {}
     for position, field in found["fields"]:
         fields.setdefault(position, []).append(field)
     for old in found["columns"]:
-        kind, i = by_role[old["role"]], len(used)
+        kind, i = kind_of(old["role"]), len(used)
         new = old | {"why": _REASONS.get(old["reason"], Note.TEXT(text=old["reason"]))}
         if kind.used:
             used.append(old["name"])

@@ -5,6 +5,7 @@ name under ``"type"``. A file can name only a class that the schema declares in 
 """
 
 import dataclasses
+from collections.abc import Sequence
 from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
@@ -73,7 +74,7 @@ def fields_of(kind: type) -> dict[str, Any]:
 
 
 @cache
-def records_in(declared: Any) -> tuple[type, ...]:
+def records_in(declared: Any) -> Sequence[type]:
     """The classes of record that a declared type allows."""
     if get_origin(declared) in (Union, UnionType):
         return tuple(kind for part in get_args(declared) for kind in records_in(part))

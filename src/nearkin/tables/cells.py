@@ -12,7 +12,6 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import polars as pl
 
@@ -20,7 +19,8 @@ from nearkin.messages import Message
 from nearkin.tables.dates import DATETIME, find_first_year, read_dates
 from nearkin.tables.numbers import read_numbers
 
-Kind = Literal["number", "boolean", "date", "clock", "embedding", "text"]
+#: What cells hold. `parse` reads "number", "boolean" and "date", and leaves any other kind as text.
+Kind = str
 
 MISSING_MARKERS = [
     *("?", "？", "-", "--", "–", "—", "/", ".", "\\n", "missing", "缺失"),

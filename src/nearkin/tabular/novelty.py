@@ -18,7 +18,7 @@ from nearkin.prediction import Flag, is_excess
 #: The share of ordinary rows that may be flagged for empty cells, and again for unseen categories.
 _FALSE_ALARMS = 0.002
 #: From this many training rows up, one odd row among them does not make such rows usual.
-_ROWS_TO_SPARE_ONE = 150
+_ROWS_TO_IGNORE_ONE = 150
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Novelty:
 
     n_rows: int
     n_empty: Integers
-    #: Categories of one row. As many new rows would bring a new category, say Good and Turing.
+    #: The categories that occur once. Their share estimates the rate of new ones (Good-Turing).
     n_once: Integers
     n_twice: Integers  # categories of two rows, which hint at more that are rarer still
     most_empty: int  # the empty cells that an ordinary row may have
@@ -56,7 +56,7 @@ class Novelty:
         ``empty`` marks the rows with no value at all, which get a flag of another kind.
         """
         n_new = int((~empty).sum())
-        allowed = max(_FALSE_ALARMS * self.n_rows, self.n_rows >= _ROWS_TO_SPARE_ONE)
+        allowed = max(_FALSE_ALARMS * self.n_rows, self.n_rows >= _ROWS_TO_IGNORE_ONE)
 
         def is_unusual(rows: np.ndarray, n_old: int, is_rare: bool) -> bool:
             counts = len(rows), n_new, int(n_old), self.n_rows

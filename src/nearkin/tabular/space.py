@@ -162,7 +162,7 @@ class Space:
         )
 
     def forgetting(self, vacant: dict[int, np.ndarray]) -> "Space":
-        """With these codes of each field placed where an unknown one is, not by their targets."""
+        """With these codes of each field reset to the coordinates of an unknown category."""
         lookups = []
         for field, table in self.axes.lookups:
             table = table.copy()

@@ -38,7 +38,7 @@ class Tuned:
         return Rule(self.tuning.best_k, self.tuning.best_curve.weights)
 
     def moved(self, old: np.ndarray, new: np.ndarray, n_rows: int) -> Self:
-        """For a table of ``n_rows`` that has this one's rows ``old`` at the positions ``new``.
+        """With the rows renumbered: ``old[i]`` becomes ``new[i]``, in a table of ``n_rows``.
 
         No fold has seen the table's other rows, so they may go in any.
         """

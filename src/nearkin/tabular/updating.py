@@ -13,9 +13,13 @@ import polars as pl
 from nearkin.columns import Columns, as_known, as_series, check_polars_runs, read_y
 from nearkin.core import Costs, Targets
 from nearkin.core.inputs import check_row_numbers
+from nearkin.messages import Note
 from nearkin.tables import Spelling, as_text
 from nearkin.tabular.model import TableModel
 from nearkin.text import count, inflect, quoted
+
+#: These quote no row and no label, so they stay when rows are removed.
+_NOTES_ON_COLUMNS = Note.RESTATED_TARGET, Note.DRIFT, Note.REPEATED_ID
 
 
 class NewRows(NamedTuple):
@@ -83,16 +87,14 @@ def with_rows(
     columns, notes = model.columns, model.notes
     tuned = model.tuned.moved(kept, np.arange(len(kept)), table.height)
     if len(kept) < model.table.height:
-        removed, encoding = (
-            model.table[np.delete(np.arange(model.table.height), kept)],
-            columns.encoding,
-        )
+        removed = model.table[np.delete(np.arange(model.table.height), kept)]
+        encoding = columns.encoding
         categories = {field: encoding.category_of(field) for field in encoding.code_fields}
         tuned = tuned.forgetting({f: c.vacant_codes(table[c.name]) for f, c in categories.items()})
         columns = columns.replaced(
             [c.forgetting(removed[n], table[n]) for n, c in columns.used.items()]
         )
-        notes = []
+        notes = [note for note in notes if note.kind in _NOTES_ON_COLUMNS]
     names = set(table.columns)
     stored = (column for column in columns.all if column.name in names)
     columns = columns.replaced([replace(c, n_missing=table[c.name].null_count()) for c in stored])

@@ -10,7 +10,7 @@ from nearkin.training.groupings import (
     N_COMPARED,
     SMALL_GROUP,
     are_classes,
-    are_kinds,
+    are_recurring,
     mean_errors,
     numbered,
     ranks_within,
@@ -19,9 +19,10 @@ from nearkin.training.measurements import Measurements, Nearest
 
 #: A table with more columns is too sparse for `_are_too_common` to add anything.
 _MOST_COARSE_COLUMNS = 24
-#: How far off a copy's target may be, as a share of how far off the next rows' are: in a large
-#: group, where a few rows repeat, and where most do, as the readings of one subject.
-_NO_VARIATION, _FEW_REPEAT, _MOST_REPEAT = 0.05, 0.5, 0.85
+#: Equal rows are copies if their targets differ by less than a share of what nearby rows' do.
+_NO_VARIATION = 0.05  # that share within a large group
+_FEW_REPEAT = 0.5  # in a table where a few rows repeat
+_MOST_REPEAT = 0.85  # in a table where most do, as one subject's readings do
 
 
 def find_exact_copies(
@@ -53,7 +54,7 @@ def _are_copies(
     counts = np.bincount(equal)
     inside, outside = _target_errors(equal, nearest, targets)
     targets_vary = inside > _NO_VARIATION * outside
-    if targets_vary and are_kinds(counts[counts > 1], min(len(counts), 2 * SMALL_GROUP)):
+    if targets_vary and are_recurring(counts[counts > 1], min(len(counts), 2 * SMALL_GROUP)):
         return False
     if _are_isolated(counts, nearest):
         return inside <= outside * (_MOST_REPEAT if np.median(counts) > 1 else _FEW_REPEAT)

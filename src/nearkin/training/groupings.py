@@ -11,14 +11,16 @@ from nearkin.metrics import resolve_metric
 FEWEST_COPIES = 0.02
 #: Fewer groups of alike rows than this could be chance.
 FEWEST_GROUPS = 5
-#: Copies come in groups of about the first size at most, or of the second if all have one size.
-SMALL_GROUP, LARGEST_GROUP = 12, 32
+#: A group of copies has up to about this many rows.
+SMALL_GROUP = 12
+#: It may have this many if all groups have one size, as in planned repeats of a measurement.
+LARGEST_GROUP = 32
 #: A copy's target is compared with those of this many of the next rows.
 N_COMPARED = 8
 
 
-def are_kinds(sizes: np.ndarray, n_groups: float) -> bool:
-    """Whether groups of these sizes are kinds of row, such as products, that will come again.
+def are_recurring(sizes: np.ndarray, n_groups: float) -> bool:
+    """Whether groups of these sizes are items that new rows will bring again, as products are.
 
     Nothing in a table proves it either way. Copies are taken to make many small groups, or larger
     ones that are all of one size, as when each subject is measured twenty times.

@@ -10,7 +10,7 @@ from nearkin.training.groupings import (
     FEWEST_GROUPS,
     N_COMPARED,
     are_classes,
-    are_kinds,
+    are_recurring,
     joined,
     mean_errors,
 )
@@ -97,7 +97,7 @@ def _clear_gaps(gaps: _Gaps, n_rows: int, targets: np.ndarray | None) -> np.ndar
             and special.pdtrc(np.floor(n_groups - 1), _ALLOWANCE * level * n_sampled)
             < _SIGNIFICANCE
         ):
-            are_small = not are_kinds(sizes, n_rows / np.median(sizes))
+            are_small = not are_recurring(sizes, n_rows / np.median(sizes))
             return found if are_small or _is_oversampled(gaps, targets) else None
     return None
 

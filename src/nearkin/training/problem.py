@@ -62,7 +62,7 @@ class Problem:
 
     @cached_property
     def group_draws(self) -> np.ndarray:
-        """Like ``draws``, but the rows of a group share one, which comes from their least."""
+        """Like ``draws``, but a group's rows share one: a new draw seeded by their least."""
         if self.groups is None:
             return self.draws
         least = np.ones(self.groups.max() + 1)
@@ -112,7 +112,8 @@ def make_problem(training: Training, seed: int) -> Problem:
     # Distances are sums, and their last bits, which settle ties, depend on the order of the terms.
     names = [columns.field_order[i] for i in shuffle.order_columns(hashes, draws, order)]
     del hashes
-    fields = np.r_[tuple(columns.encoding.spans[name] for name in names)]
+    fields = np.concatenate([np.r_[columns.encoding.spans[name]] for name in names])
+    cells = cells.T[fields].T  # each field stays contiguous
     training = replace(training, columns=replace(columns, field_order=names))
 
     strata = targets
@@ -121,9 +122,7 @@ def make_problem(training: Training, seed: int) -> Problem:
         centre, spread = centre_and_spread(targets[order, None], "standard")
         targets = targets / spread - centre / spread
     encoding, weights = training.columns.encoding, training.targets.weights
-    return Problem(
-        training, seed, encoding, cells.T[fields].T, targets, weights, strata, draws, order
-    )
+    return Problem(training, seed, encoding, cells, targets, weights, strata, draws, order)
 
 
 def _numbered_targets(training: Training) -> np.ndarray:

@@ -18,9 +18,10 @@ _ROWS_PER_CLASS = 3
 _MOST_DECIMAL_CLASSES = 6
 #: Between these counts of whole numbers, the other columns may decide otherwise.
 _FEWEST_TESTED, _MOST_TESTED = 11, 2000
-#: Shares of a column's variance that the numbers explain. Classes explain more than the first, and
-#: a quantity less than the second.
-_SEPARATE, _WHOLLY_SEPARATE = 0.4, 0.98
+#: Numbers are classes only if they explain more than this share of some column's variance.
+_SEPARATE = 0.4
+#: They are a quantity only if they explain less than this share of every column's.
+_WHOLLY_SEPARATE = 0.98
 #: A quantity thins out: its commonest value has over this many times the rows of its rarest.
 _UNEVEN = 4
 #: These bound the time of that test: its rows, and the levels of a category that it looks at.

@@ -1,4 +1,4 @@
-"""Writing a file so that a failed run leaves the old one whole."""
+"""Writing a file so that a failed run leaves the old one whole, and room for temporary files."""
 
 import ctypes
 import os
@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 #: The systems' flags for a file's access list: DACL_SECURITY_INFORMATION and COPYFILE_ACL.
@@ -88,3 +89,10 @@ def _copy_windows_acl(source: Path, draft: Path) -> None:
     acl = ctypes.create_string_buffer(size.value)
     if windows.GetFileSecurityW(str(source), _WINDOWS_DACL, acl, size, ctypes.byref(size)):
         windows.SetFileSecurityW(str(draft), _WINDOWS_DACL, acl)
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """A private folder that is removed afterwards, whatever happens."""
+    with TemporaryDirectory(prefix="nearkin-", ignore_cleanup_errors=True) as folder:
+        yield Path(folder)

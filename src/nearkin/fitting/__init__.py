@@ -3,7 +3,7 @@
 Start with ``steps``, which lists what a fit does. Everything here takes plain `Settings`, and
 nothing takes or builds an estimator.
 
-``dependence`` finds what validation must keep apart, such as periods under ``drift``. ``trials``
+``dependence`` finds what validation must keep apart, such as periods that drift. ``trials``
 scores every k and weighting with one search, and ``tuner`` picks the winner. ``text_choice`` drops
 the free text that does not help, and ``notes`` says what deserves a look.
 

@@ -17,12 +17,11 @@ import numpy as np
 
 from nearkin.index import trees
 from nearkin.index.cell_probe import CellProbe
-from nearkin.index.demand import Demand
 from nearkin.index.direct import DirectScan, nanoseconds_directly
 from nearkin.index.filter_space import FilterSpace, is_euclidean, spaced
 from nearkin.index.flat import FlatIndex
 from nearkin.index.ivf import IVFIndex
-from nearkin.index.protocol import USUAL_K, Index, SearchParams
+from nearkin.index.protocol import USUAL_K, Demand, Index, SearchParams
 from nearkin.index.scan import TYPICAL_WITHIN_RADIUS, ExactScan
 from nearkin.kernels.distance import Formula
 from nearkin.kernels.heaps import Heaps

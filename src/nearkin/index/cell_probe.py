@@ -8,9 +8,9 @@ import numpy as np
 from nearkin.index import ivf
 from nearkin.index.cell_plan import CellPlan
 from nearkin.index.centres import SAMPLE_ROWS_PER_CELL, count_cells, nanoseconds_to_train
-from nearkin.index.demand import Demand
 from nearkin.index.filter_space import spaced
 from nearkin.index.flat import FlatIndex
+from nearkin.index.protocol import Demand
 from nearkin.index.quantizers import Quantizer
 from nearkin.kernels.cpu import GROUP_QUERIES
 from nearkin.locks import built_once, is_built

@@ -4,10 +4,9 @@ import threading
 
 import numpy as np
 
-from nearkin.index.demand import Demand
 from nearkin.index.filter_space import FilterSpace, Precision, spaced
 from nearkin.index.filtering import filter_and_rerank
-from nearkin.index.protocol import Index, SearchParams
+from nearkin.index.protocol import Demand, Index, SearchParams
 from nearkin.index.quantizers import SINGLE
 from nearkin.kernels.cpu import PANEL_ROWS
 from nearkin.kernels.direct import RUN, consider_sums, sum_directly

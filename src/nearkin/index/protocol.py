@@ -7,6 +7,8 @@ import numpy as np
 from nearkin.kernels.heaps import Heaps, empty_heaps
 from nearkin.metrics import Matrix as Matrix
 
+#: Nanoseconds that a filter spends on a call, whatever its size.
+_FILTER_CALL = 6e4
 #: The k to plan for before the first search.
 USUAL_K = 5
 
@@ -48,3 +50,15 @@ class Index(Protocol):
         The queries are valid, and laid out like the rows: both sparse, or both C-ordered in one of
         the storage types.
         """
+
+
+class Demand(NamedTuple):
+    """The searches so far, and those that are known to follow."""
+
+    n_calls: int
+    n_queries: int
+    k: int
+    radius: float
+
+    def nanoseconds(self, per_query: float, to_build: float, n_passes: int = 1) -> float:
+        return self.n_calls * n_passes * _FILTER_CALL + self.n_queries * per_query + to_build

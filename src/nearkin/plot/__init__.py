@@ -1,6 +1,6 @@
 """Pictures of rows, neighbours, searches and errors. Each function takes ``ax=`` and returns it.
 
-What to draw is worked out apart from the drawing, and the report uses it too: ``fitted`` sees any
+What to draw is worked out apart from the drawing, and the report uses it too: ``models`` sees any
 model in its user's columns, ``planes`` flattens rows to two dimensions, ``searches`` reads curves
 from a tuning run, and ``key`` gives each class its look.
 

@@ -12,8 +12,7 @@ from nearkin.core import scores
 from nearkin.core.labels import check_targets
 from nearkin.plot import canvas
 from nearkin.plot.cells import label_cells
-from nearkin.plot.key import COLORS, FAINT, MUTED
-from nearkin.plot.labels import number_together, one_column
+from nearkin.plot.key import COLORS, FAINT, MUTED, number_together, one_column
 from nearkin.plot.marks import MOST_ROWS, size_for
 from nearkin.text import number, percent, show
 

@@ -1,9 +1,10 @@
-"""Which colour and marker each class has, and which rows are drawn when there are too many."""
+"""The classes of a plot: their labels, their colours and markers, and which rows are drawn."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from nearkin.core.labels import as_labels, check_labels, plain_values, unite_classes
 from nearkin.text import show
 
 #: From the colour-blind-safe sets of Okabe and Ito, and of Paul Tol.
@@ -60,3 +61,19 @@ def sample(n_rows: int, most: int, groups: np.ndarray | None = None) -> np.ndarr
 
 def sample_note(n_shown: int, n_rows: int, noun: str = "rows") -> str:
     return f"Showing {n_shown:,} of {n_rows:,} {noun}." if n_shown < n_rows else ""
+
+
+def one_column(values: Any, name: str, n_rows: int | None = None) -> np.ndarray:
+    column = as_labels(values)
+    column = column[:, 0] if column.shape[1:] == (1,) else column
+    if column.ndim != 1 or len(column) == 0:
+        raise ValueError(f"{name} must have one value per row, but has shape {column.shape}.")
+    if n_rows is not None and len(column) != n_rows:
+        raise ValueError(f"{name} has {len(column):,} values for {n_rows:,} rows.")
+    return column
+
+
+def number_together(*columns: np.ndarray) -> tuple[list[Any], list[np.ndarray]]:
+    """All the labels in order, and each column as positions among them."""
+    classes, numbers = unite_classes(*(check_labels(column, len(column)) for column in columns))
+    return plain_values(classes), numbers

@@ -12,8 +12,17 @@ from nearkin.columns import as_frame
 from nearkin.core import Queries
 from nearkin.explain import describe_rule
 from nearkin.plot import canvas
-from nearkin.plot.key import COLORS, INK, MUTED, Key, Look, sample, sample_note
-from nearkin.plot.labels import number_together, one_column
+from nearkin.plot.key import (
+    COLORS,
+    INK,
+    MUTED,
+    Key,
+    Look,
+    number_together,
+    one_column,
+    sample,
+    sample_note,
+)
 from nearkin.plot.lettering import write
 from nearkin.plot.marks import MOST_ROWS, Marks, are_present, missing_note, ring, size_for
 from nearkin.plot.models import one_row, predictor_of

@@ -8,8 +8,7 @@ import numpy as np
 from nearkin.core.scores import relative_errors
 from nearkin.evaluation import ClassScore, Score, quantile_bands
 from nearkin.plot.errors import count_pairs
-from nearkin.plot.key import COLORS, MUTED, Look, sample, sample_note
-from nearkin.plot.labels import number_together
+from nearkin.plot.key import COLORS, MUTED, Look, number_together, sample, sample_note
 from nearkin.report.charts import Chart, Scale, dot_size, without_outliers
 from nearkin.report.overview import MOST_DOTS, row_tips
 from nearkin.report.study import Study

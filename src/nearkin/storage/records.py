@@ -65,8 +65,11 @@ def require(condition: Any, place: str) -> None:
 
 def fields_of(kind: type) -> dict[str, Any]:
     """The declared type of each field of a record; nothing if the class is no record."""
-    if kind is Message:  # a value, like a date
-        return {}
+    return {} if kind is Message else _declared_fields(kind)  # a message is a value, like a date
+
+
+@cache
+def _declared_fields(kind: type) -> dict[str, Any]:
     is_data = dataclasses.is_dataclass(kind)
     names = [f.name for f in dataclasses.fields(kind)] if is_data else getattr(kind, "_fields", ())
     hints = get_type_hints(kind, include_extras=True) if names else {}

@@ -13,9 +13,9 @@ from xlsxwriter import Workbook
 from xlsxwriter.exceptions import FileCreateError, FileSizeError
 from xlsxwriter.worksheet import Worksheet
 
+from nearkin.files import scratch_folder
 from nearkin.tables.cells import as_text
 from nearkin.tables.options import TableError
-from nearkin.tables.scratch import scratch_folder
 from nearkin.tables.zones import with_offsets
 
 #: Excel's limits: rows and columns in a sheet, characters in a cell, and digits in a number.

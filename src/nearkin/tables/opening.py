@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 
+from nearkin.files import scratch_folder
 from nearkin.tables.archives import ZIP, is_archive, unpack
 from nearkin.tables.arff import ArffTable, is_arff
 from nearkin.tables.decoding import TextFile
@@ -15,7 +16,6 @@ from nearkin.tables.delimited import DelimitedTable
 from nearkin.tables.libsvm import LibsvmTable, is_libsvm
 from nearkin.tables.options import EncodingHint, ReadOptions, TableError
 from nearkin.tables.parquet import ParquetTable
-from nearkin.tables.scratch import scratch_folder
 from nearkin.tables.sheet import SheetTable
 from nearkin.tables.table import Table
 from nearkin.tables.workbook import OLE

@@ -11,11 +11,10 @@ from typing import Any, BinaryIO
 
 import polars as pl
 
-from nearkin.files import atomic_write
+from nearkin.files import atomic_write, scratch_folder
 from nearkin.tables.cells import as_text
 from nearkin.tables.excel_output import check_height, write_excel
 from nearkin.tables.options import TableError
-from nearkin.tables.scratch import scratch_folder
 from nearkin.tables.zones import with_offsets
 from nearkin.text import listing
 

@@ -60,6 +60,8 @@ def test_the_reference_has_every_public_name():
 def test_docstring_examples(source, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     parts = source.relative_to(PACKAGE.parent).with_suffix("").parts
+    if "dask" in parts:
+        pytest.importorskip("dask")
     module = importlib.import_module(".".join(parts).removesuffix(".__init__"))
     result = doctest.testmod(module, optionflags=doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS)
     assert result.attempted > 0

@@ -8,6 +8,7 @@ import sklearn.neighbors
 from sklearn.utils import estimator_checks
 
 import nearkin
+from nearkin import estimators
 
 NAMES = [
     "KNeighborsClassifier",
@@ -73,5 +74,8 @@ def test_every_parameter_default_and_method_of_scikit_learn_is_here(name):
             )
 
 
-def test_every_public_name_can_be_imported():
+def test_every_estimator_is_exported():
+    classes = {name for name, value in vars(estimators).items() if isinstance(value, type)}
+    public = classes - {"Learner", "Shell"}
+    assert all(getattr(nearkin, name) is getattr(estimators, name) for name in public)
     assert all(getattr(nearkin, name) is not None for name in nearkin.__all__)

@@ -40,10 +40,8 @@ def run(args: Namespace) -> None:
         model = fitting.fit(problem, settings, advance)
         del problem
 
-        notes, origin = (
-            [*map(str, model.notes), *summary.score_notes(score), *replaced],
-            source.origin(),
-        )
+        notes = [*map(str, model.notes), *summary.score_notes(score), *replaced]
+        origin = source.origin()
         kept = parameters | {"columns": source.roles or None, "n_jobs": None}
         if args.condense:
             n_kept = fitting.count_kept(

@@ -9,14 +9,13 @@ from nearkin.cli import terminal
 from nearkin.cli.arguments import ROLES, UsageError
 from nearkin.cli.reading import columns_named, open_data, with_targets
 from nearkin.columns import find_formats, is_categorical, is_saved_index, type_table
+from nearkin.fitting import FEWEST_ROWS_TO_SCORE
 from nearkin.tables import Format, Origin, Table, as_labels, located, parse_columns, with_zones
 from nearkin.text import count, quoted
 from nearkin.training import Task, has_too_many_classes, infer_task, task_by_columns
 
 #: The options, beside those in `ROLES`, that name one column each.
 _SINGLE_COLUMNS = ("group", "time", "sample-weight")
-#: A score takes this many rows. Checking that here lets the message name the file.
-_FEWEST_ROWS = 4
 _REMEDY = "Correct the cell, or name the column with --category or --ignore."
 
 
@@ -100,10 +99,11 @@ class Source:
         return {name: f for name, f in formats.items() if f.kind not in ("number", "date")}
 
     def _check_enough(self, validation: object) -> None:
+        """The fit checks this too, but cannot name the file."""
         has = f"{self.table.name} has {count(n_rows := len(self.rows), 'row')}"
-        if n_rows < _FEWEST_ROWS:
+        if n_rows < FEWEST_ROWS_TO_SCORE:
             raise ValueError(
-                f"{has}, and it takes at least {_FEWEST_ROWS} to fit and score a model."
+                f"{has}, and it takes at least {FEWEST_ROWS_TO_SCORE} to fit and score a model."
             )
         if isinstance(validation, int) and validation > n_rows:
             raise ValueError(f"{has}, too few for {validation:,} folds.")

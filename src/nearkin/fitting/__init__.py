@@ -13,7 +13,7 @@ without each column, ``selection`` for a smaller model, and ``auditing`` to judg
 
 from nearkin.fitting.auditing import audit, audit_table
 from nearkin.fitting.column_importance import Importance, importance
-from nearkin.fitting.nested import nested_score, scored_answers
+from nearkin.fitting.nested import FEWEST_ROWS_TO_SCORE, nested_score, scored_answers
 from nearkin.fitting.selection import check_share, choose_prototypes, condensed, count_kept
 from nearkin.fitting.settings import Settings, as_choices
 from nearkin.fitting.steps import fit, fit_without_target, prepare

@@ -23,7 +23,7 @@ from nearkin.tabular import TableRows, answer_columns, predictor_for
 from nearkin.training import Problem, Split
 
 #: With fewer rows, some fold would leave too few to choose a setting by.
-_FEWEST_ROWS = 4
+FEWEST_ROWS_TO_SCORE = 4
 #: Fewer periods than this cannot show how much the score varies from one to the next.
 _FEWEST_PERIODS = 3
 #: Up to this many rows, every row is scored, at the cost of five fits. More get one holdout.
@@ -98,8 +98,10 @@ def scored_answers(score: Score, n_rows: int) -> pl.DataFrame:
 
 def _plan_tests(problem: Problem, cv: Any, every_row: bool) -> tuple[list[Split], Message]:
     n_rows, n_units = len(problem.order), training.count_units(problem)
-    if n_rows < _FEWEST_ROWS:
-        raise ValueError(f"An honest score takes at least {_FEWEST_ROWS} rows, not {n_rows}.")
+    if n_rows < FEWEST_ROWS_TO_SCORE:
+        raise ValueError(
+            f"An honest score takes at least {FEWEST_ROWS_TO_SCORE} rows, not {n_rows}."
+        )
     if timeline := problem.timeline:
         splits = [s for s in training.forward_folds(problem, timeline.times) if len(s.train) > 1]
         if not splits:

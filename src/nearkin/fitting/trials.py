@@ -60,14 +60,11 @@ def quick_losses(
     """The scored rows, and their weighted losses under the best of a few spaces and ks."""
     largest = min(trial.largest_k for trial in trials)
     rules = [Rule(k, weighting) for k in sorted({min(k, largest) for k in ks})]
-    losses = np.vstack(
-        [
-            run_trials(problem, Geometry(scaling, "minkowski", 2), rules, trials, learned, n_jobs)[
-                1
-            ]
-            for scaling, learned in spaces.items()
-        ]
-    )
+    results = [
+        run_trials(problem, Geometry(scaling, "minkowski", 2), rules, trials, learned, n_jobs)
+        for scaling, learned in spaces.items()
+    ]
+    losses = np.vstack([of_space for _, of_space in results])
     rows = np.concatenate([trial.queries for trial in trials])
     losses *= 1 if problem.weights is None else problem.weights[rows]
     return rows, losses[losses.sum(axis=1).argmin()]

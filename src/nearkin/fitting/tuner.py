@@ -17,7 +17,7 @@ from nearkin.progress import Progress, no_progress
 from nearkin.scalings import SCALINGS
 from nearkin.spaces import BLENDS, Blend, BoostedSpaces, SpaceLearner, count_axes
 from nearkin.tabular import Curve, Geometry, Space, Tuned, Tuning, best_of, first_least
-from nearkin.training import N_FOLDS, Problem, Split, Validation
+from nearkin.training import N_FOLDS, Problem, Split, Validation, mean_errors
 
 #: A vote of more neighbours is slow, and hardly differs from one of these.
 _WIDEST_K = 1600
@@ -206,8 +206,8 @@ def _copies_agree(problem: Problem) -> bool:
     originals = np.unique(groups, return_index=True)[1][groups]
     is_copy = originals != np.arange(len(groups))
     copied = targets[is_copy]
-    errors = np.abs([targets[originals[is_copy]] - copied, np.roll(copied, 1) - copied])
-    to_original, to_other = (np.sign(errors) if problem.classifying else errors).sum(axis=1)
+    to_original = mean_errors(copied, targets[originals[is_copy], None]).sum()
+    to_other = mean_errors(copied, np.roll(copied, 1)[:, None]).sum()
     return bool(to_original < _AGREEMENT * to_other)
 
 

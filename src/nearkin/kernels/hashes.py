@@ -7,7 +7,7 @@ from nearkin.kernels.rows import Rows, read_row
 from nearkin.kernels.vectors import prefetch
 
 #: 2^64 over the golden ratio, whose multiples spread evenly.
-_ODD_MIXER = np.uint64(0x9E3779B97F4A7C15)
+ODD_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 @kernel
@@ -20,6 +20,6 @@ def hash_rows(rows: Rows, start: int, stop: int, hashes: np.ndarray, point: np.n
         total = np.uint64(0)
         for j in range(len(point)):
             word = bits[j] if point[j] != 0 else np.uint64(0)  # -0.0 equals 0.0
-            word = (word ^ (word >> np.uint64(32)) ^ np.uint64(j)) * _ODD_MIXER
+            word = (word ^ (word >> np.uint64(32)) ^ np.uint64(j)) * ODD_MIXER
             total += (word ^ (word >> np.uint64(29))) * np.uint64(2 * j + 1)
-        hashes[row] = (total ^ (total >> np.uint64(32))) * _ODD_MIXER
+        hashes[row] = (total ^ (total >> np.uint64(32))) * ODD_MIXER

@@ -30,6 +30,7 @@ from nearkin.kernels.distance import (
     normalise,
     power,
 )
+from nearkin.kernels.hashes import ODD_MIXER
 from nearkin.kernels.heaps import Heaps, finish, offer
 from nearkin.kernels.jit import inlined, kernel, routine
 from nearkin.kernels.lower_bounds import keep_lowest
@@ -39,8 +40,6 @@ _LARGEST_FILTERED_POWER = 64
 #: Sums of powers are trusted between these, well clear of underflow and overflow.
 _TINY, _HUGE = 1e-300, 1e300
 _ROUNDING = 2.0**-53
-#: 2^64 over the golden ratio, whose multiples spread evenly.
-_ODD_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class SparseRows(NamedTuple):
@@ -147,8 +146,8 @@ def hash_sparse_rows(
     for row in range(len(hashes)):
         total = np.uint64(0)
         for entry in range(starts[row], starts[row + 1]):
-            total = (total ^ np.uint64(columns[entry] + 1)) * _ODD_MIXER
-            total = (total ^ bits[entry] ^ (bits[entry] >> np.uint64(32))) * _ODD_MIXER
+            total = (total ^ np.uint64(columns[entry] + 1)) * ODD_MIXER
+            total = (total ^ bits[entry] ^ (bits[entry] >> np.uint64(32))) * ODD_MIXER
             total ^= total >> np.uint64(29)
         hashes[row] = total
 

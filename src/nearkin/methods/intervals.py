@@ -73,7 +73,8 @@ class HeldOut:
 
     def moved(self, old: np.ndarray, new: np.ndarray) -> "HeldOut":
         """Only the rows at the rising positions ``old``, which now have the positions ``new``."""
-        *columns, rows = (column[np.isin(self.rows, old)] for column in astuple(self))
+        is_kept = np.isin(self.rows, old)
+        *columns, rows = (column[is_kept] for column in astuple(self))
         return HeldOut.of(*columns, new[np.searchsorted(old, rows)])
 
     def is_sound(self) -> bool:

@@ -99,15 +99,15 @@ def neighbors(
     half = np.abs(extent - centre).max(axis=0)
     if zoom is None:
         zoom = 0 < (2 * half / widths).max() < _SMALL
-    in_predictor = are_present(spots)
+    in_view = are_present(spots)
     if zoom:
         half = 1.7 * np.where(half > 0, half, widths * ((half / widths).max() or _SMALL))
-        in_predictor &= (np.abs(spots - centre) <= half).all(axis=1)
+        in_view &= (np.abs(spots - centre) <= half).all(axis=1)
         xlim, ylim = np.c_[centre - half, centre + half]
         ax.set(adjustable="box", xlim=xlim, ylim=ylim)
         ax.locator_params(nbins=6)  # these ticks have many digits
-    in_predictor[joined] = False
-    others = np.flatnonzero(in_predictor)
+    in_view[joined] = False
+    others = np.flatnonzero(in_view)
     shown = others[marks.sample(predictor.targets[others], max_rows)]
     size = size_for(len(shown))
     marks.draw(ax, spots[shown], predictor.targets[shown], s=size, alpha=0.5)

@@ -24,9 +24,7 @@ class Comparison(NamedTuple):
     query: np.ndarray  # (d,)
     cells: np.ndarray  # (m, d)
     shares: np.ndarray | None  # (m, d): see `distance_shares`
-    tree_shares: np.ndarray | None = (
-        None  # (m,): the part of the distance that is due to boosted trees
-    )
+    tree_shares: np.ndarray | None = None  # (m,): the boosted trees' part of the distance
 
 
 class Rows(Protocol):

@@ -140,7 +140,7 @@ def _table(found: Document, arrays: Document, targets: Targets) -> StoredTable:
     domain, novelty = Domain(spacings, found["far_beyond"], lows, highs), None
     if found["checks_cells"]:
         table = frame_of([v.build(c) for v, c in zip(values, columns.kept, strict=True)])
-        tails, novelty = measure_cells(columns, table)
+        tails, novelty = measure_cells(columns, table, columns.encoding.encode_numbers(table))
         domain = replace(domain, tails=tails)
 
     tuned = Tuned(_tuning(found["tuning"], arrays, bool(targets.classes)), _space(found, arrays))

@@ -170,7 +170,7 @@ class StoredTable(NamedTuple):
         table = frame_of([v.build(c) for v, c in zip(self.values, columns.kept, strict=True)])
         tuned = _with_boosters(self.tuned, [booster.build() for booster in self.boosters])
         require(targets.values.shape == (table.height, 1) and not targets.is_2d, "targets")
-        require(tuned.fits(encoding, table.height), "the space")
+        require(tuned.fits(encoding, table.height), "the tuning or the space")
         require(self.domain.fits(len(encoding.quantities)), "the domain")
         require(self.novelty is None or self.novelty.fits(len(columns.used)), "the novelty")
         require(0 <= self.smoothing < 1, "the smoothing")

@@ -48,8 +48,9 @@ class TableModel:
         """
         core = index_table(columns, table, targets, tuned, n_jobs)
         voting = table if targets.eligible is None else table.filter(targets.eligible)
-        domain = fit_domain(core.searcher, columns.encoding.encode_numbers(voting), order, n_jobs)
-        tails, novelty = measure_cells(columns, voting)
+        numbers = columns.encoding.encode_numbers(voting)
+        domain = fit_domain(core.searcher, numbers, order, n_jobs)
+        tails, novelty = measure_cells(columns, voting, numbers)
         return cls(
             columns, table, tuned, core, replace(domain, tails=tails), novelty, target_name, notes
         )
@@ -88,10 +89,12 @@ def index_table(
     return index_points(rows, targets, tuned.geometry, n_jobs)
 
 
-def measure_cells(columns: Columns, table: pl.DataFrame) -> tuple[Tails | None, Novelty]:
-    """How extreme numbers get in these rows, and how often cells are empty or categories rare."""
+def measure_cells(
+    columns: Columns, table: pl.DataFrame, numbers: np.ndarray
+) -> tuple[Tails | None, Novelty]:
+    """How extreme these rows' ``numbers`` get, and how often cells are empty or categories rare."""
     encoding, tails = columns.encoding, None
     if encoding.quantities:
         are_times = np.array([column.is_time for column in encoding.quantities])
-        tails = Tails.of(encoding.encode_numbers(table), are_times)
+        tails = Tails.of(numbers, are_times)
     return tails, Novelty.of(list(columns.used.values()), table)

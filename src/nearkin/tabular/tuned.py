@@ -58,11 +58,10 @@ class Tuned:
             spaces = spaces._replace(spaces=[space.forgetting(vacant) for space in spaces.spaces])
         return replace(self, space=self.space.forgetting(vacant), fold_spaces=spaces)
 
-    def is_sound(self) -> bool:
-        return is_sound(self.tuning)
-
     def fits(self, encoding: Encoding, n_rows: int) -> bool:
         """Whether it suits these fields and this many rows, as it came from a model file."""
+        if not is_sound(self.tuning):
+            return False
         folds, spaces = self.fold_spaces or (np.empty(0), [])
         has_folds = len(folds) == n_rows and 0 <= folds.min() <= folds.max() < len(spaces)
         is_boosted, every = self.geometry.scaling == "boosted", (self.space, *spaces)

@@ -1,7 +1,7 @@
 """Changing a model's rows, while its space and its settings stay.
 
-Whatever quotes a removed row goes with it: its categories, its words and the fit's notes. What was
-averaged over many rows stays: centres, scales, weights, projections, trees and curves.
+Whatever quotes a removed row goes with it: its categories, its words and most of the fit's notes.
+What was averaged over many rows stays: centres, scales, weights, projections, trees and curves.
 """
 
 from dataclasses import replace

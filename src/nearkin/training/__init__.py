@@ -8,7 +8,7 @@ row.
 
 from nearkin.training.arguments import Training, read_training
 from nearkin.training.copies import copy_groups, equal_groups
-from nearkin.training.groupings import nearest_others, united
+from nearkin.training.groupings import mean_errors, nearest_others, united
 from nearkin.training.problem import Problem, Timeline, make_problem
 from nearkin.training.shuffle import mix, redraw
 from nearkin.training.splits import (

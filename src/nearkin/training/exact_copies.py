@@ -42,7 +42,7 @@ def find_exact_copies(
     if are_classes(targets, np.arange(len(equal)), counts[equal]):
         return np.arange(len(equal))
     if _are_copies(table, equal, nearest, targets):
-        return _without_kinds(equal, targets)
+        return _without_recurring(equal, targets)
     with_targets = shuffle.hash_rows([equal.astype(np.uint64), shuffle.hash_numbers(targets)])
     return _repeated_tables(numbered(with_targets))
 
@@ -104,10 +104,10 @@ def _count_pairs(keys: np.ndarray) -> float:
     return float((counts * (counts - 1)).sum() / 2)
 
 
-def _without_kinds(equal: np.ndarray, targets: np.ndarray) -> np.ndarray:
+def _without_recurring(equal: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """Split up the large groups whose targets differ, such as that of all blank rows."""
-    is_kind = (np.bincount(equal) > LARGEST_GROUP) & ~_agree(equal, targets)
-    return numbered(np.where(is_kind[equal], -1 - np.arange(len(equal)), equal))
+    is_recurring = (np.bincount(equal) > LARGEST_GROUP) & ~_agree(equal, targets)
+    return numbered(np.where(is_recurring[equal], -1 - np.arange(len(equal)), equal))
 
 
 def _repeated_tables(equal: np.ndarray) -> np.ndarray:

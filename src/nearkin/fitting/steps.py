@@ -49,10 +49,13 @@ def fit(problem: Problem, settings: Settings, progress: Progress = no_progress) 
     # The model keeps every row, so that rows keep their numbers.
     tuned = tuned.moved(np.arange(len(positions)), positions, whole.table.height)
     columns, order = problem.training.columns, positions[problem.order]
-    table = columns.copy_of(whole.table)
-    return TableModel.of(
-        columns, table, whole.targets, tuned, whole.target_name, notes, settings.n_jobs, order
+    table = whole.table
+    cells = problem.cells if len(positions) == table.height else None
+    target_name, n_jobs = whole.target_name, settings.n_jobs
+    model = TableModel.of(
+        columns, table, whole.targets, tuned, target_name, notes, n_jobs, order, cells
     )
+    return replace(model, table=columns.copy_of(table))  # last, since indexing takes most memory
 
 
 def fit_without_target(
@@ -65,7 +68,7 @@ def fit_without_target(
     columns, tuned = problem.training.columns, Tuned(untuned(geometry, k), space)
     values = columns.copy_of(table.values)
     model = TableModel.of(
-        columns, values, NO_TARGETS, tuned, None, table.notes, n_jobs, problem.order
+        columns, values, NO_TARGETS, tuned, None, table.notes, n_jobs, problem.order, problem.cells
     )
     if geometry.metric == "haversine":
         check_radians(model.core.searcher.rows)

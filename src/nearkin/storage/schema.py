@@ -25,7 +25,7 @@ from nearkin.methods.domain import Domain
 from nearkin.metrics import resolve_metric
 from nearkin.storage.records import require
 from nearkin.tables import Origin
-from nearkin.tabular import Booster, FoldSpaces, Novelty, Space, TableModel, Tuned, index_table
+from nearkin.tabular import Booster, FoldSpaces, Novelty, Space, TableModel, Tuned, index_cells
 
 
 class StoredPlain(NamedTuple):
@@ -174,7 +174,7 @@ class StoredTable(NamedTuple):
         require(self.domain.fits(len(encoding.quantities)), "the domain")
         require(self.novelty is None or self.novelty.fits(len(columns.used)), "the novelty")
         require(0 <= self.smoothing < 1, "the smoothing")
-        core = index_table(columns, table, targets, tuned, n_jobs)
+        core = index_cells(columns, encoding.encode(table), targets, tuned, n_jobs)
         rest = self.domain, self.novelty, self.target_name, self.notes, self.smoothing
         return TableModel(columns, table, tuned, core, *rest)
 

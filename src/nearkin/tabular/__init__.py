@@ -12,7 +12,7 @@ Nothing here imports scikit-learn or the code that fits, so a saved model starts
 from nearkin.tabular.comparables import Comparables, answer_columns, or_row_numbers, row_names
 from nearkin.tabular.curves import Curve, Geometry, Tuning, best_of, first_least, untuned
 from nearkin.tabular.margins import Booster, Margins, bins_of
-from nearkin.tabular.model import TableModel, index_table, measure_cells
+from nearkin.tabular.model import TableModel, index_cells, measure_cells
 from nearkin.tabular.novelty import Novelty
 from nearkin.tabular.rows import TableRows, predictor_for
 from nearkin.tabular.space import Axes, Lookup, Space

@@ -41,16 +41,21 @@ class TableModel:
         notes: list[Message],
         n_jobs: int | None,
         order: np.ndarray | None = None,
+        cells: np.ndarray | None = None,
     ) -> Self:
         """Index the rows, and measure what is usual among those that vote.
 
         ``order`` is the voting rows, shuffled. The first of them are the sample that is measured.
+        ``cells`` is the table's encoding, if the caller has it already.
         """
-        core = index_table(columns, table, targets, tuned, n_jobs)
         voting = table if targets.eligible is None else table.filter(targets.eligible)
         numbers = columns.encoding.encode_numbers(voting)
-        domain = fit_domain(core.searcher, numbers, order, n_jobs)
         tails, novelty = measure_cells(columns, voting, numbers)
+        ranges = np.array([np.fmin.reduce(numbers), np.fmax.reduce(numbers)])
+        del voting, numbers  # indexing is the peak of the memory
+        cells = columns.encoding.encode(table) if cells is None else cells
+        core = index_cells(columns, cells, targets, tuned, n_jobs)
+        domain = fit_domain(core.searcher, ranges, order, n_jobs)
         return cls(
             columns, table, tuned, core, replace(domain, tails=tails), novelty, target_name, notes
         )
@@ -81,11 +86,11 @@ class TableModel:
         }
 
 
-def index_table(
-    columns: Columns, table: pl.DataFrame, targets: Targets, tuned: Tuned, n_jobs: int | None
+def index_cells(
+    columns: Columns, cells: np.ndarray, targets: Targets, tuned: Tuned, n_jobs: int | None
 ) -> Model:
-    """The plain model of a table's rows, in the tuned space."""
-    rows = queries_in(tuned.space, columns.encoding, columns.encoding.encode(table), n_jobs)
+    """The plain model of a table's encoded rows, in the tuned space."""
+    rows = queries_in(tuned.space, columns.encoding, cells, n_jobs)
     return index_points(rows, targets, tuned.geometry, n_jobs)
 
 

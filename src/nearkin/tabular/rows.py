@@ -13,7 +13,7 @@ from nearkin.columns import check_polars_runs, frame_of
 from nearkin.core import Costs, Queries
 from nearkin.methods.smoothing import Smoothing
 from nearkin.prediction import Comparison, Flag, Folds, Predictor
-from nearkin.tabular.model import TableModel, index_table
+from nearkin.tabular.model import TableModel, index_cells
 from nearkin.tabular.tuned import queries_in
 
 #: These bound the memory: the coordinates of one piece of a table, and the cells compared at a
@@ -46,7 +46,8 @@ def predictor_for(model: TableModel, costs: Costs | None, n_jobs: int | None) ->
 def _in_fold_space(model: TableModel, n_jobs: int | None, fold: int) -> Predictor:
     assert model.tuned.fold_spaces is not None
     tuned = replace(model.tuned, space=model.tuned.fold_spaces.spaces[fold], fold_spaces=None)
-    core = index_table(model.columns, model.table, model.targets, tuned, n_jobs)
+    cells = model.columns.encoding.encode(model.table)
+    core = index_cells(model.columns, cells, model.targets, tuned, n_jobs)
     return predictor_for(replace(model, tuned=tuned, core=core), None, n_jobs)
 
 

@@ -120,6 +120,39 @@ class Note(Wording):
     TEXT = "{text}"  # already in words, as older model files hold it
     RESPELLED = "In column {column!r}, read {changes}."
     RESPELLING = "{rare!r} as {usual!r}"
+    PLACEHOLDERS = (
+        "In column {column!r}, read {cells!r:4} as missing ({n:,} cell).",
+        "In column {column!r}, read {cells!r:4} as missing ({n:,} cells).",
+    )
+    STRAY_CELLS = (
+        "Column {column!r} was read as text, because a cell like {cell!r:.40} is not {expected}. "
+        "Correct such cells, or read them as missing with --{role}, or the role {role!r}."
+    )
+    STRAYS_IN_TEXT = "Left {column!r} as text, because a cell like {cell!r:.40} is not {expected}."
+    CODES = (
+        "Column {column!r} was read as text, because its cells look like codes or levels. If they "
+        "are quantities, use --number, or the role 'number'."
+    )
+    SEVERAL_NUMBERS = (
+        "Column {column!r} was read as text, because a cell like {cell!r:.40} is neither one "
+        "number nor a date. If it holds quantities, give each a column. If it holds labels, say "
+        "so with --category, or the role 'category'."
+    )
+    MISSING_CODE = (
+        "Column {column!r} has {code} in {n:,} row, far from its other values. If that stands for "
+        "no value, say so with --missing {code}, or read_table(missing=[{code}]).",
+        "Column {column!r} has {code} in {n:,} rows, far from its other values. If that stands for "
+        "no value, say so with --missing {code}, or read_table(missing=[{code}]).",
+    )
+    SEVERAL_LABELS = (
+        "The target {column!r} has several labels in a row, and an automatic model predicts one. "
+        "KNeighborsClassifier takes several, as a column of 0 and 1 for each label, which "
+        "scikit-learn's MultiLabelBinarizer makes."
+    )
+    NUMBERS_AS_CLASSES = (
+        "The target {column!r} looks like numbers, but a cell like {cell!r:.40} is not "
+        "{expected}. Correct such cells, or leave their rows out with --task regression."
+    )
     MARKER_CLASS = (
         "The label {label!r} ({n:,} row) counts as a class. If it stands for a missing answer, "
         "leave out that row.",

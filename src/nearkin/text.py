@@ -51,6 +51,16 @@ def number(value: float, digits: int = 3) -> str:
     return f"{value:.0f}" if 10 ** (digits - 1) <= abs(value) < 1e16 else f"{value:.{digits}g}"
 
 
+def with_unit(figure: str, unit: str | None) -> str:
+    """``335 万``."""
+    return figure if unit is None else f"{figure} {show(unit)}"
+
+
+def heading_with(name: str, unit: str | None) -> str:
+    """``price (万)``."""
+    return name if unit is None else f"{name} ({unit})"
+
+
 def percent(share: float, decimals: int = 0) -> str:
     """A percentage that is 0% or 100% only if the share is."""
     step = 10.0**-decimals

@@ -78,7 +78,7 @@ def test_a_command_that_cannot_be_done(nearkin, iris_model, command, message):
     [
         ("x", "about 3", (), "line 5, column 'x': 'about 3' is not a number.*--category"),
         ("x", "inf", (), "line 5, column 'x': 'inf' is not a finite number"),
-        ("label", "high", (), "line 5, column 'label'.*--task classification"),
+        ("label", "3 or 4", (), "line 5, column 'label'.*--task classification"),
         ("who", "", ("--group", "who"), "line 5, column 'who': the cell is empty"),
     ],
 )

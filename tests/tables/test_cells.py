@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from nearkin.tables import detect
 from nearkin.tables.cells import (
     AmbiguousCellError,
     CellError,
     Format,
     as_text,
-    detect,
     match_known,
     parse,
 )
@@ -36,7 +36,7 @@ def values(*cells):
         (["0,123", "1,234"], [0.123, 1.234]),
         (["1\xa0234,5", "1'234"], [1234.5, 1234]),
         (["−1.5", "(2)", "3-", "１．５", "1e3", "+.5"], [-1.5, -2, -3, 1.5, 1000, 0.5]),
-        (["$1,200.50", "-$3", "5 €", "¥7"], [1200.5, -3, 5, 7]),
+        (["$1,200.50", "-$3", "5 $", "($7)", "$-2", "4"], [1200.5, -3, 5, -7, -2, 4]),
         (["12.3%", "7 %"], [0.123, 0.07]),
         (["Yes", "no", "NA"], [True, False, None]),
         (["是", "否"], [True, False]),

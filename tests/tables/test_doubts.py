@@ -9,13 +9,15 @@ from nearkin import read_table
 from nearkin.storage.records import from_plain, to_plain
 from nearkin.tables import (
     EncodingHint,
+    Format,
     Origin,
     TableError,
     TypedBatches,
+    detect,
     open_table,
+    parse,
     parse_columns,
 )
-from nearkin.tables.cells import Format, detect, parse
 
 pytestmark = pytest.mark.filterwarnings("ignore:Read the")
 NINE = datetime(2024, 7, 1, 9)
@@ -42,8 +44,7 @@ def fitted_and_new(training, new):
         rows, spelling = parse_columns(table, rows, formats)
     origin = from_plain(Origin, to_plain(Origin(table.columns, True, spelling)), "origin")
     with open_table(new, expected=origin.columns) as table:
-        kinds = {name: format.kind for name, format in formats.items()}
-        (batch,) = TypedBatches(table, kinds, origin.spelling)
+        (batch,) = TypedBatches(table, formats, origin.spelling)
     return rows.cells.to_series().to_list(), batch.cells.to_series().to_list()
 
 

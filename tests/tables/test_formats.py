@@ -1,19 +1,24 @@
-"""ARFF, LIBSVM, Parquet and archives."""
+"""ARFF, LIBSVM, the formats that have types, and archives."""
 
 import bz2
 import gzip
 import io
+import json
 import lzma
 import subprocess
 import sys
 import tempfile
+import warnings
 import zipfile
 from datetime import UTC, datetime
 from decimal import Decimal
 
+import numpy as np
+import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pyreadstat
 import pytest
 
 from nearkin import read_table
@@ -122,7 +127,7 @@ def test_a_fault_is_named(file, message):
 )
 def test_a_small_archive_of_a_huge_file_is_refused(file, monkeypatch, pack):
     monkeypatch.setattr(limits, "_ANY_ARCHIVE_BYTES", 1 << 16)
-    with pytest.raises(TableError, match="unpacks to more than 200 times"):
+    with pytest.raises(TableError, match="unpacks to more than 600 times"):
         read_table(file(pack(b"0,0\n" * 500_000)))
     monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 10)
     with pytest.raises(TableError, match="unpacks to more than 2 GB"):
@@ -153,3 +158,91 @@ def test_reading_text_loads_neither_numba_nor_scikit_learn(file):
     code = "import sys, nearkin; nearkin.read_table(sys.argv[1]); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code, file(CSV)], text=True).split()
     assert "polars" in loaded and not {"numba", "sklearn"} & set(loaded)
+
+
+def quietly(path, **options):
+    with warnings.catch_warnings(action="ignore"):
+        return read_table(path, **options)
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, bz2.compress, lzma.compress])
+def test_every_stream_of_a_file_is_read_or_the_file_is_refused(file, pack):
+    first, second = pack(CSV), pack(b"3.5,c\n")
+    assert read_table(file(first + bytes(8) + second + bytes(4)))["x"].to_list() == [1.5, 2.5, 3.5]
+    for damaged in (b"xx" + second[2:], second[:12] + b"xx" + second[14:], second[:-3]):
+        with pytest.raises(TableError, match="damaged or incomplete"):
+            read_table(file(first + damaged))
+
+
+def test_a_one_hot_table_may_pack_hundreds_of_times(file, monkeypatch):
+    monkeypatch.setattr(limits, "_ANY_ARCHIVE_BYTES", 1 << 16)
+    content = b"".join(b"0," * (i % 3) + b"1" + b",0" * (999 - i % 3) + b"\n" for i in range(600))
+    assert len(content) > 300 * len(packed := gzip.compress(content))
+    assert read_table(file(packed)).shape == (600, 1000)
+
+
+@pytest.mark.parametrize("name", ["data.txt", "README.txt"])
+def test_a_codebook_is_not_read_in_place_of_a_larger_text_file(file, name):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.writestr("small.csv", CSV)
+        archive.writestr(name, CSV * 9)
+    if name == "README.txt":
+        assert quietly(file(packed.getvalue())).height == 2
+    else:
+        with pytest.raises(TableError, match=r"holds 'small\.csv' and 'data\.txt'"):
+            read_table(file(packed.getvalue()))
+
+
+def test_arff_cells_are_what_their_attributes_declare(file):
+    types = ['date "yy/MM/dd"', "date yyyy-MM", "string", "{none, 7}", "real"]
+    header = ["@relation r", *(f"@attribute c{i} {kind}" for i, kind in enumerate(types)), "@data"]
+    lines = ["01/02/03,2015-01,1.10,none,1%remark", "01/02/04,?,1.1,7,2,{0.5} % another"]
+    assert quietly(file("\n".join([*header, *lines, "{0 01/02/05, 1 ?, 2 x}, {2}"]))).rows() == [
+        (datetime(2001, 2, 3), datetime(2015, 1, 1), "1.10", "none", 1, 1),
+        (datetime(2001, 2, 4), None, "1.1", "7", 2, 0.5),
+        (datetime(2001, 2, 5), None, "x", "none", 0, 2),
+    ]
+    with pytest.raises(TableError, match=r"line 8.*'2003-02-01' is not a date of the form"):
+        read_table(file("\n".join([*header, "2003-02-01,?,?,?,?"])))
+
+
+def test_libsvm_is_told_from_times_of_day_and_several_labels_are_refused(file):
+    assert read_table(file("0 1:36 2:38\n1 1:47 2:50\n")).rows() == [(0, 36, 38), (1, 47, 50)]
+    assert read_table(file("0 8:30 17:45\n1 9:15 18:00\n")).row(0) == (0, "8:30", "17:45")
+    with pytest.raises(TableError, match="line 2 has several labels"):
+        read_table(file("2 1:0.5\n1,2 3:0.25\n"))
+
+
+def test_parquet_with_extension_types(tmp_path):
+    periods = {name: pd.period_range("2020-04-01", periods=2, freq=name) for name in "MQD"}
+    table = pa.Table.from_pandas(pd.DataFrame(periods))
+    tensors = pa.FixedShapeTensorArray.from_numpy_ndarray(np.array([[1.0, 2], [3, 4]]))
+    pq.write_table(table.append_column("v", tensors), tmp_path / "d")
+    days = [datetime(2020, 5, 1), datetime(2020, 7, 1), datetime(2020, 4, 2)]
+    assert read_table(tmp_path / "d").row(1) == (*days, [3, 4])
+
+
+def test_json_lines(file):
+    lines = [{"x": i, "v": [i, 0.5]} for i in range(200)] + [
+        {"x": 0.5, "面积": "7㎡", "r": {"a": 1}}
+    ]
+    frame = quietly(file("\n".join(json.dumps(line, ensure_ascii=False) for line in lines)))
+    assert frame.columns == ["x", "v", "面积"]
+    assert frame[-2:].rows() == [(199, [199, 0.5], None), (0.5, None, "7㎡")]
+    with pytest.raises(TableError, match="cannot be read as JSON Lines"):
+        read_table(file('{"x": 1}\n{"x": 2'))
+
+
+@pytest.mark.parametrize("suffix", ["sav", "dta"])
+def test_spss_and_stata(tmp_path, suffix, monkeypatch):
+    frame = pd.DataFrame({"zone": [1, 2, 1], "age": [31, 99, 40], "mass": [1.5, None, 2.5]})
+    labels = {"zone": {1: "east", 2: "west"}, "age": {99: "or more"}}
+    write, path = getattr(pyreadstat, f"write_{suffix}"), tmp_path / "d"
+    write(frame, str(path), variable_value_labels=labels)
+    assert read_table(path).rows() == [("east", 31, 1.5), ("west", 99, None), ("east", 40, 2.5)]
+    path.write_bytes(path.read_bytes()[:300])
+    with pytest.raises(TableError, match="cannot be read as a file of"):
+        read_table(path)
+    monkeypatch.setitem(sys.modules, "pyreadstat", None)
+    with pytest.raises(TableError, match="pip install pyreadstat"):
+        read_table(path)

@@ -10,16 +10,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nearkin.tables import (
+    Format,
     ReadOptions,
     Spelling,
     TableError,
     TypedBatches,
     delimited,
+    detect,
     located,
     open_table,
     parse_columns,
 )
-from nearkin.tables.cells import detect
 
 CLEAN = "size,count,label\n1.5,10,良性\n2.25,20,恶性\n3.5,30,良性\n4.75,40,恶性\n"
 ROWS = [(1.5, 10, "良性"), (2.25, 20, "恶性"), (3.5, 30, "良性"), (4.75, 40, "恶性")]
@@ -45,7 +46,9 @@ def read(path, expected=(), **options):
 
 def in_batches(path, kinds, training=None, **options):
     with open_table(path, ReadOptions(**options), kinds) as table:
-        batches = TypedBatches(table, kinds, training or Spelling())
+        batches = TypedBatches(
+            table, {n: Format(kind) for n, kind in kinds.items()}, training or Spelling()
+        )
         frame = pl.concat([rows.cells for rows in batches], how="vertical_relaxed")
         assert len(batches) == frame.height
         return frame
@@ -191,7 +194,7 @@ def test_columns_are_found_by_loose_name_or_position(file):
         (b"PAR1\x15 cut", "damaged"),
         (b"\x1f\x8b\x08", "damaged"),
         ("<html><table><tr><td>1</td></tr></table></html>", "is a web page"),
-        ('{"x": 1, "y": 2}\n{"x": 2, "y": 3}\n', "is JSON"),
+        ('[{"x": 1, "y": 2},\n{"x": 2, "y": 3}]', "is JSON"),
         ('a\tb\tc\n1\t"\tp\n2\tx\tq\n3\t"\tr\n', "line 2: a quotation mark .* line 4"),
         ('a,b,c\n1,",p\n2,",q\n3,x,r\n', "line 2: a quotation mark .* line 3"),
         ('a\tb\n1\t"so\n2\t5"\n3\tx\n', "line 2: a quotation mark"),
@@ -245,7 +248,7 @@ def test_excel_keeps_every_digit_and_text_as_typed(tmp_path):
 
 
 def test_excel_faults_name_the_row_and_the_sheets(tmp_path):
-    path = excel(tmp_path / "d.xlsx", [[], ["x", "y"], [1.5, 1], [2.5, 1], ["oops", 1]])
+    path = excel(tmp_path / "d.xlsx", [[], ["x", "y"], [1.5, 1], [2.5, 1], ["1.5.2", 1]])
     with pytest.raises(TableError, match="row 5, column 'x'"):
         read(path)
     with pytest.raises(TableError, match=r"no sheet 'Other'\. It has 'Data'"):

@@ -23,12 +23,13 @@ CELLS = [
     st.integers(-9999, 9999),
     st.integers(-(10**7), 10**7).map(lambda n: n / 1000) | st.floats(-1e9, 1e9),
     DAYS.map(lambda day: datetime(day.year, day.month, day.day)),
-    st.text("ab1 ,;.'\"\n\t|%{\\", max_size=5).map(lambda text: f"良性{text}y"),
+    st.text("ab1 ,;.'\"\n\t|%{\\", max_size=5).map(lambda text: f"良性{text}y；"),
 ]
 TABLES = st.lists(
     st.tuples(*(st.none() | c | c for c in CELLS[:3]), CELLS[3]), min_size=2, max_size=8
 )
 DATE_FORMS = ["%Y-%m-%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d %b %Y", "%Y/%m/%d %H:%M"]
+DATE_FORMS += ["%Y%m%d", "%Y%m%dT%H%M%S", "%a %b %d %H:%M:%S EST %Y", "%A, %B %d, %Y"]
 
 
 def as_delimited(rows, draw):
@@ -36,10 +37,12 @@ def as_delimited(rows, draw):
     is_german = separator != "," and draw(st.booleans())
     marks = str.maketrans(".,", ",.") if is_german else {}
     grouping = draw(st.sampled_from(["", ","]))
+    are_distinct = all(len({row[i] for row in rows} - {None}) == len(rows) for i in (0, 1))
+    unit = draw(st.sampled_from(["", " kg", "平米"])) * are_distinct  # else they may be levels
 
     def spelt(cell):
         if isinstance(cell, int | float):
-            return format(cell, grouping).translate(marks)
+            return format(cell, grouping).translate(marks) + unit
         return cell.strftime(form) if isinstance(cell, datetime) else cell
 
     csv.writer(

@@ -7,7 +7,7 @@ import xlsxwriter
 import xlwt
 
 from nearkin import read_table
-from nearkin.tables import Spelling, TableError, TypedBatches, open_table
+from nearkin.tables import Format, Spelling, TableError, TypedBatches, open_table
 
 ROWS = [["site", "x", "y"], *([None, i + 0.5, i] for i in range(6))]
 
@@ -145,7 +145,7 @@ def test_durations_are_seconds_and_times_of_day_are_clocks(xlsx, date_1904):
     path = xlsx(times, [["took", "at", "short"]], at=(1, 1), date_1904=date_1904)
     assert read_table(path).rows() == [(21_600, "06:00:00", 21_600), (129_600, "12:00:00", 43_200)]
     with open_table(path) as table:  # a model may know a column of times as dates
-        (rows,) = TypedBatches(table, {"at": "date"}, Spelling())
+        (rows,) = TypedBatches(table, {"at": Format("date")}, Spelling())
     assert rows.cells["at"][0] == datetime(1899, 12, 31, 6)
 
 
@@ -232,3 +232,77 @@ def test_only_text_can_have_points_between_thousands(xlsx):
 def test_any_error_is_a_missing_value(xlsx, error):
     path = xlsx(lambda _, sheet: sheet.write_formula("B2", "=f()", None, "#REF!"))
     assert read_table(edited(path, "xl/worksheets/sheet1.xml", "#REF!", error))["x"][0] is None
+
+
+def test_a_declared_totals_row_is_left_out_whatever_its_label(xlsx):
+    columns = [{"header": "site", "total_string": "Ergebnis"}, {"header": "x"}, {"header": "y"}]
+    columns[2] |= {"total_function": "sum", "total_value": 15}
+    path = xlsx(lambda _, sheet: sheet.add_table("A1:C8", {"columns": columns, "total_row": True}))
+    with pytest.warns(UserWarning, match="Left out row 8, which holds totals"):
+        assert read_table(path).rows() == list(map(tuple, ROWS[1:]))
+    with open_table(path) as table:
+        assert len(TypedBatches(table, {}, Spelling())) == 6
+
+
+def test_a_header_of_merged_cells_in_two_rows(xlsx):
+    def head(_, sheet):
+        sheet.merge_range("B1:E1", "A remark", None)
+        for cells, name in {
+            "A2:A3": "batch",
+            "B2:C2": "in",
+            "D2:E2": "out",
+            "F2:F3": "loss",
+        }.items():
+            sheet.merge_range(cells, name, None)
+        sheet.write_row("B3", ["wet", "dry"] * 2)
+
+    rows = [tuple(range(i, i + 6)) for i in range(9)]
+    with pytest.warns(UserWarning, match="Skipped row 1|Joined rows 2 and 3"):
+        frame = read_table(xlsx(head, rows, (3, 0)))
+    assert frame.columns == ["batch", "in wet", "in dry", "out wet", "out dry", "loss"]
+    assert frame.rows() == rows
+
+
+@pytest.mark.parametrize("expected", [[], ["site"], ["y"]])
+def test_the_data_is_found_behind_its_codebook(xlsx, expected):
+    def add_data(book, _):
+        sheet = book.add_worksheet("Plants")
+        for number, row in enumerate(ROWS):
+            sheet.write_row(number, 0, row)
+
+    codebook = [["site", "where it grew"], ["x", "its height"], ["y", "its grade"]]
+    with open_table(xlsx(add_data, codebook), expected=expected) as table:
+        assert table.columns == ROWS[0]
+
+
+@pytest.mark.parametrize("stored", ["<v>0</v>", "<v>0.0</v>", "<v></v>", ""])
+@pytest.mark.parametrize("kind", ["", ' t="str"'])
+def test_formulas_that_a_script_did_not_solve_are_refused_beside_solved_ones(xlsx, stored, kind):
+    def write(_, sheet):
+        sheet.write_formula("A2", "=1/0", None, "#DIV/0!")
+        sheet.write_formula("B2", "=1/2", None, 0.5)
+        for row in range(2, 8):
+            sheet.write_formula(f"C{row}", f"=B{row}*2")
+
+    path = xlsx(write)
+    edited(
+        path, "xl/worksheets/sheet1.xml", r'(r="C\d")>(<f>.*?</f>)<v>0</v>', rf"\1{kind}>\2{stored}"
+    )
+    with pytest.raises(TableError, match="cell C2 holds a formula with no stored result"):
+        read_table(path)
+
+
+def test_an_error_of_newer_excel_is_an_empty_cell(xlsx):
+    path = xlsx(lambda _, sheet: sheet.write_formula("B3", "=1/0", None, "#NUM!"))
+    edited(path, "xl/worksheets/sheet1.xml", "#NUM!", "#SPILL!")
+    assert read_table(path)["x"].to_list() == [0.5, None, 2.5, 3.5, 4.5, 5.5]
+
+
+def test_opendocument_durations_of_more_than_a_day(ods):
+    def time(hours):
+        return f'<table:table-cell office:value-type="time" office:time-value="PT{hours}H30M00S"/>'
+
+    empty = "<table:table-cell/>"
+    rows = [ods_row(empty), ods_row(empty, ods_cell("kind"), ods_cell("took"))]
+    rows += [ods_row(empty, ods_cell("a"), time(hours)) for hours in (10, 30, 100)]
+    assert read_table(ods("".join(rows)))["took"].to_list() == [37_800, 109_800, 361_800]

@@ -27,16 +27,16 @@ METRICS = (
 ROLES = {
     "id": "names the rows: stored and shown, not measured",
     "ignore": "leave out",
-    "number": "measure as numbers",
+    "number": "measure as numbers; other cells are missing",
     "category": "compare as categories, such as codes made of digits",
     "match": "take neighbours only from rows with the same value in it, such as one shop's",
-    "date": "measure as dates",
+    "date": "measure as dates; other cells are missing",
     "text": "measure as free text, and store it, whether or not that improves the score",
     "embedding": "measure as lists of numbers, all of one length",
 }
 #: Above any machine's cores, and low enough that a mistyped number exhausts nothing.
 _MOST_THREADS = 1024
-_DATA = "a CSV, text, Excel, Parquet, ARFF or LIBSVM file, or - for standard input"
+_DATA = "a table in a file, such as CSV, Excel, Parquet or SPSS, or - for standard input"
 
 
 class UsageError(Exception):
@@ -309,6 +309,14 @@ def _add_reading(command: ArgumentParser) -> None:
     add("--separator", type=values.separator, metavar="MARK", help="one character, tab or space")
     add("--skip", type=values.whole(0), metavar="N", help="lines above the table")
     add("--header", action=BooleanOptionalAction, help="whether the first row holds names")
+    add("--header-rows", type=values.whole(0), metavar="N", help="rows to join into the names")
+    add(
+        "--missing",
+        action="append",
+        default=[],
+        metavar="WORD",
+        help="a word or a code that stands for no value, such as 999; may be repeated",
+    )
     add("--decimal", choices=("point", "comma"), metavar="MARK", help="point or comma")
     add = group.add_mutually_exclusive_group().add_argument
     add("--day-first", action="store_true", default=None, help="01/02/2024 is in February")

@@ -28,6 +28,7 @@ def run(args: Namespace) -> None:
         )
         with source.located():
             found = audit_table(source.typed, task and source.y, numbers, settings, advance)
+    terminal.note(*source.typed.notes)
     output.write([found])
     output.announce()
     for sentence in _highlights(found):

@@ -17,7 +17,7 @@ from nearkin.cli.source import Source
 from nearkin.evaluation import Score
 from nearkin.storage import ModelFile, write_model
 from nearkin.tables import check_output, match_known, write_table
-from nearkin.text import quoted, unused_name
+from nearkin.text import heading_with, quoted, unused_name
 
 
 def run(args: Namespace) -> None:
@@ -68,8 +68,9 @@ def run(args: Namespace) -> None:
             | {"report": args.report, "predictions": args.predictions}
         )
     else:
+        target = heading_with(source.y.name, model.columns.target.unit_name)
         summary.print_blocks(
-            summary.task_lines(short_name(source.table), len(numbers), source.y.name, source.task),
+            summary.task_lines(short_name(source.table), len(numbers), target, source.task),
             summary.column_lines(model.columns.all),
             summary.settings_lines(saved.predictor(None), model.tuned.tuning, parameters, column),
             *summary.score_blocks(score),

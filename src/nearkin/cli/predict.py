@@ -16,7 +16,7 @@ from nearkin.prediction import Assessment, FlagCounts
 from nearkin.progress import Progress
 from nearkin.tables import Rows, Table, located
 from nearkin.tabular import answer_columns
-from nearkin.text import unused_name
+from nearkin.text import show, unused_name
 
 _CROSS_FITTING = "For cross-fitted answers, add --predictions FILE to nearkin fit."
 
@@ -40,6 +40,8 @@ def run(args: Namespace) -> None:
             terminal.note(*table.notes)
             output.write(predictions.frames(advance))
     output.announce()
+    if unit := model.predictor.unit:
+        terminal.status(f"The predictions are in {show(unit)}.")
     terminal.note(*predictions.notes())
 
 
@@ -58,7 +60,8 @@ class _Predictions:
         }
         #: Text keeps each cell as typed. A format with types gets numbers as numbers.
         has_types = (args.out or "").lower().endswith((".xlsx", ".parquet"))
-        self._numbers = [n for n in self._copied if has_types and model.kinds.get(n) == "number"]
+        numbers = {name for name, format in model.formats.items() if format.kind == "number"}
+        self._numbers = [name for name in self._copied if has_types and name in numbers]
         self._batches = model.batches(table)
         self.n_rows = len(self._batches)
         self._flags = FlagCounts()

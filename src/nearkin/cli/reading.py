@@ -14,8 +14,13 @@ from nearkin.text import count, numbered
 
 
 def open_data(
-    args: Namespace, path: str, expected: Collection[str], hint: EncodingHint | None = None
+    args: Namespace,
+    path: str,
+    expected: Collection[str],
+    hint: EncodingHint | None = None,
+    missing: Iterable[str] = (),
 ) -> AbstractContextManager[Table]:
+    """``missing`` is what was declared for a model's training file, which holds for this one."""
     options = ReadOptions(
         encoding=args.encoding,
         separator=args.separator,
@@ -24,6 +29,8 @@ def open_data(
         header=args.header,
         decimal={"point": ".", "comma": ",", None: None}[args.decimal],
         day_first=args.day_first,
+        header_rows=args.header_rows,
+        missing=tuple(dict.fromkeys([*missing, *args.missing])),
     )
     return open_table(path, options, expected, hint)
 

@@ -12,9 +12,10 @@ from nearkin.cli.values import items_of
 from nearkin.prediction import Rows as ModelRows
 from nearkin.storage import ModelFile, read_model
 from nearkin.tables import (
+    NUMBERS,
     CellError,
     EncodingHint,
-    Kind,
+    Format,
     Origin,
     Rows,
     Spelling,
@@ -30,8 +31,8 @@ from nearkin.text import count, inflect, quoted, unused_name
 class SavedModel:
     """An automatic model, or a plain one that was saved from Python.
 
-    ``kinds`` has what each column in use holds. ``origin`` lists the training table's columns; for
-    a model from Python, the target counts as the last.
+    ``formats`` has what each column in use holds. ``origin`` lists the training table's columns;
+    for a model from Python, the target counts as the last.
     """
 
     def __init__(self, args: Namespace, file: ModelFile | None = None) -> None:
@@ -46,10 +47,8 @@ class SavedModel:
         self.id_column = self.columns.id_name if self.columns else None
 
         formats = {n: c.format for n, c in self.columns.used.items()} if self.columns else {}
-        self.kinds: dict[str, Kind] = {
-            n: formats[n].kind if formats else "number" for n in self.predictor.training.names
-        }
-        names = list(self.columns.by_name if self.columns else self.kinds)
+        self.formats = formats or dict.fromkeys(self.predictor.training.names, NUMBERS)
+        names = list(self.columns.by_name if self.columns else self.formats)
         self.target = unused_name(self.predictor.target or "target", names)
         spelling = Spelling(
             zones={name: f.zone for name, f in formats.items() if f.zone},
@@ -70,7 +69,9 @@ class SavedModel:
             return "".join([*self.origin.columns, *labels, *words])
 
         hint = EncodingHint(self.origin.spelling.encoding, letters)
-        return open_data(self._args, self._args.data, self.origin.columns, hint)
+        return open_data(
+            self._args, self._args.data, self.origin.columns, hint, self.origin.spelling.missing
+        )
 
     def match(self, table: Table, target: str | None = None) -> None:
         """Give the table's columns the model's names. ``target`` is the one with the answers."""
@@ -79,7 +80,7 @@ class SavedModel:
             names = self._by_position(table, target)
         if target is not None:
             position = table.columns.index(target)
-            if names[position] in self.kinds:
+            if names[position] in self.formats:
                 raise TableError(f"The model predicts from {target!r}, so it cannot be the target.")
             names = [unused_name(name, [self.target]) for name in names]
             names[position] = self.target
@@ -90,7 +91,7 @@ class SavedModel:
         found = {table.find(name): name for name in self.origin.columns}
         names = [name if name in known else found.get(name, name) for name in table.columns]
         present = set(names)
-        missing = [name for name in self.kinds if name not in present]
+        missing = [name for name in self.formats if name not in present]
         if missing and self.origin.has_header:
             raise TableError(
                 f"{table.name} lacks the {inflect(len(missing), 'column')} {quoted(missing)}, "
@@ -113,8 +114,8 @@ class SavedModel:
             names.insert(where.index(target or self.target), self.target)
         return names
 
-    def batches(self, table: Table, more: dict[str, Kind] | None = None) -> TypedBatches:
-        return TypedBatches(table, self.kinds | (more or {}), self.origin.spelling)
+    def batches(self, table: Table, more: dict[str, Format] | None = None) -> TypedBatches:
+        return TypedBatches(table, self.formats | (more or {}), self.origin.spelling)
 
     def labelled_rows(self, table: Table, target: str | None, weights: int | None = None) -> Rows:
         """The rows that have an answer. ``weights`` is the position of more numbers to parse."""
@@ -124,9 +125,9 @@ class SavedModel:
                 f"{table.name} has no column {self.target!r} with the answers. If it has another "
                 "name, give that with --target."
             )
-        numbers = [self.target] if self.classes is None else []
-        numbers += [] if weights is None else [table.columns[weights]]
-        batches = self.batches(table, dict.fromkeys(numbers, "number"))
+        numbers = {self.target: self.predictor.target_format} if self.classes is None else {}
+        numbers |= {} if weights is None else {table.columns[weights]: NUMBERS}
+        batches = self.batches(table, numbers)
         rows = Rows.join(rows.filter(~rows.is_empty()) for rows in batches)
         y = rows.cells[self.target]
         if self.classes is not None:
@@ -135,21 +136,23 @@ class SavedModel:
 
     def stored_columns(self, typed: list[str]) -> list[str]:
         """The columns in use that ``--show`` names, whatever their letter case."""
-        known = {name.casefold(): name for name in self.kinds} | {name: name for name in self.kinds}
+        known = {name.casefold(): name for name in self.formats} | {
+            name: name for name in self.formats
+        }
         names = [n for text in typed for n in ([text] if text in known else items_of(text))]
         names = [known.get(name, known.get(name.casefold(), name)) for name in names]
-        if unknown := [n for n in names if n not in (*self.kinds, self.target, self.id_column)]:
+        if unknown := [n for n in names if n not in (*self.formats, self.target, self.id_column)]:
             raise ValueError(
                 f"The model does not store {quoted(unknown)}, so it cannot be shown. It has "
-                f"{quoted(self.kinds)}."
+                f"{quoted(self.formats)}."
             )
-        return [name for name in dict.fromkeys(names) if name in self.kinds]
+        return [name for name in dict.fromkeys(names) if name in self.formats]
 
     def queries(self, cells: pl.DataFrame) -> Any:
         """Typed cells in the form that the model reads."""
         if self.columns is not None:
             return self.columns.exported(cells)
-        columns = [cells[name] for name in self.kinds]
+        columns = [cells[name] for name in self.formats]
         for column in columns:
             if column.has_nulls() and not self.predictor.model.searcher.metric.allows_nan:
                 row = column.is_null().arg_true()[0]

@@ -2,13 +2,20 @@
 
 from argparse import Namespace
 from contextlib import AbstractContextManager
+from dataclasses import replace
 
 import polars as pl
 
 from nearkin.cli import terminal
 from nearkin.cli.arguments import ROLES, UsageError
 from nearkin.cli.reading import columns_named, open_data, with_targets
-from nearkin.columns import find_formats, is_categorical, is_saved_index, type_table
+from nearkin.columns import (
+    find_formats,
+    is_categorical,
+    is_saved_index,
+    type_table,
+    why_not_classes,
+)
 from nearkin.fitting import FEWEST_ROWS_TO_SCORE
 from nearkin.tables import Format, Origin, Table, as_labels, located, parse_columns, with_zones
 from nearkin.text import count, quoted
@@ -16,7 +23,13 @@ from nearkin.training import Task, has_too_many_classes, infer_task, task_by_col
 
 #: The options, beside those in `ROLES`, that name one column each.
 _SINGLE_COLUMNS = ("group", "time", "sample-weight")
-_REMEDY = "Correct the cell, or name the column with --category or --ignore."
+_REMEDY = (
+    "Correct the cell, or name the column with --number or --date to read such cells as missing, "
+    "or with --category or --ignore."
+)
+_TARGET_REMEDY = (
+    "Correct the cell, or add --task regression to leave out such rows, or --task classification."
+)
 
 
 class Source:
@@ -49,7 +62,7 @@ class Source:
         self.weight_column = next(iter(weights), None)
         self.task = self._first_task(args) if predicts and self.target is not None else None
 
-        text_formats = self._parse(self.roles | dict.fromkeys(weights, "number"))
+        formats = self._parse(self.roles | dict.fromkeys(weights, "number"))
         if needs_target:
             self.rows = with_targets(table, self.rows, self.y)
         terminal.note(*table.notes)
@@ -62,9 +75,12 @@ class Source:
         elif self.target is not None:
             self.roles[self.target] = "ignore"
         with self.located():
-            self.typed = type_table(self.X, self.roles, text_formats)
-            if self.task is not None and not args.task:
+            self.typed = type_table(self.X, self.roles, formats)
+            if self.task is not None and not args.task and not formats[self.y.name].unit:
                 self._reconsider_task(self.task)
+        if self.task is not None and self.task.kind == "regression":
+            columns = replace(self.typed.columns, target=formats[self.y.name])
+            self.typed = self.typed._replace(columns=columns)
 
     @property
     def y(self) -> pl.Series:
@@ -80,13 +96,15 @@ class Source:
 
     def _first_task(self, args: Namespace) -> Task:
         """The task by the target alone, which says how to parse the target."""
+        if self.y.dtype.is_nested():
+            raise ValueError(str(why_not_classes(self.y)))
         if args.task:
             return Task(args.task, "as you said")
-        with self.located("Correct the cell, or add --task classification."):
+        with self.located(_TARGET_REMEDY):
             return infer_task(self.y)
 
     def _parse(self, roles: dict[str, str]) -> dict[str, Format]:
-        """Parse numbers and dates as the file spells them. Returns the other columns' formats."""
+        """Parse numbers and dates as the file spells them. Returns what the columns hold."""
         are_labels = self.task is not None and self.task.kind == "classification"
         if self.task is not None:
             roles[self.y.name] = "category" if are_labels else "number"
@@ -96,7 +114,7 @@ class Source:
         if are_labels:
             y = as_labels(self.y).cast(pl.Categorical if is_categorical(self.y) else pl.String)
             self.rows = self.rows.with_cells([y])
-        return {name: f for name, f in formats.items() if f.kind not in ("number", "date")}
+        return {name: format.for_any_file() for name, format in formats.items()}
 
     def _check_enough(self, validation: object) -> None:
         """The fit checks this too, but cannot name the file."""
@@ -119,12 +137,14 @@ class Source:
         )
 
     def _reconsider_task(self, first: Task) -> None:
-        """Let the other columns have their say, and refuse a target of names."""
+        """Let the other columns have their say, and refuse a target that holds no classes."""
         task = task_by_columns(self.y, lambda: self.typed) or first
         if task.kind != first.kind:
             self.task = task
         if task.kind != first.kind == "regression":
             self.rows = self.rows.with_cells([as_labels(self.y)])
+        if task.kind == "classification" and (why := why_not_classes(self.y)):
+            raise ValueError(f"{why} To take each for a class, add --task classification.")
         if task.kind == "classification" and has_too_many_classes(self.y):
             raise ValueError(
                 f"{self.table.name} has {count(len(self.y), 'row')} and {self.y.n_unique():,} "
@@ -134,7 +154,7 @@ class Source:
 
 
 def _find_target(args: Namespace, table: Table, is_needed: bool) -> str | None:
-    if is_needed and len(table.columns) == 1:
+    if is_needed and len(table.columns) == 1 and not table.left_out:
         raise ValueError(
             f"{table.name} has only one column, {table.columns[0][:60]!r}. If it should have "
             "more, name what parts them with --separator."
@@ -151,6 +171,8 @@ def _given_roles(args: Namespace, table: Table, target: str | None) -> dict[str,
     for option in _SINGLE_COLUMNS:
         name = getattr(args, option.replace("-", "_"), None)
         typed[option] = [] if name is None else [name]
+    if table.weight_column and not any(typed["sample-weight"]):
+        typed["sample-weight"] = [table.weight_column]
     roles = {} if target is None else {target: "target"}
     for role, names in typed.items():
         for name in columns_named(table, names):

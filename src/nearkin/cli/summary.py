@@ -101,6 +101,8 @@ def _use(columns: list[Column]) -> tuple[str, str]:
     is_obvious = first.why is None or first.is_because(Reason.WHOLE_NUMBERS)
     is_shared = all(column.why == first.why for column in columns)
     remarks = [show(first.reason)] if is_shared and not is_obvious else []
+    if first.unit and all(column.unit == first.unit for column in columns):
+        remarks.insert(0, f"in {show(first.unit, _LONGEST_NAME)}")
     if first.used and n_missing:
         remarks.append(f"{count(n_missing, 'cell')} missing")
     if first.private:

@@ -65,9 +65,8 @@ def _rows_named(model: TableModel, numbers: np.ndarray, typed: list[str]) -> np.
 
 def _read_added(args: Namespace, model: SavedModel, fitted: TableModel) -> NewRows:
     with model.open_data() as table:
-        position = None
-        if args.sample_weight is not None:
-            position = table.columns.index(table.column(args.sample_weight))
+        name = args.sample_weight or table.weight_column
+        position = None if name is None else table.columns.index(table.column(name))
         rows = model.labelled_rows(table, args.target, position)
     terminal.note(*table.notes)
     with located(table, rows):

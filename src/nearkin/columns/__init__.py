@@ -19,9 +19,9 @@ A table passes through these steps::
 ``answers`` reads the target column.
 """
 
-from nearkin.columns.answers import as_known, check_y, read_y
+from nearkin.columns.answers import as_known, check_y, read_y, target_format, why_not_classes
 from nearkin.columns.categories import Category
-from nearkin.columns.column import Column, Measured, is_named_as_id
+from nearkin.columns.column import Column, Measured
 from nearkin.columns.detection import (
     KINDS,
     TypedTable,
@@ -43,6 +43,7 @@ from nearkin.columns.frames import (
 )
 from nearkin.columns.free_text import Vocabulary
 from nearkin.columns.header import Columns
+from nearkin.columns.missing_codes import on_missing_codes
 from nearkin.columns.quantities import Date, Quantity
 from nearkin.columns.serials import are_years
 from nearkin.columns.unmeasured import Id, Ignored, is_saved_index

@@ -1,5 +1,6 @@
 """Reading the target column: the labels or the values that a model is to predict."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,14 +12,22 @@ from nearkin.core import labels
 from nearkin.messages import Message, Note
 from nearkin.tables import (
     MISSING_MARKERS,
+    NUMBERS,
     CellError,
+    Format,
     Spelling,
     as_labels,
     as_text,
     format_of,
     match_known,
     parse,
+    why_not_measured,
+    with_spelling,
 )
+
+#: A target with more labels than this is looked at for numbers and for lists of labels.
+_MOST_PLAIN_LABELS = 12
+_LABEL_IN_LIST = r"[^;,|；，、\[\]{}()'\"]+"
 
 
 def check_y(y: Any, n_rows: int, classifying: bool) -> np.ndarray:
@@ -26,27 +35,39 @@ def check_y(y: Any, n_rows: int, classifying: bool) -> np.ndarray:
     given = labels.as_labels(y)
     if given.ndim == 2 and given.shape[1] > 1:
         raise ValueError(f"y has {given.shape[1]} columns, but an Auto model predicts only one.")
+    if given.dtype == object and any(
+        isinstance(x, list | tuple | set | np.ndarray) for x in given.flat
+    ):
+        raise ValueError(str(Note.SEVERAL_LABELS(column=_name_of(y))))
     if classifying:
         return labels.check_labels(given, n_rows)
     values = labels.check_targets(y, n_rows)
     return values if values.ndim == 1 else labels.flattened(values)
 
 
+def target_format(y: Any, spelling: Spelling) -> Format:
+    """How the numbers of a regression's target are typed. No cell of y may be a placeholder."""
+    if (cells := _as_typed(y)) is None:
+        return NUMBERS
+    return spelling.complete(replace(format_of(cells, "number"), placeholders=()))
+
+
 def read_y(
-    y: Any, n_rows: int, classifying: bool, spelling: Spelling
+    y: Any, n_rows: int, classifying: bool, format: Format
 ) -> tuple[np.ndarray, list[Message]]:
-    """`check_y`, with text read as a column of X is. Also returns the notes on corrections."""
-    given = labels.as_labels(y)
-    is_text = given.ndim == 1 and all(isinstance(label, str) for label in given)
-    if not is_text or not len(given):
+    """`check_y`, with text read as a column of X is. Also returns the notes on it."""
+    if (cells := _as_typed(y)) is None:
         return check_y(y, n_rows, classifying), []
-    cells = as_series(y, "y").alias(str(getattr(y, "name", None) or "y"))
     if not classifying:
         try:
-            numbers = parse(cells, spelling.complete(format_of(cells, "number")))
+            numbers = parse(cells, with_spelling(cells, replace(format, placeholders=())))
         except CellError as error:
-            raise ValueError(f"y must hold numbers. {error} Use a classifier for labels.") from None
+            raise ValueError(
+                f"y must hold numbers. {error} Leave out the rows that have no value, or use a "
+                "classifier for labels."
+            ) from None
         return check_y(numbers, n_rows, classifying), []
+    given = labels.as_labels(y)
     corrections: list[Message] = []
     if not is_categorical(cells):
         cells, corrections = correct_misspellings(as_labels(cells))
@@ -54,6 +75,41 @@ def read_y(
             given = _as_most_often_typed(cells, given)
         corrections += _on_marker_labels(cells)
     return check_y(given, n_rows, classifying), corrections
+
+
+def why_not_classes(cells: pl.Series) -> Message | None:
+    """Why a target's many labels are no classes: they are lists of labels, or nearly numbers."""
+    if cells.dtype.is_nested():
+        return Note.SEVERAL_LABELS(column=cells.name)
+    if (
+        cells.dtype != pl.String
+        or len(distinct := cells.drop_nulls().unique()) <= _MOST_PLAIN_LABELS
+    ):
+        return None
+    if (
+        (why := why_not_measured(cells))
+        and why.kind is Note.STRAY_CELLS
+        and why.fields["role"] == "number"
+    ):
+        return Note.NUMBERS_AS_CLASSES(**why.fields)
+    # Lists are of several lengths, and a few labels combine into many lists.
+    lists = distinct.str.replace_all(r"\s", "").str.extract_all(_LABEL_IN_LIST)
+    are_lists = lists.list.len().n_unique() > 1 and 2 * lists.explode().n_unique() <= len(distinct)
+    return Note.SEVERAL_LABELS(column=cells.name) if are_lists else None
+
+
+def _name_of(y: Any) -> str:
+    return str(getattr(y, "name", None) or "y")
+
+
+def _as_typed(y: Any) -> pl.Series | None:
+    """y as a column of cells, if every one is text."""
+    try:
+        given = labels.as_labels(y)
+    except ValueError:  # NumPy refuses lists that differ in length
+        raise ValueError(str(Note.SEVERAL_LABELS(column=_name_of(y)))) from None
+    is_text = given.ndim == 1 and len(given) and all(isinstance(label, str) for label in given)
+    return as_series(y, "y").alias(_name_of(y)) if is_text else None
 
 
 def _as_most_often_typed(cleaned: pl.Series, typed: np.ndarray) -> np.ndarray:

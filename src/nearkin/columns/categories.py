@@ -7,10 +7,10 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from nearkin.columns.column import Column, FieldKind, Measured, Profile, is_named_as_id
+from nearkin.columns.column import Column, FieldKind, Measured, Profile
 from nearkin.columns.quantities import Quantity
 from nearkin.messages import Message, Reason
-from nearkin.tables import as_text, match_known
+from nearkin.tables import as_text, is_named_as_id, match_known
 from nearkin.text import unused_name
 
 #: A column of one value is a tick box if it has this many cells filled, and as many empty.

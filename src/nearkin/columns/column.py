@@ -1,6 +1,5 @@
 """What every kind of column does, and what it may know of the cells when it is chosen."""
 
-import re
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Literal, Self
@@ -22,11 +21,7 @@ from nearkin.tables import Format, Kind, parse
 #: no_vector  1 where the column's vector is missing
 FieldKind = Literal["number", "missing", "cycle", "binary", "code", "component", "no_vector"]
 
-_ATTRIBUTES = "name", "role", "reason", "n_missing", "private", "used"
-_ID_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|uuid|guid)($|[\W_\d]))|[a-z\u4e00-\u9fff](Id|ID)$|^ID[A-Z]?[a-z\u4e00-\u9fff]"
-    r"|[编編序学學工账帳卡单單证證]号|[編序學工帳卡單證]號"
-)
+_ATTRIBUTES = "name", "role", "reason", "n_missing", "private", "used", "unit"
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -46,6 +41,8 @@ class Column:
         Whether it may identify people, and so is neither stored nor shown.
     n_missing : int
         The number of its empty cells in the training rows.
+    unit : str or None
+        The text that its numbers were typed with, such as ``"㎡"``.
     """
 
     # A subclass is a kind of column. Its fields are what a model file holds of such a column.
@@ -81,6 +78,11 @@ class Column:
     def reason(self) -> str:
         """Why the column has its role."""
         return str(self.why or self.description)
+
+    @property
+    def unit(self) -> str | None:
+        """The text that the column's numbers were typed with."""
+        return None
 
     def is_because(self, *reasons: Wording) -> bool:
         """Whether the column has its role for one of these reasons."""
@@ -144,7 +146,11 @@ class Measured(Column):
         return cls(name=profile.name, why=why, n_missing=n_missing, format=format, **more)
 
     def to_dict(self) -> dict[str, Any]:
-        return super().to_dict() | {"format": asdict(self.format)}
+        return super().to_dict() | {"format": asdict(self.format) | {"unit": self.unit}}
+
+    @property
+    def unit(self) -> str | None:
+        return self.format.unit_name
 
     def read(self, cells: pl.Series) -> pl.Series:
         check_plain(cells)
@@ -234,10 +240,6 @@ class Profile:
         """The different values, if they are text or whole numbers."""
         are_whole = self.format.kind == "number" and _are_whole(self.present.to_numpy())
         return self.present.unique() if are_whole or self.format.kind == "text" else None
-
-
-def is_named_as_id(name: str) -> bool:
-    return _ID_NAME.search(name) is not None
 
 
 def are_plain(cells: pl.Series) -> bool:

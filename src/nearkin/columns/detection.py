@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from nearkin.columns.categories import Boolean, Category, Match, Ordered
-from nearkin.columns.column import Column, Measured, Profile, are_plain, is_named_as_id
+from nearkin.columns.column import Column, Measured, Profile, are_plain
 from nearkin.columns.embeddings import Embedding
 from nearkin.columns.frames import (
     as_frame,
@@ -19,8 +19,9 @@ from nearkin.columns.frames import (
 )
 from nearkin.columns.free_text import Text
 from nearkin.columns.header import Columns
+from nearkin.columns.missing_codes import on_missing_codes
 from nearkin.columns.quantities import Clock, Date, Number, has_long_integers
-from nearkin.columns.unmeasured import Constant, Group, Id, Ignored
+from nearkin.columns.unmeasured import PERSONAL_HEADING, Constant, Group, Id, Ignored
 from nearkin.core.parameters import InvalidParameterError
 from nearkin.messages import Message, Note, Reason
 from nearkin.tables import (
@@ -30,8 +31,11 @@ from nearkin.tables import (
     as_text,
     detect,
     format_of,
+    is_named_as_id,
     misspellings,
+    on_placeholders,
     to_values,
+    why_not_measured,
 )
 from nearkin.text import quoted
 
@@ -40,6 +44,8 @@ KINDS: list[type[Column]] = [
     *(Embedding, Ignored, Ordered, Constant, Text, Id, Category),
     *(Number, Boolean, Date, Clock, Match, Group),
 ]
+#: More notes on columns than this would bury all others.
+_MOST_NOTES = 30
 
 
 class TypedTable(NamedTuple):
@@ -75,6 +81,7 @@ def type_table(
         profiles[cells.name] = profile
         columns.append(column := _detected(profile) if role is None else _given(profile, role))
         notes += corrections if column.used and not isinstance(column, Text) else []
+        notes += _on_cells(profile, column)
     columns = _with_one_measured(columns, profiles)
 
     has_header = all(isinstance(heading, str) for heading in header_of(X) or [None])
@@ -83,7 +90,7 @@ def type_table(
     if header.id_name is None and (index := index_of(X)) is not None and index.name not in profiles:
         header, values = replace(header, id_name=index.name), [*values, index]
     groups = [frame[column.name] for column in columns if isinstance(column, Group)]
-    return TypedTable(header, frame_of(values), groups, spelling, notes)
+    return TypedTable(header, frame_of(values), groups, spelling, notes[:_MOST_NOTES])
 
 
 def find_formats(
@@ -144,9 +151,11 @@ def _find_format(cells: pl.Series) -> Format:
         return Format("text")
     try:
         return detect(cells)
-    except CellError:
-        if is_named_as_id(cells.name):  # such as 101, 102, 102b
-            return Format("text")
+    except CellError as error:
+        error.add_note(
+            'Correct the cell, or give the column a role in columns=. Under "number" or "date", '
+            "such cells are missing."
+        )
         raise
 
 
@@ -160,15 +169,29 @@ def _profile(
     """
     cells, corrections = given, list[Message]()
     if format is not None and given.dtype == pl.String:
-        cells = to_values(given, spelling.complete(format))
+        complete = spelling.complete(format)
+        cells = to_values(given, complete)
         # Integers leave the decimal mark open, for the tables that come later.
-        format = format if cells.dtype.is_integer() else spelling.complete(format)
+        format = format if cells.dtype.is_integer() else complete
     if cells.dtype == pl.String and role is None and format != Format("embedding"):
         cells, corrections = correct_misspellings(cells)
     format = _find_format(cells) if format is None or corrections else format
     readers = (k for k in KINDS if issubclass(k, Measured) and k.cell_kind == format.kind)
     reader = Category if format.kind == "text" else next(readers)
     return Profile(position, given, cells, reader(name=given.name, format=format)), corrections
+
+
+def _on_cells(profile: Profile, column: Column) -> list[Message]:
+    """Notes on what was read as missing, what may be, and why digits were not read as numbers."""
+    notes = on_placeholders(profile.given, profile.cleaned, profile.format)
+    if isinstance(column, Number):
+        return notes + on_missing_codes(profile.values)
+    is_meant = is_named_as_id(column.name) or PERSONAL_HEADING.search(column.name)
+    if isinstance(column, Category | Id | Text) and not (
+        is_meant or column.is_because(Reason.GIVEN)
+    ):
+        return list(filter(None, [why_not_measured(profile.cleaned)]))
+    return notes
 
 
 def _detected(profile: Profile) -> Column:

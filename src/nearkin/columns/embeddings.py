@@ -15,6 +15,8 @@ from nearkin.tables import MISSING_MARKERS, CellError, as_text, holds_number_lis
 
 #: Numbers in brackets, as JSON, Python or NumPy prints them. NumPy cuts a long list short by "...".
 _SPELT = r"^\[(?:[-+0-9.eE,\s]|nan|NaN|null|inf)*\]$"
+#: The start of such a list, of a tuple, or of a printed array or tensor.
+_STARTS_LIST = r"^(\[|\(.*, |(array|tensor)\(\[)"
 _ITEM = r"[^\s,\[\]]+"
 #: Spelt lists that repeat this few values are categories, such as the bins "[0, 10]".
 _MOST_CATEGORIES = 32
@@ -66,9 +68,9 @@ class Embedding(Vector):
             return bool(lists) and all(_as_array(cell) is not None for cell in lists)
         if cells.dtype != pl.String:
             return holds_number_lists(cells.dtype)
-        if not cells.str.starts_with("[").any():
+        if not cells.str.contains(_STARTS_LIST).any():
             return False
-        spelt = _without_blanks(cells).drop_nulls()
+        spelt = _in_brackets(cells).drop_nulls()
         is_varied = spelt.n_unique() > min(len(spelt) / 2, _MOST_CATEGORIES)
         return is_varied and bool(spelt.str.contains(_SPELT).all())
 
@@ -162,9 +164,7 @@ def _as_array(cell: object) -> np.ndarray | None:
 def _from_text(cells: pl.Series) -> tuple[np.ndarray, np.ndarray]:
     if cells.dtype.is_nested() and cells.count():
         raise _error(cells, cells.is_not_null().arg_true()[0], ListFault.NOT_A_LIST())
-    text = (
-        _without_blanks(cells) if cells.count() else pl.Series([None] * len(cells), dtype=pl.String)
-    )
+    text = _in_brackets(cells) if cells.count() else pl.Series([None] * len(cells), dtype=pl.String)
     step = max(_BYTES_PER_PIECE * len(text) // (int(text.str.len_bytes().sum()) + 1), 1)
     lengths, numbers = [np.empty(0, np.int64)], [np.empty(0)]
     for start in range(0, len(text), step):
@@ -182,8 +182,14 @@ def _from_text(cells: pl.Series) -> tuple[np.ndarray, np.ndarray]:
     return np.concatenate(lengths), np.concatenate(numbers)
 
 
-def _without_blanks(cells: pl.Series) -> pl.Series:
+def _in_brackets(cells: pl.Series) -> pl.Series:
+    """Each list as bare numbers in square brackets, and null for a missing one."""
     text = cells.cast(pl.String).str.strip_chars()
+    if text.str.contains("(", literal=True).any():  # as Python prints tuples, arrays and scalars
+        text = text.str.replace_all(r"np\.\w+\(([^()]*)\)", "${1}")
+        text = text.str.replace(
+            r"(?s)^(?:array|tensor)\(\[(.*)\][^\]]*$|^\((.*, .*)\)$", "[${1}${2}]"
+        )
     is_blank = text.str.head(16).str.to_lowercase().is_in(["", *MISSING_MARKERS])
     return text.set(is_blank.fill_null(False), None) if is_blank.any() else text
 

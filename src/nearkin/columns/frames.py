@@ -16,7 +16,7 @@ import polars as pl
 
 from nearkin.core.inputs import row_ids
 from nearkin.core.labels import is_missing, unmasked
-from nearkin.tables import as_text
+from nearkin.tables import as_text, without_extension
 
 _SCALARS = (str, bytes, Real, Decimal, np.bool_, datetime.date, datetime.time, datetime.timedelta)
 _CONTAINERS = (dict, list, set, tuple, np.ndarray)
@@ -63,7 +63,7 @@ def as_frame(X: Any, wanted: set[str] | None = None) -> pl.DataFrame:
     if nw.dependencies.is_pandas_dataframe(X):
         return frame_of([_from_pandas(names[i], X.iloc[:, i]) for i in kept])
     columns = (X if isinstance(X, pl.DataFrame) else nw.from_native(X).to_polars()).get_columns()
-    return frame_of([columns[i] for i in kept])
+    return frame_of([without_extension(columns[i]) for i in kept])
 
 
 def row_as_frame(row: Mapping[str, Any], embeddings: Collection[str]) -> pl.DataFrame:

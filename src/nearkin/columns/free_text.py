@@ -14,11 +14,12 @@ import numpy as np
 import polars as pl
 
 from nearkin.arrays import Float32Matrix
-from nearkin.columns.column import Column, Profile, is_named_as_id
+from nearkin.columns.column import Column, Profile
 from nearkin.columns.embeddings import Vector
 from nearkin.columns.unmeasured import PERSONAL_HEADING, Ignored
 from nearkin.locks import built_once, state_without_built
 from nearkin.messages import Reason
+from nearkin.tables import is_named_as_id
 from nearkin.threads import one_blas_thread
 
 #: A word, or any other single character. Chinese and Japanese have no spaces, so each of their

@@ -14,6 +14,7 @@ from nearkin.columns.embeddings import Embedding
 from nearkin.columns.encoding import Encoding
 from nearkin.columns.frames import as_frame, frame_of, header_of, index_of, row_as_frame
 from nearkin.columns.unmeasured import Id
+from nearkin.tables import NUMBERS, Format
 from nearkin.text import inflect, quoted
 
 
@@ -27,6 +28,8 @@ class Columns:
     id_name: str | None
     #: The names of the used columns, in the order of their fields.
     field_order: list[str]
+    #: How the numbers of a regression's target are typed.
+    target: Format = NUMBERS
 
     @cached_property
     def by_name(self) -> dict[str, Column]:
@@ -50,6 +53,11 @@ class Columns:
     def match(self) -> str | None:
         """The name of the column whose value a row's neighbours must share."""
         return next((column.name for column in self.all if isinstance(column, Match)), None)
+
+    @property
+    def units(self) -> dict[str, str]:
+        """By name, for the columns that have one."""
+        return {column.name: column.unit for column in self.all if column.unit}
 
     @cached_property
     def encoding(self) -> Encoding:

@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 
 from nearkin.columns.categories import is_tick_box
-from nearkin.columns.column import Column, Profile, are_plain, check_plain, is_named_as_id
+from nearkin.columns.column import Column, Profile, are_plain, check_plain
 from nearkin.columns.frames import refuse_stray_containers
 from nearkin.columns.quantities import are_integers
 from nearkin.columns.serials import are_serial
 from nearkin.messages import Message, Reason
-from nearkin.tables import as_text
+from nearkin.tables import as_text, is_named_as_id
 
 #: Headings of contact details and of identity numbers.
 PERSONAL_HEADING = re.compile(
@@ -103,7 +103,7 @@ def is_saved_index(values: pl.Series, position: int) -> bool:
 
 
 def _why_an_id(profile: Profile) -> Message | None:
-    if profile.distinct is None:
+    if profile.distinct is None or profile.format.unit:
         return None
     n_distinct, n_present = len(profile.distinct), len(profile.present)
     is_unique, are_numbers = n_distinct == n_present, profile.format.kind == "number"

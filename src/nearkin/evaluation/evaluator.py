@@ -22,7 +22,6 @@ from nearkin.evaluation.score import (
 )
 from nearkin.messages import Message, Note, Splitting
 from nearkin.prediction import Assessment, FlagCounts, Predictor, Rows, mask_of
-from nearkin.tables import Spelling
 from nearkin.text import quoted
 
 #: As many mistakes, and neighbours of each, as a reader of the report will look through.
@@ -41,7 +40,7 @@ def score_model(predictor: Predictor, X: Any, y: Any) -> Score:
     queries, classifying = predictor.training.read(X), bool(targets.classes)
     if (n_rows := len(queries)) == 0:
         raise ValueError("There are no rows to score.")
-    actual, rows = read_y(y, n_rows, classifying, Spelling())[0], np.arange(n_rows)
+    actual, rows = read_y(y, n_rows, classifying, predictor.target_format)[0], np.arange(n_rows)
     if classifying:
         actual = as_known(actual, targets.classes[0])
         _check_any_known(actual, targets.classes[0])

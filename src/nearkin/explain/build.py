@@ -113,6 +113,8 @@ class _Explainer:
                 None,
                 parts,
                 trees,
+                unit=predictor.unit,
+                units=predictor.units,
             )
 
     def _ties(self, queries: Queries, lists: list[NeighborList]) -> list[Tie | None]:

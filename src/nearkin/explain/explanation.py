@@ -92,6 +92,7 @@ class Explanation(_Displayed, ExplanationData):
                 "id": self.id,
                 "target": self.target,
                 "prediction": self.prediction,
+                "unit": self.unit,
                 "settings": asdict(self.settings),
                 "outcomes": [_outcome_as_dict(outcome) for outcome in self.outcomes],
                 "neighbors": [{name: getattr(n, name) for name in fields} for n in self.neighbors],

@@ -1,6 +1,6 @@
 """What is said about a prediction, as plain data."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -110,6 +110,8 @@ class ExplanationData:
         None only for a row that gets no prediction: every cell is empty, or it has no match.
     trees : TreePart or None
         In a boosted space, how much of the distance the trees supply.
+    unit, units
+        The unit of the prediction, or None; and by name, those of the columns that have one.
     """
 
     row: int
@@ -126,6 +128,8 @@ class ExplanationData:
     parts: tuple[np.ndarray, np.ndarray] | None = None  # see `columns`
     trees: TreePart | None = None
     shown: Sequence[str] | None = field(default=None, kw_only=True)  # the columns to print
+    unit: str | None = field(default=None, kw_only=True)
+    units: Mapping[str, str] = field(default_factory=dict, kw_only=True)
 
     @property
     def prediction(self) -> Any:

@@ -18,7 +18,7 @@ from nearkin.explain.records import (
 )
 from nearkin.prediction import EMPTY_ROW, VoteSettings, no_match
 from nearkin.scalings import SCALINGS
-from nearkin.text import count, listing, number, percent, show, show_column
+from nearkin.text import count, heading_with, listing, number, percent, show, show_column, with_unit
 
 #: The neighbours that are printed, and the characters of a cell, so that a table fits a screen.
 _MOST_LINES = 25
@@ -115,7 +115,7 @@ def verdict(explanation: ExplanationData) -> str:
         is_empty = match is None or all(cell is None for cell in explanation.cells)
         return f"no prediction, because {EMPTY_ROW if is_empty else no_match(show(match))}"
     target = "" if explanation.target is None else f"{show(explanation.target)} = "
-    said = f"predicted {target}{show(explanation.prediction)}"
+    said = f"predicted {target}{with_unit(show(explanation.prediction), explanation.unit)}"
     if not explanation.neighbors:
         known = show(explanation.outcomes[0].prediction) != show(None)
         return f"{said if known else 'no prediction'}, because no training row is within the radius"
@@ -130,7 +130,7 @@ def vote_columns(explanation: ExplanationData) -> list[TableColumn]:
     shown = explanation.neighbors[:_MOST_LINES]
     target = explanation.target or ("Label" if explanation.outcomes[0].tally else "Target")
     columns = [
-        table_column(target, [n.label for n in shown]).cut(),
+        table_column(heading_with(target, explanation.unit), [n.label for n in shown]).cut(),
         table_column("Distance", [n.distance for n in shown], 4),
         TableColumn("Share", [percent(n.share, 1) for n in shown], True),
     ]
@@ -151,9 +151,10 @@ def value_columns(explanation: ExplanationData, most: int) -> dict[int, TableCol
     if explanation.shown is not None:
         order = np.array([*map(list(explanation.names).index, explanation.shown)], np.intp)
         most = len(order)
+    names, units = explanation.names, explanation.units
     rows = [explanation.cells, *(n.cells for n in explanation.neighbors[:_MOST_LINES])]
     return {
-        j: table_column(explanation.names[j], [row.item(j) for row in rows])
+        j: table_column(heading_with(names[j], units.get(names[j])), [row.item(j) for row in rows])
         for j in order[:most].tolist()
     }
 

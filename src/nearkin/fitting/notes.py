@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.columns import is_named_as_id
 from nearkin.messages import Message, Note
-from nearkin.tables import loose_key
+from nearkin.tables import is_named_as_id, loose_key
 from nearkin.tabular import Tuning
 from nearkin.training import Problem
 

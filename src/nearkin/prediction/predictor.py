@@ -1,7 +1,7 @@
 """Predicting, and saying which predictions deserve less trust."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import KW_ONLY, dataclass, replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -15,6 +15,7 @@ from nearkin.methods.domain import Domain, domain_of
 from nearkin.methods.intervals import HeldOut, central_range, check_coverage, spreads_of
 from nearkin.prediction.flags import Flag, Kind, is_excess, mask_of, row_warnings
 from nearkin.prediction.rows import MatrixRows, Rows
+from nearkin.tables import NUMBERS, Format
 
 #: Rows times classes that are voted on at a time, which bounds the memory.
 _MOST_TALLIES = 1 << 23
@@ -87,6 +88,8 @@ class Predictor:
     n_jobs: int | None
     _: KW_ONLY
     target: str | None = None  # the target column's name
+    target_format: Format = NUMBERS
+    units: Mapping[str, str] = field(default_factory=dict)  # of the columns that have one
     scaling: str | None = None  # the space that an automatic model chose
     match: str | None = None  # the column whose value a neighbour must share
     smoothing: Callable[[np.ndarray], np.ndarray] | None = None  # from tallies to probabilities
@@ -98,6 +101,11 @@ class Predictor:
         """For a model that searches the user's own numbers."""
         training = MatrixRows(model.searcher.rows, model.row_ids, model)
         return cls(model, rule, training, domain_of(model, n_jobs), n_jobs)
+
+    @property
+    def unit(self) -> str | None:
+        """The unit of the answers."""
+        return self.target_format.unit_name
 
     @property
     def n_rows(self) -> int:

@@ -13,7 +13,7 @@ from nearkin.fitting import Importance, importance
 from nearkin.plot.key import Key, Look, sample
 from nearkin.plot.models import predictor_of
 from nearkin.prediction import Rows
-from nearkin.text import show
+from nearkin.text import heading_with, show
 
 #: How many rows are explained to see which columns count.
 _ROWS_FOR_NEARNESS = 100
@@ -35,7 +35,8 @@ class Study:
     ) -> None:
         self.model, self.score, self.predictor = model, score, predictor_of(model)
         predictor = self.predictor
-        self.target = target or predictor.target
+        name = target or predictor.target
+        self.target = name and heading_with(name, predictor.unit)
         self.is_classifying = bool(predictor.classes)
         if self.is_classifying != (score.task == "classification"):
             raise ValueError(f"The score is of a {score.task}, but the model is not.")

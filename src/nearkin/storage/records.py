@@ -32,9 +32,9 @@ def from_plain(declared: Any, value: Any, place: str) -> Any:
     if records := {kind.__name__: kind for kind in records_in(declared)}:
         require(isinstance(value, dict) and value.get("type") in tuple(records), place)
         kind = records[value["type"]]
-        record = kind(
-            **{n: from_plain(t, value[n], f"{place}.{n}") for n, t in fields_of(kind).items()}
-        )
+        # A file may be older than a field. Such a field has a default, which keeps its answers.
+        given = {name: t for name, t in fields_of(kind).items() if name in value}
+        record = kind(**{n: from_plain(t, value[n], f"{place}.{n}") for n, t in given.items()})
         require(not hasattr(record, "is_sound") or record.is_sound(), place)
         return record
     if origin in (Union, UnionType):

@@ -1,9 +1,9 @@
 """What a model file holds: a `StoredFile`, and through its fields' types every other record.
 
 Most of those are the model's own records, such as `Columns` and `Tuning`. The ones declared here
-stand in for parts that take another form in memory. A change to any of them is a new format, which
-needs a migration. ``tests/storage/version3/schema.txt`` lists them all, and a test compares the
-two.
+stand in for parts that take another form in memory. A field may be added, with a default that keeps
+older files' answers. Any other change is a new format, which needs a migration.
+``tests/storage/version3/schema.txt`` lists them all, and a test compares the two.
 """
 
 from dataclasses import replace

@@ -5,11 +5,11 @@ Reading has three steps, and no step guesses from a sample what a later row coul
 1. `opening` unpacks a file and tells its format. `delimited`, `sheet` and `arff` cut it into
    *records*: a line number and a list of text fields.
 2. `layout` finds the header among the first records. `records` checks every record against it, and
-   the `Table` yields `Rows`, whole or in batches, with each cell as text. The cells of `parquet`
+   the `Table` yields `Rows`, whole or in batches, with each cell as text. The cells of `typed`
    and `libsvm` have types.
 3. `values` parses the columns that the caller says hold numbers or dates. Their spelling, the
    decimal mark and the order of day and month, belongs to the file and is settled before the first
-   batch is read. `cells` has the parsers.
+   batch is read. `shapes` finds what a column holds, and `cells` has the parsers.
 
 `writing` writes frames. A fault in a file is a `TableError` that names the line and the column.
 """
@@ -17,14 +17,13 @@ Reading has three steps, and no step guesses from a sample what a later row coul
 from nearkin.tables.cells import (
     LARGEST_EXACT_INTEGER,
     MISSING_MARKERS,
+    NUMBERS,
     AmbiguousCellError,
     CellError,
     Format,
     Kind,
     as_labels,
     as_text,
-    detect,
-    format_of,
     holds_number_lists,
     loose_key,
     match_known,
@@ -34,12 +33,21 @@ from nearkin.tables.cells import (
 )
 from nearkin.tables.clock import holds_clocks, read_clocks
 from nearkin.tables.dates import DATETIME
+from nearkin.tables.headings import is_named_as_id
 from nearkin.tables.opening import open_table
 from nearkin.tables.options import EncodingHint, ReadOptions, TableError
 from nearkin.tables.origin import Origin
 from nearkin.tables.reading import read_table
 from nearkin.tables.rows import Rows
+from nearkin.tables.shapes import (
+    detect,
+    format_of,
+    on_placeholders,
+    why_not_measured,
+    with_spelling,
+)
 from nearkin.tables.table import Table
+from nearkin.tables.typed import without_extension
 from nearkin.tables.values import Spelling, TypedBatches, located, parse_columns
 from nearkin.tables.writing import check_output, write_table
 from nearkin.tables.zones import NO_ZONE, in_zone, with_zones, zone_of

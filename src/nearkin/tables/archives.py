@@ -6,11 +6,11 @@ import lzma
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from io import BufferedIOBase
+from itertools import chain
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, Any
 
 from nearkin.tables.limits import check_unpacked
 from nearkin.tables.options import TableError
@@ -19,15 +19,20 @@ from nearkin.text import quoted
 ZIP = b"PK\x03\x04"
 DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, UnicodeDecodeError)
 
-_STREAMS = {rb"\x1f\x8b": gzip.GzipFile, rb"BZh\d1AY&SY": bz2.BZ2File, rb"\xfd7zXZ": lzma.LZMAFile}
-_TABLE_NAME = re.compile(r"(?i)\.(csv|tsv|data?|arff|libsvm|svm|parquet|xls[xmb]?|ods)(\.gz)?$")
+_STREAMS = {rb"BZh\d1AY&SY": bz2.BZ2Decompressor, rb"\xfd7zXZ": lzma.LZMADecompressor}
+_GZIP = b"\x1f\x8b"
+_BLOCK = 1 << 20
+_TABLE_NAME = re.compile(
+    r"(?i)\.(csv|tsv|data?|arff|libsvm|svm|parquet|xls[xmb]?|ods|jsonl|ndjson|sav|dta)(\.gz)?$"
+)
+_OTHER_TEXT = re.compile(r"(?i)read.?me|licen[cs]e|说明")
 _REMEDY = "If it is a table, unpack it first."
 
 
 def is_archive(path: Path, signature: bytes) -> bool:
     """Workbooks and models are ZIP files too, but not archives."""
     if not signature.startswith(ZIP):
-        return any(re.match(pattern, signature) for pattern in _STREAMS)
+        return any(re.match(pattern, signature) for pattern in (_GZIP, *_STREAMS))
     with suppress(*DAMAGE, NotImplementedError), zipfile.ZipFile(path) as archive:
         return {"[Content_Types].xml", "content.xml", "model.json"}.isdisjoint(archive.namelist())
     return True  # unpacking it names the fault
@@ -47,8 +52,13 @@ def _blocks(
     path: Path, signature: bytes, name: str, packed: int, notes: list[str]
 ) -> Iterator[bytes]:
     try:
-        with _open(path, signature, name, packed, notes) as stream:
-            yield from iter(lambda: stream.read(1 << 20), b"")
+        for pattern, start in _STREAMS.items():
+            if re.match(pattern, signature):
+                yield from _all_streams(path, start)
+                return
+        is_gzip = signature.startswith(_GZIP)
+        with gzip.open(path) if is_gzip else _table_in_zip(path, name, packed, notes) as stream:
+            yield from iter(lambda: stream.read(_BLOCK), b"")
     except NotImplementedError:
         raise TableError(f"{name} is packed by a method that Python lacks. {_REMEDY}") from None
     except (*DAMAGE, OSError) as error:
@@ -57,18 +67,31 @@ def _blocks(
         raise TableError(f"{name} is damaged or incomplete.") from None
 
 
+def _all_streams(path: Path, start: Callable[[], Any]) -> Iterator[bytes]:
+    """A file may hold several streams. Python's own readers stop, without an error, at padding or
+    at damage after the first."""
+    with path.open("rb") as file:
+        data = file.read(_BLOCK)
+        while data:
+            stream = start()
+            while not stream.eof:
+                if stream.needs_input and not (data := data or file.read(_BLOCK)):
+                    raise EOFError
+                yield stream.decompress(data, _BLOCK)
+                data = b""
+            rest = chain([stream.unused_data], iter(lambda: file.read(_BLOCK), b""))
+            data = next(filter(None, (block.lstrip(b"\0") for block in rest)), b"")
+
+
 @contextmanager
-def _open(
-    path: Path, signature: bytes, name: str, packed: int, notes: list[str]
-) -> Iterator[IO[bytes] | BufferedIOBase]:
-    for pattern, opener in _STREAMS.items():
-        if re.match(pattern, signature):
-            with opener(path) as stream:
-                yield stream
-            return
+def _table_in_zip(path: Path, name: str, packed: int, notes: list[str]) -> Iterator[IO[bytes]]:
     with zipfile.ZipFile(path) as archive:
         files = [entry for entry in archive.infolist() if _is_visible_file(entry)]
         tables = [entry for entry in files if _TABLE_NAME.search(entry.filename)] or files
+        # A text file is often a description. One that is larger than the table may be the data.
+        largest = max((entry.file_size for entry in tables), default=0)
+        texts = (e for e in files if e.filename.lower().endswith(".txt") and e.file_size > largest)
+        tables += [entry for entry in texts if not _OTHER_TEXT.search(entry.filename)]
         if len(tables) != 1:
             held = quoted(entry.filename for entry in tables) or "no file"
             raise TableError(f"{name} holds {held}. Unpack it, and name one table.")

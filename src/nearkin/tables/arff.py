@@ -1,25 +1,45 @@
-"""Weka's ARFF files, as text cells under the declared names.
+"""Weka's ARFF files, with the names, types and weights that they declare.
 
 SciPy's reader has no strings, sparse rows or labels beyond ASCII, so Polars splits the lines.
 """
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
 
 import polars as pl
 
+from nearkin.tables.cells import refuse
 from nearkin.tables.decoding import TextFile
 from nearkin.tables.layout import Layout
 from nearkin.tables.limits import check_implied_zeros
 from nearkin.tables.options import ReadOptions, TableError
 from nearkin.tables.records import RecordTable
+from nearkin.tables.rows import Rows
+from nearkin.tables.values import located
+from nearkin.text import unused_name
 
 #: The bytes that are read, and the cells that are parsed, at a time. They bound the memory.
 _BLOCK = 1 << 22
 _BATCH_CELLS = 1 << 20
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
-_TOKEN = rf"{_QUOTED}|%.*|[^\s,{{}}]+"
+_TOKEN = rf"{_QUOTED}|%.*|[^\s,{{}}%]+"
 _ATTRIBUTE = re.compile(rf"(?i)\s*@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S.*)")
+#: A row may end in its weight, as in ``1.8,p,{2}``.
+_WEIGHT = r",\s*\{\s*([-+.\deE]+)\s*\}\s*(%.*)?$"
+#: Java's letters for the parts of a date, with those of `strptime`.
+_DATE_PARTS = {"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m"}
+_DATE_PARTS |= {"dd": "%d", "d": "%d", "HH": "%H", "H": "%H", "hh": "%I", "h": "%I", "a": "%p"}
+_DATE_PARTS |= {
+    "mm": "%M",
+    "ss": "%S",
+    "SSS": "%f",
+    "EEEE": "%A",
+    "EEE": "%a",
+    "Z": "%z",
+    "XXX": "%z",
+}
 
 
 def is_arff(head: str) -> bool:
@@ -38,11 +58,14 @@ class ArffTable(RecordTable):
         levels = _cells(pl.Series([text if text[0] == "{" else "" for text in types])).to_list()
         #: What a sparse row means by leaving a cell out.
         self._zeros = [declared[0] if declared else "0" for declared in levels]
-        #: The columns that are declared as categories, though they look like numbers.
-        self._codes = [
-            i for i, cells in enumerate(levels) if re.fullmatch(r"[-+.\d]+", "".join(cells))
-        ]
-        self._layout = Layout(names, True, data_line + 1, [], None, frozenset({len(names)}))
+        self._types = types
+        with file.open() as stream:
+            blocks = iter(lambda: file.read(stream, _BLOCK), "")
+            if any(pl.Series([text]).str.contains(f"(?m)^[^@%\n]*{_WEIGHT}")[0] for text in blocks):
+                self.weight_column = unused_name("weight", names)
+                names.append(self.weight_column)
+                self.notes.append(f"Read the rows' weights as the column {self.weight_column!r}.")
+        self._layout = Layout(names, True, data_line + 1, frozenset({len(names)}))
         self.rename(names)
 
     def stores_numbers(self, column: str) -> bool:
@@ -65,24 +88,30 @@ class ArffTable(RecordTable):
         raise TableError(f"{self.name} is ARFF without its @attribute lines or its @data line.")
 
     def _records(self, size: int | None = None) -> Iterator[pl.DataFrame]:
-        line, n_zeros, width = 1, 0, len(self.columns)
+        line, n_zeros, width = 1, 0, len(self._zeros)
         with self._file.open() as file:
             while text := self._file.read(file, _BLOCK):
                 lines = pl.Series(text.removesuffix("\n").split("\n")).str.strip_chars()
                 numbers = pl.int_range(line, line + len(lines), eager=True)
                 line += len(lines)
-                records = pl.DataFrame(
-                    {"line": numbers, "fields": _cells(lines), "sparse": lines.str.starts_with("{")}
-                ).filter(numbers >= self._layout.first_line)
+                records = pl.DataFrame({"line": numbers, "sparse": lines.str.starts_with("{")})
+                if self.weight_column:
+                    records = records.with_columns(weight=lines.str.extract(_WEIGHT).fill_null("1"))
+                    lines = lines.str.replace(_WEIGHT, "")
+                records = records.with_columns(fields=_cells(lines))
+                records = records.filter(numbers >= self._layout.first_line)
                 records = records.filter(pl.col("sparse") | (pl.col("fields").list.len() > 0))
                 n_pairs = records.filter("sparse")["fields"].list.len().cast(pl.Int64) // 2
                 n_zeros += int((width - n_pairs).sum())
                 check_implied_zeros(self.name, n_zeros)
                 for part in records.iter_slices(max(1, _BATCH_CELLS // width)):
                     if part["sparse"].any():
-                        rows = [self._dense(*row[:2]) if row[2] else row[1] for row in part.rows()]
+                        rows = [
+                            self._dense(number, cells) if is_sparse else cells
+                            for number, cells, is_sparse in part["line", "fields", "sparse"].rows()
+                        ]
                         part = part.with_columns(fields=pl.Series(rows, dtype=pl.List(pl.String)))
-                    yield part.drop("sparse")
+                    yield part.select("line", pl.concat_list("fields", "^weight$"))
 
     def _dense(self, line: int, pairs: list[str]) -> list[str]:
         row = self._zeros.copy()
@@ -95,9 +124,32 @@ class ArffTable(RecordTable):
             ) from None
         return row
 
-    def _batches(self) -> Iterator[tuple[pl.DataFrame, pl.Series]]:
-        for cells, lines in super()._batches():
-            yield cells.with_columns(pl.nth(self._codes).cast(pl.Categorical)), lines
+    def batches(self) -> Iterator[Rows]:
+        for rows in super().batches():
+            with located(self, rows):
+                typed = list(map(_as_declared, rows.cells, self._types))
+            yield rows.with_cells(typed)
+
+
+def _as_declared(cells: pl.Series, declared: str) -> pl.Series:
+    """Levels and strings are categories, whatever they look like. Numbers are left to be parsed."""
+    if re.match(r"(?i)\{|string", declared):
+        return cells.cast(pl.Categorical)
+    if not (found := re.match(r"""(?i)date\s+(?:"(.*?)"|'(.*)'|([^\s%]+))""", declared)):
+        return cells
+    pattern = "".join(filter(None, found.groups())).replace("\\'", "'")
+    if re.fullmatch("yyyy(-MM.*)?", pattern):  # ISO 8601, which has one reading
+        return cells
+    form = re.sub(
+        r"'(.*?)'|([A-Za-z])\2*", lambda part: part[1] or _DATE_PARTS.get(part[0], part[0]), pattern
+    )
+    moments = {}
+    for cell in cells.drop_nulls().unique():
+        with suppress(ValueError, re.error):
+            moments[cell] = datetime.strptime(cell, form).isoformat()
+    spelt = cells.replace_strict(moments, default=None, return_dtype=pl.String)
+    refuse(cells, spelt.is_null() & cells.is_not_null(), f"is not a date of the form {pattern!r}")
+    return spelt
 
 
 def _cells(lines: pl.Series) -> pl.Series:

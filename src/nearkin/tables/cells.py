@@ -1,6 +1,6 @@
 """Parsers for a column of cells: numbers, booleans, dates and text.
 
-`detect` looks at a whole column once and returns a `Format`. `parse` then reads any column in that
+`shapes` looks at a whole column once and gives a `Format`. `parse` then reads any column in that
 format cell by cell: a cell's value never depends on the cells around it, so a row gives the same
 answer alone, in a batch or in the training data. A cell that does not fit raises `CellError`.
 
@@ -16,8 +16,9 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from nearkin.messages import Message
-from nearkin.tables.dates import DATETIME, find_first_year, read_dates
+from nearkin.tables.dates import DATETIME, read_dates
 from nearkin.tables.numbers import read_numbers
+from nearkin.tables.units import Unit, strip_unit
 
 #: What cells hold. `parse` reads "number", "boolean" and "date", and leaves any other kind as text.
 Kind = str
@@ -36,10 +37,8 @@ _BOOLEANS = {
 }
 #: float64 holds every integer up to this exactly.
 LARGEST_EXACT_INTEGER = 2**53
-_CLEAR_POINT = re.compile(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,}))")
 _ZONE = re.compile(r"[+-]\d\d:\d\d|[A-Za-z][\w/+-]*")
 _MOST_WORDS = 10_000  # beyond this many, a column holds names or free text
-_FIRST_CELLS = 200  # enough to see that a column of names is not worth parsing as dates
 
 
 @dataclass(frozen=True)
@@ -48,6 +47,7 @@ class Format:
 
     ``decimal`` and ``day_first`` are None where no cell showed them. ``first_year`` starts the
     hundred years in which those of two digits lie. ``zone`` is a model's: see `zones`.
+    ``placeholders`` are the templates, in lower case, of the cells that stand for no value.
     """
 
     kind: Kind
@@ -55,17 +55,30 @@ class Format:
     day_first: bool | None = None
     first_year: int | None = None
     zone: str | None = None
+    unit: Unit | None = None
+    placeholders: tuple[str, ...] = ()
 
     @property
     def is_open(self) -> bool:
         """Whether the decimal mark or the day order is still to be settled."""
         return self.decimal is None and self.day_first is None
 
+    @property
+    def unit_name(self) -> str | None:
+        return str(self.unit or "") or None
+
+    def for_any_file(self) -> "Format":
+        """Without the spelling, which belongs to one file."""
+        return Format(self.kind, unit=self.unit, placeholders=self.placeholders)
+
     def is_sound(self) -> bool:
         """Whether the fields, as they came from a model file, are safe to parse with."""
         has_zone = self.zone is None or bool(_ZONE.fullmatch(self.zone))
         has_century = self.first_year is None or 0 < self.first_year < 9900
         return has_zone and has_century and self.decimal in (None, ".", ",")
+
+
+NUMBERS = Format("number")
 
 
 class CellError(ValueError):
@@ -87,52 +100,6 @@ class AmbiguousDateError(AmbiguousCellError):
     """The two readings differ in whether the day or the month comes first."""
 
 
-def detect(column: pl.Series) -> Format:
-    """Decide what a column holds, from all of its cells. The column may have any dtype.
-
-    Codes such as ``007``, and whole numbers too long for a float, are text. A column of numbers or
-    dates with a stray word in it raises `CellError`: as text it would quietly lose its meaning.
-    """
-    if column.dtype == pl.Boolean:
-        return Format("boolean")
-    if column.dtype.is_numeric() or column.dtype in (pl.Duration, pl.Time):
-        return Format("number")
-    if column.dtype in (pl.Date, pl.Datetime):
-        return Format("date")
-    if column.dtype == pl.String and _are_plain_decimals(column):
-        return Format("number", decimal=".")
-    if column.dtype == pl.String and _are_plain_integers(column):
-        return Format("number")
-
-    cells = _without_markers(as_text(column))
-    present = cells.drop_nulls()
-    if present.is_empty() or _are_codes(present):
-        return Format("text")
-    if _are_booleans(present):
-        return Format("boolean")
-    for kind in ("number", "date"):
-        if _readable(present.head(_FIRST_CELLS), kind).mean() >= 0.5 and _holds(cells, kind):  # type: ignore[operator]
-            return format_of(cells, kind)
-    return Format("text")
-
-
-def format_of(column: pl.Series, kind: Kind) -> Format:
-    """Return the format of a column of a known kind: the spelling that reads more cells."""
-    if column.dtype != pl.String or kind not in ("number", "date"):
-        return Format(kind)
-    if kind == "number" and _are_plain_decimals(column):
-        return Format(kind, decimal=".")
-    unsettled = Format(kind, first_year=find_first_year(column) if kind == "date" else None)
-    # Only cells with one of these marks can tell the spellings apart.
-    marked = column.str.contains("[.,．，]" if kind == "number" else r"^\s*\d\d?[-/]\d")
-    if not marked.any():
-        return unsettled
-    cells = column.filter(marked).str.strip_chars()
-    first, second = _spellings(unsettled)
-    lead = _read(cells, second).null_count() - _read(cells, first).null_count()
-    return unsettled if lead == 0 else first if lead > 0 else second
-
-
 def parse(column: pl.Series, format: Format) -> pl.Series:
     """Read a column of any dtype as Float64, Boolean, Datetime (us, no zone) or String.
 
@@ -143,7 +110,7 @@ def parse(column: pl.Series, format: Format) -> pl.Series:
         return as_text(column)
     values = _cast(column, format)
     if values is None:
-        values = _parse_text(_without_markers(as_text(column)), format)
+        values = _parse_text(filled_cells(column), format)
     if format.kind == "number":
         refuse(column, values.is_infinite(), "is not a finite number")
         return values.fill_nan(None)
@@ -182,6 +149,26 @@ def as_text(column: pl.Series) -> pl.Series:
         # An accent is one character or two, and a space may be no-break, yet they look the same.
         cells = cells.str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
     return _blank(cells, cells == "")
+
+
+def filled_cells(column: pl.Series) -> pl.Series:
+    """Return `as_text`, with null for the markers of a missing value."""
+    return _without_markers(as_text(column))
+
+
+def templates_of(cells: pl.Series) -> pl.Series:
+    """Each cell with ``#`` for each of its numbers: ``90 - 100`` becomes ``# - #``."""
+    return cells.str.replace_all(r"\d+([.,]\d+)?", "#")
+
+
+def without_missing(column: pl.Series, words: Collection[str]) -> pl.Series:
+    """With null for each cell that is one of these words or numbers, in any letter case."""
+    if column.dtype.is_nested():
+        return column
+    cells, keys = as_text(column), set(map(loose_key, words))
+    is_word = cells.str.to_lowercase().is_in([word.strip().lower() for word in words])
+    is_code = cells.cast(pl.Float64, strict=False).is_in([k for k in keys if isinstance(k, float)])
+    return column.clone().scatter((is_word | is_code).arg_true(), None)
 
 
 def holds_number_lists(dtype: pl.DataType) -> bool:
@@ -242,12 +229,6 @@ def loose_key(text: str) -> object:
     return number if abs(number) < LARGEST_EXACT_INTEGER and "_" not in folded else folded
 
 
-def are_values(column: pl.Series) -> pl.Series:
-    """Tell for each cell of text whether it is a number, a date or missing, in any spelling."""
-    cells = _without_markers(as_text(column))
-    return cells.is_null() | _readable(cells, "number") | _readable(cells, "date")
-
-
 def refuse_ambiguous(column: pl.Series, where: pl.Series, kind: Kind) -> None:
     """Raise `AmbiguousCellError` for the first cell marked in ``where``, if there is one."""
     if kind == "date":
@@ -276,32 +257,55 @@ def _cast(column: pl.Series, format: Format) -> pl.Series | None:
 
 
 def _parse_text(cells: pl.Series, format: Format) -> pl.Series:
-    values = _read(cells, format)
-    if format.kind != "boolean" and format.is_open:
-        other = _read(cells, _spellings(format)[1])
+    if format.kind == "boolean" or not format.is_open:
+        values = _read(cells, format)
+    else:
+        values, other = read_both_ways(cells, format)
         differs = values != other
         if format.kind == "number":
             differs &= cells.str.contains("[,，]")
         refuse_ambiguous(cells, differs, format.kind)
         values = values.fill_null(other)
-    refuse(cells, values.is_null() & cells.is_not_null(), f"is not {_describe(format)}")
+    is_unread = values.is_null() & cells.is_not_null()
+    if format.placeholders and len(rows := is_unread.arg_true()):
+        is_known = templates_of(cells.gather(rows)).str.to_lowercase().is_in(format.placeholders)
+        is_unread = is_unread.scatter(rows, ~is_known)
+    refuse(cells, is_unread, f"is not {describe(format)}")
     return values
 
 
-def _describe(format: Format) -> str:
+def describe(format: Format) -> str:
     if format.kind == "boolean":
         return "true or false"
-    if format.decimal:
-        return f"a number with a decimal {'point' if format.decimal == '.' else 'comma'}"
+    if format.kind == "number":
+        unit = f" in {format.unit_name!r}" if format.unit_name else ""
+        mark = "point" if format.decimal == "." else "comma"
+        return f"a number{unit}" + f" with a decimal {mark}" * bool(format.decimal)
     if format.day_first is not None:
         return f"a date with the {'day' if format.day_first else 'month'} first"
-    return f"a {format.kind}"
+    return "a date"
 
 
-def _spellings(format: Format) -> tuple[Format, Format]:
+def spellings(format: Format) -> tuple[Format, Format]:
+    """The format with each decimal mark, or with each order of day and month."""
     if format.kind == "number":
         return replace(format, decimal="."), replace(format, decimal=",")
     return replace(format, day_first=False), replace(format, day_first=True)
+
+
+def read_both_ways(cells: pl.Series, format: Format) -> tuple[pl.Series, pl.Series]:
+    """The values in each of the `spellings`, with null for each cell that does not fit it."""
+    first, second = spellings(format)
+    values = _read(cells, first)
+    rows = depend_on_spelling(cells, format.kind).arg_true()
+    if rows.is_empty():
+        return values, values
+    return values, values.clone().scatter(rows, _read(cells.gather(rows), second))
+
+
+def depend_on_spelling(cells: pl.Series, kind: Kind) -> pl.Series:
+    """Tell for each cell whether the decimal mark, or the order of day and month, may matter."""
+    return cells.str.contains("[.,．，]" if kind == "number" else r"^\D*\d\d?[-/－／]\d")
 
 
 def _read(cells: pl.Series, format: Format) -> pl.Series:
@@ -311,6 +315,11 @@ def _read(cells: pl.Series, format: Format) -> pl.Series:
         return words.replace_strict(_BOOLEANS, default=None, return_dtype=pl.Boolean)
     if format.kind == "date":
         return read_dates(cells, bool(format.day_first), format.first_year)
+    if format.unit is not None:
+        numbers, factors = strip_unit(cells, format.unit)
+        values = _read(numbers, replace(format, unit=None))
+        # Rounding makes 1.1亿 exactly 11000万.
+        return values.zip_with(factors == 1, (values * factors).round_sig_figs(15))
     if format.decimal == ",":
         return read_numbers(cells, ",")
     values = cells.cast(pl.Float64, strict=False)
@@ -318,48 +327,7 @@ def _read(cells: pl.Series, format: Format) -> pl.Series:
     return values.scatter(rest, read_numbers(cells.gather(rest), ".")) if len(rest) else values
 
 
-def _readable(cells: pl.Series, kind: Kind) -> pl.Series:
-    first, second = _spellings(Format(kind))
-    readable = _read(cells, first).is_not_null()
-    if readable.sum() == cells.count():
-        return readable
-    return readable | _read(cells, second).is_not_null()
-
-
-def _holds(cells: pl.Series, kind: Kind) -> bool:
-    """Tell whether every cell is of this kind, and refuse a column where nearly every cell is."""
-    readable = _readable(cells, kind)
-    stray = cells.is_not_null() & ~readable
-    if not stray.any():
-        return True
-    # A few whole numbers beside a word (2, 3, 4, "5 or more") are categories.
-    distinct = cells.filter(readable).unique()
-    measured = len(distinct) > (1 if distinct.str.contains(r"\d\D+\d").any() else 12)
-    if measured and stray.sum() <= max(1, cells.count() // 20):
-        refuse(cells, stray, f"is not a {kind}, unlike the rest of the column")
-    return False
-
-
-def _are_plain_decimals(cells: pl.Series) -> bool:
-    """A shortcut for the usual column: every cell casts, and an early one must have a point."""
-    shown = any(_CLEAR_POINT.fullmatch(cell or "") for cell in cells.head(20).to_list())
-    return shown and cells.cast(pl.Float64, strict=False).null_count() == cells.null_count()
-
-
-def _are_plain_integers(cells: pl.Series) -> bool:
-    return cells.count() > 0 and cells.str.contains(r"^-?(0|[1-9][0-9]{0,14})$").all()
-
-
-def _are_codes(cells: pl.Series) -> bool:
-    if not cells.str.contains(r"^(0\d+|[+-]?\d{16,})$").any():
-        return False
-    if cells.str.contains(r"^\d*[.,]\d+$").any():
-        return False
-    inexact = cells.cast(pl.Float64, strict=False).abs() >= LARGEST_EXACT_INTEGER
-    return cells.str.contains(r"^0\d+$").any() or inexact.any()
-
-
-def _are_booleans(cells: pl.Series) -> bool:
+def are_booleans(cells: pl.Series) -> bool:
     if cells[0].lower() not in _BOOLEANS:
         return False
     words = set(cells.unique().str.to_lowercase())

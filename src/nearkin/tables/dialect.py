@@ -2,9 +2,7 @@
 
 import re
 
-import polars as pl
-
-from nearkin.tables.cells import are_values
+from nearkin.tables.shapes import kinds_of_cells
 
 _SEPARATORS = ["\t;,", "|，", " "]  # a later group is more often part of a cell
 _COMMENTS = re.compile(r"([#%]([ #%].*)?\n+)*")
@@ -55,7 +53,7 @@ def _find_separator(head: list[str]) -> str:
         marks &= set(lines[0])  # this one parts every line, so a mark that the header lacks is text
     if " " in marks and not any("," in _COMMA_NUMBER.sub("", line) for line in lines):
         marks.discard(",")
-    if marks == {" "} and " " not in lines[0] and are_values(pl.Series(lower)).all():
+    if marks == {" "} and " " not in lines[0] and all(kinds_of_cells(lower)):
         marks.clear()  # one column, as of dates with times
     for group in _SEPARATORS:
         found = [mark for mark in group if mark in marks]

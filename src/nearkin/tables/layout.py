@@ -4,16 +4,20 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product, zip_longest
 from statistics import median
 
 import polars as pl
 
-from nearkin.tables.cells import are_values, as_text, loose_key
+from nearkin.tables.cells import as_text, loose_key
+from nearkin.tables.options import ReadOptions
+from nearkin.tables.shapes import kinds_of_cells
 
 Record = tuple[int, list[str]]
 
 _DIGIT = re.compile(r"\d")
 TITLE_LINES = 50  # how far down a header is looked for
+_MOST_HEADER_ROWS = 4  # unless the user gives their number
 
 
 @dataclass(frozen=True)
@@ -24,53 +28,102 @@ class Layout:
     names: list[str]
     has_header: bool
     first_line: int
-    title_lines: list[int]
-    units_line: int | None
     lengths: frozenset[int]
+    title_lines: Sequence[int] = ()
+    header: Sequence[Record] = ()  # the rows that the names are joined from
+    unused_lines: Sequence[int] = ()  # units or descriptions, between the names and the cells
 
 
 def find_layout(
-    head: list[Record], expected: Collection[str], header: bool | None, row_names: bool
+    head: list[Record], expected: Collection[str], options: ReadOptions, row_names: bool
 ) -> Layout:
     """Lay out a table from its first records that are not empty.
 
     ``expected`` names columns that the caller will ask for, which is the best sign of a header.
     ``row_names`` says that no first cell can have been split by mistake, so it may be a row's name.
     """
-    rows = [[field.strip() for field in fields] for _, fields in head]
-    usual = median(map(_filled, rows[len(rows) // 2 :]))
-    start = None if header is False else _row_naming(rows, expected, usual)
-    if start is None:
-        start = next(i for i, row in enumerate(rows) if _filled(row) >= 0.75 * usual)
-        if header is None:
-            header = _is_header(rows[start], rows[start + 1 :])
-            if not header and start and _lacks_one_name(rows[start - 1], rows[start]):
-                start, header = start - 1, True
-        if not header:  # a sparse first row is data; a title has one cell, or another length
-            start = next(
-                i
-                for i, row in enumerate(rows)
-                if i == start or (len(row) == len(rows[start]) and not _is_title(row))
-            )
+    rows, lines = [[field.strip() for field in row] for _, row in head], [line for line, _ in head]
+    if options.header_rows:
+        is_told = options.skip_lines is not None
+        top = next((i for i, row in enumerate(rows) if is_told or _filled(row) > 1), 0)
+        stop = first = min(top + options.header_rows, len(rows))
     else:
-        header = True
+        top, has_header = _find_start(
+            rows, expected, options.header if options.header_rows is None else False
+        )
+        stop = first = top + has_header
+        if has_header:
+            while first - top < _MOST_HEADER_ROWS and _is_part_of_header(rows, first):
+                first += 1
+            top, stop = _rows_that_name(rows, top, first)
 
-    body = rows[start + 1 :] if header else rows[start:]
-    has_units = header and len(body) > 2 and _is_units(body[0], body[1:])
+    body = rows[first:]
     length = Counter(map(len, body or rows)).most_common(1)[0][0]
-    names = _names(rows[start], body, length, row_names) if header else [""] * length
+    names = (
+        _names(_joined(rows[top:stop]), body, length, row_names) if stop > top else [""] * length
+    )
     return Layout(
         names=names[: _width(names, body)],
-        has_header=header,
-        first_line=head[start + has_units][0] + header,
-        title_lines=[line for line, _ in head[:start]],
-        units_line=head[start + 1][0] if has_units else None,
+        has_header=stop > top,
+        first_line=lines[first - 1] + 1 if stop > top else lines[first],
         lengths=frozenset({len(names), length}),
+        title_lines=lines[:top],
+        header=list(zip(lines[top:stop], rows[top:stop], strict=True)),
+        unused_lines=lines[stop:first],
     )
 
 
 def is_totals_word(cell: str) -> bool:
-    return re.fullmatch(r"(?i)((grand )?totals?|[合总] *计)[:：]?", cell) is not None
+    return (
+        re.fullmatch(r"(?i)((grand )?totals?|[合总總] *[计計]|汇 *总|匯總)[:：]?", cell) is not None
+    )
+
+
+def _find_start(
+    rows: list[list[str]], expected: Collection[str], header: bool | None
+) -> tuple[int, bool]:
+    """The row of names, or if there is none the first row of cells; and which of the two it is."""
+    usual = median(map(_filled, rows[len(rows) // 2 :]))
+    if header is not False and (start := _row_naming(rows, expected, usual)) is not None:
+        return start, True
+    start = next(i for i, row in enumerate(rows) if _filled(row) >= 0.75 * usual)
+    if header or (header is None and _is_header(rows[start], rows[start + 1 :])):
+        return start, True
+    if header is None and start and _lacks_one_name(rows[start - 1], rows[start]):
+        return start - 1, True
+    # A title has one cell, or another length. A sparse row is data, or one row of a header.
+    width = len(rows[start])
+    top = next((i for i in range(start) if len(rows[i]) == width and not _is_title(rows[i])), start)
+    names = next((i for i in range(top, start) if _filled(rows[i]) > 1), start)
+    if header is None and names < start and _is_part_of_header(rows, names):
+        return names, True
+    return top, False
+
+
+def _rows_that_name(rows: list[list[str]], start: int, first: int) -> tuple[int, int]:
+    """The fewest rows around ``start`` that, joined, give the most columns a name of their own.
+
+    ``first`` is the first row of cells.
+    """
+    top = start
+    while top and start - top < _MOST_HEADER_ROWS and _filled(rows[top - 1]) > 1:
+        if len(rows[top - 1]) != len(rows[start]) or _has_values(rows[top - 1]):
+            break
+        top -= 1
+    spans = product(range(start, top - 1, -1), range(start + 1, first + 1))
+    return max(
+        spans, key=lambda span: (len(set(_joined(rows[slice(*span)])) - {""}), span[0] - span[1])
+    )
+
+
+def _joined(header: list[list[str]]) -> list[str]:
+    """A group's name stands above its first column only, and holds for those that follow."""
+    names, above = [], [""] * len(header)
+    for parts in map(list, zip_longest(*header, fillvalue="")):
+        start = next((i for i, part in enumerate(parts) if part), 0)
+        above = above[:start] + parts[start:]
+        names.append(" ".join(dict.fromkeys(filter(None, above))))
+    return names
 
 
 def _filled(row: list[str]) -> int:
@@ -78,11 +131,11 @@ def _filled(row: list[str]) -> int:
 
 
 def _is_title(row: list[str]) -> bool:
-    return _filled(row) == 1 and not are_values(pl.Series(row[:1]))[0]
+    return _filled(row) == 1 and bool(row[0]) and not _has_values(row)
 
 
 def _lacks_one_name(row: list[str], below: list[str]) -> bool:
-    return 1 < _filled(row) == len(row) == len(below) - 1 and not are_values(pl.Series(row)).any()
+    return 1 < _filled(row) == len(row) == len(below) - 1 and not _has_values(row)
 
 
 def _row_naming(rows: list[list[str]], expected: Collection[str], usual: float) -> int | None:
@@ -103,30 +156,50 @@ def _is_header(row: list[str], below: list[list[str]]) -> bool:
     if len(names) > 2 and names == [str(i) for i in range(len(names))]:
         return True  # pandas' default names
     columns = _columns(below, len(row))
-    if any(_words_above_values(row, columns)):
+    if any(_unlike_values_below(row, columns)):
         return True
     recurs = any(cell and cell in column for cell, column in zip(row, columns, strict=True))
-    return not recurs and not are_values(pl.Series(names)).any()
+    return not recurs and not _has_values(names)
 
 
-def _is_units(row: list[str], below: list[list[str]]) -> bool:
-    """Tell a second header row, such as ``cm, cm, kg``, from data with a stray word in it."""
+def _is_part_of_header(rows: list[list[str]], position: int) -> bool:
+    """Tell a row such as ``cm, cm, kg`` from data with a stray word in it."""
+    if len(below := rows[position + 1 :]) < 2:
+        return False
+    row = rows[position]
     if not "".join(row).strip("-="):
         return True
     if any(re.fullmatch(r"[-+.,/: ]*\d[-+.,/: \deE]*", cell) for cell in row):
         return False
-    words = sum(_words_above_values(row, _columns(below, len(row))))
-    return words > 1 or words == _filled(row)
+    # The next rows may be part of the header too.
+    columns = _columns(below[min(_MOST_HEADER_ROWS - 2, len(below) - 2) :], len(row))
+    if not (n_unlike := sum(_unlike_values_below(row, columns))):
+        return False
+    kinds = kinds_of_cells(row)
+    n_new_levels = sum(
+        kind is None and cell not in column and 0 < 5 * len(set(column)) <= len(column)
+        for cell, kind, column in zip(row, kinds, columns, strict=True)
+    )
+    return n_unlike > 1 or n_new_levels > 1 or len(row) - kinds.count("missing") == 1
+
+
+def _has_values(row: list[str]) -> bool:
+    return any(kinds_of_cells([cell for cell in row if cell]))
 
 
 def _columns(rows: list[list[str]], width: int) -> list[list[str]]:
     return [[row[i] for row in rows if i < len(row) and row[i]] for i in range(width)]
 
 
-def _words_above_values(row: list[str], columns: list[list[str]]) -> Iterator[bool]:
-    for cell, is_value, column in zip(row, are_values(pl.Series(row)), columns, strict=True):
-        if not is_value and cell not in column and any(map(_DIGIT.search, column)):
-            yield are_values(pl.Series(column)).sum() > 0.8 * len(column)
+def _unlike_values_below(row: list[str], columns: list[list[str]]) -> Iterator[bool]:
+    """For some cells: whether it is a word above numbers or dates, or a date above numbers."""
+    for cell, kind, column in zip(row, kinds_of_cells(row), columns, strict=True):
+        if kind in (None, "date") and cell not in column and any(map(_DIGIT.search, column)):
+            kind, *kinds = kinds_of_cells([cell, *column], share_unit=True)
+            is_unlike = kind is None or (
+                kind == "date" and "date" not in kinds and "number" in kinds
+            )
+            yield is_unlike and kinds.count(None) < 0.2 * len(column)
 
 
 def _names(header: list[str], body: list[list[str]], length: int, row_names: bool) -> list[str]:

@@ -14,14 +14,22 @@ from nearkin.tables.table import Table
 #: The cells that are parsed at a time, which bounds the memory.
 _BATCH_CELLS = 1 << 20
 _NUMBER = r"(?:[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|nan)"
-_LINE = re.compile(rf"(?i){_NUMBER}(\s+(\d+|qid):{_NUMBER})*")
+_LINE = re.compile(rf"(?i){_NUMBER}(,\d+)*(\s+(\d+|qid):{_NUMBER})*")
 _CLOCKS = re.compile(r"\S+(\s+\d\d?:[0-5]\d)*")
 
 
 def is_libsvm(head: str) -> bool:
     """Tell whether the first lines are labels and pairs, and the pairs are not times of day."""
     lines = [line for _, line in _data_lines(head)]
-    return all(map(_LINE.fullmatch, lines[:5])) and not all(map(_CLOCKS.fullmatch, lines[:5]))
+    if not all(map(_LINE.fullmatch, lines[:5])) or not any(":" in line for line in lines[:5]):
+        return False
+    if not all(map(_CLOCKS.fullmatch, lines)):
+        return True
+    # Indices rise along each line, and take every number from the first on. Hours do not.
+    indices = [list(map(int, re.findall(r"(\d+):", line))) for line in lines]
+    used = set().union(*indices)
+    are_rising = all(row == sorted(set(row)) for row in indices) and max(map(len, indices)) > 1
+    return are_rising and min(used) <= 1 and len(used) > max(used) - min(used)
 
 
 class LibsvmTable(Table):
@@ -35,6 +43,12 @@ class LibsvmTable(Table):
         super().__init__(file.name, options)
         with file.open() as stream:
             data = dict(_data_lines(file.read(stream, -1)))
+        if several := next((n for n, line in data.items() if "," in line.split()[0]), None):
+            raise TableError(
+                f"{self.place(several)} has several labels, and a table has one. In Python, "
+                "KNeighborsClassifier takes several: read the file with scikit-learn's "
+                "load_svmlight_file(multilabel=True) and MultiLabelBinarizer."
+            )
         try:
             content = io.BytesIO("\n".join(data.values()).encode())
             matrix, labels = load_svmlight_file(content, zero_based=True)

@@ -8,8 +8,8 @@ MAX_LINE = 1 << 24  # characters
 MAX_UNPACKED_BYTES = 2 << 30
 MAX_IMPLIED_ZEROS = 50_000_000
 
-_ANY_ARCHIVE_BYTES = 10 << 20  # what an archive of any size may unpack to
-_MAX_RATIO = 200  # tables pack to a tenth or so; one byte repeated, to a thousandth
+_ANY_ARCHIVE_BYTES = 64 << 20  # what an archive of any size may unpack to
+_MAX_RATIO = 600  # gzip packs a wide one-hot table 400 times, and one byte repeated 1,000 times
 
 
 def check_width(name: str, n_columns: int) -> None:
@@ -27,6 +27,6 @@ def check_unpacked(name: str, packed: int, unpacked: int, remedy: str) -> None:
 def check_implied_zeros(name: str, n_zeros: int) -> None:
     if n_zeros > MAX_IMPLIED_ZEROS:
         raise TableError(
-            f"{name} leaves out more than {MAX_IMPLIED_ZEROS:,} zeros, too many for a table. "
-            "In Python, the plain estimators take a sparse matrix."
+            f"{name} leaves out more than {MAX_IMPLIED_ZEROS:,} zeros or empty cells, too many "
+            "for a table. In Python, the plain estimators take a sparse matrix."
         )

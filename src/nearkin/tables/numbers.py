@@ -13,6 +13,8 @@ def read_numbers(cells: pl.Series, decimal: str) -> pl.Series:
     Understands ``1,234.5``, ``1 234``, ``1e3``, ``(5)``, ``5-``, ``$5`` and ``5%``. A percentage
     becomes a fraction, which is what Excel stores for it.
     """
+    if cells.str.contains(r"[\p{L}--eEinftyINFTYｅＥ]").all():
+        return cells.clear(len(cells)).cast(pl.Float64)
     plain = (
         cells.str.normalize("NFKC")
         .str.replace_all("[−–]", "-")

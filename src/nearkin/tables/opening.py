@@ -15,23 +15,22 @@ from nearkin.tables.decoding import TextFile
 from nearkin.tables.delimited import DelimitedTable
 from nearkin.tables.libsvm import LibsvmTable, is_libsvm
 from nearkin.tables.options import EncodingHint, ReadOptions, TableError
-from nearkin.tables.parquet import ParquetTable
 from nearkin.tables.sheet import SheetTable
 from nearkin.tables.table import Table
+from nearkin.tables.typed import JsonLinesTable, ParquetTable, StatisticsTable
 from nearkin.tables.workbook import OLE
 
 _MOST_ARCHIVES = 2  # one inside the other
+_PROGRAMS = {"SPSS": rb"\$FL[23]", "Stata": rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01\0"}
 _OTHER_FORMATS = {
     "a tar, 7z, RAR or Zstandard archive": rb"(?s).{257}ustar[\0 ]|7z\xbc|Rar!|\x28\xb5\x2f",
     "a web page or XML": rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype|html|\?xml|table|meta|head)\b",
-    "JSON": rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"[^"]*"\s*:|\s*\[\s*\[',
+    "JSON": rb'(\xef\xbb\xbf)?\s*(\[\s*\{\s*|\{\s*\n\s*)"[^"]*"\s*:|\s*\[\s*\[',
     "a PDF document": rb"%PDF-",
     "an Arrow (Feather) file": rb"ARROW1\0",
     "a NumPy file": rb"\x93NUMPY",
     "a MATLAB file": rb"MATLAB \d\.\d MAT-file",
     "an R data file": rb"RD[XA]\d\n|X\n\0\0",
-    "an SPSS file": rb"\$FL[23]",
-    "a Stata file": rb"<stata_dta>",
     "an SQLite database": rb"SQLite format 3\0",
 }
 
@@ -87,10 +86,15 @@ def _open_file(
         return SheetTable(path, name, options, expected)
     if signature.startswith(b"PAR1") and not signature[4:5].decode("latin-1").isprintable():
         return ParquetTable(path, name, options)
+    for program, pattern in _PROGRAMS.items():
+        if re.match(pattern, signature):
+            return StatisticsTable(path, name, options, program)
     for kind, pattern in _OTHER_FORMATS.items():
         if not options.separator and re.match(pattern, signature):
             raise TableError(f"{name} is {kind}. Give its table as CSV, Excel or Parquet.")
     file = TextFile(path, name, options, encoding_hint)
+    if not options.separator and re.match(r'\s*\{\s*"[^"]*"\s*:', file.head):
+        return JsonLinesTable(file, options)
     if is_arff(file.head):
         return ArffTable(file, options)
     if not options.separator and is_libsvm(file.head):

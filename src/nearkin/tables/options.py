@@ -11,6 +11,8 @@ class OptionNames(NamedTuple):
     encoding: str = "--encoding"
     sheet: str = "--sheet"
     header: str = "--header"
+    header_rows: str = "--header-rows"
+    missing: str = "--missing"
     decimal: str = "--decimal comma or --decimal point"
     day_order: str = "--day-first or --month-first"
 
@@ -26,6 +28,8 @@ class ReadOptions:
     header: bool | None = None
     decimal: str | None = None
     day_first: bool | None = None
+    header_rows: int | None = None
+    missing: tuple[str, ...] = ()
     names: OptionNames = field(default_factory=OptionNames)
 
 

@@ -5,9 +5,10 @@ from collections.abc import Collection
 
 import polars as pl
 
-from nearkin.tables.cells import detect
+from nearkin.messages import Note
 from nearkin.tables.opening import open_table
 from nearkin.tables.options import OptionNames, ReadOptions
+from nearkin.tables.shapes import detect, why_not_measured
 from nearkin.tables.values import located, parse_columns
 from nearkin.tables.zones import NO_ZONE
 from nearkin.warn import warn
@@ -18,6 +19,8 @@ _ARGUMENTS = OptionNames(
     "encoding=",
     "sheet=",
     "header=True",
+    "header_rows=",
+    "missing=",
     'decimal="," or decimal="."',
     "day_first=True or day_first=False",
 )
@@ -31,15 +34,18 @@ def read_table(
     separator: str | None = None,
     skip: int | None = None,
     header: bool | None = None,
+    header_rows: int | None = None,
+    missing: Collection[str | float] = (),
     decimal: str | None = None,
     day_first: bool | None = None,
     text: Collection[str] = (),
 ) -> pl.DataFrame:
     """Read a file as ``nearkin fit`` does, into a Polars frame with numbers and dates as values.
 
-    The file may be delimited text, a workbook, Parquet, ARFF or LIBSVM, packed or not. What is left
-    as None is found from the file, and what the command line would note is a warning. A fault in
-    the file, or a cell with two readings, raises a `ValueError` that names the line.
+    The file may be delimited text, a workbook, Parquet, JSON Lines, ARFF, LIBSVM, SPSS or Stata,
+    packed or not. What is left as None is found from the file, and what the command line would note
+    is a warning. A fault in the file, or a cell with two readings, raises a `ValueError` that names
+    the line. A frame has no place for units, so a warning names the unit of each column.
 
     Parameters
     ----------
@@ -54,6 +60,10 @@ def read_table(
         The number of lines above the table.
     header : bool, optional
         Whether the first row holds names.
+    header_rows : int, optional
+        The number of rows that the names are spread over. Each column's parts are joined.
+    missing : list of str or numbers
+        Words or codes that stand for no value, in any column.
     decimal : {".", ","}, optional
         The decimal mark.
     day_first : bool, optional
@@ -76,19 +86,31 @@ def read_table(
         raise ValueError(f"separator must be one character, 'tab' or 'space', not {separator!r}.")
     if decimal not in _DECIMALS:
         raise ValueError(f"decimal must be '.' or ',', not {decimal!r}.")
-    if skip is not None and (not isinstance(skip, int) or skip < 0):
-        raise ValueError(f"skip must be a number of lines, not {skip!r}.")
+    for name, n in (("skip", skip), ("header_rows", header_rows)):
+        if n is not None and (not isinstance(n, int) or n < 0):
+            raise ValueError(f"{name} must be a number of lines, not {n!r}.")
     if not isinstance(sheet, str | None):
         raise ValueError(f"sheet must be a sheet's name, not {sheet!r}.")
     mark = _DECIMALS[decimal]
-    options = ReadOptions(encoding, separator, sheet, skip, header, mark, day_first, _ARGUMENTS)
+    words = tuple(map(str, [missing] if isinstance(missing, str | int | float) else missing))
+    options = ReadOptions(
+        encoding, separator, sheet, skip, header, mark, day_first, header_rows, words, _ARGUMENTS
+    )
     text = [text] if isinstance(text, str) else text
     with open_table(os.path.expanduser(path), options, text) as table:  # noqa: PTH111
         rows, as_typed = table.read(), {table.column(name) for name in text}
     texts = (c for c in rows.cells if c.dtype == pl.String and c.name not in as_typed)
-    with located(table, rows, "Correct the cell, or name the column in text=."):
+    with located(
+        table, rows, "Correct the cell, list it in missing=, or name the column in text=."
+    ):
         formats = {column.name: detect(column) for column in texts}
     rows, spelling = parse_columns(table, rows, formats)
+    for name, format in formats.items():
+        if format.unit and any(format.unit) and not format.unit.is_currency:
+            table.notes.append(f"Read {name!r} as numbers in {format.unit_name!r}.")
+        why = why_not_measured(rows.cells[name]) if format.kind == "text" else None
+        if why is not None and why.kind is Note.STRAY_CELLS:
+            table.notes.append(str(Note.STRAYS_IN_TEXT(**why.fields)))
     for note in table.notes:
         warn(note)
     zoned = (rows.cells[name] for name, zone in spelling.zones.items() if zone != NO_ZONE)

@@ -30,14 +30,19 @@ class RecordTable(Table):
 
     def _find_table(self, expected: Collection[str], skip: int, row_names: bool = False) -> None:
         """Find the header below line ``skip``, name the columns, and note what is passed over."""
-        layout = find_layout(self._head(skip), expected, self.options.header, row_names)
+        layout = find_layout(self._head(skip), expected, self.options, row_names)
         self._layout, self.has_header = layout, layout.has_header
         self.rename(layout.names)
         unasked = [] if self.options.skip_lines is not None else range(1, skip + 1)
         if above := [*unasked, *layout.title_lines]:
             self.notes.append(f"Skipped {numbered(self.line_word, above)}, above the table.")
-        if layout.units_line:
-            self.notes.append(f"Skipped {self.line_word} {layout.units_line}, which holds units.")
+        if len(layout.header) > 1:
+            self._know_by_parts(row for _, row in layout.header)
+            joined = numbered(self.line_word, (line for line, _ in layout.header))
+            self.notes.append(f"Joined {joined} into the columns' names.")
+        if layout.unused_lines:
+            unused = numbered(self.line_word, layout.unused_lines)
+            self.notes.append(f"Skipped the units or descriptions in {unused}, below the names.")
 
     def _head(self, skip: int) -> list[Record]:
         head: list[Record] = []

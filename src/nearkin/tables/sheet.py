@@ -30,6 +30,7 @@ class SheetTable(RecordTable):
             self.notes.append(
                 f"Read the sheet {self._title!r}. For another one, set {options.names.sheet}."
             )
+        self._leave_out_totals(survey)
         self._fill_down(survey)
         self._check_formulas(survey)
         self._find_table(expected, options.skip_lines or 0)
@@ -55,6 +56,13 @@ class SheetTable(RecordTable):
                     line=pl.int_range(1, pl.len() + 1) + number * height,
                     fields=pl.concat_list(pl.all().fill_null("")),
                 )
+
+    def _leave_out_totals(self, survey: Survey) -> None:
+        """Empty the rows that a table declares as its totals, and so leave them out."""
+        if survey.totals_rows:
+            is_data = ~pl.int_range(pl.len()).is_in(survey.totals_rows)
+            self._cells = self._cells.select(pl.when(is_data).then(pl.all()).name.keep())
+            self.notes += [f"Left out row {i + 1}, which holds totals." for i in survey.totals_rows]
 
     def _merged(self, survey: Survey) -> Iterator[tuple[slice, range]]:
         """The rows and the columns of `_cells` that each merged cell covers."""
@@ -86,7 +94,7 @@ class SheetTable(RecordTable):
         last = [cell for cell in chain(*self._cells.tail(1).rows()) if cell]
         totals = self._cells.height - 1 if last and is_totals_word(last[0]) else None
         for row, column in survey.unsolved:
-            if row >= (self.options.skip_lines or 0) and row != totals:
+            if row >= (self.options.skip_lines or 0) and row not in (totals, *survey.totals_rows):
                 raise TableError(
                     f"{self.name}: cell {xl_rowcol_to_cell(row, column)} holds a formula with no "
                     "stored result. Open the file in a spreadsheet, recalculate it and save it."

@@ -1,4 +1,4 @@
-"""What fastexcel does not tell of a sheet: merged and hidden cells, and formulas without results.
+"""What fastexcel does not tell of a sheet: merged and hidden cells, totals, unsolved formulas.
 
 The survey also finds how far the cells reach. fastexcel asks for memory for the whole rectangle,
 and ends the process if there is none, so that must be known first. Regular expressions over the
@@ -7,6 +7,7 @@ XML take a fraction of the time of reading the sheet; an XML parser would take s
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import IO
@@ -23,7 +24,9 @@ Cell = tuple[int, int]
 #: The bytes that are scanned at a time, which bounds the memory.
 _BLOCK = 1 << 23
 _FILLED = r' r="[A-Z]{1,3}[0-9]+"(?:[^>]*[^/>])?>\s*<[^/]'
-_FORMULA = r' r="[A-Z]+[0-9]+"[^>]*>\s*<(?:\w+:)?f(?:[^>]*/>|[^>]*>[^<]*<[^>]*>)\s*<[^>]*>[^<]?.'
+_FORMULA = r' r="[A-Z]+[0-9]+"[^>]*>\s*<(?:\w+:)?f(?:[^>]*/>|[^>]*>[^<]*<[^>]*>)\s*<[^>]*>[^<]*'
+#: The errors that Excel has had only since 2018.
+NEW_ERROR = r"v>#(SPILL|CALC|FIELD|BLOCKED|CONNECT|BUSY|UNKNOWN|PYTHON|TIMEOUT|EXTERNAL)!<"
 _ODS_TAG = r"<table:(?:table|table-row|table-column|(?:covered-)?table-cell)(?:[ /][^>]*|>)"
 
 
@@ -34,6 +37,11 @@ class Survey:
     rightmost: Cell = (0, 0)
     merged: list[tuple[Cell, Cell]] = field(default_factory=list)
     unsolved: list[Cell] = field(default_factory=list)  # formulas with no result
+    totals_rows: list[int] = field(default_factory=list)  # as the sheet's tables declare them
+    has_long_times: bool = (
+        False  # of a day or more, which fastexcel takes for empty in OpenDocument
+    )
+    has_new_errors: bool = False
     hidden_rows: list[range] = field(default_factory=list)
     hidden_columns: list[range] = field(default_factory=list)
 
@@ -49,27 +57,23 @@ def survey_xlsx(archive: ZipFile, position: int) -> Survey:
     key = {name.rpartition("}")[2]: value for name, value in sheet.items()}["id"]
     target = {link.get("Id"): link.attrib["Target"] for link in links}[key]
 
-    survey, any_solved = Survey(), False
-    first_formula: list[str] = []
-    with archive.open(_member(archive, target)) as file:
+    member, results = _member(archive, target), []
+    survey = Survey(totals_rows=list(_totals_rows(archive, member)))
+    with archive.open(member) as file:
         for text in _blocks(file):
             xml = pl.Series([text])
             _count_cells(survey, _references(_find(xml, _FILLED)))
             formulas = _find(xml, _FORMULA) if xml.str.contains("[<:]f[ >]")[0] else xml.clear()
-            # Only a formula that gives text can have an empty result.
-            empty = formulas.str.contains(r"(c>|v ?/>)[^>]*$|v><.?$")
-            unsolved = formulas.filter(empty & ~formulas.str.contains(r'^[^>]* t="str"'))
-            survey.unsolved += map(xl_cell_to_rowcol, _references(unsolved.head(100)))
-            first_formula = first_formula or _references(formulas.head(1)).to_list()
-            any_solved |= not formulas.str.ends_with(">0<").all()
+            results.append(_results(formulas))
             for span in _find(xml, r'mergeCell ref="\w+:\w+'):
                 first, last = map(xl_cell_to_rowcol, span.partition('"')[2].split(":"))
                 survey.merged.append((first, last))
+            survey.has_new_errors |= xml.str.contains(NEW_ERROR)[0]
             if " hidden=" in text:
                 _find_hidden(survey, xml)
-    # XlsxWriter stores 0 for every result, and asks Excel to calculate them.
-    if not any_solved and book.find("{*}calcPr[@fullCalcOnLoad='1']") is not None:
-        survey.unsolved += map(xl_cell_to_rowcol, first_formula)
+    settings = next((each.attrib for each in book.iterfind("{*}calcPr")), {})
+    is_stale = settings.get("fullCalcOnLoad") in ("1", "true") or settings.get("calcOnSave") == "0"
+    survey.unsolved = _unsolved(pl.concat(results), is_stale)
     return survey
 
 
@@ -84,6 +88,40 @@ def survey_ods(archive: ZipFile) -> dict[str, Survey]:
         unescape(title, {"&quot;": '"', "&apos;": "'"}) for title in tags["title"].drop_nulls()
     )
     return dict(zip(titles, map(_survey_of_tags, sheets.partition_by("sheet")), strict=True))
+
+
+def _totals_rows(archive: ZipFile, member: str) -> Iterator[int]:
+    with suppress(KeyError):  # a sheet with no table need have no links
+        links = archive.read(_member(archive, f"{PurePosixPath(member).name}.rels"))
+        for link in ElementTree.fromstring(links):
+            if link.attrib["Type"].endswith("/table"):
+                table = ElementTree.fromstring(
+                    archive.read(_member(archive, link.attrib["Target"]))
+                )
+                if table.get("totalsRowCount", "0") != "0":
+                    yield xl_cell_to_rowcol(table.attrib["ref"].rpartition(":")[2])[0]
+
+
+def _results(formulas: pl.Series) -> pl.DataFrame:
+    """Each formula's cell and what is stored for it. Those that store an error are left out."""
+    formula = pl.col("formula")
+    result = formula.str.extract(r"[<:]v(?: [^>]*)?>([^<]*)$")
+    is_text = formula.str.contains(r'^[^>]* t="str"')
+    frame = pl.DataFrame({"formula": formulas, "cell": _references(formulas)})
+    return frame.filter(~formula.str.contains(r'^[^>]* t="e"')).select(
+        "cell",
+        # Only a formula that gives text can have an empty result.
+        is_absent=~formula.str.contains(r"[<:]v[ />]") | (~is_text & (result.fill_null("") == "")),
+        is_zero=result.fill_null("").str.contains(r"^[0.]*$"),
+    )
+
+
+def _unsolved(results: pl.DataFrame, is_stale: bool) -> list[Cell]:
+    """Scripts store nothing for a formula, or store 0 and mark the workbook as ``is_stale``."""
+    is_zero, column = pl.col("is_zero"), pl.col("cell").str.strip_chars_end("0123456789")
+    are_zeros = is_zero.all() | (is_zero.all() & (pl.len() > 1)).over(column)
+    unsolved = results.filter(pl.col("is_absent") | (are_zeros & is_stale))
+    return list(map(xl_cell_to_rowcol, unsolved["cell"].head(100)))
 
 
 def _member(archive: ZipFile, target: str) -> str:
@@ -149,6 +187,7 @@ def _ods_tags(xml: pl.Series) -> pl.DataFrame:
         width=number("columns-spanned"),
         is_filled=tag.str.contains("office:value-type", literal=True),
         is_formula=tag.str.contains("table:formula=", literal=True) & tag.str.ends_with("/"),
+        hours=tag.str.extract(r'time-value="-?PT([0-9]{1,9})H').cast(pl.Int64),
         is_hidden=tag.str.contains('table:visibility="(collapse|filter)'),
     )
 
@@ -162,7 +201,7 @@ def _survey_of_tags(tags: pl.DataFrame) -> Survey:
     cells = tags.with_columns(right=passed("is_cell").over("bottom")).filter("is_cell")
     cells = cells.with_columns(row=pl.col("bottom") - 1, column=pl.col("right") - 1)
     filled = cells.filter("is_filled").select("row", "column")
-    survey = Survey(n_cells=filled.height)
+    survey = Survey(n_cells=filled.height, has_long_times=bool((cells["hours"] >= 24).any()))
     if filled.height:
         survey.reach(filled.row(-1), filled.row(filled["column"].arg_max() or 0))
     spans = cells.filter(pl.col("height") * pl.col("width") > 1)

@@ -1,17 +1,18 @@
 """A file as named columns and numbered rows, whole or in batches."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from difflib import get_close_matches
 
 import polars as pl
 
-from nearkin.tables.cells import loose_key
+from nearkin.tables.cells import loose_key, without_missing
+from nearkin.tables.headings import is_named_as_id
 from nearkin.tables.layout import is_totals_word
 from nearkin.tables.limits import check_width
 from nearkin.tables.options import ReadOptions, TableError
 from nearkin.tables.rows import Rows
-from nearkin.text import quoted
+from nearkin.text import count, listing, quoted
 
 
 class Table:
@@ -23,6 +24,8 @@ class Table:
     separator: str | None = None  # of delimited text only
     encoding: str | None = None
     day_zero: str | None = None  # the date that a time alone stands for, in a workbook
+    weight_column: str | None = None  # if the file gives its rows weights
+    left_out: Sequence[str] = ()  # the columns whose cells cannot be read
     has_header = True
     may_end_in_leftovers = False  # empty rows that a spreadsheet leaves below a table
     line_word = "row"
@@ -30,6 +33,7 @@ class Table:
     def __init__(self, name: str, options: ReadOptions) -> None:
         self.name, self.options = name, options
         self.notes: list[str] = []
+        self._by_part: dict[object, set[int]] = {}
 
     def batches(self) -> Iterator[Rows]:
         """Yield all rows in order, a bounded number at a time. Empty cells are null."""
@@ -51,7 +55,23 @@ class Table:
         if not any(parts):
             raise self.no_rows()
         rows = Rows.join(parts)
-        return rows.filter(rows.lines != rows.lines[-1]) if self.ends_in_totals(rows) else rows
+        if self.ends_in_totals(rows):
+            rows = rows.filter(rows.lines != rows.lines[-1])
+        typed, rows = rows.cells, self.without_missing(rows)
+        if self.options.missing:
+            gains = {c.name: c.null_count() - typed[c.name].null_count() for c in rows.cells}
+            where = listing(f"{count(n, 'cell')} of {name!r}" for name, n in gains.items() if n)
+            self.notes.append(
+                f"Read {quoted(self.options.missing)} as missing in {where or 'no cell'}."
+            )
+        return rows
+
+    def without_missing(self, rows: Rows) -> Rows:
+        """With null for the cells that the user declared missing. An id may be any number."""
+        if not (words := self.options.missing):
+            return rows
+        columns = (column for column in rows.cells if not is_named_as_id(column.name))
+        return rows.with_cells(without_missing(column, words) for column in columns)
 
     def ends_in_totals(self, rows: Rows) -> bool:
         """Tell whether the last of these rows adds up the others, and note it if so."""
@@ -65,10 +85,14 @@ class Table:
         return True
 
     def find(self, wanted: str) -> str | None:
-        """Return the column of that name, whatever its letter case and spacing."""
+        """Return the column of that name, whatever its letter case and spacing.
+
+        Under a header of several rows, one row's part is enough if no other column has it.
+        """
         if wanted in self._names:
             return wanted
-        found = self._by_key.get(_name_key(wanted), [])
+        key = _name_key(wanted)
+        found = self._by_key.get(key) or [self.columns[i] for i in self._by_part.get(key, ())]
         return found[0] if len(found) == 1 else None
 
     def column(self, wanted: str) -> str:
@@ -77,6 +101,11 @@ class Table:
             return found
         if re.fullmatch(r"-?[1-9]\d{0,5}", wanted) and abs(int(wanted)) <= len(self.columns):
             return self.columns[int(wanted) - (int(wanted) > 0)]
+        if wanted in self.left_out:
+            raise TableError(
+                f"{self.name}: {wanted!r} holds lists, records or bytes, which are not cells. For "
+                "several labels in a row, KNeighborsClassifier takes a column of 0 and 1 for each."
+            )
         if not self.has_header:
             raise TableError(
                 f"{self.name} seems to have no header, so give {wanted!r} as a column number from "
@@ -99,9 +128,16 @@ class Table:
         for i, name in enumerate(self.columns, 1):
             if (first := self._names.setdefault(name, i)) != i:
                 raise TableError(
-                    f"{self.name}: columns {first} and {i} are both called {name!r}. Rename one."
+                    f"{self.name}: columns {first} and {i} are both called {name!r}. Rename one, "
+                    f"or if the names take several rows, set {self.options.names.header_rows}."
                 )
             self._by_key.setdefault(_name_key(name), []).append(name)
+
+    def _know_by_parts(self, header: Iterable[Sequence[str]]) -> None:
+        """Let `find` know the columns by their cells in these rows."""
+        for row in header:
+            for position, part in enumerate(row[: len(self.columns)]):
+                self._by_part.setdefault(_name_key(part), set()).add(position)
 
     def place(self, line: int) -> str:
         return f"{self.name}, {self.line_word} {line}"

@@ -9,10 +9,11 @@ from typing import Self, TypeVar
 import polars as pl
 
 from nearkin.tables import cells
-from nearkin.tables.cells import AmbiguousCellError, AmbiguousDateError, CellError, Format, Kind
+from nearkin.tables.cells import AmbiguousCellError, AmbiguousDateError, CellError, Format
 from nearkin.tables.dates import century_around
 from nearkin.tables.options import TableError
 from nearkin.tables.rows import Rows
+from nearkin.tables.shapes import on_placeholders, with_spelling
 from nearkin.tables.table import Table
 from nearkin.tables.zones import NO_ZONE, in_zone, zone_of
 
@@ -27,7 +28,8 @@ _BELOW_A_THOUSAND = r"^[^\d.]*[1-9]\d{0,2}[^\d.]*$"
 class Spelling:
     """How a file writes numbers and dates; None where nothing in it shows.
 
-    ``zones`` and ``first_years`` have an item for each column of dates.
+    ``zones`` and ``first_years`` have an item for each column of dates. ``missing`` is what the
+    user declared to stand for no value.
     """
 
     separator: str | None = None
@@ -36,6 +38,7 @@ class Spelling:
     encoding: str | None = None
     zones: dict[str, str] = field(default_factory=dict)
     first_years: dict[str, int] = field(default_factory=dict)
+    missing: tuple[str, ...] = ()
 
     @classmethod
     def shared_by(cls, formats: Collection[Format]) -> Self:
@@ -46,7 +49,9 @@ class Spelling:
     def complete(self, format: Format) -> Format:
         """Fill in what a column's own cells leave open."""
         if format.kind == "number":
-            return replace(format, decimal=_first(format.decimal, self.decimal))
+            # As in a workbook's text, 84,844元 has a thousands separator unless a cell says not.
+            usual = "." if format.unit and not format.unit.has_currency else None
+            return replace(format, decimal=_first(format.decimal, self.decimal, usual))
         if format.kind == "date":
             return replace(format, day_first=_first(format.day_first, self.day_first))
         return format
@@ -58,7 +63,9 @@ def parse_columns(table: Table, rows: Rows, formats: Mapping[str, Format]) -> tu
     zones = {name: zone_of(rows.cells[name]) for name in dates}
     whole = _with_small_whole_numbers(table, rows, formats)
     parser = _Parser(table, formats, whole, Spelling(zones=zones))
-    rows = rows.with_cells(parser.parse(rows))
+    typed, rows = rows.cells, rows.with_cells(parser.parse(rows))
+    for name, format in formats.items():
+        table.notes += map(str, on_placeholders(typed[name], rows.cells[name], format))
     first_years = {}
     for name in dates:
         years = rows.cells[name].dt.year().drop_nulls()
@@ -71,7 +78,7 @@ def parse_columns(table: Table, rows: Rows, formats: Mapping[str, Format]) -> tu
 
 
 class TypedBatches:
-    """A table's rows in batches, with the columns in ``kinds`` read as a model was fitted on them.
+    """A table's rows in batches, with columns read in the ``formats`` that a model was fitted on.
 
     Making one reads the file through once. That counts the rows, finds malformed ones, and settles
     the spelling for all batches alike. Where the file shows none, that of ``training`` applies.
@@ -80,16 +87,16 @@ class TypedBatches:
     a spreadsheet leaves behind, and go.
     """
 
-    def __init__(self, table: Table, kinds: Mapping[str, Kind], training: Spelling) -> None:
+    def __init__(self, table: Table, formats: Mapping[str, Format], training: Spelling) -> None:
         self._table = table
-        shown = {name: Format(kind) for name, kind in kinds.items()}
+        shown = {name: format.for_any_file() for name, format in formats.items()}
         whole: set[str] = set()
-        unzoned = [name for name in kinds if training.zones.get(name) == NO_ZONE]
+        unzoned = [name for name in formats if training.zones.get(name) == NO_ZONE]
         self._count, last = 0, None
         for rows in table.batches():
             for name, format in shown.items():
                 if format.is_open:
-                    shown[name] = cells.format_of(rows.cells[name], format.kind)
+                    shown[name] = with_spelling(rows.cells[name], format)
             whole |= _with_small_whole_numbers(table, rows, shown)
             for name in [name for name in unzoned if zone_of(rows.cells[name]) != NO_ZONE]:
                 unzoned.remove(name)
@@ -126,7 +133,7 @@ class TypedBatches:
 
     def values(self, rows: Rows) -> pl.DataFrame:
         """Return the cells of some of these rows, with numbers and dates as values."""
-        return pl.DataFrame(self._parser.parse(rows))
+        return pl.DataFrame(self._parser.parse(self._table.without_missing(rows)))
 
 
 @contextmanager
@@ -163,7 +170,9 @@ class _Parser:
         else:
             decimal = _first(options.decimal, shared.decimal, known)
         day_first = _first(options.day_first, shared.day_first, training.day_first)
-        self.spelling = Spelling(table.separator, decimal, day_first, table.encoding)
+        self.spelling = Spelling(
+            table.separator, decimal, day_first, table.encoding, missing=options.missing
+        )
         self._table, self._zones = table, training.zones
         self._formats: dict[str, Format] = {}
         self._in_doubt = set()  # where 1.234 may be a thousand and more
@@ -171,17 +180,18 @@ class _Parser:
             if options.day_first is not None:
                 format = replace(format, day_first=None)
             if format.kind == "number" and (format.is_open or options.decimal):
-                format = Format("number", "." if table.stores_numbers(name) else decimal)
-            format = self.spelling.complete(format)
-            if format == Format("number"):
+                format = replace(format, decimal="." if table.stores_numbers(name) else decimal)
+            format = self.spelling.complete(format) if format.kind == "date" else format
+            if _is_open_number(format):
                 expects_points = table.separator in _SEPARATORS_WITH_POINTS
                 if name in whole or not expects_points:
                     self._in_doubt.add(name)
-                format = Format("number", "." if expects_points else None)
+                format = replace(format, decimal="." if expects_points else None)
             self._formats[name] = format
 
     def parse(self, rows: Rows) -> list[pl.Series]:
-        with located(self._table, rows):
+        remedy = f"If it stands for no value, declare it with {self._table.options.names.missing}."
+        with located(self._table, rows, remedy):
             return [self._parse(column) for column in rows.cells]
 
     def _parse(self, column: pl.Series) -> pl.Series:
@@ -190,7 +200,7 @@ class _Parser:
             cells.refuse_ambiguous(column, column.str.contains(_COULD_BE_THOUSANDS), "number")
         if format.kind != "date":
             return cells.to_values(column, format)
-        if self._table.day_zero:
+        if self._table.day_zero and column.dtype == pl.String:
             column = column.str.replace(r"^(\d\d:\d\d:)", f"{self._table.day_zero} ${{1}}")
         moments = cells.to_values(column, format)
         zone = self._zones.get(column.name)
@@ -203,9 +213,13 @@ def _with_small_whole_numbers(table: Table, rows: Rows, formats: Mapping[str, Fo
         return set()
     if table.separator and Spelling.shared_by(formats.values()).decimal:
         return set()
-    numbers = (rows.cells[name] for name, format in formats.items() if format == Format("number"))
+    numbers = (rows.cells[name] for name, format in formats.items() if _is_open_number(format))
     texts = (column for column in numbers if column.dtype == pl.String)
     return {column.name for column in texts if column.str.contains(_BELOW_A_THOUSAND).any()}
+
+
+def _is_open_number(format: Format) -> bool:
+    return format.kind == "number" and format.is_open
 
 
 def _first(*choices: T | None) -> T | None:

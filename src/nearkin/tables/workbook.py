@@ -1,9 +1,10 @@
 """The cells of an Excel or OpenDocument workbook, as text."""
 
 import io
+import re
 import zipfile
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 from itertools import chain
 from typing import NamedTuple
@@ -11,15 +12,15 @@ from xml.etree.ElementTree import ParseError
 
 import fastexcel
 import polars as pl
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 from xlsxwriter.utility import xl_rowcol_to_cell
 
 from nearkin.tables.archives import DAMAGE
 from nearkin.tables.cells import as_text, loose_key
 from nearkin.tables.layout import TITLE_LINES
-from nearkin.tables.limits import check_unpacked
+from nearkin.tables.limits import MAX_COLUMNS, check_unpacked
 from nearkin.tables.options import TableError
-from nearkin.tables.survey import Survey, survey_ods, survey_xlsx
+from nearkin.tables.survey import NEW_ERROR, Survey, survey_ods, survey_xlsx
 from nearkin.text import listing, quoted
 
 OLE = b"\xd0\xcf\x11\xe0"
@@ -59,7 +60,7 @@ class Workbook:
             sheet = (
                 self._likeliest(expected) if wanted is None else self._open(self._find(wanted))[0]
             )
-            return sheet._replace(cells=self._restored(sheet.title, sheet.cells))
+            return sheet._replace(cells=self._restored(sheet))
 
     def are_numbers(self, title: str) -> pl.DataFrame:
         """Tell numbers from text that looks like them, which fastexcel makes no boolean of."""
@@ -91,17 +92,46 @@ class Workbook:
             is_named = not keys.isdisjoint(map(loose_key, top))
             height, width = sheet.cells.shape
             rank = (is_visible, height > 1, is_named or not keys, is_named or width > 1)
-            if all(rank):
+            if all(rank) and not self._is_codebook(sheet):
                 return sheet
             ranked = [max([*ranked, (rank, sheet)], key=lambda pair: pair[0])]
         return ranked[0][1]
 
-    def _restored(self, title: str, texts: pl.DataFrame) -> pl.DataFrame:
+    def _is_codebook(self, sheet: Sheet) -> bool:
+        """Whether a sheet of words lists, down a column, the names of a longer sheet's columns."""
+        height, cells = sheet.cells.height, sheet.cells
+        later = self.titles[self.titles.index(sheet.title) + 1 :]
+        if not later or height > MAX_COLUMNS:
+            return False
+        filled = [column.drop_nulls() for column in cells]
+        if 2 * sum(c.cast(pl.Float64, strict=False).count() for c in filled) > sum(
+            map(len, filled)
+        ):
+            return False
+        lists = [set(map(loose_key, c)) for c in filled if c.n_unique() > 0.9 * len(c)]
+        for title in later if lists else ():
+            with suppress(TableError):  # a sheet that cannot be read is not the data
+                other = self._open(title)[0].cells
+                rows = (
+                    set(map(loose_key, filter(None, row))) for row in other.head(TITLE_LINES).rows()
+                )
+                if other.height > height and any(
+                    len(row & names) > max(other.width / 2, 1) for row in rows for names in lists
+                ):
+                    return True
+        return False
+
+    def _restored(self, sheet: Sheet) -> pl.DataFrame:
         """Undo what fastexcel's text does: it rounds numbers, and makes dates of times."""
+        title, texts = sheet.title, sheet.cells
         numbers = self._load(title, "float").to_polars()
         cells = pl.DataFrame(list(map(_with_all_digits, texts, numbers)))
         if self._surveys:  # OpenDocument's times have no text
             spans = self._load(title, "duration").to_polars()
+            if sheet.survey.has_long_times:
+                rows = self._calamine(title).to_python(skip_empty_area=False)
+                columns = list(zip(*rows, strict=True))[sheet.left :]
+                spans = pl.DataFrame(list(map(_with_long_times, spans, columns)))
             times = [
                 s for s, text in zip(spans, texts, strict=True) if s.filter(text.is_null()).count()
             ]
@@ -143,16 +173,20 @@ class Workbook:
             else self._surveys.get(title)
         )
         if survey is None:  # a binary format
-            book = CalamineWorkbook.from_filelike(io.BytesIO(self._content))
-            merged = book.get_sheet_by_name(title, load_merged_cells=True).merged_cell_ranges
-            survey = Survey(merged=merged or [])
+            survey = Survey(merged=self._calamine(title).merged_cell_ranges or [])
         self._check_reach(title, survey)
+        if self._xlsx and survey.has_new_errors:
+            self._book = fastexcel.read_excel(_with_old_errors(self._xlsx))
         sheet = self._load(title, "string")
         left = sheet.selected_columns[0].absolute_index if sheet.width else 0
         return Sheet(title, sheet.to_polars(), left, survey), sheet.visible == "visible"
 
     def _load(self, title: str, dtype: fastexcel.DType) -> fastexcel.ExcelSheet:
         return self._book.load_sheet(title, header_row=None, skip_rows=0, dtypes=dtype)
+
+    def _calamine(self, title: str) -> CalamineSheet:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(self._content))
+        return book.get_sheet_by_name(title, load_merged_cells=not self._surveys)
 
     def _check_reach(self, title: str, survey: Survey) -> None:
         area = (survey.lowest[0] + 1) * (survey.rightmost[1] + 1)
@@ -177,6 +211,26 @@ class Workbook:
                     f"{self._name} is protected by a password. Save it without one."
                 ) from None
             raise TableError(f"{self._name} cannot be read as a workbook ({cause}).") from None
+
+
+def _with_old_errors(archive: zipfile.ZipFile) -> bytes:
+    """The workbook with ``#N/A`` for each error such as ``#SPILL!``, at which fastexcel stops."""
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as copy:
+        for name in archive.namelist():
+            copy.writestr(name, re.sub(NEW_ERROR.encode(), b"v>#N/A<", archive.read(name)))
+    return content.getvalue()
+
+
+def _with_long_times(spans: pl.Series, cells: Sequence[object]) -> pl.Series:
+    """Fill in the durations that python-calamine leaves spelt, as ``PT30H00M00S``."""
+    spelt = pl.Series(list(map(str, cells))).str.extract_groups(r"^PT(\d{1,9})H(\d+)M([\d.]+)S$")
+    hours, minutes, seconds = spelt.struct.unnest().cast(pl.Float64, strict=False)
+    return spans.fill_null(
+        (1000 * (3600 * hours + 60 * minutes + seconds))
+        .round()
+        .cast(pl.Int64)
+        .cast(pl.Duration("ms"))
+    )
 
 
 def _with_all_digits(text: pl.Series, number: pl.Series) -> pl.Series:

@@ -15,7 +15,7 @@ from nearkin.tables.dates import DATETIME
 
 NO_ZONE, SEVERAL = "none", "several"
 
-_OFFSET = r":\d\d(?:\.\d+)?\s*([Zz]|UTC|[+-]\d\d(?::?\d\d)?)\s*$"
+_OFFSET = r":\d\d(?:\.\d+)?\s*([Zz]|UTC|GMT|[+-]\d\d(?::?\d\d)?)(?: \d{4})?\s*$"
 
 
 def zone_of(column: pl.Series) -> str:

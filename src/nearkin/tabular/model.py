@@ -76,6 +76,7 @@ class TableModel:
         return {
             "task": "classification" if self.targets.classes else "regression",
             "target": self.target_name,
+            "unit": self.columns.target.unit_name,
             "n_rows": self.table.height,
             "columns": [column.to_dict() for column in self.columns.all],
             "id_column": self.columns.id_name,

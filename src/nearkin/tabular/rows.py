@@ -35,6 +35,8 @@ def predictor_for(model: TableModel, costs: Costs | None, n_jobs: int | None) ->
         model.domain,
         n_jobs,
         target=model.target_name,
+        target_format=model.columns.target,
+        units=model.columns.units,
         scaling=tuned.geometry.scaling,
         match=model.columns.match,
         smoothing=smoothing,

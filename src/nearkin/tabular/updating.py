@@ -14,7 +14,7 @@ from nearkin.columns import Columns, as_known, as_series, check_polars_runs, rea
 from nearkin.core import Costs, Targets
 from nearkin.core.inputs import check_row_numbers
 from nearkin.messages import Note
-from nearkin.tables import Spelling, as_text
+from nearkin.tables import as_text
 from nearkin.tabular.model import TableModel
 from nearkin.text import count, inflect, quoted
 
@@ -36,7 +36,7 @@ def read_new_rows(model: TableModel, X: Any, y: Any, sample_weight: Any) -> NewR
         raise ValueError("There are no rows to add.")
     if columns.id_name not in (None, *table.columns) and not columns.id_is_index:
         raise ValueError(f"The new rows lack the id column {columns.id_name!r}.")
-    y, _ = read_y(y, table.height, bool(classes), Spelling())
+    y, _ = read_y(y, table.height, bool(classes), columns.target)
     y = as_known(y, classes[0]) if classes else y
     return NewRows(table, Targets.read(y, table.height, bool(classes), sample_weight))
 

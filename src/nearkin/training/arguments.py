@@ -6,8 +6,17 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from nearkin.columns import Columns, TypedTable, as_series, read_y
+from nearkin.columns import (
+    Columns,
+    TypedTable,
+    as_series,
+    on_missing_codes,
+    read_y,
+    target_format,
+    why_not_classes,
+)
 from nearkin.core import Targets
+from nearkin.core.labels import holds_text
 from nearkin.core.targets import check_any_weight
 from nearkin.messages import Message
 from nearkin.tables import CellError, as_text
@@ -23,7 +32,7 @@ class Training:
     targets: Targets
     groups: np.ndarray | None  # numbers from 0, if the user gave groups
     target_name: str | None
-    notes: list[Message]  # on cells that were corrected
+    notes: list[Message]  # on how the cells were read
 
     def take(self, rows: np.ndarray) -> Self:
         """The rows at these rising positions, with only their classes. One group counts as none."""
@@ -43,7 +52,14 @@ def read_training(
 ) -> Training:
     """Check the targets, the groups and the weights that go with a table."""
     n_rows, name = table.values.height, getattr(y, "name", None)
-    y, corrections = read_y(y, n_rows, classifying, table.spelling)
+    columns, typed = table.columns, y
+    format = columns.target if classifying else target_format(y, table.spelling)
+    columns = replace(columns, target=format.for_any_file()) if format.unit else columns
+    y, notes = read_y(y, n_rows, classifying, format)
+    if not classifying:
+        notes += on_missing_codes(pl.Series(str(name or "y"), y))
+    elif holds_text(y) and (why := why_not_classes(as_series(typed, "y").alias(str(name or "y")))):
+        notes.append(why)
     targets = Targets.read(y, n_rows, classifying, sample_weight).weighted(class_weight)
     if targets.eligible is not None:
         check_any_weight(n_counted := int(targets.eligible.sum()))
@@ -51,12 +67,12 @@ def read_training(
             raise ValueError("Choosing settings takes 2 rows or more with a weight above zero.")
     given = table.groups + ([] if groups is None else [as_series(groups, "groups")])
     return Training(
-        table.columns,
+        columns,
         table.values,
         targets,
         _number_groups(given, n_rows) if given else None,
         name if name and isinstance(name, str) else None,
-        table.notes + corrections,
+        table.notes + notes,
     )
 
 

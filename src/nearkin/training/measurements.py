@@ -17,6 +17,9 @@ _MOST_SAMPLED, _FEWEST_SAMPLED = 1000, 200
 _SEARCH_WORK, _COMPARISON_WORK = 2e9, 1e5
 #: In standard deviations: how far apart two categories are, and where a number is cut off.
 _MISMATCH, _FARTHEST = 2.0, 1e3
+#: A number this many median deviations from the median, such as an age of 888888, is left out of
+#: the standard deviation. It would make all the other numbers look equal.
+_WILD = 100
 #: Random points in this many axes are about equally far apart.
 _AXES_PER_CATEGORY = 8
 #: Enough to know a mean and a standard deviation to a few per cent.
@@ -37,7 +40,11 @@ class Measurements:
         """From these rows and fields of the encoded cells. The rows should be in random order."""
         sample = cells[rows[:_ROWS_FOR_STATISTICS]][:, fields]
         fill = medians(sample)
-        centre, spread = centre_and_spread(np.where(np.isnan(sample), fill, sample), "standard")
+        deviations = np.abs(sample / 2 - fill / 2)
+        usual = medians(deviations)
+        is_wild = (usual > 0) & (deviations / _WILD > usual)
+        sample = np.where(np.isnan(sample) | is_wild, fill, sample)
+        centre, spread = centre_and_spread(sample, "standard")
         values = np.empty((len(rows), len(fields)), order="F")
         for j, field in enumerate(fields):
             values[:, j] = cells[:, field][rows]

@@ -88,7 +88,7 @@ def infer_task(y: Any, X: Any = None, columns: Mapping[str, str] | None = None) 
 
 def task_by_columns(y: pl.Series, get_table: Callable[[], TypedTable]) -> Task | None:
     """The task of a target of many whole numbers, if the table's columns show it clearly."""
-    if is_categorical(y) or (format := detect(y)).kind != "number":
+    if is_categorical(y) or (format := detect(y)).kind != "number" or format.unit:
         return None
     try:
         numbers = parse(y, format)

@@ -1,0 +1,257 @@
+"""What a column of text holds, by the shape that its cells share.
+
+Cells with a digit decide between numbers, dates and text. The few words among numbers or dates are
+*placeholders*, which stand for no value. A column is judged by all of its cells. A sample only
+spares the work where the answer is plainly no.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import polars as pl
+
+from nearkin.messages import Message, Note
+from nearkin.tables.cells import (
+    LARGEST_EXACT_INTEGER,
+    Format,
+    Kind,
+    are_booleans,
+    depend_on_spelling,
+    describe,
+    filled_cells,
+    read_both_ways,
+    refuse,
+    spellings,
+    templates_of,
+)
+from nearkin.tables.dates import are_compact_dates, find_first_year
+from nearkin.tables.headings import is_named_as_id
+from nearkin.tables.units import find_unit
+
+_CLEAR_POINT = re.compile(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,}))")
+_HAS_NUMBER = r"\d|^[-+]?(?i:inf|infinity)$"
+#: One number with text, and yet a code: ``A4``, ``E11.9``, ``Room 101``, ``007B`` and ``3号线``.
+_CODE = r"^[A-Za-z]+[-_]?\d|^\p{L}[^\d\p{Sc}]*\d+$|^[^\d.,]*0\d+\p{L}|[号號]|[班组栋幢区路队]$"
+_CURRENCY = r"^(USD|EUR|GBP|CNY|RMB|HKD|JPY|INR|CHF|CAD|AUD|Rs|Rp|人民币)\.?\s*[1-9]"
+#: Nobody takes these for quantities, so they need no note: ``P001`` and an e-mail address.
+_PLAINLY_A_NAME = r"^[A-Za-z][-_]?[\d.]+$|@"
+_SAMPLE = 200
+#: Up to this many whole numbers may be the levels of a category, as in 2, 3, 4 and "more".
+_MOST_LEVELS = 12
+#: A column may have this many placeholders in any number of cells, and more in one cell of twenty.
+_MOST_COMMON_PLACEHOLDERS = 3
+#: This bounds what a model remembers of a column's unreadable cells.
+_MOST_PLACEHOLDERS = 100
+
+
+class _Reading(NamedTuple):
+    """Cells that have digits, read as one kind."""
+
+    format: Format
+    is_read: pl.Series  # for each cell, in either spelling
+
+    @classmethod
+    def of(cls, cells: pl.Series, kind: Kind) -> "_Reading":
+        format = Format(kind, unit=find_unit(cells) if kind == "number" else None)
+        first, second = read_both_ways(cells, format)
+        return cls(format, first.is_not_null() | second.is_not_null())
+
+    @property
+    def share(self) -> float:
+        return int(self.is_read.sum()) / max(len(self.is_read), 1)
+
+
+def detect(column: pl.Series) -> Format:
+    """Decide what a column of any dtype holds.
+
+    Codes such as ``007`` and ``A4``, and whole numbers too long for a float, are text. Numbers or
+    dates with a stray cell such as ``90 - 100`` raise `CellError`: it has a value, which would be
+    lost as a missing one.
+    """
+    if column.dtype == pl.Boolean:
+        return Format("boolean")
+    if column.dtype in (pl.Date, pl.Datetime):
+        return Format("date")
+    if column.dtype == pl.String and _are_plain_decimals(column):
+        return Format("number", decimal=".")
+    is_typed = column.dtype.is_numeric() or column.dtype in (pl.Duration, pl.Time)
+    if is_typed or (column.dtype == pl.String and _are_plain_integers(column)):
+        return Format("date" if _are_dates_in_digits(column) else "number")
+
+    cells = filled_cells(column)
+    present = cells.drop_nulls()
+    if present.is_empty() or _are_codes(present):
+        return Format("text")
+    if are_booleans(present):
+        return Format("boolean")
+    has_number = cells.str.contains(_HAS_NUMBER)
+    spelt, words = cells.filter(has_number), cells.filter(~has_number)
+    few = max(1, len(present) // 20)
+    has_few_words = len(words) <= few or words.n_unique() <= _MOST_COMMON_PLACEHOLDERS
+    if not has_few_words or (found := _best_reading(spelt)) is None:
+        return Format("text")
+
+    format, n_strays = found.format, len(spelt) - found.is_read.sum()
+    has_unit = format.unit is not None and not format.unit.has_currency
+    if n_strays or len(words) or has_unit:
+        distinct = spelt.filter(found.is_read).unique()
+        are_measured = distinct.str.contains(r"\d\D+\d").any()  # as decimals are
+        seldom_repeat = 2 * len(distinct) > len(spelt) >= len(words)
+        is_clear = (
+            len(distinct) > _MOST_LEVELS
+            or (format.kind == "date" and len(words) <= len(spelt))
+            or (seldom_repeat and (has_unit or are_measured))
+            or (are_measured and not has_unit and len(words) <= few)
+        )
+        if len(distinct) < 2 or not is_clear or n_strays > few or is_named_as_id(column.name):
+            return Format("text")
+        is_stray = cells.is_in(spelt.filter(~found.is_read).implode())
+        is_header = cells == column.name  # as in two files that were joined
+        problem = f"is not {describe(format)}, unlike the rest of the column"
+        refuse(cells, is_stray | is_header, problem)
+    if format == Format("number") and _are_dates_in_digits(spelt):
+        format = Format("date")
+    return with_spelling(cells, replace(format, placeholders=_as_placeholders(words)))
+
+
+def format_of(column: pl.Series, kind: Kind) -> Format:
+    """The format of a column that is said to be of this kind.
+
+    If any cell is a number, or a date, the shapes of those that are not become placeholders.
+    """
+    if column.dtype not in (pl.String, pl.Categorical) or kind not in ("number", "date"):
+        return Format(kind)
+    if kind == "number" and column.dtype == pl.String and _are_plain_decimals(column):
+        return Format(kind, decimal=".")
+    cells = filled_cells(column).drop_nulls()
+    format, is_read = _Reading.of(cells, kind)
+    placeholders = _as_placeholders(cells.filter(~is_read)) if is_read.any() else ()
+    return with_spelling(cells, replace(format, placeholders=placeholders))
+
+
+def with_spelling(column: pl.Series, format: Format) -> Format:
+    """The format with the decimal mark, or the day order and the century, that the cells show."""
+    if column.dtype != pl.String or format.kind not in ("number", "date"):
+        return format
+    if format.kind == "number" and _are_plain_decimals(column):
+        return replace(format, decimal=".")
+    if format.kind == "date":
+        format = replace(format, first_year=find_first_year(column))
+    if not (marked := depend_on_spelling(column, format.kind)).any():
+        return format
+    first, second = read_both_ways(column.filter(marked).str.strip_chars(), format)
+    lead = second.null_count() - first.null_count()
+    return format if lead == 0 else spellings(format)[lead < 0]
+
+
+def kinds_of_cells(cells: Sequence[str], share_unit: bool = False) -> list[Kind | None]:
+    """For each of a few cells: "missing", "number", "date", or None for any other.
+
+    If the cells ``share_unit``, as those of a column may, a number with that unit is a number.
+    """
+    filled = filled_cells(pl.Series(cells, dtype=pl.String))
+    unit = find_unit(filled) if share_unit and not _look_like_codes(filled) else None
+    kinds: list[Kind | None] = ["missing" if cell is None else None for cell in filled]
+    for kind in ("number", "date"):
+        if any(
+            found is None and re.search(_HAS_NUMBER, cell)
+            for found, cell in zip(kinds, cells, strict=True)
+        ):
+            first, second = read_both_ways(filled, Format(kind, unit=unit))
+            for row in first.fill_null(second).is_not_null().arg_true():
+                kinds[row] = kinds[row] or kind
+    return kinds
+
+
+def on_placeholders(column: pl.Series, values: pl.Series, format: Format) -> list[Message]:
+    """A note on the cells that are missing among the ``values``, though something was typed."""
+    if not format.placeholders:
+        return []
+    unread = filled_cells(column.filter(values.is_null())).drop_nulls()
+    shapes = templates_of(unread).unique().sort().to_list()
+    return [Note.PLACEHOLDERS(column=column.name, n=len(unread), cells=shapes)] if shapes else []
+
+
+def why_not_measured(column: pl.Series) -> Message | None:
+    """Why a column that looks like numbers or dates is text. None if it does not look so.
+
+    Notes are kept in a model, so this quotes a cell only with its digits masked.
+    """
+    if column.dtype != pl.String or 2 * column.str.contains(r"\d").sum() <= column.count():
+        return None
+    distinct = column.unique().drop_nulls()
+    sample = filled_cells(
+        distinct.filter(distinct.hash() % (len(distinct) // _SAMPLE + 1) == 0)
+    ).drop_nulls()
+    n_digits, n_letters = sample.str.count_matches(r"\d").sum(), sample.str.len_chars().sum()
+    are_digits = 2 * n_digits > n_letters
+    if len(sample) < 3 or sample.str.contains(_PLAINLY_A_NAME).all():
+        return None
+    if not are_digits and _look_like_codes(sample):
+        return None
+    format, is_read = max(
+        (_Reading.of(sample, kind) for kind in ("number", "date")), key=lambda found: found.share
+    )
+    if not are_digits and 2 * is_read.sum() < len(sample):
+        return None
+    if is_read.all():
+        return Note.CODES(column=column.name)
+    templates = templates_of(sample.filter(~is_read))
+    example = templates.mode().min()
+    if 3 * is_read.sum() >= len(sample):
+        expected, role = describe(format), format.kind
+        return Note.STRAY_CELLS(column=column.name, cell=example, expected=expected, role=role)
+    share_a_shape = 4 * (templates == example).sum() >= len(sample)  # as hashes do not
+    return Note.SEVERAL_NUMBERS(column=column.name, cell=example) if share_a_shape else None
+
+
+def _best_reading(cells: pl.Series) -> _Reading | None:
+    """As numbers or as dates, whichever fits more cells; None if neither fits half of a sample."""
+    sample, best = cells.gather_every(len(cells) // _SAMPLE + 1), None
+    for kind in ("number", "date"):
+        if kind == "number" and _look_like_codes(sample):
+            continue
+        if (found := _Reading.of(sample, kind)).share < 0.5:
+            continue
+        found = found if len(sample) == len(cells) else _Reading.of(cells, kind)
+        if found.share == 1:
+            return found
+        best = found if best is None or found.share > best.share else best
+    return best
+
+
+def _as_placeholders(cells: pl.Series) -> tuple[str, ...]:
+    """Beyond the limit there are none, so that parsing refuses the cells."""
+    templates = templates_of(cells.unique()).str.to_lowercase().unique().sort()
+    return tuple(templates) if len(templates) <= _MOST_PLACEHOLDERS else ()
+
+
+def _are_dates_in_digits(column: pl.Series) -> bool:
+    """A student's number may be ``20230112`` too, so the heading has a say."""
+    return are_compact_dates(column) and not is_named_as_id(column.name)
+
+
+def _are_plain_decimals(cells: pl.Series) -> bool:
+    """A shortcut for the usual column: every cell casts, and an early one must have a point."""
+    shown = any(_CLEAR_POINT.fullmatch(cell or "") for cell in cells.head(20).to_list())
+    return shown and cells.cast(pl.Float64, strict=False).null_count() == cells.null_count()
+
+
+def _are_plain_integers(cells: pl.Series) -> bool:
+    return cells.count() > 0 and cells.str.contains(r"^-?(0|[1-9][0-9]{0,14})$").all()
+
+
+def _look_like_codes(cells: pl.Series) -> bool:
+    return 2 * (cells.str.contains(_CODE) & ~cells.str.contains(_CURRENCY)).sum() > len(cells)
+
+
+def _are_codes(cells: pl.Series) -> bool:
+    """Whether cells of digits alone would change as numbers."""
+    if not cells.str.contains(r"^(0\d+|[+-]?\d{16,})$").any():
+        return False
+    if cells.str.contains(r"^\d*[.,]\d+$").any():
+        return False
+    inexact = cells.cast(pl.Float64, strict=False).abs() >= LARGEST_EXACT_INTEGER
+    return cells.str.contains(r"^0\d+$").any() or inexact.any()

@@ -124,6 +124,8 @@ class Note(Wording):
         "In column {column!r}, read {cells!r:4} as missing ({n:,} cell).",
         "In column {column!r}, read {cells!r:4} as missing ({n:,} cells).",
     )
+    BARE_IN_UNIT = "In column {column!r}, took the numbers that have no unit to be in {unit!r}."
+    BARE_IN_ONES = "In column {column!r}, multiplied out the numbers that have 万, k or the like."
     STRAY_CELLS = (
         "Column {column!r} was read as text, because a cell like {cell!r:.40} is not {expected}. "
         "Correct such cells, or read them as missing with --{role}, or the role {role!r}."

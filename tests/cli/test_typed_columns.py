@@ -52,6 +52,7 @@ def test_units_change_no_answer_and_are_shown_with_it(nearkin):
         ("暂无数据", ()),
         ("90 - 100", ("--number", "area")),
         ("888888", ("--missing", "888888")),
+        ("999 m2", ("--missing", "999")),
         ("-1.0", ("--missing", "-1")),
     ],
 )
@@ -65,6 +66,12 @@ def test_what_stands_for_no_value_is_as_an_empty_cell_then_and_later(nearkin, ga
     other = houses("other.csv", gaps="ask")
     assert "--missing" in nearkin.fails("predict", "m.nearkin", other)
     assert answers(nearkin, other, "--missing", "ASK") == expected
+
+
+def test_a_first_row_of_known_placeholders_gets_its_line(nearkin):
+    cells = ["暂无", *AREAS[1:]]
+    nearkin.fit(write("d.csv", a=cells, b=cells[::-1], label=PRICES))
+    assert len(answers(nearkin, write("new.csv", a=cells[:4], b=cells[:4]))) == 4
 
 
 def test_rows_whose_target_is_a_placeholder_are_left_out(nearkin):

@@ -214,7 +214,9 @@ def test_libsvm_is_told_from_times_of_day_and_several_labels_are_refused(file):
 
 
 def test_parquet_with_extension_types(tmp_path):
-    periods = {name: pd.period_range("2020-04-01", periods=2, freq=name) for name in "MQD"}
+    periods = {
+        name: pd.period_range("2020-04-01", periods=2, freq=name) for name in ("M", "Q-MAR", "D")
+    }
     table = pa.Table.from_pandas(pd.DataFrame(periods))
     tensors = pa.FixedShapeTensorArray.from_numpy_ndarray(np.array([[1.0, 2], [3, 4]]))
     pq.write_table(table.append_column("v", tensors), tmp_path / "d")

@@ -1,4 +1,4 @@
-"""Headers of several rows."""
+"""Headers of several rows, and rows of totals."""
 
 import warnings
 
@@ -25,10 +25,14 @@ def read(folder, header, rows=ROWS, **options):
     [
         (["id,in,,out,,kind", ",wet,dry,wet,dry,"], JOINED),
         (["id,in,in,out,out,kind", "id,wet,dry,wet,dry,kind"], JOINED),
-        ([",in,in,out,out,", ",wet,dry,wet,dry,kind", "id,,,,,"], [*JOINED[:5], "out kind"]),
+        (
+            [",in,in,out,out,", ",wet,dry,wet,dry,kind", "id,,,,,"],
+            ["column_1", *JOINED[1:5], "out kind"],
+        ),
         ([",in,,out,,", "id,wet,dry,wet,dry,kind"], [*JOINED[:5], "out kind"]),
         ([",in,,out,,", "id,w,x,y,z,kind"], PLAIN),
         (["id,w,x,y,z,kind", ",,-,,$,"], PLAIN),
+        ([",w,x,y,z,kind", "unit,cm,cm,kg,s,"], ["column_1", *PLAIN[1:]]),
         (["id,w,x,y,z,kind", "No.,How wet?,cm,cm,kg,Which?", "{i},{w},{x},{y},{z},{k}"], PLAIN),
     ],
 )
@@ -61,3 +65,16 @@ def test_a_first_row_with_units_or_a_placeholder_is_data(tmp_path):
     assert read(tmp_path, ["area,price,kind"], rows).height == 20
     assert read(tmp_path, ["area,price,kind", "暂无,7万,a"], rows).height == 21
     assert read(tmp_path, [], rows).height == 20
+
+
+def test_a_run_of_years_is_a_header(tmp_path):
+    frame = read(tmp_path, ["2021,2022,2023"], [row[1:4] for row in ROWS])
+    assert (frame.columns, frame.height) == (["2021", "2022", "2023"], 20)
+
+
+@pytest.mark.parametrize("footer", [[], ["Mean,11,12,13,14,", "Made by Li,,,,,"]])
+@pytest.mark.parametrize("label", ["", "全国"])
+def test_a_row_that_adds_up_the_others_is_left_out_with_what_follows(tmp_path, label, footer):
+    sums = [label, *(sum(row[i] for row in ROWS) for i in range(1, 5)), ""]
+    assert read(tmp_path, [",".join(PLAIN)], [*ROWS, sums, *zip(footer)]).rows() == ROWS
+    assert read(tmp_path, [",".join(PLAIN)], [sums, *ROWS]).rows() == ROWS

@@ -23,7 +23,7 @@ CELLS = [
     st.integers(-9999, 9999),
     st.integers(-(10**7), 10**7).map(lambda n: n / 1000) | st.floats(-1e9, 1e9),
     DAYS.map(lambda day: datetime(day.year, day.month, day.day)),
-    st.text("ab1 ,;.'\"\n\t|%{\\", max_size=5).map(lambda text: f"良性{text}y；"),
+    st.text("ab1 ,;.'\"\n\t|%{\\", max_size=5).map(lambda text: f"良性{text} y y y y"),
 ]
 TABLES = st.lists(
     st.tuples(*(st.none() | c | c for c in CELLS[:3]), CELLS[3]), min_size=2, max_size=8

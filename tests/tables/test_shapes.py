@@ -58,6 +58,13 @@ def test_a_column_knows_its_unit(form, unit):
         (["950", "1.2k", "3M", "4k"], [950, 1200, 3e6, 4000]),
         (["335万", "420", "510万"], [335, 420, 510]),
         (["1.5 kg", "500 g", "2 KG", "3", "4 kg"], [1.5, 0.5, 2, 3, 4]),
+        (["€1.5m", "€500k", "€2M", "€3m", "€1b"], [1.5, 0.5, 2, 3, 1000]),
+        (["100k", "1.2m", "1.5M", "200k"], [100, 1200, 1500, 200]),
+        ([f"{n}万" for n in range(100, 140)] + ["1200"], [*range(100, 140), 1200]),
+        (["6.3w", "8494", "1.1w", "12"], [63000, 8494, 11000, 12]),
+        (["7125元/月", "2.0万/月", "8000元/月"], [7125, 20000, 8000]),
+        (["89㎡", "90平米", "91平方米"], [89, 90, 91]),
+        ([f"{n}万" for n in range(1, 40)] + ["999999"], [*range(1, 40), 999999]),
         (["1 year", "2 years", "5 years"], [1, 2, 5]),
         (["76.5㎡", "80m²", "91.2 m2"], [76.5, 80, 91.2]),
         (["-5℃", "3.5℃", "−2℃"], [-5, 3.5, -2]),
@@ -66,6 +73,33 @@ def test_a_column_knows_its_unit(form, unit):
 )
 def test_multipliers_and_spellings_of_one_unit_give_one_scale(cells, expected):
     assert values(cells) == expected
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [f"{n}{letter}" for n in range(1, 20) for letter in "AB"],
+        [f"{n}{sex}" for n in range(20, 60) for sex in "MF"],
+        [f"{n} {unit}" for n in range(1, 30) for unit in ("l", "ML")],
+        [cell for n in range(100, 299) for cell in (str(n), f"A{n}")],
+        [*map(str, range(1, 23)), "X", "Y"] * 4,
+        ["red", "green"] * 50 + list(map(str, range(14))),
+    ],
+)
+def test_letters_that_tell_cells_apart_are_no_unit_and_no_placeholder(cells):
+    assert values(cells) == cells
+
+
+@pytest.mark.parametrize("form", ["{}m", "V{}", "under {}", "{} or more"])
+def test_text_on_a_few_cells_is_no_unit(form):
+    with pytest.raises(CellError, match="is not a number"):
+        values([*map(str, range(100, 200)), *map(form.format, (1, 2, 3))])
+
+
+def test_a_note_says_how_bare_numbers_were_read_beside_a_multiplier():
+    multiplied = [f"{size}万" for size in SIZES]
+    assert "no unit to be in '万'" in fitted(every(9, multiplied, list(map(str, SIZES)))).notes_[0]
+    assert "multiplied out" in fitted(every(9, multiplied, ["95000"] * 40)).notes_[0]
 
 
 def test_a_frame_takes_commas_beside_a_unit_for_thousands():
@@ -98,6 +132,7 @@ def test_a_target_keeps_its_unit():
     assert nearkin.auto.infer_task(y, X).kind == "regression"
     model = nearkin.AutoKNeighborsRegressor(n_neighbors=1).fit(X, y)
     assert model.predict(X[:2]).tolist() == [60, 74]
+    assert model.score(X, y) == 1
     assert "predicted 价 = 60 万" in repr(model.explain(X[:1]))
     with pytest.raises(ValueError, match="'60元/平' is not a number in '万'"):
         model.partial_fit(X[:1], ["60元/平"])
@@ -177,11 +212,12 @@ DATE_SPELLINGS = [
         (f"{{:{form}}}".format, lambda day: day)
         for form in (
             *("%Y%m%d", "%Y%m%dT000000", "%Y%m%d000000", "%a %b %d 00:00:00 EDT %Y"),
-            *("%A, %B %d, %Y", "%a, %d %b %Y 00:00:00 GMT", "%a %b %d 08:00:00 +0800 %Y"),
+            *("%d%b%Y", "%A, %B %d, %Y", "%a, %d %b %Y 00:00:00 GMT", "%a %b %d 08:00:00 +0800 %Y"),
         )
     ),
     (lambda day: f"{day} 星期{'一二三四五六日'[day.weekday()]}", lambda day: day),
     (lambda day: f"{day.year}年{day.month}月{day.day}日 00时00分00秒", lambda day: day),
+    (lambda day: f"{day.year}年{day.month}月{day.day}号 上午12:00:00", lambda day: day),
     (lambda day: f"{day:%B} {day.day}th, {day.year}", lambda day: day),
     *((f"{{:{form}}}".format, month_of) for form in ("%Y-%m", "%Y%m", "%m/%Y", "%B %Y", "%b-%y")),
     (lambda day: f"{day.year}年{day.month}月", month_of),

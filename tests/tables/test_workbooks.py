@@ -306,3 +306,9 @@ def test_opendocument_durations_of_more_than_a_day(ods):
     rows = [ods_row(empty), ods_row(empty, ods_cell("kind"), ods_cell("took"))]
     rows += [ods_row(empty, ods_cell("a"), time(hours)) for hours in (10, 30, 100)]
     assert read_table(ods("".join(rows)))["took"].to_list() == [37_800, 109_800, 361_800]
+
+
+def test_the_totals_of_a_table_at_the_side_cost_no_row(xlsx):
+    columns = [{"header": "u", "total_string": "Sum"}, {"header": "v"}]
+    path = xlsx(lambda _, sheet: sheet.add_table("D1:E4", {"columns": columns, "total_row": True}))
+    assert read_table(path)["y"].to_list() == list(range(6))

@@ -5,10 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.metrics import r2_score
 
 from nearkin.auto.checking import settings_of
 from nearkin.auto.searching import TableShell
-from nearkin.columns import as_known, check_y, type_table
+from nearkin.columns import as_known, check_y, read_y, type_table
 from nearkin.core.parameters import check_parameters
 from nearkin.core.scores import checked_accuracy
 from nearkin.estimators import KNeighborsClassifier, KNeighborsRegressor, check_has_y, costs_of
@@ -370,6 +371,23 @@ class AutoKNeighborsRegressor(RegressorMixin, AutoKNeighbors):
     >>> model.predict([[9.0]])
     array([90.])
     """
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Measure R² on a labelled table.
+
+        Parameters
+        ----------
+        X : data frame or array-like
+        y : array-like of shape (n_rows,)
+        sample_weight : array-like of shape (n_rows,), default=None
+
+        Returns
+        -------
+        float
+        """
+        predicted = self.predict(X)
+        actual, _ = read_y(y, len(predicted), False, self.model_.columns.target)
+        return float(r2_score(actual, predicted, sample_weight=sample_weight))
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> np.ndarray:
         """Give a range for each row's value.

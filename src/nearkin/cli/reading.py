@@ -19,8 +19,9 @@ def open_data(
     expected: Collection[str],
     hint: EncodingHint | None = None,
     missing: Iterable[str] = (),
+    placeholders: Iterable[str] = (),
 ) -> AbstractContextManager[Table]:
-    """``missing`` is what was declared for a model's training file, which holds for this one."""
+    """``missing`` and ``placeholders`` are those of a model's training file."""
     options = ReadOptions(
         encoding=args.encoding,
         separator=args.separator,
@@ -31,6 +32,7 @@ def open_data(
         day_first=args.day_first,
         header_rows=args.header_rows,
         missing=tuple(dict.fromkeys([*missing, *args.missing])),
+        placeholders=tuple(placeholders),
     )
     return open_table(path, options, expected, hint)
 

@@ -69,9 +69,9 @@ class SavedModel:
             return "".join([*self.origin.columns, *labels, *words])
 
         hint = EncodingHint(self.origin.spelling.encoding, letters)
-        return open_data(
-            self._args, self._args.data, self.origin.columns, hint, self.origin.spelling.missing
-        )
+        words = (word for format in self.formats.values() for word in format.placeholders)
+        known = hint, self.origin.spelling.missing, words
+        return open_data(self._args, self._args.data, self.origin.columns, *known)
 
     def match(self, table: Table, target: str | None = None) -> None:
         """Give the table's columns the model's names. ``target`` is the one with the answers."""

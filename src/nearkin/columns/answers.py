@@ -27,7 +27,7 @@ from nearkin.tables import (
 
 #: A target with more labels than this is looked at for numbers and for lists of labels.
 _MOST_PLAIN_LABELS = 12
-_LABEL_IN_LIST = r"[^;,|；，、\[\]{}()'\"]+"
+_LABEL_IN_LIST = r"[^;,|；，、]+"
 
 
 def check_y(y: Any, n_rows: int, classifying: bool) -> np.ndarray:
@@ -86,14 +86,16 @@ def why_not_classes(cells: pl.Series) -> Message | None:
         or len(distinct := cells.drop_nulls().unique()) <= _MOST_PLAIN_LABELS
     ):
         return None
+    why = why_not_measured(cells)
     if (
-        (why := why_not_measured(cells))
+        why
         and why.kind is Note.STRAY_CELLS
+        and "#" in why.fields["cell"]
         and why.fields["role"] == "number"
     ):
         return Note.NUMBERS_AS_CLASSES(**why.fields)
     # Lists are of several lengths, and a few labels combine into many lists.
-    lists = distinct.str.replace_all(r"\s", "").str.extract_all(_LABEL_IN_LIST)
+    lists = distinct.str.replace_all(r"""[\s'"\[\]{}()]""", "").str.extract_all(_LABEL_IN_LIST)
     are_lists = lists.list.len().n_unique() > 1 and 2 * lists.explode().n_unique() <= len(distinct)
     return Note.SEVERAL_LABELS(column=cells.name) if are_lists else None
 

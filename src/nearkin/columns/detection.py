@@ -33,7 +33,7 @@ from nearkin.tables import (
     format_of,
     is_named_as_id,
     misspellings,
-    on_placeholders,
+    notes_on_reading,
     to_values,
     why_not_measured,
 )
@@ -183,7 +183,7 @@ def _profile(
 
 def _on_cells(profile: Profile, column: Column) -> list[Message]:
     """Notes on what was read as missing, what may be, and why digits were not read as numbers."""
-    notes = on_placeholders(profile.given, profile.cleaned, profile.format)
+    notes = notes_on_reading(profile.given, profile.cleaned, profile.format)
     if isinstance(column, Number):
         return notes + on_missing_codes(profile.values)
     is_meant = is_named_as_id(column.name) or PERSONAL_HEADING.search(column.name)

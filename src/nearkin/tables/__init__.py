@@ -42,7 +42,7 @@ from nearkin.tables.rows import Rows
 from nearkin.tables.shapes import (
     detect,
     format_of,
-    on_placeholders,
+    notes_on_reading,
     why_not_measured,
     with_spelling,
 )

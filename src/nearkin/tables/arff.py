@@ -61,7 +61,9 @@ class ArffTable(RecordTable):
         self._types = types
         with file.open() as stream:
             blocks = iter(lambda: file.read(stream, _BLOCK), "")
-            if any(pl.Series([text]).str.contains(f"(?m)^[^@%\n]*{_WEIGHT}")[0] for text in blocks):
+            if any(
+                pl.Series([text]).str.contains(f"(?m)^ *[^@% \n].*{_WEIGHT}")[0] for text in blocks
+            ):
                 self.weight_column = unused_name("weight", names)
                 names.append(self.weight_column)
                 self.notes.append(f"Read the rows' weights as the column {self.weight_column!r}.")
@@ -111,7 +113,8 @@ class ArffTable(RecordTable):
                             for number, cells, is_sparse in part["line", "fields", "sparse"].rows()
                         ]
                         part = part.with_columns(fields=pl.Series(rows, dtype=pl.List(pl.String)))
-                    yield part.select("line", pl.concat_list("fields", "^weight$"))
+                    weight = ["weight"] if self.weight_column else []
+                    yield part.select("line", pl.concat_list("fields", *weight))
 
     def _dense(self, line: int, pairs: list[str]) -> list[str]:
         row = self._zeros.copy()
@@ -146,7 +149,9 @@ def _as_declared(cells: pl.Series, declared: str) -> pl.Series:
     moments = {}
     for cell in cells.drop_nulls().unique():
         with suppress(ValueError, re.error):
-            moments[cell] = datetime.strptime(cell, form).isoformat()
+            moment = datetime.strptime(cell, form)
+            # A year of two digits stays so, since its century depends on the whole column.
+            moments[cell] = f"{moment:%d.%m.%y %H:%M:%S}" if "%y" in form else moment.isoformat()
     spelt = cells.replace_strict(moments, default=None, return_dtype=pl.String)
     refuse(cells, spelt.is_null() & cells.is_not_null(), f"is not a date of the form {pattern!r}")
     return spelt

@@ -167,7 +167,10 @@ def without_missing(column: pl.Series, words: Collection[str]) -> pl.Series:
         return column
     cells, keys = as_text(column), set(map(loose_key, words))
     is_word = cells.str.to_lowercase().is_in([word.strip().lower() for word in words])
-    is_code = cells.cast(pl.Float64, strict=False).is_in([k for k in keys if isinstance(k, float)])
+    numbers = cells.str.replace_all(r"^[\p{Sc}\p{Han}]+|(m[23]|\D)+$", "")  # less any unit
+    is_code = numbers.cast(pl.Float64, strict=False).is_in(
+        [k for k in keys if isinstance(k, float)]
+    )
     return column.clone().scatter((is_word | is_code).arg_true(), None)
 
 
@@ -277,10 +280,11 @@ def _parse_text(cells: pl.Series, format: Format) -> pl.Series:
 def describe(format: Format) -> str:
     if format.kind == "boolean":
         return "true or false"
+    if format.unit_name:
+        return f"a number in {format.unit_name!r}"
     if format.kind == "number":
-        unit = f" in {format.unit_name!r}" if format.unit_name else ""
         mark = "point" if format.decimal == "." else "comma"
-        return f"a number{unit}" + f" with a decimal {mark}" * bool(format.decimal)
+        return "a number" + f" with a decimal {mark}" * bool(format.decimal)
     if format.day_first is not None:
         return f"a date with the {'day' if format.day_first else 'month'} first"
     return "a date"

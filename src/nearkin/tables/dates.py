@@ -19,7 +19,7 @@ _LONG_MONTH = (
 
 _YEAR = r"((?:1[89]|2[01])\d\d)"
 _MONTH = "(0[1-9]|1[0-2])"
-_QUARTERS = dict(zip("1234一二三四", ["01", "04", "07", "10"] * 2, strict=True))
+_QUARTERS = {"[1一]": "01", "[2二]": "04", "[3三]": "07", "[4四]": "10"}  # with their first months
 #: Patterns with their replacements, which bring other spellings to those of `_CALENDARS`, in order.
 #: A week, a month or a quarter becomes its first day.
 _REWRITES = (
@@ -31,6 +31,10 @@ _REWRITES = (
     (r"\s(GMT|UTC)$", "Z"),
     (r"(:\d\d)\s[A-Z]{2,4}T$", "${1}"),  # CST names several zones, so the clock's time is kept
     (r"(\d)(st|nd|rd|th)\b", "${1}"),
+    (r"^(\d\d?)([A-Za-z]{3})(\d{4})", "${1}-${2}-${3}"),  # as SAS and Stata print it
+    (r"(月\d\d?)[号號]", "${1}日"),
+    (r"\s*上午\s*(.*)", " ${1} AM"),
+    (r"\s*下午\s*(.*)", " ${1} PM"),
     (r"日\s*(\d\d?)[:时時点點](\d\d)分?", "日 ${1}:${2}"),
     (r"(:\d\d)(\d\d)秒$", "${1}:${2}"),
     (rf"^{_YEAR}{_MONTH}(\d\d)[T _]?(\d\d)(\d\d)(\d\d)?", "${1}-${2}-${3} ${4}:${5}:${6}"),

@@ -53,7 +53,10 @@ def find_layout(
         )
         stop = first = top + has_header
         if has_header:
+            known = {word.lower() for word in (*options.missing, *options.placeholders)}
             while first - top < _MOST_HEADER_ROWS and _is_part_of_header(rows, first):
+                if known.intersection(map(str.lower, rows[first])):
+                    break
                 first += 1
             top, stop = _rows_that_name(rows, top, first)
 
@@ -70,12 +73,6 @@ def find_layout(
         title_lines=lines[:top],
         header=list(zip(lines[top:stop], rows[top:stop], strict=True)),
         unused_lines=lines[stop:first],
-    )
-
-
-def is_totals_word(cell: str) -> bool:
-    return (
-        re.fullmatch(r"(?i)((grand )?totals?|[合总總] *[计計]|汇 *总|匯總)[:：]?", cell) is not None
     )
 
 
@@ -110,10 +107,12 @@ def _rows_that_name(rows: list[list[str]], start: int, first: int) -> tuple[int,
         if len(rows[top - 1]) != len(rows[start]) or _has_values(rows[top - 1]):
             break
         top -= 1
-    spans = product(range(start, top - 1, -1), range(start + 1, first + 1))
-    return max(
-        spans, key=lambda span: (len(set(_joined(rows[slice(*span)])) - {""}), span[0] - span[1])
-    )
+
+    def rank(span: tuple[int, int]) -> tuple[int, int]:
+        first_name, *names = _joined(rows[slice(*span)])
+        return len({first_name or None, *names} - {""}), span[0] - span[1]  # an index needs no name
+
+    return max(product(range(start, top - 1, -1), range(start + 1, first + 1)), key=rank)
 
 
 def _joined(header: list[list[str]]) -> list[str]:
@@ -155,6 +154,9 @@ def _is_header(row: list[str], below: list[list[str]]) -> bool:
     names = [cell for cell in row if cell]
     if len(names) > 2 and names == [str(i) for i in range(len(names))]:
         return True  # pandas' default names
+    years = [int(cell) for cell in names if re.fullmatch(r"(19|20)\d\d", cell)]
+    if len(years) > max(len(names) / 2, 2) and years == list(range(years[0], years[-1] + 1)):
+        return not any(re.fullmatch(r"(19|20)\d\d", cell) for cells in below[:1] for cell in cells)
     columns = _columns(below, len(row))
     if any(_unlike_values_below(row, columns)):
         return True

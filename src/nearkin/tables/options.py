@@ -31,6 +31,8 @@ class ReadOptions:
     header_rows: int | None = None
     missing: tuple[str, ...] = ()
     names: OptionNames = field(default_factory=OptionNames)
+    #: Those of a model's training file. A row that has one is no part of a header.
+    placeholders: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

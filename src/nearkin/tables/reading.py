@@ -106,7 +106,11 @@ def read_table(
         formats = {column.name: detect(column) for column in texts}
     rows, spelling = parse_columns(table, rows, formats)
     for name, format in formats.items():
-        if format.unit and any(format.unit) and not format.unit.is_currency:
+        if (
+            format.unit
+            and format.unit_name
+            and not (format.unit.has_currency and len(format.unit_name) == 1)
+        ):
             table.notes.append(f"Read {name!r} as numbers in {format.unit_name!r}.")
         why = why_not_measured(rows.cells[name]) if format.kind == "text" else None
         if why is not None and why.kind is Note.STRAY_CELLS:

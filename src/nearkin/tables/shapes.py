@@ -28,12 +28,15 @@ from nearkin.tables.cells import (
 )
 from nearkin.tables.dates import are_compact_dates, find_first_year
 from nearkin.tables.headings import is_named_as_id
-from nearkin.tables.units import find_unit
+from nearkin.tables.units import find_unit, mixes_multiplied_with_bare
 
 _CLEAR_POINT = re.compile(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,}))")
 _HAS_NUMBER = r"\d|^[-+]?(?i:inf|infinity)$"
 #: One number with text, and yet a code: ``A4``, ``E11.9``, ``Room 101``, ``007B`` and ``3号线``.
-_CODE = r"^[A-Za-z]+[-_]?\d|^\p{L}[^\d\p{Sc}]*\d+$|^[^\d.,]*0\d+\p{L}|[号號]|[班组栋幢区路队]$"
+_LABEL_WITH_NUMBER = (
+    r"^[A-Za-z]+[-_]?\d|^\p{L}[^\d\p{Sc}]*\d+$|^[^\d.,]*0\d+\p{L}"
+    r"|[号號]|([班组栋幢区路队床]|车间|考场)$"
+)
 _CURRENCY = r"^(USD|EUR|GBP|CNY|RMB|HKD|JPY|INR|CHF|CAD|AUD|Rs|Rp|人民币)\.?\s*[1-9]"
 #: Nobody takes these for quantities, so they need no note: ``P001`` and an e-mail address.
 _PLAINLY_A_NAME = r"^[A-Za-z][-_]?[\d.]+$|@"
@@ -96,16 +99,9 @@ def detect(column: pl.Series) -> Format:
     format, n_strays = found.format, len(spelt) - found.is_read.sum()
     has_unit = format.unit is not None and not format.unit.has_currency
     if n_strays or len(words) or has_unit:
-        distinct = spelt.filter(found.is_read).unique()
-        are_measured = distinct.str.contains(r"\d\D+\d").any()  # as decimals are
-        seldom_repeat = 2 * len(distinct) > len(spelt) >= len(words)
-        is_clear = (
-            len(distinct) > _MOST_LEVELS
-            or (format.kind == "date" and len(words) <= len(spelt))
-            or (seldom_repeat and (has_unit or are_measured))
-            or (are_measured and not has_unit and len(words) <= few)
-        )
-        if len(distinct) < 2 or not is_clear or n_strays > few or is_named_as_id(column.name):
+        values = spelt.filter(found.is_read).unique()
+        are_levels = _are_levels(values, len(spelt), words, few, format)
+        if are_levels or n_strays > few or is_named_as_id(column.name):
             return Format("text")
         is_stray = cells.is_in(spelt.filter(~found.is_read).implode())
         is_header = cells == column.name  # as in two files that were joined
@@ -143,7 +139,8 @@ def with_spelling(column: pl.Series, format: Format) -> Format:
         return format
     first, second = read_both_ways(column.filter(marked).str.strip_chars(), format)
     lead = second.null_count() - first.null_count()
-    return format if lead == 0 else spellings(format)[lead < 0]
+    one, other = spellings(format)
+    return one if lead > 0 else other if lead < 0 else format
 
 
 def kinds_of_cells(cells: Sequence[str], share_unit: bool = False) -> list[Kind | None]:
@@ -165,13 +162,18 @@ def kinds_of_cells(cells: Sequence[str], share_unit: bool = False) -> list[Kind 
     return kinds
 
 
-def on_placeholders(column: pl.Series, values: pl.Series, format: Format) -> list[Message]:
-    """A note on the cells that are missing among the ``values``, though something was typed."""
-    if not format.placeholders:
-        return []
-    unread = filled_cells(column.filter(values.is_null())).drop_nulls()
-    shapes = templates_of(unread).unique().sort().to_list()
-    return [Note.PLACEHOLDERS(column=column.name, n=len(unread), cells=shapes)] if shapes else []
+def notes_on_reading(column: pl.Series, values: pl.Series, format: Format) -> list[Message]:
+    """Notes on what was guessed when text was parsed into these ``values``."""
+    notes = []
+    if format.placeholders and len(
+        unread := filled_cells(column.filter(values.is_null())).drop_nulls()
+    ):
+        shapes = templates_of(unread).unique().sort().to_list()
+        notes.append(Note.PLACEHOLDERS(column=column.name, n=len(unread), cells=shapes))
+    if format.unit and column.dtype == pl.String and mixes_multiplied_with_bare(column.unique()):
+        wording = Note.BARE_IN_UNIT if format.unit.after else Note.BARE_IN_ONES
+        notes.append(wording(column=column.name, unit=format.unit.after))
+    return notes
 
 
 def why_not_measured(column: pl.Series) -> Message | None:
@@ -185,8 +187,9 @@ def why_not_measured(column: pl.Series) -> Message | None:
     sample = filled_cells(
         distinct.filter(distinct.hash() % (len(distinct) // _SAMPLE + 1) == 0)
     ).drop_nulls()
-    n_digits, n_letters = sample.str.count_matches(r"\d").sum(), sample.str.len_chars().sum()
-    are_digits = 2 * n_digits > n_letters
+    n_digits, n_characters = sample.str.count_matches(r"\d").sum(), sample.str.len_chars().sum()
+    start_with_digits = len(distinct) > 3 * _MOST_LEVELS and sample.str.contains(r"^\d").all()
+    are_digits = 2 * n_digits > n_characters or (start_with_digits and 5 * n_digits > n_characters)
     if len(sample) < 3 or sample.str.contains(_PLAINLY_A_NAME).all():
         return None
     if not are_digits and _look_like_codes(sample):
@@ -209,17 +212,36 @@ def why_not_measured(column: pl.Series) -> Message | None:
 
 def _best_reading(cells: pl.Series) -> _Reading | None:
     """As numbers or as dates, whichever fits more cells; None if neither fits half of a sample."""
-    sample, best = cells.gather_every(len(cells) // _SAMPLE + 1), None
+    sample, best = cells.sample(_SAMPLE, seed=0) if len(cells) > _SAMPLE else cells, None
     for kind in ("number", "date"):
         if kind == "number" and _look_like_codes(sample):
             continue
         if (found := _Reading.of(sample, kind)).share < 0.5:
             continue
-        found = found if len(sample) == len(cells) else _Reading.of(cells, kind)
+        found = found if sample is cells else _Reading.of(cells, kind)
         if found.share == 1:
             return found
         best = found if best is None or found.share > best.share else best
     return best
+
+
+def _are_levels(
+    values: pl.Series, n_spelt: int, words: pl.Series, few: int, format: Format
+) -> bool:
+    """Whether the different ``values`` of ``n_spelt`` cells, with the words, are a category's."""
+    are_whole = format.kind == "number" and not values.str.contains(r"\d[.,]\d").any()
+    if len(words) > few:
+        are_letters = words.str.contains("^[A-Za-z]{1,2}$").all()  # as in 21, 22, X and Y
+        if (are_letters and are_whole) or (len(words) > n_spelt and words.n_unique() > 1):
+            return True
+    if len(values) > _MOST_LEVELS or (len(values) > 1 and format.kind == "date"):
+        return False
+    if len(values) < 2 or len(words) > n_spelt:
+        return True
+    repeat = 2 * len(values) <= n_spelt
+    if format.unit and not format.unit.has_currency:
+        return repeat
+    return are_whole or (repeat and len(words) > few)
 
 
 def _as_placeholders(cells: pl.Series) -> tuple[str, ...]:
@@ -244,7 +266,8 @@ def _are_plain_integers(cells: pl.Series) -> bool:
 
 
 def _look_like_codes(cells: pl.Series) -> bool:
-    return 2 * (cells.str.contains(_CODE) & ~cells.str.contains(_CURRENCY)).sum() > len(cells)
+    are_labels = cells.str.contains(_LABEL_WITH_NUMBER) & ~cells.str.contains(_CURRENCY)
+    return are_labels.sum() > max(len(cells) / 5, min(len(cells) - 1, 1))
 
 
 def _are_codes(cells: pl.Series) -> bool:

@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 from xlsxwriter.utility import xl_col_to_name, xl_rowcol_to_cell
 
-from nearkin.tables.layout import is_totals_word
 from nearkin.tables.options import ReadOptions, TableError
 from nearkin.tables.records import RecordTable
 from nearkin.tables.survey import Survey
+from nearkin.tables.totals import is_totals_word
 from nearkin.tables.workbook import Workbook
 from nearkin.text import inflect, listing, numbered
 
@@ -58,11 +58,13 @@ class SheetTable(RecordTable):
                 )
 
     def _leave_out_totals(self, survey: Survey) -> None:
-        """Empty the rows that a table declares as its totals, and so leave them out."""
-        if survey.totals_rows:
-            is_data = ~pl.int_range(pl.len()).is_in(survey.totals_rows)
-            self._cells = self._cells.select(pl.when(is_data).then(pl.all()).name.keep())
-            self.notes += [f"Left out row {i + 1}, which holds totals." for i in survey.totals_rows]
+        """Empty the cells that a table declares as its totals. An empty row is left out."""
+        for row, columns in survey.totals:
+            inside = [i - self._left for i in columns if 0 <= i - self._left < self._cells.width]
+            emptied = pl.when(pl.int_range(pl.len()) != row).then(pl.nth(inside))
+            self._cells = self._cells.with_columns(emptied.name.keep())
+            if not any(chain(*self._cells.slice(row, 1).rows())):
+                self.notes.append(f"Left out row {row + 1}, which holds totals.")
 
     def _merged(self, survey: Survey) -> Iterator[tuple[slice, range]]:
         """The rows and the columns of `_cells` that each merged cell covers."""
@@ -94,10 +96,11 @@ class SheetTable(RecordTable):
         last = [cell for cell in chain(*self._cells.tail(1).rows()) if cell]
         totals = self._cells.height - 1 if last and is_totals_word(last[0]) else None
         for row, column in survey.unsolved:
-            if row >= (self.options.skip_lines or 0) and row not in (totals, *survey.totals_rows):
+            if row >= (self.options.skip_lines or 0) and row not in (totals, *dict(survey.totals)):
                 raise TableError(
                     f"{self.name}: cell {xl_rowcol_to_cell(row, column)} holds a formula with no "
-                    "stored result. Open the file in a spreadsheet, recalculate it and save it."
+                    "stored result, or with the 0 that a script stores. Open the file in a "
+                    "spreadsheet, recalculate it and save it."
                 )
 
     def _note_hidden(self, survey: Survey) -> None:

@@ -37,7 +37,7 @@ class Survey:
     rightmost: Cell = (0, 0)
     merged: list[tuple[Cell, Cell]] = field(default_factory=list)
     unsolved: list[Cell] = field(default_factory=list)  # formulas with no result
-    totals_rows: list[int] = field(default_factory=list)  # as the sheet's tables declare them
+    totals: list[tuple[int, range]] = field(default_factory=list)  # each table's row and columns
     has_long_times: bool = (
         False  # of a day or more, which fastexcel takes for empty in OpenDocument
     )
@@ -58,7 +58,7 @@ def survey_xlsx(archive: ZipFile, position: int) -> Survey:
     target = {link.get("Id"): link.attrib["Target"] for link in links}[key]
 
     member, results = _member(archive, target), []
-    survey = Survey(totals_rows=list(_totals_rows(archive, member)))
+    survey = Survey(totals=list(_totals(archive, member)))
     with archive.open(member) as file:
         for text in _blocks(file):
             xml = pl.Series([text])
@@ -90,7 +90,7 @@ def survey_ods(archive: ZipFile) -> dict[str, Survey]:
     return dict(zip(titles, map(_survey_of_tags, sheets.partition_by("sheet")), strict=True))
 
 
-def _totals_rows(archive: ZipFile, member: str) -> Iterator[int]:
+def _totals(archive: ZipFile, member: str) -> Iterator[tuple[int, range]]:
     with suppress(KeyError):  # a sheet with no table need have no links
         links = archive.read(_member(archive, f"{PurePosixPath(member).name}.rels"))
         for link in ElementTree.fromstring(links):
@@ -99,7 +99,8 @@ def _totals_rows(archive: ZipFile, member: str) -> Iterator[int]:
                     archive.read(_member(archive, link.attrib["Target"]))
                 )
                 if table.get("totalsRowCount", "0") != "0":
-                    yield xl_cell_to_rowcol(table.attrib["ref"].rpartition(":")[2])[0]
+                    (_, left), (row, right) = map(xl_cell_to_rowcol, table.attrib["ref"].split(":"))
+                    yield row, range(left, right + 1)
 
 
 def _results(formulas: pl.Series) -> pl.DataFrame:

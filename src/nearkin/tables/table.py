@@ -8,11 +8,11 @@ import polars as pl
 
 from nearkin.tables.cells import loose_key, without_missing
 from nearkin.tables.headings import is_named_as_id
-from nearkin.tables.layout import is_totals_word
 from nearkin.tables.limits import check_width
 from nearkin.tables.options import ReadOptions, TableError
 from nearkin.tables.rows import Rows
-from nearkin.text import count, listing, quoted
+from nearkin.tables.totals import find_sums, is_totals_word
+from nearkin.text import count, listing, numbered, quoted
 
 
 class Table:
@@ -50,13 +50,18 @@ class Table:
         return False
 
     def read(self) -> Rows:
-        """Return the rows that hold data: not the empty ones, nor a last row of totals."""
+        """Return the rows that hold data: not the empty ones, nor totals and what follows them."""
         parts = [rows.filter(~rows.is_empty()) for rows in self.batches()]
         if not any(parts):
             raise self.no_rows()
         rows = Rows.join(parts)
         if self.ends_in_totals(rows):
             rows = rows.filter(rows.lines != rows.lines[-1])
+        elif (totals := find_sums(rows.cells)) is not None:
+            is_data = rows.lines < rows.lines[totals] if totals else rows.lines > rows.lines[0]
+            where = numbered(self.line_word, rows.lines.filter(~is_data))
+            self.notes.append(f"Left out {where}, since {rows.lines[totals]} adds up the others.")
+            rows = rows.filter(is_data)
         typed, rows = rows.cells, self.without_missing(rows)
         if self.options.missing:
             gains = {c.name: c.null_count() - typed[c.name].null_count() for c in rows.cells}

@@ -25,17 +25,8 @@ _BATCH_CELLS = 1 << 20
 _MOST_DIGITS = 38
 _ANY_ZONE = "POLARS_IGNORE_TIMEZONE_PARSE_ERROR"  # without it, Polars panics at +05:30
 #: By pandas' name of a frequency, Polars' name of the time that its periods count from 1970.
-_PERIODS = {
-    "Y": "y",
-    "A": "y",
-    "Q": "q",
-    "M": "mo",
-    "D": "d",
-    "h": "h",
-    "H": "h",
-    "min": "m",
-    "s": "s",
-}
+_PERIODS = {"Y": "y", "A": "y", "Q": "q", "M": "mo", "D": "d", "h": "h", "min": "m", "s": "s"}
+_MONTHS = "JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV"
 
 
 class _TypedTable(Table):
@@ -155,13 +146,15 @@ def without_extension(column: pl.Series) -> pl.Series:
     stored = column.ext.storage()
     if dtype.ext_name() != "pandas.period":
         return stored
-    frequency = json.loads(dtype.ext_metadata() or "{}").get("freq", "").partition("-")[0]
+    frequency, _, last = json.loads(dtype.ext_metadata() or "{}").get("freq", "").partition("-")
     if frequency not in _PERIODS:  # weeks and business days stay numbered
         return stored
+    # A fiscal year, such as Q-MAR's, starts after its last month in the year before.
+    start = (
+        datetime(1970, 1, 1) if last in ("", "DEC") else datetime(1969, _MONTHS.index(last) + 2, 1)
+    )
     offsets = pl.lit(stored).cast(pl.String) + _PERIODS[frequency]
-    return pl.select(
-        pl.lit(datetime(1970, 1, 1)).dt.offset_by(offsets).alias(column.name)
-    ).to_series()
+    return pl.select(pl.lit(start).dt.offset_by(offsets).alias(column.name)).to_series()
 
 
 def _labelled(column: pl.Series, labels: dict[Any, str], is_ordered: bool) -> pl.Series:

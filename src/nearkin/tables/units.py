@@ -4,21 +4,23 @@ import re
 import unicodedata
 from typing import NamedTuple
 
-import numpy as np
 import polars as pl
 
-#: What the start of a unit multiplies by. So 亿 converts to 万, and km to m.
+#: What the start of a unit multiplies by. So 亿元 converts to 万元, and km to m.
 _MULTIPLIERS = {
     **dict.fromkeys(["万亿", "萬億", "trillion"], 1e12),
-    **dict.fromkeys(["billion", "bn", "B"], 1e9),
+    **dict.fromkeys(["billion", "bn"], 1e9),
     **dict.fromkeys(["亿", "億"], 1e8),
     **dict.fromkeys(["千万", "千萬"], 1e7),
-    **dict.fromkeys(["百万", "百萬", "million", "M"], 1e6),
+    **dict.fromkeys(["百万", "百萬", "million"], 1e6),
     **dict.fromkeys(["万", "萬"], 1e4),
     **dict.fromkeys(["thousand", "千", "k", "K"], 1e3),
 }
 #: A km² is not a thousand m², so a power has no multiplier.
-_MULTIPLIED = re.compile(rf"(?s)({'|'.join(_MULTIPLIERS)})(?!m[23²³])(.*)")
+_MULTIPLIED = re.compile(rf"({'|'.join(_MULTIPLIERS)})(?!m[23²³])(.*)")
+#: These may be watts, metres and bytes. They multiply only money, or beside another multiplier.
+_LETTERS = {"w": 1e4, "m": 1e6, "b": 1e9}
+_SQUARE_METRES = re.compile("平方米|平米|平方$|平$|sqm")
 
 _SIGN = "[-+−–]"
 _WITH_DIGITS = "m[23]|ft2|/100"  # as in m2 and mg/100g
@@ -30,12 +32,11 @@ _PARTS = (
     r"(?<end>[-)])?$"
 )
 #: The commonest spellings that are tried as a column's unit.
-_MOST_TRIED = 8
+_MOST_TRIED = 16
 #: Text of more words is a sentence with a number in it. A Chinese word has up to three characters.
-_WORD, _MOST_WORDS = re.compile(r"[\u4e00-\u9fff]{1,3}|[^\s/]+"), 4
-#: Text that is on fewer than half of the cells is a unit only if it follows this many numbers.
-#: Otherwise it is a slip or a remark, as in ``1O`` and ``5 or more``.
-_FEWEST_NUMBERS = 3
+_WORD, _LONGEST_UNIT = re.compile(r"[\u4e00-\u9fff]{1,3}|[^\s/]+"), 4
+#: Text on a smaller share of the cells is a slip or a remark, as in ``1O`` and ``5 or more``.
+_LEAST_SHARE = 1 / 3
 
 
 class Unit(NamedTuple):
@@ -52,11 +53,6 @@ class Unit(NamedTuple):
     def has_currency(self) -> bool:
         return any(unicodedata.category(letter) == "Sc" for letter in self.before + self.after)
 
-    @property
-    def is_currency(self) -> bool:
-        """Whether the unit is no more than a sign such as $."""
-        return self.has_currency and len(str(self)) == 1
-
     def factor_from(self, typed: "Unit") -> float | None:
         """What brings a number that was ``typed`` in some unit to this one; None if nothing does.
 
@@ -68,7 +64,13 @@ class Unit(NamedTuple):
         if _key(typed.after) in own:
             return 1.0
         (size, base), (own_size, own_base) = _multiplied(typed.after), _multiplied(self.after)
-        return size / own_size if _key(base) in ("", _key(own_base)) else None
+        if self.has_currency or not self.after or "" in (base, own_base):
+            size, base = _as_letter(size, base)
+            own_size, own_base = _as_letter(own_size, own_base)
+        # 1.2万 may leave off the rest of its column's unit, but 12K is not a thousand times 12A.
+        same = _key(base).removeprefix("元") == _key(own_base).removeprefix("元")
+        fits = same or not (base or typed.after.isascii())
+        return size / own_size if fits else None
 
 
 def find_unit(cells: pl.Series) -> Unit | None:
@@ -76,27 +78,30 @@ def find_unit(cells: pl.Series) -> Unit | None:
     if not cells.str.contains(r"[\p{L}\p{S}/‰′″--eE+−]").any():
         return None
     parts = _split(cells).drop_nulls("number")
-    counts = parts.group_by("before", "after").agg(n=pl.len(), n_numbers=pl.n_unique("number"))
-    counts = counts.sort("n", "before", "after", descending=True).head(4 * _MOST_TRIED)
-    typed = {Unit(before, after): sizes for before, after, *sizes in counts.rows()}
-
-    def fitting(unit: Unit) -> np.ndarray:
-        """How many cells, and how many different numbers, have this unit in some spelling."""
-        return np.sum(
-            [n for other, n in typed.items() if any(other) and unit.factor_from(other)], 0
-        )
+    counts = parts.group_by("before", "after").len().sort("len", "before", "after", descending=True)
+    typed = {Unit(*texts): n for *texts, n in counts.head(_MOST_TRIED).rows() if any(texts)}
+    fitting = {
+        unit: sum(n for other, n in typed.items() if unit.factor_from(other)) for unit in typed
+    }
 
     def is_unit(unit: Unit) -> bool:
-        if not 0 < len(_WORD.findall(f"{unit.before} {unit.after}")) <= _MOST_WORDS:
-            return False
-        n_cells, n_numbers = fitting(unit)
-        return n_numbers >= _FEWEST_NUMBERS or 2 * n_cells >= len(parts) or _is_certain(unit)
+        is_certain = unit.has_currency or (unit.after in _MULTIPLIERS and unit.after != "K")
+        is_short = len(_WORD.findall(f"{unit.before} {unit.after}")) <= _LONGEST_UNIT
+        return is_short and (is_certain or fitting[unit] >= _LEAST_SHARE * len(parts))
 
     def rank(unit: Unit) -> tuple[float, ...]:
-        return fitting(unit)[0], typed[unit][0], -_multiplied(unit.after)[0]
+        return fitting[unit], typed[unit], -_multiplied(unit.after)[0]
 
-    unit = max(filter(is_unit, list(typed)[:_MOST_TRIED]), key=rank, default=None)
+    unit = max(filter(is_unit, typed), key=rank, default=None)
     return unit and _with_bare_numbers(unit, parts)
+
+
+def mixes_multiplied_with_bare(cells: pl.Series) -> bool:
+    """Whether some numbers have a multiplier, such as 万, and others nothing after them."""
+    afters = (
+        _split(cells.filter(cells.str.contains("[1-9]"))).drop_nulls("number")["after"].unique()
+    )
+    return "" in afters and any(_may_be_left_off(Unit("", after)) for after in afters)
 
 
 def strip_unit(cells: pl.Series, unit: Unit) -> tuple[pl.Series, pl.Series]:
@@ -121,32 +126,38 @@ def _split(cells: pl.Series) -> pl.DataFrame:
     )
 
 
-def _is_certain(unit: Unit) -> bool:
-    """Whether the text can be nothing but a currency or a multiplier. ``12B`` may be a flat."""
-    return unit.has_currency or (unit.after in _MULTIPLIERS and unit.after not in "BMK")
+def _may_be_left_off(unit: Unit) -> bool:
+    """Whether a bare number may lack just the multiplier. 70 beside 68 kg is not in grams."""
+    size, base = _as_letter(*_multiplied(unit.after))
+    return size > 1 and (not base or size >= 1e4)
 
 
 def _with_bare_numbers(unit: Unit, parts: pl.DataFrame) -> Unit:
-    """Drop the unit's multiplier if numbers without one are in ones, as 9500 is beside ``1.2万``.
+    """Drop the unit's multiplier if the bare numbers are in ones, as 9500 is beside ``1.2万``.
 
-    They have only left the unit off if they lie among the others, as 335 does beside ``420万``, and
-    do not run up to where those begin.
+    They are if they end near where the others begin, or if they are many and lie outside the
+    others' range. Otherwise they have left the unit off, as 335 has beside ``420万``.
     """
-    size, base = _multiplied(unit.after)
-    if size == 1 or (base and unit.after.isascii()):  # a bare 70 beside 68 kg is not in grams
+    if not _may_be_left_off(unit):
         return unit
-    whole = (
-        pl.col("number").str.replace_all(r"[.,](\d\d?|\d{4,})$|\D", "").cast(float, strict=False)
-    )
+    digits = pl.col("number").str.normalize("NFKC").str.replace_all(r"[.,](\d\d?|\d{4,})$|\D", "")
     bare, others = (
-        parts.filter(pl.col("after") == after).select(whole).to_series().to_numpy()
+        parts.filter(after=after).select(digits.cast(float, strict=False)).to_series().to_numpy()
         for after in ("", unit.after)
     )
     if not (bare := bare[bare > 0]).size:
         return unit
-    lie_among = others.min() / 2 <= bare.mean() <= 2 * others.max()
-    run_up = 10 * bare.max() >= size * max(others.min(), 1)
-    return unit if lie_among and not run_up else unit._replace(after=base)
+    size, base = _as_letter(*_multiplied(unit.after))
+    end_where_others_begin = others.min() <= 10 and bare.min() < size <= 10 * bare.max()
+    lie_apart = not others.min() / 2 <= bare.mean() <= 2 * others.max()
+    is_sure = unit.has_currency or unit.after.lower() not in _LETTERS
+    are_in_ones = end_where_others_begin or (is_sure and lie_apart and 20 * len(bare) > len(parts))
+    return unit._replace(after=base) if are_in_ones else unit
+
+
+def _as_letter(size: float, base: str) -> tuple[float, str]:
+    """`_multiplied`'s result, with the `_LETTERS` taken for multipliers."""
+    return (_LETTERS[base.lower()], "") if size == 1 and base.lower() in _LETTERS else (size, base)
 
 
 def _multiplied(unit: str) -> tuple[float, str]:
@@ -158,4 +169,5 @@ def _multiplied(unit: str) -> tuple[float, str]:
 def _key(text: str) -> str:
     """Equal for spellings that differ in case, width, spaces or a plural, as ㎡ and m2 do."""
     folded = re.sub(r"[\s.]", "", unicodedata.normalize("NFKC", text).casefold())
+    folded = _SQUARE_METRES.sub("m2", folded)
     return folded.removesuffix("s") if len(folded) > 2 else folded

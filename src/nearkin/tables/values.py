@@ -13,7 +13,7 @@ from nearkin.tables.cells import AmbiguousCellError, AmbiguousDateError, CellErr
 from nearkin.tables.dates import century_around
 from nearkin.tables.options import TableError
 from nearkin.tables.rows import Rows
-from nearkin.tables.shapes import on_placeholders, with_spelling
+from nearkin.tables.shapes import notes_on_reading, with_spelling
 from nearkin.tables.table import Table
 from nearkin.tables.zones import NO_ZONE, in_zone, zone_of
 
@@ -65,7 +65,7 @@ def parse_columns(table: Table, rows: Rows, formats: Mapping[str, Format]) -> tu
     parser = _Parser(table, formats, whole, Spelling(zones=zones))
     typed, rows = rows.cells, rows.with_cells(parser.parse(rows))
     for name, format in formats.items():
-        table.notes += map(str, on_placeholders(typed[name], rows.cells[name], format))
+        table.notes += map(str, notes_on_reading(typed[name], rows.cells[name], format))
     first_years = {}
     for name in dates:
         years = rows.cells[name].dt.year().drop_nulls()
@@ -190,7 +190,8 @@ class _Parser:
             self._formats[name] = format
 
     def parse(self, rows: Rows) -> list[pl.Series]:
-        remedy = f"If it stands for no value, declare it with {self._table.options.names.missing}."
+        option = self._table.options.names.missing
+        remedy = f"Correct the cell, or if it stands for no value, say so with {option}."
         with located(self._table, rows, remedy):
             return [self._parse(column) for column in rows.cells]
 

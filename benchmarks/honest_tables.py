@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from scipy.signal import lfilter
 
 N_ROWS, N_NEW = 240, 3000
 
 
 class Kind(NamedTuple):
     make: object  # called with a random generator
-    trap: str | None = None  # what should be noticed: "copies", "drift" or "serial"
+    trap: str | None = None  # what should be noticed: a key of `honesty.SIGNS`
     groups: str | None = None
 
 
@@ -141,6 +142,70 @@ def serial(random):
     return table, y, new.with_columns(ticket=tickets[-1] + np.arange(N_NEW)), new_y
 
 
+def spelt(random, spell):
+    """A random walk whose days are spelt as other columns."""
+    table, y, new, new_y = dated(random, "walk")
+    return spell(table).drop("day"), y, spell(new).drop("day"), new_y
+
+
+def as_number(scale, offset):
+    return lambda table: table.with_columns(at=pl.col("day").cast(pl.Int64) * scale + offset)
+
+
+def as_year_and_week(table):
+    return table.with_columns(year=pl.col("day").dt.iso_year(), week=pl.col("day").dt.week())
+
+
+def visits(random, effect=1.5, are_sorted=True):
+    """Two to nine visits of each patient, who is known by a code and by nothing else."""
+
+    def draw(random, n_rows):
+        who = np.repeat(np.arange(n_rows), random.integers(2, 10, n_rows))[:n_rows]
+        who, x = who if are_sorted else random.permutation(who), random.normal(size=n_rows)
+        y = x + random.normal(0, effect, n_rows)[who] + random.normal(0, 0.5, n_rows)
+        return pl.DataFrame({"patient": [f"P{n_rows + i}" for i in who], "x": x}), y
+
+    return clean(random, draw)
+
+
+def log(random):
+    """Six slow signals. One is not recorded, and mostly decides the class."""
+    signals = lfilter([0.3], [1, -0.95], random.normal(size=(2 * N_ROWS + N_NEW, 6)), axis=0)
+    X, y = pl.DataFrame(signals[:, :5]), signals[:, 5] + 0.3 * signals[:, 0] > 0
+    old, new = slice(N_ROWS // 2, 3 * N_ROWS // 2), slice(2 * N_ROWS, None)
+    return X[old], y[old], X[new], y[new]
+
+
+def long_jumps(random):
+    """Tickets that were numbered after the table was sorted by class, with wide random gaps."""
+    table, y, new, new_y = clean(random, numbers)
+    rows, tickets = np.argsort(y), 100_000 + random.geometric(0.02, N_ROWS + N_NEW).cumsum()
+    table, new = table[rows].with_columns(n=tickets[:N_ROWS]), new.with_columns(n=tickets[N_ROWS:])
+    return table, y[rows], new, new_y
+
+
+def interpolated(random):
+    """A class of one row in seven, filled up by points between neighbours, as SMOTE does."""
+    n_rare, n_common = N_ROWS // 7, N_ROWS * 6 // 7
+
+    def draw(n_rare, n_common):
+        is_rare = np.arange(n_rare + n_common) < n_rare
+        return random.normal(size=(len(is_rare), 6)) + np.outer(is_rare, np.eye(6)[0]), is_rare
+
+    X, y = draw(n_rare, n_common)
+    nearest = np.argsort(((X[:n_rare, None] - X[:n_rare]) ** 2).sum(axis=2))[:, 1:6]
+    starts = random.integers(0, n_rare, n_common - n_rare)
+    ends = nearest[starts, random.integers(0, 5, len(starts))]
+    made = X[starts] + random.random((len(starts), 1)) * (X[ends] - X[starts])
+    return np.r_[X, made], np.r_[y, np.ones(len(made), bool)], *draw(N_NEW, N_NEW)
+
+
+def merely_sorted(random, draw, by):
+    table, y, new, new_y = clean(random, draw)
+    rows = table.with_columns(target=y).with_row_index().sort(by)["index"].to_numpy()
+    return table[rows], y[rows], new, new_y
+
+
 KINDS = {
     "clean: numbers": Kind(partial(clean, draw=numbers)),
     "clean: regression": Kind(partial(clean, draw=values)),
@@ -149,6 +214,10 @@ KINDS = {
     "clean: one-hot, equal by chance": Kind(partial(clean, draw=indicators)),
     "clean: tight clusters": Kind(clusters),
     "clean: dates, no drift": Kind(partial(dated, drift="none")),
+    "clean: sorted by the target": Kind(partial(merely_sorted, draw=values, by="target")),
+    "clean: sorted by a number": Kind(partial(merely_sorted, draw=values, by="column_0")),
+    "clean: sorted by two columns": Kind(partial(merely_sorted, draw=mixed, by=["town", "income"])),
+    "clean: visits of alike patients": Kind(partial(visits, effect=0)),
     "log-normal target": Kind(partial(clean, draw=skewed, n_new=20_000)),
     "copies: survey": Kind(partial(copied, draw=survey), "copies"),
     "copies: coarse": Kind(
@@ -168,5 +237,12 @@ KINDS = {
     "drift: random walk": Kind(partial(dated, drift="walk"), "drift"),
     "drift: trend": Kind(partial(dated, drift="trend"), "drift"),
     "drift: classes": Kind(partial(dated, drift="turn"), "drift"),
+    "drift: Unix seconds": Kind(partial(spelt, spell=as_number(86_400, 0)), "drift"),
+    "drift: year and week": Kind(partial(spelt, spell=as_year_and_week), "drift"),
+    "sensor log with no date": Kind(log, "order"),
+    "visits of patients": Kind(visits, "subjects"),
+    "visits of patients, shuffled": Kind(partial(visits, are_sorted=False), "subjects"),
+    "interpolated class": Kind(interpolated, "interpolated"),
     "serial number in class order": Kind(serial, "serial"),
+    "serial number with long jumps": Kind(long_jumps, "serial"),
 }

@@ -1,23 +1,34 @@
 """Whether the honest score holds on truly new rows: ``python -m benchmarks.honesty``.
 
 For each kind of table and each seed, `honest_score` makes its claim. The model is then fitted to
-the whole table and scored on new rows. A warning is a note on copies or drift, or a column that is
-left out as a serial number.
+the whole table and scored on new rows. A warning is a note on a dependence between rows or on a
+leak, or a column that is left out as a serial number.
 """
 
 import argparse
 
 import numpy as np
+from joblib import Parallel, delayed
 
 from benchmarks.honest_tables import KINDS
 from nearkin import AutoKNeighborsClassifier, AutoKNeighborsRegressor
 from nearkin.auto import evaluate, honest_score
 
+#: What a note on each kind of dependence says.
+SIGNS = {
+    "copies": "copies",
+    "drift": "drifts",
+    "order": "Adjacent rows",
+    "subjects": "Rows of one",
+    "interpolated": "SMOTE",
+    "serial": "serial number",
+    "leak": "the target away",
+}
+
 
 def warnings_of(model):
-    notes = " ".join(model.notes_)
-    found = {"copies": "copies" in notes, "drift": "drifts" in notes, "serial": model.id_column_}
-    return {name for name, is_given in found.items() if is_given}
+    notes = " ".join([*model.notes_, *(column.reason for column in model.columns_)])
+    return {name for name, words in SIGNS.items() if words in notes}
 
 
 def measure(kind, seed):
@@ -42,6 +53,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="*", help="run only the kinds whose names have one of these")
     parser.add_argument("--seeds", type=int, default=50)
+    parser.add_argument("--first-seed", type=int, default=1000)
     args = parser.parse_args()
     print(
         "| Table | Score | Claimed | On new rows | Covered | Missed | False |\n" + "|---" * 7 + "|"
@@ -49,7 +61,9 @@ def main():
     for title, kind in KINDS.items():
         if args.words and not any(word in title for word in args.words):
             continue
-        names, figures = zip(*(measure(kind, s) for s in range(args.seeds)), strict=True)
+        seeds = range(args.first_seed, args.first_seed + args.seeds)
+        results = Parallel(-1)(delayed(measure)(kind, seed) for seed in seeds)
+        names, figures = zip(*results, strict=True)
         claimed, actual, covered, missed, false = np.mean(figures, axis=0)
         style = ".1%" if names[0] == "accuracy" else ".2f"
         print(

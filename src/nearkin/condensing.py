@@ -49,7 +49,7 @@ def condense(model: Any, keep: float = 0.1, *, progress: Progress | None = None)
     else:
         core = model.model_
         chosen = choose_prototypes(core, count_kept(core, keep), model.n_jobs, progress)
-        small.model_ = take_rows(core, chosen.rows, chosen.targets(core.targets), model.n_jobs)
+        small.model_ = take_rows(core, chosen.rows, chosen.targets(core), model.n_jobs)
         small.set_params(n_neighbors=chosen.rule.k, weights=chosen.rule.weights)
     # The class weights have become part of the rows' own.
     return small.set_params(class_weight=None) if is_classifier(small) else small

@@ -1,6 +1,7 @@
 """Writing a file so that a failed run leaves the old one whole, and room for temporary files."""
 
 import ctypes
+import errno
 import os
 import secrets
 import stat
@@ -20,13 +21,16 @@ _WINDOWS_DACL, _MACOS_ACL = 4, 1
 def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """Open a binary file that takes the place of ``path`` only if the block succeeds.
 
-    A link is followed, and an existing file's permissions, group and ACL are kept. A device or a
-    pipe, such as ``/dev/null``, cannot be replaced and is written directly.
+    A link is followed, and an existing file's permissions, group and ACL are kept. A device, a
+    pipe or a stream such as ``/dev/stdout`` cannot be replaced, and is added to.
     """
-    if Path(path).exists() and not Path(path).is_file():
-        with Path(path).open("wb") as device:
+    is_stream = Path(path).absolute().as_posix().startswith(("/dev/std", "/dev/fd/", "/proc/"))
+    if is_stream or (Path(path).exists() and not Path(path).is_file()):
+        with Path(path).open("ab") as device:
             yield device
         return
+    if is_read_only(path):
+        raise PermissionError(errno.EACCES, "The file is read-only", os.fspath(path))
 
     target = Path(path).resolve()
     draft = target.with_name(f".nearkin-{secrets.token_hex(6)}.tmp")
@@ -45,6 +49,25 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def is_read_only(path: str | os.PathLike[str]) -> bool:
+    """Whether a file is marked read-only, which stops neither a rename nor root."""
+    file = Path(path)
+    return file.exists() and not (os.access(file, os.W_OK) and file.stat().st_mode & 0o222)
+
+
+@contextmanager
+def locked(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Wait until no other process or thread is changing this file. A thread may lock it again."""
+    from filelock import SoftFileLock
+
+    target = Path(path).resolve()
+    if not target.is_file():  # there is nothing that a change could lose
+        yield
+        return
+    with SoftFileLock(target.with_name(f".{target.name[:200]}.lock"), is_singleton=True):
+        yield
 
 
 def _copy_access(source: Path, draft: Path) -> None:

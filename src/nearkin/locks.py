@@ -5,21 +5,24 @@ import threading
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar, cast
-from weakref import WeakKeyDictionary
+from weakref import finalize
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 _BUILT = "_built_"
 
-# Locks are kept outside their owners, which can then be pickled. A forked child starts with none,
-# because the threads that held them are gone.
-_locks: "WeakKeyDictionary[object, threading.RLock]" = WeakKeyDictionary()
+# Locks are kept outside their owners, which can then be pickled, and by `id`, so that an owner need
+# not be hashable. A forked child starts with none, because the threads that held them are gone.
+_locks: "dict[int, threading.RLock]" = {}
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_locks.clear)
 
 
 def lock_of(owner: object) -> "threading.RLock":
-    return _locks.setdefault(owner, threading.RLock())
+    new = threading.RLock()
+    if (lock := _locks.setdefault(id(owner), new)) is new:
+        finalize(owner, _locks.pop, id(owner), None)
+    return lock
 
 
 def built_once(method: Method) -> Method:

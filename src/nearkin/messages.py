@@ -28,6 +28,11 @@ class Message:
     kind: Wording
     fields: dict[str, Any]
 
+    def mentions(self, *kinds: Wording) -> bool:
+        """Whether this message, or one in its fields, is of one of these kinds."""
+        inner = (field for field in self.fields.values() if isinstance(field, Message))
+        return self.kind in kinds or any(message.mentions(*kinds) for message in inner)
+
     def __str__(self) -> str:
         wording = self.kind.value
         if isinstance(wording, tuple):
@@ -65,6 +70,9 @@ class Reason(Wording):
     HELPFUL_TEXT = "free text, which improves the score"
     UNHELPFUL_TEXT = "free text, which does not improve the score"
     PERSONAL_TEXT = "text that may be names or addresses"
+    PERSONAL = "names, contact details or identity numbers"
+    SERIAL_IN_ORDER = "serial numbers, given in the order of the target"
+    LIKE_TIMES = "numbers that look like times"
     NAMED_UNIQUE = "named as an id, and different in every row"
     NAMED_REPEATING = "named as an id, with {n:,} different values"
     SERIAL_UNIQUE = "serial numbers, different in every row"
@@ -105,6 +113,10 @@ class Splitting(Wording):
         "{n} period of {column!r}, predicted from earlier rows",
         "{n} periods of {column!r}, predicted from earlier rows",
     )
+    RUNS = (
+        "{n} run of adjacent rows, predicted from those above",
+        "{n} runs of adjacent rows, predicted from those above",
+    )
     WHILE_CONDENSING = "{n:,} rows that were left out while condensing"
     WHOLE_GROUPS = "{splitting} of whole groups"
     COPIES_TOGETHER = "{splitting} that keep copies together"
@@ -140,6 +152,16 @@ class Note(Wording):
         "number nor a date. If it holds quantities, give each a column. If it holds labels, say "
         "so with --category, or the role 'category'."
     )
+    PERSONAL = (
+        "Column {columns!r} may identify people, so it is not measured, stored or shown. To show "
+        "it, use --id or the role 'id'; to measure it, --category or the role 'category'.",
+        "Columns {columns!r} may identify people, so they are not measured, stored or shown. To "
+        "show one, use --id or the role 'id'; to measure it, --category or the role 'category'.",
+    )
+    PERSONAL_INDEX = (
+        "The frame's index may identify people, so it is not stored or shown. To show it, make it "
+        "a column with reset_index(), and give that the role 'id'."
+    )
     MISSING_CODE = (
         "Column {column!r} has {code} in {n:,} row, far from its other values. If that stands for "
         "no value, say so with --missing {code}, or read_table(missing=[{code}]).",
@@ -168,9 +190,35 @@ class Note(Wording):
     )
     CLASS_SIZE = "{label!r:.60} ({n:,} row)", "{label!r:.60} ({n:,} rows)"
     SIMILAR_LABELS = "{labels!r} look alike, but count as different classes."
-    RESTATED_TARGET = (
+    RESTATED_TARGET = (  # as older model files hold it
         "Column {column!r} gives the target away. If it is not known for new rows, ignore it: "
         "otherwise the score will not hold for them."
+    )
+    LEAK = (
+        "Column {columns!r} gives the target away. If it is not known for new rows, ignore it: "
+        "the {score} without it.",
+        "Columns {columns!r} give the target away. If they are not known for new rows, ignore "
+        "them: the {score} without them.",
+    )
+    ACCURACY = "accuracy is about {value:.0%}"
+    RMSE = "RMSE is about {value:.3g}"
+    SERIAL = (
+        "Column {column!r} rises from row to row of a table that is sorted by the target, so it "
+        "was left out as a serial number. To measure it, use --number, or the role 'number'."
+    )
+    INTERPOLATED = (
+        "{n:,} rows lie on the line between two others, as SMOTE makes them. They all vote, but "
+        "only real rows are scored, each as often as rows were made from it."
+    )
+    SUBJECTS = (
+        "Rows of one {column!r} are alike, so they were kept together, and the score is for new "
+        "ones. If new rows will be of those in this table, ask for shuffled folds: --validation 5, "
+        "or cv=5."
+    )
+    ROW_ORDER = (
+        "Adjacent rows are alike, as in a log, so later rows were predicted from earlier ones, in "
+        "tuning and in the score. If new rows will lie among these, ask for shuffled folds: "
+        "--validation 5, or cv=5."
     )
     COPIES = (
         "{n:,} rows are copies or near copies of others. They all vote, but validation keeps each "

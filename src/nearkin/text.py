@@ -102,7 +102,7 @@ def numbered(noun: str, numbers: Iterable[int], total: int | None = None) -> str
     return f"{inflect(total, noun)} {listing([*map(str, shown), *more])}"
 
 
-def unused_name(name: str, taken: Container[str]) -> str:
+def unused_name(name: str, taken: Container[Any]) -> str:
     """The name, with as many underscores added as make it new."""
     return unused_name(f"{name}_", taken) if name in taken else name
 

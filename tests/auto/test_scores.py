@@ -77,6 +77,8 @@ def test_intervals_cover_the_truth_about_95_times_in_100(rows_each):
 
 def test_a_large_table_is_scored_on_one_part(monkeypatch):
     monkeypatch.setattr(nested, "_MOST_NESTED_ROWS", 100)
+    assert honest_score(classifier(), *blobs(200)).n_rows == 200  # one part has too few cases
+    monkeypatch.setattr(nested, "_FEW_CASES", 100)
     score = honest_score(classifier(), *blobs(200))
     assert [own.n_rows for own in score.per_class] == [20, 20]
     assert not {row for m in score.mistakes for row in m.neighbors} & set(score.rows)

@@ -162,10 +162,8 @@ def test_columns_that_tell_only_together_are_found():
     assert AutoKNeighborsClassifier().fit(X[:600], y[:600]).score(X[600:], y[600:]) > 0.9
 
 
-def test_a_long_range_of_k_is_tried_in_growing_steps():
+def test_every_k_that_is_listed_is_tried():
     X = np.random.default_rng(0).normal(size=(700, 2))
     fixed = {"p": 2, "scaling": "none", "weights": "uniform"}
     ks = AutoKNeighborsRegressor(range(1, 601), **fixed).fit(X, X[:, 0]).tuning_.best_curve.ks
-    assert [*ks[:100], ks[-1]] == [*range(1, 101), 600]
-    assert len(ks) < 135
-    assert (ks[100:] / ks[99:-1]).max() < 1.08
+    assert ks.tolist() == list(range(1, 601))

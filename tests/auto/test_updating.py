@@ -36,7 +36,7 @@ def saved(model, folder):
 @pytest.mark.parametrize("scaling", ["standard", "trained", "boosted"])
 def test_answers_are_those_of_the_changed_rows_in_the_old_space(scaling, tmp_path):
     (X, y), (more, more_y), (new, _) = sales(300), sales(40, 1), sales(50, 2)
-    more = more.with_columns(more["town"].scatter(0, "Newtown"), pl.col("area").cast(pl.Int32))
+    more = more.with_columns(X["town"][:40], pl.col("area").cast(pl.Int32))
     model = regressor(scaling).fit(X, y)
     left = model.embed(X[3:]), model.embed(more)
     plain = nearkin.KNeighborsRegressor(5, weights="distance")

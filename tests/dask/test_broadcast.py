@@ -3,9 +3,12 @@
 import dask
 import dask.dataframe as dd
 import numpy as np
+import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 from sklearn.datasets import load_iris
 from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -17,7 +20,12 @@ from tests.dask.helpers import chunked
 
 @pytest.mark.parametrize("several", [False, True])
 @pytest.mark.parametrize(
-    "wrap", [lambda model: model, lambda m: make_pipeline(StandardScaler(), m)]
+    "wrap",
+    [
+        lambda model: model,
+        lambda model: make_pipeline(StandardScaler(), model),
+        lambda model: GridSearchCV(make_pipeline(StandardScaler(), model), {}, cv=2),
+    ],
 )
 def test_same_answers(wrap, several):
     X, y = load_iris(return_X_y=True)
@@ -74,3 +82,26 @@ def test_refusals():
         predict(nearkin.KNeighborsClassifier(), chunked(X, [150]))
     with pytest.raises(TypeError, match="no predict_proba"):
         predict_proba(nearkin.KNeighborsRegressor().fit(X, y), chunked(X, [150]))
+
+
+@pytest.mark.parametrize("labels", [[1, 2], [False, True]])
+def test_labels_that_are_objects_are_assigned_unchanged(labels):
+    X = pd.DataFrame({"x": [0.0, 1.0]})
+    model, frame = (
+        nearkin.KNeighborsClassifier(1).fit(X, np.array(labels, object)),
+        dd.from_pandas(X),
+    )
+    found = nearkin.dask.assign(frame, y=predict(model, frame)).compute()["y"].tolist()
+    assert [(type(label), label) for label in found] == [(type(x), x) for x in labels]
+
+
+def test_only_the_chosen_columns_of_a_parquet_file_are_read(tmp_path):
+    pd.DataFrame({"x": np.arange(50.0), "other": np.arange(50.0)}).to_parquet(
+        tmp_path / "d.parquet"
+    )
+    start = pq.read_metadata(tmp_path / "d.parquet").row_group(0).column(1).dictionary_page_offset
+    with (tmp_path / "d.parquet").open("r+b") as file:  # the other column can no longer be read
+        file.seek(start)
+        file.write(b"\xff" * 40)
+    model = nearkin.KNeighborsRegressor(1).fit(pd.DataFrame({"x": [0.0, 49.0]}), [0, 1])
+    assert predict(model, dd.read_parquet(tmp_path / "d.parquet")[["x"]]).compute().sum() == 25

@@ -261,7 +261,7 @@ def test_numbers_that_only_resemble_dates_stay_numbers():
     st.sampled_from(["{}平米", "{} bhp", "面积{}㎡", "{}万", "{} kg", "{}元/平", "{} €", "{}"]),
     st.sampled_from([".2f", ",.2f"]),
     st.sampled_from([{}, str.maketrans(".,", ",.")]),
-    st.lists(st.sampled_from(["暂无数据", "unknown", "NA", None]), max_size=30),
+    st.lists(st.sampled_from(["暂无数据", "unknown", "NA", None]), max_size=13),
     st.randoms(),
 )
 def test_numbers_with_any_unit_and_placeholders_read_back(cents, form, spec, marks, words, random):

@@ -10,14 +10,15 @@ from sklearn.metrics import r2_score
 from nearkin.auto.checking import settings_of
 from nearkin.auto.searching import TableShell
 from nearkin.columns import as_known, check_y, read_y, type_table
-from nearkin.core.parameters import check_parameters
+from nearkin.core.inputs import check_row_numbers
 from nearkin.core.scores import checked_accuracy
 from nearkin.estimators import KNeighborsClassifier, KNeighborsRegressor, check_has_y, costs_of
 from nearkin.explain import Explanations, explain
-from nearkin.fitting import Settings, fit, prepare
+from nearkin.fitting import Settings, change_rows, fit, prepare
 from nearkin.prediction import EMPTY_ROW, Assessment, FlagCounts, no_match
 from nearkin.progress import Progress, no_progress
-from nearkin.tabular import NewRows, TableModel, Tuning, read_new_rows, rows_with_ids, updated
+from nearkin.tables import check_polars_runs
+from nearkin.tabular import TableModel, Tuning, read_new_rows, rows_with_ids
 from nearkin.training import Problem
 from nearkin.warn import warn
 
@@ -76,9 +77,10 @@ class AutoKNeighbors(TableShell):
     def partial_fit(
         self, X: Any, y: Any, classes: Any = None, *, sample_weight: Any = None
     ) -> Self:
-        """Add rows, and keep the space and the settings. On an unfitted model, this is `fit`.
+        """Add rows. On an unfitted model, this is `fit`. A refused batch changes nothing.
 
-        A refused batch changes nothing.
+        The space is learned anew if the rows bring a new category or class, and the settings are
+        chosen anew once the table has tripled. Otherwise both stay.
 
         Parameters
         ----------
@@ -96,12 +98,13 @@ class AutoKNeighbors(TableShell):
             if model is None:
                 return fit(*self._prepare(X, y, None, sample_weight))
             check_has_y(self, y)
-            return self._updated(np.empty(0, np.int64), read_new_rows(model, X, y, sample_weight))
+            added = read_new_rows(model, X, y, sample_weight)
+            return change_rows(model, np.empty(0, np.int64), added, settings_of(self))
 
         return self._update(add)
 
-    def remove(self, ids: Any) -> Self:
-        """Take out every row that has one of these ids, and keep the space and the settings.
+    def remove(self, ids: Any, *, by_position: bool = False) -> Self:
+        """Take out every row that has one of these ids.
 
         The rows are not in a file that is saved afterwards. But the space was learned with them,
         so only a new `fit` removes all their influence.
@@ -111,12 +114,22 @@ class AutoKNeighbors(TableShell):
         ids : an id, or a list of them
             With no ``id_column_``, these are positions, and later rows move up. An unknown id is
             an error, which changes nothing.
+        by_position : bool, default=False
+            Take them for positions in any case. A model with a private id needs this, since a
+            number might have been meant as that column's.
 
         Returns
         -------
         self
         """
-        return self._update(lambda _: self._updated(rows_with_ids(self.model_, ids), None))
+
+        def without_rows(model: TableModel) -> TableModel:
+            check_polars_runs()
+            n_rows = model.table.height
+            rows = check_row_numbers(ids, n_rows) if by_position else rows_with_ids(model, ids)
+            return change_rows(model, rows, None, settings_of(self))
+
+        return self._remove(without_rows)
 
     def predict(self, X: Any) -> np.ndarray:
         """Predict each row. A `PredictionWarning` sums up the rows to distrust.
@@ -215,11 +228,6 @@ class AutoKNeighbors(TableShell):
             roles, groups = {**roles, groups: "group"}, None
         table = type_table(X, roles)
         return prepare(table, y, settings, groups, sample_weight), settings
-
-    def _updated(self, removed: np.ndarray, added: NewRows | None) -> TableModel:
-        check_parameters(self, "class_weight", "costs")
-        class_weight = getattr(self, "class_weight", None)
-        return updated(self.model_, removed, added, class_weight, costs_of(self), self.n_jobs)
 
     def _warn(self, found: Assessment) -> Assessment:
         unanswered = [flag for flag in found.flags if flag.kind in ("empty", "unmatched")]

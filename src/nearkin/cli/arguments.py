@@ -251,9 +251,11 @@ def _update(command: ArgumentParser) -> None:
         metavar="ID",
         help="ids; or with no id column, row numbers in the training file",
     )
+    add("--by-number", action="store_true", help="--remove gives row numbers, and not ids")
+    add("--again", action="store_true", help="add the rows though the model has them already")
     add("-o", "--out", metavar="MODEL", help="default: replace MODEL")
     add("-t", "--target", metavar="COLUMN", help="the answers; default: the column used in fit")
-    add("--sample-weight", metavar="COLUMN", help="how much each new row counts; default: 1")
+    add("--sample-weight", metavar="COLUMN", help="the new rows' weights; default: as in fit")
 
 
 def _add_task(command: ArgumentParser) -> None:

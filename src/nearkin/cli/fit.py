@@ -40,7 +40,7 @@ def run(args: Namespace) -> None:
         model = fitting.fit(problem, settings, advance)
         del problem
 
-        notes = [*map(str, model.notes), *summary.score_notes(score), *replaced]
+        notes = [*dict.fromkeys([*map(str, model.notes), *summary.score_notes(score), *replaced])]
         origin = source.origin()
         kept = parameters | {"columns": source.roles or None, "n_jobs": None}
         if args.condense:

@@ -8,8 +8,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TextIO
 
+from nearkin.files import is_read_only
+
 _TABLE_SUFFIXES = (
     *(".csv", ".tsv", ".txt", ".data", ".parquet", ".arff", ".libsvm", ".svm"),
+    *(".jsonl", ".sav", ".dta"),
     *(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".zip", ".gz", ".bz2", ".xz"),
 )
 
@@ -32,7 +35,7 @@ def check_outputs(inputs: Sequence[str], outputs: Sequence[str | None]) -> None:
             raise ValueError(f"{name or '.'} is a folder. Name a file in it.")
         if not Path(name).exists() and not path.parent.is_dir():
             raise ValueError(f"There is no folder {Path(name).parent} to write {path.name} in.")
-        if not os.access(name if Path(name).exists() else path.parent, os.W_OK):
+        if is_read_only(name) or not (Path(name).exists() or os.access(path.parent, os.W_OK)):
             raise ValueError(f"{name} cannot be written: it or its folder is read-only.")
         written.add(path)
 

@@ -35,10 +35,11 @@ def _was_fitted_to(name: str, X: pl.DataFrame, y: pl.Series) -> bool:
         rows = fitted.columns.read(X)
     except ValueError:
         return False
+    old = row_hashes(fitted, fitted.table, fitted.targets.as_given())
+    return fitted.target_name == y.name and np.isin(old, row_hashes(fitted, rows, y)).mean() >= 0.8
 
-    def hashes(table: pl.DataFrame, targets: pl.Series) -> np.ndarray:
-        cells = pl.DataFrame(fitted.columns.encoding.encode(table), orient="row")
-        return cells.hash_rows().to_numpy() + as_text(targets).hash().to_numpy()
 
-    old = hashes(fitted.table, as_series(fitted.targets.as_given().ravel(), "y"))
-    return fitted.target_name == y.name and np.isin(old, hashes(rows, y)).mean() >= 0.8
+def row_hashes(model: TableModel, table: pl.DataFrame, y: pl.Series | np.ndarray) -> np.ndarray:
+    """Equal for rows that have the same target, and the same values in the model's columns."""
+    cells = pl.DataFrame(model.columns.encoding.encode(table), orient="row")
+    return cells.hash_rows().to_numpy() + as_text(as_series(y, "y")).hash().to_numpy()

@@ -92,7 +92,7 @@ class Source:
 
     def origin(self) -> Origin:
         origin = Origin(self.table.columns, self.table.has_header, self._spelling)
-        return origin.without(self.rows.left_out())
+        return replace(origin, weight_column=self.weight_column).without(self.rows.left_out())
 
     def _first_task(self, args: Namespace) -> Task:
         """The task by the target alone, which says how to parse the target."""

@@ -36,7 +36,7 @@ _TOPICS = {
     "R²": "R²",
     "MAE": "MAE",
 }
-_SHUFFLED = " (holds only for rows from the same period)"
+_SHUFFLED = " (holds only for rows of the same period or subjects)"
 
 
 def print_blocks(*blocks: Block) -> None:
@@ -89,7 +89,11 @@ def left_out_notes(columns: list[Column]) -> list[str]:
     """For a command that prints no table of the columns: those that it left out unasked."""
     left = [c for c in columns if not c.used and c.role != "id" and not c.is_because(Reason.GIVEN)]
     named = listing(f"{show(c.name, _LONGEST_NAME)!r} ({c.reason})" for c in left)
-    private = listing(repr(show(c.name, _LONGEST_NAME)) for c in columns if c.private)
+    private = listing(
+        repr(show(c.name, _LONGEST_NAME))
+        for c in columns
+        if c.private and not c.is_because(Reason.PERSONAL)
+    )
     return [f"Left out of the distance: {named}."] * bool(left) + [
         f"Neither measured nor shown, as it may identify people: {private}. --id shows it."
     ] * bool(private)
@@ -152,7 +156,7 @@ def score_blocks(score: Score) -> list[Block]:
             if name in _TOPICS
         ),
         *_range_facts(score),
-        *([("AUC", f"{score.auc:.3f} (0.5 is chance)")] if score.auc is not None else []),
+        *_auc_facts(score),
         *([("Log loss", f"{score.log_loss:.3f}")] if score.log_loss is not None else []),
         ("Tested on", score.method),
         *([] if score.shuffled is None else [("Shuffled", figure(score.shuffled) + _SHUFFLED)]),
@@ -169,6 +173,12 @@ def _cost_facts(score: Score) -> Iterator[tuple[str, str]]:
     if cost := score.cost:
         value, baseline, name = number(cost.value), number(cost.baseline), cost.baseline_name
         yield "Cost", f"{value} per row, against {baseline} for {show(name, 60)}"
+
+
+def _auc_facts(score: Score) -> Iterator[tuple[str, str]]:
+    if score.auc_interval is not None:
+        low, high = score.auc_interval
+        yield "AUC", f"{score.auc:.3f} (95% interval {low:.3f} to {high:.3f}; 0.5 is chance)"
 
 
 def _range_facts(score: Score) -> Iterator[tuple[str, str]]:

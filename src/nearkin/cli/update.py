@@ -1,4 +1,4 @@
-"""``nearkin update``: add rows to a saved model and remove others, without tuning again."""
+"""``nearkin update``: add rows to a saved model and remove others."""
 
 from argparse import Namespace
 
@@ -8,12 +8,19 @@ from nearkin.cli import terminal
 from nearkin.cli.arguments import UsageError
 from nearkin.cli.paths import check_is_no_table, check_outputs
 from nearkin.cli.reading import sample_weights
+from nearkin.cli.replacing import row_hashes
 from nearkin.cli.saved import SavedModel
+from nearkin.core.costs import without_classes
+from nearkin.files import locked
+from nearkin.fitting import Settings, change_rows
 from nearkin.scalings import SCALINGS
 from nearkin.storage import write_model
 from nearkin.tables import located
-from nearkin.tabular import NewRows, TableModel, read_new_rows, rows_with_ids, updated
+from nearkin.tabular import NewRows, TableModel, check_no_private_id, read_new_rows, rows_with_ids
 from nearkin.text import count, listing, quoted
+
+#: So many rows are not in the model, one after another, by chance.
+_FEWEST_IN_ORDER = 10
 
 
 def run(args: Namespace) -> None:
@@ -22,19 +29,23 @@ def run(args: Namespace) -> None:
     out = args.out or args.model
     check_outputs([] if args.data is None else [args.data], [out])
     check_is_no_table(args.out, "--out", ".nearkin")
-    with terminal.progress("Reading") as advance:
+    with locked(out), terminal.progress("Reading") as advance:
         model = SavedModel(args)
         if not isinstance(fitted := model.file.model, TableModel):
             raise ValueError(f"{args.model} is not from nearkin fit, so update it from Python.")
         numbers, parameters = model.training_row_numbers(), model.file.parameters
-        removed = _rows_named(fitted, numbers, args.remove)
+        removed = _rows_named(fitted, numbers, args.remove, args.by_number)
         added = None if args.data is None else _read_added(args, model, fitted)
+        if added is not None and not args.again:
+            _check_are_new(added, fitted, removed, args.data)
         advance("Updating", 0, 0)
-        class_weight, costs = parameters.get("class_weight"), model.predictor.rule.costs
-        fitted = updated(fitted, removed, added, class_weight, costs, args.threads)
+        classes, given = fitted.targets.classes, parameters | {"n_jobs": args.threads}
+        del given["columns"]
+        fitted = change_rows(fitted, removed, added, Settings.of(bool(classes), **given))
+        parameters = parameters | without_classes(parameters, classes, fitted.targets.classes)
         advance("Saving", 0, 0)
         origin = model.origin.without(numbers[removed])
-        write_model(model.file._replace(model=fitted, origin=origin), out)
+        write_model(model.file._replace(parameters=parameters, model=fitted, origin=origin), out)
 
     n_rows, n_added = fitted.table.height, 0 if added is None else added.table.height
     changes = [f"removed {count(len(removed), 'row')}"] * bool(len(removed))
@@ -42,7 +53,9 @@ def run(args: Namespace) -> None:
     terminal.status(f"{listing(changes).capitalize()}. {out} now has {count(n_rows, 'row')}.")
     if n_added and model.id_column is None:
         terminal.note(f"The new rows are numbered from {origin.row_numbers(n_rows)[-n_added]}.")
-    if len(removed):
+    if not fitted.tuned.n_changed:
+        terminal.note("So much of the table has changed that the settings were chosen anew.")
+    elif len(removed):
         learned = SCALINGS[fitted.tuned.geometry.scaling].is_learned
         terminal.note(
             f"The {'learned space' if learned else 'scaling'} and the settings were chosen with "
@@ -50,14 +63,18 @@ def run(args: Namespace) -> None:
         )
 
 
-def _rows_named(model: TableModel, numbers: np.ndarray, typed: list[str]) -> np.ndarray:
+def _rows_named(
+    model: TableModel, numbers: np.ndarray, typed: list[str], by_number: bool
+) -> np.ndarray:
     """By their ids, or else by their numbers in the training file."""
-    if model.columns.id_name is not None:
-        return rows_with_ids(model, typed)
+    if typed and not by_number:
+        if model.columns.id_name is not None:
+            return rows_with_ids(model, typed)
+        check_no_private_id(model, "--by-number")
     places = dict(zip(map(str, numbers.tolist()), range(len(numbers)), strict=True))
     if unknown := [text for text in typed if text.strip() not in places]:
         raise ValueError(
-            f"The model has no row {quoted(unknown)}. It has no id column, so its rows go by their "
+            f"The model has no row {quoted(unknown)}. Without an id column, rows go by their "
             "numbers in the training file."
         )
     return np.unique([places[text.strip()] for text in typed]).astype(np.int64)
@@ -65,10 +82,23 @@ def _rows_named(model: TableModel, numbers: np.ndarray, typed: list[str]) -> np.
 
 def _read_added(args: Namespace, model: SavedModel, fitted: TableModel) -> NewRows:
     with model.open_data() as table:
-        name = args.sample_weight or table.weight_column
+        name = args.sample_weight or table.weight_column or model.origin.weight_column
         position = None if name is None else table.columns.index(table.column(name))
         rows = model.labelled_rows(table, args.target, position)
     terminal.note(*table.notes)
     with located(table, rows):
         weights = None if position is None else sample_weights(rows.cells.to_series(position))
         return read_new_rows(fitted, model.queries(rows.cells), rows.cells[model.target], weights)
+
+
+def _check_are_new(added: NewRows, model: TableModel, removed: np.ndarray, name: str) -> None:
+    """Refuse rows that were added before. In a coarse table, new rows equal old ones by chance."""
+    old = np.delete(row_hashes(model, model.table, model.targets.as_given()), removed)
+    new = row_hashes(model, added.table, added.targets.as_given())
+    n_known, n_twins = int(np.isin(new, old).sum()), len(old) - len(np.unique(old))
+    are_unlikely = 2 * n_known > len(new) and n_twins < 0.02 * len(old)
+    if are_unlikely or (len(new) >= _FEWEST_IN_ORDER and new.tobytes() in old.tobytes()):
+        raise ValueError(
+            f"The model already has {n_known:,} of the {count(len(new), 'row')} of {name}. To add "
+            "them a second time, use --again."
+        )

@@ -33,13 +33,13 @@ from nearkin.columns.detection import (
 from nearkin.columns.embeddings import Vector
 from nearkin.columns.encoding import Encoding
 from nearkin.columns.frames import (
-    ForkError,
     as_frame,
     as_series,
-    check_polars_runs,
+    check_can_read,
     frame_of,
     is_categorical,
     spread,
+    take_rows,
 )
 from nearkin.columns.free_text import Vocabulary
 from nearkin.columns.header import Columns

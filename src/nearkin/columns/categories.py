@@ -79,6 +79,14 @@ class _WithLevels(Measured):
         is_unknown = self.codes(values) == len(self.levels)
         return np.flatnonzero(is_unknown & values.is_not_null().to_numpy())
 
+    def forgetting(self, removed: pl.Series, left: pl.Series) -> Self:
+        """A level whose last rows are removed loses its name, and keeps its code."""
+        gone = np.setdiff1d(self.codes(removed), [*np.unique(self.codes(left)), len(self.levels)])
+        levels = list(self.levels)
+        for code in gone.tolist():
+            levels[code] = unused_name(f"(removed {code})", self._code_of_level)
+        return replace(self, levels=tuple(levels))
+
     def is_sound(self) -> bool:
         return super().is_sound() and 0 < len(self.levels) == len(self._code_of_level)
 
@@ -136,14 +144,6 @@ class Category(_WithLevels):
     def vacant_codes(self, values: pl.Series) -> np.ndarray:
         """The codes of the levels that none of these values has."""
         return np.setdiff1d(np.arange(len(self.levels)), self.codes(values))
-
-    def forgetting(self, removed: pl.Series, left: pl.Series) -> Self:
-        """A level that has no row left loses its name. It keeps its code, so that the others do."""
-        levels, vacant = list(self.levels), self.vacant_codes(left).tolist()
-        taken = {str(level) for level in set(levels) - {levels[code] for code in vacant}}
-        for code in vacant:
-            levels[code] = unused_name(f"(removed {code})", taken)
-        return replace(self, levels=tuple(levels))
 
     def is_sound(self) -> bool:
         return super().is_sound() and (len(self.levels) == 2 or not self.is_binary)

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 import polars as pl
 
+from nearkin.columns.serials import are_times
 from nearkin.messages import Message, Wording
 from nearkin.tables import Format, Kind, parse
 
@@ -240,6 +241,14 @@ class Profile:
         """The different values, if they are text or whole numbers."""
         are_whole = self.format.kind == "number" and _are_whole(self.present.to_numpy())
         return self.present.unique() if are_whole or self.format.kind == "text" else None
+
+    @cached_property
+    def are_times(self) -> bool:
+        """Whether these are numbers that count time."""
+        are_numbers = (
+            self.format.kind == "number" and not self.format.unit and len(self.present) > 0
+        )
+        return are_numbers and are_times(self.name, self.present.to_numpy())
 
 
 def are_plain(cells: pl.Series) -> bool:

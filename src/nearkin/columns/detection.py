@@ -11,7 +11,6 @@ from nearkin.columns.column import Column, Measured, Profile, are_plain
 from nearkin.columns.embeddings import Embedding
 from nearkin.columns.frames import (
     as_frame,
-    check_polars_runs,
     frame_of,
     header_of,
     index_of,
@@ -21,14 +20,17 @@ from nearkin.columns.free_text import Text
 from nearkin.columns.header import Columns
 from nearkin.columns.missing_codes import on_missing_codes
 from nearkin.columns.quantities import Clock, Date, Number, has_long_integers
-from nearkin.columns.unmeasured import PERSONAL_HEADING, Constant, Group, Id, Ignored
+from nearkin.columns.subjects import subjects_of
+from nearkin.columns.unmeasured import Constant, Group, Id, Ignored, holds_personal
 from nearkin.core.parameters import InvalidParameterError
 from nearkin.messages import Message, Note, Reason
+from nearkin.personal import PERSONAL_HEADING
 from nearkin.tables import (
     CellError,
     Format,
     Spelling,
     as_text,
+    check_polars_runs,
     detect,
     format_of,
     is_named_as_id,
@@ -56,6 +58,7 @@ class TypedTable(NamedTuple):
     groups: list[pl.Series]  # the cells of the columns that have the role "group"
     spelling: Spelling  # the decimal mark and the order of day and month that the columns share
     notes: list[Message]
+    subjects: list[pl.Series]  # from `subjects_of`, for the columns that may name them
 
 
 def type_table(
@@ -84,13 +87,21 @@ def type_table(
         notes += _on_cells(profile, column)
     columns = _with_one_measured(columns, profiles)
 
+    if personal := [column.name for column in columns if column.is_because(Reason.PERSONAL)]:
+        notes.insert(0, Note.PERSONAL(n=len(personal), columns=personal))
+
     has_header = all(isinstance(heading, str) for heading in header_of(X) or [None])
     header = Columns(columns, has_header, choose_id(columns), [c.name for c in columns if c.used])
     values = [column.training_values(profiles[column.name]) for column in header.kept]
     if header.id_name is None and (index := index_of(X)) is not None and index.name not in profiles:
-        header, values = replace(header, id_name=index.name), [*values, index]
+        if holds_personal(index.name, index.unique()):
+            notes.append(Note.PERSONAL_INDEX())
+        else:
+            header, values = replace(header, id_name=index.name), [*values, index]
     groups = [frame[column.name] for column in columns if isinstance(column, Group)]
-    return TypedTable(header, frame_of(values), groups, spelling, notes[:_MOST_NOTES])
+    found = (subjects_of(profiles[c.name], c) for c in columns if roles.get(c.name, "id") == "id")
+    subjects = [numbers for numbers in found if numbers is not None]
+    return TypedTable(header, frame_of(values), groups, spelling, notes[:_MOST_NOTES], subjects)
 
 
 def find_formats(
@@ -186,7 +197,11 @@ def _on_cells(profile: Profile, column: Column) -> list[Message]:
     notes = notes_on_reading(profile.given, profile.cleaned, profile.format)
     if isinstance(column, Number):
         return notes + on_missing_codes(profile.values)
-    is_meant = is_named_as_id(column.name) or PERSONAL_HEADING.search(column.name)
+    is_meant = (
+        is_named_as_id(column.name)
+        or PERSONAL_HEADING.search(column.name)
+        or column.is_because(Reason.PERSONAL)
+    )
     if isinstance(column, Category | Id | Text) and not (
         is_meant or column.is_because(Reason.GIVEN)
     ):
@@ -220,7 +235,9 @@ def _with_one_measured(columns: list[Column], profiles: Mapping[str, Profile]) -
     if sum(column.used for column in columns) > len(matched):
         return columns
     is_spare = [
-        isinstance(c, Id) and not c.is_because(Reason.GIVEN) and not is_named_as_id(c.name)
+        isinstance(c, Id)
+        and not c.is_because(Reason.GIVEN, Reason.PERSONAL)
+        and not is_named_as_id(c.name)
         for c in columns
     ]
     if not any(is_spare):

@@ -60,7 +60,7 @@ class Encoding:
         assert isinstance(column, Category)
         return column
 
-    def fields_of(self, names: Container[str]) -> np.ndarray:
+    def fields_of(self, names: Container[str | None]) -> np.ndarray:
         """The positions of these columns' fields."""
         return np.flatnonzero([column.name in names for column in self.column_of])
 

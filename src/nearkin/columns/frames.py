@@ -1,12 +1,9 @@
 """From the data frames, arrays and lists that users pass to Polars frames and series."""
 
 import datetime
-import os
-import threading
 from collections import Counter
 from collections.abc import Collection, Mapping, Sized
 from decimal import Decimal
-from functools import cache
 from numbers import Real
 from typing import Any
 
@@ -16,17 +13,10 @@ import polars as pl
 
 from nearkin.core.inputs import row_ids
 from nearkin.core.labels import is_missing, unmasked
-from nearkin.tables import as_text, without_extension
+from nearkin.tables import as_text, check_polars_runs, is_forked, without_extension
 
 _SCALARS = (str, bytes, Real, Decimal, np.bool_, datetime.date, datetime.time, datetime.timedelta)
 _CONTAINERS = (dict, list, set, tuple, np.ndarray)
-_FIRST_PROCESS = os.getpid()
-#: Polars answers the trial in milliseconds if it answers at all, even on a busy machine.
-_TRIAL_SECONDS = 3.0
-
-
-class ForkError(RuntimeError):
-    """This process was forked from one that had used Polars, whose threads do not survive that."""
 
 
 def header_of(X: Any) -> list[Any] | None:
@@ -85,6 +75,12 @@ def row_as_frame(row: Mapping[str, Any], embeddings: Collection[str]) -> pl.Data
 def frame_of(columns: list[pl.Series]) -> pl.DataFrame:
     """A frame whose columns keep their names, even an empty one."""
     return pl.DataFrame({column.name: column for column in columns})
+
+
+def take_rows(table: pl.DataFrame, rows: np.ndarray) -> pl.DataFrame:
+    """A copy of some rows. Polars' own selection keeps the other rows' text, even in a pickle."""
+    taken = (column.gather(rows) for column in table)
+    return frame_of([cells + "" if cells.dtype == pl.String else cells for cells in taken])
 
 
 def spread(values: pl.Series, is_present: np.ndarray) -> pl.Series:
@@ -196,15 +192,10 @@ def _spelt(cell: Any) -> str:
     return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
 
 
-def check_polars_runs(X: Any = None, training: pl.DataFrame | None = None) -> None:
-    """Raise where Polars would hang: in a forked process, unless X and ``training`` are numbers."""
-    if os.getpid() == _FIRST_PROCESS or (training is not None and _needs_no_threads(X, training)):
-        return
-    if not _polars_runs(os.getpid()):
-        raise ForkError(
-            "Polars, which reads the table, does not work in a forked process. Start processes "
-            "with multiprocessing.get_context('spawn'), or use joblib or threads."
-        )
+def check_can_read(X: Any, training: pl.DataFrame) -> None:
+    """`check_polars_runs`, unless X and the ``training`` rows are numbers, which need no Polars."""
+    if is_forked() and not _needs_no_threads(X, training):
+        check_polars_runs()
 
 
 def _needs_no_threads(X: Any, training: pl.DataFrame) -> bool:
@@ -214,16 +205,3 @@ def _needs_no_threads(X: Any, training: pl.DataFrame) -> bool:
         return False
     is_complete = all(c.dtype.is_numeric() and not c.has_nulls() for c in training.get_columns())
     return is_complete and bool(np.isfinite(values).all())
-
-
-@cache
-def _polars_runs(process: int) -> bool:
-    """Polars works after a fork if the parent had not used it yet, which only a trial can tell."""
-
-    def trial() -> None:
-        pl.DataFrame({"a": ["x", "y"], "b": [1, 2]})[[1, 0]].group_by("a").sum()
-
-    thread = threading.Thread(target=trial, daemon=True)
-    thread.start()
-    thread.join(_TRIAL_SECONDS)
-    return not thread.is_alive()

@@ -16,16 +16,17 @@ import polars as pl
 from nearkin.arrays import Float32Matrix
 from nearkin.columns.column import Column, Profile
 from nearkin.columns.embeddings import Vector
-from nearkin.columns.unmeasured import PERSONAL_HEADING, Ignored
+from nearkin.columns.unmeasured import Ignored
 from nearkin.locks import built_once, state_without_built
-from nearkin.messages import Reason
+from nearkin.messages import Message, Reason
+from nearkin.personal import EMAIL, PERSONAL_HEADING, PHONE_OR_IDENTITY
 from nearkin.tables import is_named_as_id
 from nearkin.threads import one_blas_thread
 
 #: A word, or any other single character. Chinese and Japanese have no spaces, so each of their
 #: characters is a token, and the pairs of tokens stand in for their words.
 _TOKEN = r"[^\W\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]+|\S"
-_EMAIL = r"[A-Za-z0-9._%+'-]+@[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)+"
+_ASCII_EMAIL = r"[A-Za-z0-9._%+'-]+@[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)+"
 _NAME_OR_ADDRESS = re.compile(r"(?i)name|addr|street|contact|[姓名]$|[地住]址|[联聯][系絡]")
 #: Text of more words than this is taken for sentences, whatever its capitals or its heading.
 _LONGEST_NAME, _LONGEST_ADDRESS = 12, 20
@@ -95,9 +96,11 @@ _NO_VOCABULARY = Vocabulary([], np.empty((0, 0), np.float32))
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Text(Vector):
-    """E-mail addresses are taken out of the text as it is read, so that none is stored."""
+    """Contact details are taken out of the text as it is read, so that none is stored."""
 
     vocabulary: Vocabulary = field(default=_NO_VOCABULARY, compare=False)
+    #: Older models took out only e-mail addresses in ASCII, and must read text as they did.
+    hides_numbers: bool = False
 
     role = "text"
 
@@ -110,8 +113,17 @@ class Text(Vector):
             return Ignored.of(profile, Reason.PERSONAL_TEXT())
         return cls.of(profile, Reason.UNTESTED_TEXT())
 
+    @classmethod
+    def of(cls, profile: Profile, why: Message | None = None, **more: Any) -> Self:
+        return super().of(profile, why, hides_numbers=True)
+
     def read(self, cells: pl.Series) -> pl.Series:
-        return super().read(cells).str.replace_all(_EMAIL, "(e-mail)")
+        texts = (
+            super()
+            .read(cells)
+            .str.replace_all(EMAIL if self.hides_numbers else _ASCII_EMAIL, "(e-mail)")
+        )
+        return texts.str.replace_all(PHONE_OR_IDENTITY, "(number)") if self.hides_numbers else texts
 
     def training_values(self, profile: Profile) -> pl.Series:
         """Sentences stay as they were typed, with no correction of their letter case."""
@@ -153,7 +165,7 @@ def _are_names_or_addresses(texts: pl.Series) -> bool:
     is_headed = PERSONAL_HEADING.search(texts.name) or _NAME_OR_ADDRESS.search(texts.name)
     if _mean_words(texts) > (_LONGEST_ADDRESS if is_headed else _LONGEST_NAME):
         return False
-    texts = texts.str.replace_all(_EMAIL, "E")
+    texts = texts.str.replace_all(EMAIL, "E")
     upper, lower = (texts.str.count_matches(rf"(^|\s)\p{{{case}}}").sum() for case in ("Lu", "Ll"))
     return bool(is_headed) or 2 * upper > 2 * lower + len(texts)
 

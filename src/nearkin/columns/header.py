@@ -12,7 +12,7 @@ from nearkin.columns.categories import Match
 from nearkin.columns.column import Column, Measured
 from nearkin.columns.embeddings import Embedding
 from nearkin.columns.encoding import Encoding
-from nearkin.columns.frames import as_frame, frame_of, header_of, index_of, row_as_frame
+from nearkin.columns.frames import as_frame, frame_of, header_of, index_of, row_as_frame, take_rows
 from nearkin.columns.unmeasured import Id
 from nearkin.tables import NUMBERS, Format
 from nearkin.text import inflect, quoted
@@ -92,7 +92,7 @@ class Columns:
     def copy_of(self, table: pl.DataFrame) -> pl.DataFrame:
         """The kept columns of a table, in memory that no array of the user's shares."""
         kept = frame_of([table.get_column(column.name) for column in self.kept])
-        return kept[np.arange(kept.height)]
+        return take_rows(kept, np.arange(kept.height))
 
     def cells_of(self, X: Any, wanted: set[str]) -> pl.DataFrame:
         """The cells that a frame, or a dict of one row, has in the ``wanted`` columns."""

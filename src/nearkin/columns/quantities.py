@@ -40,7 +40,7 @@ class Quantity(Measured):
     @property
     def is_time(self) -> bool:
         """Whether new values are expected to run on beyond the training range."""
-        return self.is_because(Reason.GIVEN_TIME)
+        return self.is_because(Reason.GIVEN_TIME, Reason.LIKE_TIMES)
 
     def learned(self, values: pl.Series) -> Self:
         return replace(self, marks_missing=values.has_nulls())
@@ -71,6 +71,8 @@ class Number(Quantity):
     def detect(cls, profile: Profile) -> Column | None:
         if profile.format.kind != "number":
             return None
+        if profile.are_times:
+            return cls.of(profile, Reason.LIKE_TIMES())
         return cls.of(profile, None if profile.distinct is None else Reason.WHOLE_NUMBERS())
 
     @classmethod

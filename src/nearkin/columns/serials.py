@@ -1,9 +1,11 @@
-"""Telling serial numbers from measurements, by the values alone and not by their order.
+"""Telling serial numbers and times from measurements, mostly by their values alone.
 
 Measurements fall at random, so some repeat and the steps between them vary. Numbers that were
 handed out one after another are spread more evenly than chance allows. They would tell a model
 where in the file a row stood, which it cannot know of a new row.
 """
+
+import re
 
 import numpy as np
 
@@ -17,6 +19,15 @@ _FEWEST_VALUES = 16
 _FEWEST_COPIED_VALUES = 50
 #: So are values that each occur more often than this.
 _MOST_COPIES = 5
+#: The years 1990 to 2040 in seconds since 1970, and in Excel's days.
+_UNIX, _EXCEL = (631e6, 2209e6), (32_874, 51_136)
+#: Salaries may lie among Excel's days too, but they span more than this many, which is ten years.
+_LONGEST_SPAN = 3660
+#: Days of the month and weeks of the year have no more values than this.
+_FEWEST_TIMES = 60
+_TIME_NAME = re.compile(
+    r"(?i)date|stamp|^(t|time|when|day|week|month|period|step)$|日期|^[时時][间間]$"
+)
 
 
 def are_serial(values: np.ndarray) -> bool:
@@ -53,3 +64,20 @@ def _are_too_even(steps: np.ndarray) -> bool:
     centrality = 2 * np.minimum(steps[1:], steps[:-1]) / (steps[1:] + steps[:-1])
     standard_error = 1 / np.sqrt(12 * len(centrality))
     return bool(centrality.mean() > 0.5 + max(4.5 * standard_error, 0.05))
+
+
+def are_times(name: str, values: np.ndarray) -> bool:
+    """Whether numbers are Unix times, Excel's day numbers, or rising counts of days or the like."""
+    low, high = float(values.min()), float(values.max())
+    if any(scale * _UNIX[0] <= low and high <= scale * _UNIX[1] for scale in (1, 1e3, 1e6)):
+        return high - low >= 10 * len(values)  # serial numbers lie closer together
+    is_named = _TIME_NAME.search(name) is not None
+    if _EXCEL[0] <= low and high <= _EXCEL[1]:
+        is_short = _FEWEST_TIMES < high - low < _LONGEST_SPAN and not (values % 1).any()
+        return is_named or (is_short and not are_serial(values))
+    return (
+        is_named
+        and not are_serial(values)
+        and bool((np.diff(values) >= 0).all())
+        and len(np.unique(values)) > _FEWEST_TIMES
+    )

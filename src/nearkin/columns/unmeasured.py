@@ -13,14 +13,9 @@ from nearkin.columns.frames import refuse_stray_containers
 from nearkin.columns.quantities import are_integers
 from nearkin.columns.serials import are_serial
 from nearkin.messages import Message, Reason
+from nearkin.personal import PERSONAL_HEADING, are_personal
 from nearkin.tables import as_text, is_named_as_id
 
-#: Headings of contact details and of identity numbers.
-PERSONAL_HEADING = re.compile(
-    r"(?i)phone|mobile|mail|passport|(national|tax).?id|(account|card|security).?n(o|r|um)"
-    r"|(^|[\W_])(tel|ssn|iban)($|[\W_])"
-    r"|身份|[证證卡账帳][号號]|手[机機]|[电電][话話]|[护護]照|[邮郵]箱"
-)
 #: An e-mail address, or words with no digit, as in a person's name.
 _PERSONAL_CELL = r"@|^\D+\s\D+$|^\p{Han}+$"
 #: Headings that an id may have, and so may a measurement.
@@ -31,6 +26,8 @@ _POSSIBLE_ID_NAME = re.compile(
 _INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__")
 #: A column that is named as an id but has this few values is a code, as for a shop or a region.
 _MOST_CODES = 32
+#: Telephone and identity numbers have seven digits or more. This many values show what they are.
+_LEAST_PERSONAL_NUMBER, _SAMPLE = 1e6, 100
 
 
 class Ignored(Column):
@@ -79,9 +76,15 @@ class Id(_Compared):
 
     @classmethod
     def detect(cls, profile: Profile) -> Column | None:
-        if profile.has_one_value or not (why := _why_an_id(profile)):
+        if profile.has_one_value or profile.distinct is None:
             return None
-        n_missing, private = profile.values.null_count(), _may_identify_people(profile.cleaned)
+        is_personal = holds_personal(profile.name, profile.distinct)
+        if not (why := Reason.PERSONAL() if is_personal else _why_an_id(profile)):
+            return None
+        n_missing, private = (
+            profile.values.null_count(),
+            is_personal or _may_identify_people(profile.cleaned),
+        )
         return cls(name=profile.name, why=why, n_missing=n_missing, private=private)
 
     def read(self, cells: pl.Series) -> pl.Series:
@@ -94,6 +97,14 @@ class Id(_Compared):
 
     def unpack(self, packed: np.ndarray | pl.Series) -> pl.Series:
         return self.read(pl.Series(self.name, packed))
+
+
+def holds_personal(name: str, distinct: pl.Series) -> bool:
+    """`are_personal`, for a sample of these different values that their order cannot change."""
+    if distinct.dtype.is_numeric() and abs(distinct.max() or 0) < _LEAST_PERSONAL_NUMBER:  # type: ignore[arg-type,operator]
+        return False
+    sample = distinct.filter(distinct.hash() % (len(distinct) // _SAMPLE + 1) == 0)
+    return are_personal(name, as_text(sample).drop_nulls().to_list())
 
 
 def is_saved_index(values: pl.Series, position: int) -> bool:
@@ -116,7 +127,7 @@ def _why_an_id(profile: Profile) -> Message | None:
         return None if are_codes else Reason.NAMED_REPEATING(n=n_distinct)
     if are_numbers and is_unique and _POSSIBLE_ID_NAME.search(profile.name):
         return Reason.NAMED_UNIQUE()
-    if are_numbers and are_serial(profile.present.to_numpy()):
+    if are_numbers and not profile.are_times and are_serial(profile.present.to_numpy()):
         return Reason.SERIAL_UNIQUE() if is_unique else Reason.SERIAL_REPEATING()
     if not are_numbers and n_distinct > 0.9 * n_present:
         return Reason.UNIQUE() if is_unique else Reason.NEARLY_UNIQUE()

@@ -66,6 +66,21 @@ class Costs:
         return np.where(is_cheapest, tallies, -1).argmax(axis=1)
 
 
+def without_classes(
+    parameters: Mapping[str, Any], before: Sequence[np.ndarray], after: Sequence[np.ndarray]
+) -> dict[str, Any]:
+    """``costs`` and ``class_weight``, if they name a class that is gone, without that class."""
+    if len(before) != 1 or not (gone := set(before[0].tolist()) - set(after[0].tolist())):
+        return {}
+    changed = {}
+    for name in ("costs", "class_weight"):
+        if isinstance(given := parameters.get(name), Mapping):
+            changed[name] = {label: n for label, n in given.items() if label not in gone}
+        elif name == "costs" and given is not None:
+            changed[name] = Costs(given).among(before[0], after[0])
+    return changed
+
+
 def expected_costs(table: np.ndarray, proba: np.ndarray) -> np.ndarray:
     """For each row of probabilities, the cost of each answer. ``table`` is from `Costs.table`."""
     if table.ndim == 2:

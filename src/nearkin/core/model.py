@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from operator import attrgetter
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -120,6 +120,10 @@ class Model:
             for tallies, tally in zip(answers.tallies, given, strict=True):
                 tallies[:, outliers] = tally
 
+    def with_names(self, names: np.ndarray | None) -> Self:
+        """The same model, whose columns have these names or none."""
+        return replace(self, schema=self.schema._replace(names=names))
+
     def restricted(self, among: np.ndarray, n_jobs: int | None) -> "Model":
         """The same model, in which only the rows in the mask can be neighbours."""
         return replace(self, searcher=self.searcher.restricted(among, n_jobs))
@@ -130,6 +134,8 @@ class Model:
 
     @built_once
     def _tally_of_all(self) -> np.ndarray:
+        if self.targets.usual is not None:
+            return self.targets.usual
         values, weights = self.targets.values, self.targets.weights
         weights = np.ones(len(values)) if weights is None else weights
         order = np.lexsort((weights, *values.T))  # so that the sums are alike in any row order

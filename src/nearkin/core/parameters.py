@@ -1,8 +1,10 @@
 """Checks of the estimators' parameters, each with the words that say what is allowed."""
 
 from collections.abc import Callable, Container, Mapping
+from functools import cache
+from inspect import signature
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -90,9 +92,15 @@ def invalid_parameter(owner: object, name: str, value: Any, allowed: str) -> Inv
     )
 
 
+@cache
+def _own_parameters(kind: Any) -> list[str]:
+    ours = next(each for each in kind.__mro__ if each.__module__.startswith("nearkin."))
+    return [name for name in signature(ours).parameters if name in _ALLOWED]
+
+
 def check_parameters(owner: object, *names: str, may_be_none: Container[str] = ()) -> None:
-    """Check the named parameters, or all that ``owner`` has."""
-    for name in names or _ALLOWED:
+    """Check the named parameters, or all that nearkin gives ``owner``. A subclass may have more."""
+    for name in names or _own_parameters(cast(Any, type(owner))):
         value = getattr(owner, name, _ABSENT)
         if value is _ABSENT or _ALLOWED[name][0](value) or (value is None and name in may_be_none):
             continue

@@ -150,7 +150,9 @@ class Searcher:
         kept, n_merged = list(self._parts), rows.shape[0]
         before = True if self.eligible is None else self.eligible
         has_changed = np.any(before != (True if eligible is None else eligible[: self.n_rows]))
-        while kept and (has_changed or kept[-1].rows.shape[0] <= max(2 * n_merged, _SHORTEST_PART)):
+        # An approximate search must not depend on the parts, which a model file does not keep.
+        merges_all = has_changed or self.params.recall is not None
+        while kept and (merges_all or kept[-1].rows.shape[0] <= max(2 * n_merged, _SHORTEST_PART)):
             merged.insert(0, kept.pop().rows)
             n_merged += merged[0].shape[0]
         of_merged = None if eligible is None else eligible[-n_merged:]

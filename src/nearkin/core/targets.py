@@ -46,6 +46,8 @@ class Targets:
     #: If these are some of the rows that vote: bounds on the weights and absolute targets of all.
     heaviest: float = 0.0
     largest: float = 0.0
+    #: If these rows were condensed from a table: that table's mean, or its classes' shares.
+    usual: Floats | None = None
 
     @classmethod
     def read(cls, y: Any, n_rows: int, classifying: bool, sample_weight: Any = None) -> Self:
@@ -85,6 +87,8 @@ class Targets:
             are_valid = np.isfinite(values).all()
         present = [each for each in (given, weights) if each is not None]
         are_weights = all(len(each) == len(values) and (each >= 0).all() for each in present)
+        fits_usual = self.usual is None or len(self.usual) == max([1, *map(len, self.classes)])
+        are_valid = are_valid and fits_usual
         has_votes = given is None if weights is None else weights.any()
         return bool(are_valid and are_weights and has_votes and values.flags.c_contiguous)
 
@@ -105,7 +109,7 @@ class Targets:
             classes.append(united)
             is_same = np.array_equal(moved, np.arange(len(moved)))
             columns.append(numbers if is_same else moved.astype(np.int32)[numbers])
-        return replace(self, classes=classes, values=np.column_stack(columns)) if more else self
+        return self._numbered_anew(classes, columns) if more else self
 
     def take(self, rows: np.ndarray) -> Self:
         """Some of the rows, with the same classes."""
@@ -120,7 +124,11 @@ class Targets:
             is_kept[after] = True
             classes.append(known[is_kept])
             columns.append((is_kept.cumsum(dtype=np.int32) - 1)[after])
-        return replace(left, classes=classes, values=np.column_stack(columns)) if classes else left
+        return left._numbered_anew(classes, columns) if classes else left
+
+    def _numbered_anew(self, classes: list[np.ndarray], columns: list[np.ndarray]) -> Self:
+        usual = self.usual if len(classes[0]) == len(self.classes[0]) else None
+        return replace(self, classes=classes, values=np.column_stack(columns), usual=usual)
 
     def followed_by(self, later: "Targets") -> "Targets":
         """These rows and then ``later``'s, with their sample weights."""
@@ -132,7 +140,7 @@ class Targets:
         if any(part.sample_weight is not None for part in both):
             weights = np.concatenate([part.sample_weights for part in both])
         values = np.concatenate([part.values for part in both])
-        return Targets(values, first.classes, self.is_2d, weights, weights)
+        return Targets(values, first.classes, self.is_2d, weights, weights, usual=first.usual)
 
     def totals(self, without: int | None = None) -> Totals:
         """``without`` is a row to leave out of the counts."""

@@ -31,8 +31,9 @@ def predict(model: Any, X: Any) -> da.Array:
     if isinstance(model, ShardedLearner):
         return model.predict(X)
     check_is_fitted(model)
-    last = model[-1] if hasattr(model, "steps") else getattr(model, "best_estimator_", model)
-    empty = np.empty(0)
+    last, empty = model, np.empty(0)
+    while hasattr(last, "steps") or hasattr(last, "best_estimator_"):
+        last = last[-1] if hasattr(last, "steps") else last.best_estimator_
     if isinstance(last, Learner):  # it may have several outputs, and more labels than classes
         targets, labels = last.model_.targets, last.model_.labels
         shape = (0, targets.values.shape[1]) if targets.is_2d else 0

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import dask
 import dask.array as da
 import numpy as np
 
@@ -37,12 +38,13 @@ def assign(frame: Any, /, **columns: da.Array) -> Any:
     graph, names = Graph(), list(columns)
     blocks = [partitions_of(column).parts for column in columns.values()]
     joined = [graph.add("assign", _join, names, *each) for each in zip(parts, *blocks, strict=True)]
-    return dd.from_delayed(
-        graph.as_delayed(joined),
-        meta=_join(names, frame._meta, *(column._meta for column in columns.values())),
-        divisions=frame.divisions if frame.known_divisions else None,
-        verify_meta=False,
-    )
+    with dask.config.set({"dataframe.convert-string": False}):  # or else any object becomes text
+        return dd.from_delayed(
+            graph.as_delayed(joined),
+            meta=_join(names, frame._meta, *(column._meta for column in columns.values())),
+            divisions=frame.divisions if frame.known_divisions else None,
+            verify_meta=False,
+        )
 
 
 def _join(names: list[str], part: Any, *blocks: np.ndarray) -> Any:

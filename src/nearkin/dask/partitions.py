@@ -72,6 +72,9 @@ def partitions_of(data: Any) -> Partitions:
         lengths = None if math.isnan(data.shape[0]) else [int(n) for n in data.chunks[0]]
         return Partitions(list(whole_rows.to_delayed(optimize_graph=False).ravel()), lengths)
     if hasattr(data, "npartitions") and hasattr(data, "index"):
+        steps = [type(step).__name__ for step in data.expr.walk()]
+        if all(step == "Projection" or step.startswith("ReadParquet") for step in steps):
+            data = data.simplify()  # reads only the chosen columns, and merges no partitions
         return Partitions(data.to_delayed(optimize_graph=False), None)
     if dask.is_dask_collection(data):
         raise TypeError(f"Expected a Dask array or data frame, got a {type(data).__name__}.")

@@ -13,7 +13,7 @@ from sklearn.utils import Tags
 from nearkin.core import Model, Neighbors, Searcher, search
 from nearkin.core.neighbors import Graph
 from nearkin.core.parameters import check_parameter, check_parameters
-from nearkin.estimators.fitting import fit_model, remove_rows
+from nearkin.estimators.fitting import fit_model
 from nearkin.estimators.shell import Shell
 
 
@@ -43,9 +43,6 @@ class NeighborsBase(Shell[Model]):
         return self._update(
             lambda earlier: fit_model(self, X, *targets, earlier=earlier, more_may_come=True)
         )
-
-    def _remove(self, rows: Any) -> Self:
-        return self._update(lambda _: remove_rows(self, self.model_, rows))
 
     @property
     def searcher_(self) -> Searcher:

@@ -19,6 +19,7 @@ from nearkin.core.outliers import read_outlier_labels
 from nearkin.core.targets import check_any_weight
 from nearkin.index import IndexParams, Matrix, check_algorithm
 from nearkin.metrics import Metric, resolve_metric
+from nearkin.personal import are_personal
 
 
 def read_rows(estimator: Any, X: Any) -> tuple[Matrix, Schema, Metric, IndexParams]:
@@ -94,7 +95,7 @@ def fit_model(
     return replace(
         model,
         targets=targets,
-        row_ids=_ids_after(earlier, row_ids(X), searcher.n_rows),
+        row_ids=_ids_after(earlier, _harmless_ids(X), searcher.n_rows),
         outlier_labels=read_outlier_labels(getattr(estimator, "outlier_label", None), targets),
     )
 
@@ -128,6 +129,14 @@ def _declaring(targets: Targets, classes: Any) -> Targets:
     if len(per_output) != len(targets.classes):
         raise ValueError(f"classes needs an item for each of {len(targets.classes)} outputs.")
     return targets.with_classes([check_labels(list(labels), len(labels)) for labels in per_output])
+
+
+def _harmless_ids(X: Any) -> np.ndarray | None:
+    """A pandas frame's index, unless it may identify people."""
+    if (ids := row_ids(X)) is None:
+        return None
+    sample = list(set(map(str, ids[:: len(ids) // 100 + 1])))
+    return None if are_personal(str(X.index.name), sample) else ids
 
 
 def _ids_after(earlier: Model | None, ids: np.ndarray | None, n_rows: int) -> np.ndarray | None:

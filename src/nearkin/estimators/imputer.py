@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
+from sklearn.impute import MissingIndicator
 from sklearn.utils import Tags
 
 from nearkin.core import Model, Rule, Schema, Searcher, Weights
@@ -21,6 +22,8 @@ from nearkin.index import Matrix
 from nearkin.methods.imputation import impute
 from nearkin.metrics import Metric, resolve_metric
 
+_FLOATS = np.float32, np.float64
+
 
 @dataclass(frozen=True, eq=False)
 class _Donors:
@@ -31,6 +34,9 @@ class _Donors:
     @property
     def schema(self) -> Schema:
         return self.core.schema
+
+    def with_names(self, names: np.ndarray | None) -> Self:
+        return replace(self, core=self.core.with_names(names))
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -141,6 +147,15 @@ class KNNImputer(OneToOneFeatureMixin, TransformerMixin, Shell[_Donors]):
         kept = names if self.keep_empty_features else names[has_value.any(axis=0)]
         return np.array([*kept, *(f"missingindicator_{name}" for name in indicated)], object)
 
+    @property
+    def indicator_(self) -> MissingIndicator | None:
+        """What marks the missing values under ``add_indicator``, as in scikit-learn; else None."""
+        model = self.model_
+        if not self.add_indicator:
+            return None
+        example = np.where(model.has_value.all(axis=0), np.pi, model.marker)[None]
+        return MissingIndicator(missing_values=self.missing_values, error_on_new=False).fit(example)
+
     def _rule(self) -> Rule:
         check_parameters(self)
         weights = self.weights
@@ -187,9 +202,9 @@ def _with_nan(rows: Matrix, marker: float, schema: Schema) -> np.ndarray:
         raise TypeError("KNNImputer needs dense rows, not a sparse matrix. Use X.toarray().")
     name = "nan_euclidean" if np.isnan(marker) else "euclidean"
     check_values(rows, resolve_metric(name, None, None, schema.n_features), schema.names)
-    rows = rows if _can_hold(rows) else rows.astype(np.float64)
+    rows = rows if rows.dtype in _FLOATS else rows.astype(np.float64)
     return rows if np.isnan(marker) else np.where(rows == marker, np.nan, rows)
 
 
 def _can_hold(rows: np.ndarray) -> bool:
-    return rows.dtype in (np.float32, np.float64) and rows.flags.writeable
+    return rows.dtype in _FLOATS and rows.flags.writeable

@@ -11,6 +11,7 @@ from sklearn.utils.metaestimators import available_if
 from nearkin.core import Rule, Weights
 from nearkin.core.scores import checked_accuracy
 from nearkin.estimators.base import NeighborsBase, can_grow
+from nearkin.estimators.fitting import remove_rows
 
 if TYPE_CHECKING:
     from nearkin.explain import Explanations
@@ -71,7 +72,7 @@ class Learner(MultiOutputMixin, NeighborsBase):
         -------
         self
         """
-        return self._remove(rows)
+        return self._remove(lambda model: remove_rows(self, model, rows))
 
     def explain(self, X: Any = None) -> "Explanations":
         """Trace each prediction to the training rows that voted, and their shares of the vote.

@@ -1,6 +1,6 @@
 """Outlier and novelty detection by the local outlier factor."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self, cast
 
 import numpy as np
@@ -189,3 +189,7 @@ class LocalOutlierFactor(OutlierMixin, KNeighborsMixin):
     def offset_(self) -> float:
         """The score below which a row is an outlier."""
         return self._scored().offset
+
+    @offset_.setter
+    def offset_(self, offset: float) -> None:
+        self._update(lambda _: replace(self._scored(), offset=float(offset)))

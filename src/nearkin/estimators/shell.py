@@ -1,13 +1,14 @@
 """What makes an estimator a shell around one immutable model."""
 
 from collections.abc import Callable
-from typing import Generic, Protocol, Self, TypeVar
+from typing import Any, Generic, Protocol, Self, TypeVar, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from nearkin.core import Schema
+from nearkin.core.costs import without_classes
 from nearkin.core.parameters import check_parameter
 from nearkin.locks import lock_of
 
@@ -52,6 +53,17 @@ class Shell(BaseEstimator, Generic[Fitted]):
             self._model = change(self.__dict__.get("_model"))
         return self
 
+    def _remove(self, without_rows: Callable[[Any], Any]) -> Self:
+        """`_update` to a model of fewer rows. The parameters lose the classes that it has lost."""
+
+        def change(_: object) -> Fitted:
+            after = without_rows(before := self.model_)
+            classes = (model.targets.classes for model in (cast(Any, before), after))
+            self.set_params(**without_classes(self.get_params(deep=False), *classes))
+            return after
+
+        return self._update(change)
+
     @property
     def n_features_in_(self) -> int:
         """The number of columns that ``fit`` was given."""
@@ -63,6 +75,12 @@ class Shell(BaseEstimator, Generic[Fitted]):
         if (names := self.model_.schema.names) is None:
             raise AttributeError("feature_names_in_: the training rows had no column names.")
         return names
+
+    @feature_names_in_.setter
+    def feature_names_in_(self, names: Any) -> None:
+        """SHAP sets None on a copy of a model, so that it takes arrays without a warning."""
+        names = None if names is None else np.array(names, object).reshape(self.n_features_in_)
+        self._update(lambda _: cast(Any, self.model_).with_names(names))
 
     def __dir__(self) -> list[str]:
         return [name for name in super().__dir__() if name != "model_"]

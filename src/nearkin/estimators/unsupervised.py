@@ -6,6 +6,7 @@ from typing import Any, Self
 from sklearn.utils.metaestimators import available_if
 
 from nearkin.estimators.base import KNeighborsMixin, RadiusNeighborsMixin, can_grow
+from nearkin.estimators.fitting import remove_rows
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -73,4 +74,4 @@ class NearestNeighbors(KNeighborsMixin, RadiusNeighborsMixin):
         -------
         self
         """
-        return self._remove(rows)
+        return self._remove(lambda model: remove_rows(self, model, rows))

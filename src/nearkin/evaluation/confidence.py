@@ -34,8 +34,12 @@ def share_interval(
         effective = share * (1 - share) / max(variance, 1e-300) if is_measurable else n_clusters
         n_rows = min(effective, n_rows)
         z = stats.t.ppf(_LEVEL, n_clusters - 1) if is_measurable else z
+    return wilson_interval(share, n_rows, z)
+
+
+def wilson_interval(share: float, n_rows: float, z: float) -> tuple[float, float]:
     centre = share + z * z / (2 * n_rows)
-    margin = z * np.sqrt((share * (1 - share) + z * z / (4 * n_rows)) / n_rows)
+    margin = z * np.sqrt((max(share * (1 - share), 0) + z * z / (4 * n_rows)) / n_rows)
     low, high = np.array([centre - margin, centre + margin]) / (1 + z * z / n_rows)
     return float(np.clip(low, 0, share)), float(np.clip(high, share, 1))
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from nearkin.columns import as_known, read_y
 from nearkin.core import Costs
-from nearkin.core.labels import number_classes, unite_classes
+from nearkin.core.labels import number_classes, plain_values, unite_classes
 from nearkin.core.neighbor_list import NeighborList
 from nearkin.evaluation.cost_score import cost_of
 from nearkin.evaluation.score import (
@@ -47,6 +47,8 @@ def score_model(predictor: Predictor, X: Any, y: Any) -> Score:
 
     evaluator = Evaluator(predictor.rule.costs, targets.classes)
     guess = best_guess(targets.as_given().ravel(), classifying)
+    if (usual := targets.usual) is not None:
+        guess = targets.classes[0][[usual.argmax()]] if classifying else usual
     assessed = evaluator.add(predictor, queries, actual, rows, np.arange(predictor.n_rows), guess)
     score = evaluator.score(rows, Splitting.ROWS(n=n_rows))
 
@@ -91,6 +93,7 @@ class Evaluator:
         """``classes`` are those that ``costs`` refers to, as a list of one array."""
         self._prices = None if costs is None else (classes[0], costs.table(classes))
         self._groups = groups
+        self._are_known: list[np.ndarray] = []
         self._bounds: list[np.ndarray] = []
         self._parts: list[Predictions] = []
         self._mistakes: list[tuple[float, Mistake]] = []
@@ -112,6 +115,8 @@ class Evaluator:
         )
         if assessed.proba is not None:
             self._probabilities.append((predictor.model.targets.classes[0], assessed.proba))
+            known = set(predictor.classes)
+            self._are_known.append(np.array([label in known for label in plain_values(actual)]))
         if predictor.held_out and predictor.held_out.can_give(_COVERAGE):
             self._bounds.append(predictor.interval(queries, assessed, _COVERAGE))
         guessed = np.repeat(guess, len(rows))
@@ -161,7 +166,8 @@ class Evaluator:
             score = replace(score, bounds=np.concatenate(self._bounds)[by_row])
         if len(self._probabilities) == len(self._parts):
             classes, proba = self._joined_probabilities()
-            score = with_probabilities(score, classes, proba[by_row], clusters)
+            is_known = np.concatenate(self._are_known)[by_row]
+            score = with_probabilities(score, classes, proba[by_row], clusters, is_known)
         return replace(
             score,
             splitting=splitting,

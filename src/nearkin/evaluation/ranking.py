@@ -6,6 +6,7 @@ import numpy as np
 from scipy import stats
 
 from nearkin.core.scores import RowWeights, mean_log_loss
+from nearkin.evaluation.confidence import wilson_interval
 
 #: Stricter than the interval of the accuracy, since this is a second chance to beat guessing.
 _LEVEL = 0.995
@@ -15,17 +16,27 @@ class Ranking(NamedTuple):
     auc: float | None  # the mean over classes of each against the rest; None for one class
     log_loss: float
     beats_chance: bool
+    interval: tuple[float, float] | None = None  # 95%, of the AUC
 
 
 def rank(
-    truth: np.ndarray, proba: np.ndarray, clusters: np.ndarray, weights: RowWeights = None
+    truth: np.ndarray,
+    proba: np.ndarray,
+    clusters: np.ndarray,
+    weights: RowWeights,
+    is_known: np.ndarray,
 ) -> Ranking:
-    """``truth`` has each row's column of ``proba``. For ``clusters``, see `confidence`."""
-    n_rows, counts = len(truth), np.bincount(truth)
+    """``truth`` has each row's column of ``proba``. For ``clusters``, see `confidence`.
+
+    The AUC is of the rows whose class ``is_known`` to the model that predicted them.
+    """
+    n_rows = len(truth)
     likelihoods = proba[np.arange(n_rows), truth]
     weights = np.ones(n_rows) if weights is None else weights
     order = np.lexsort((weights, likelihoods))  # so that the sum is alike in any row order
     loss = mean_log_loss(likelihoods[order], weights[order])
+    truth, proba, clusters, weights = (a[is_known] for a in (truth, proba, clusters, weights))
+    n_rows, counts = len(truth), np.bincount(truth)
     classes = np.flatnonzero(counts)
     if len(classes) < 2:
         return Ranking(None, loss, False)
@@ -38,7 +49,10 @@ def rank(
     # A few rows that all rank first show no variance, though chance could have put them there.
     by_chance = ((n_rows + 1) / (12 * counts[classes] * (n_rows - counts[classes]))).sum()
     error = np.sqrt(max(variance, by_chance / len(classes) ** 2))
-    return Ranking(float(auc), loss, bool(auc - 0.5 > stats.norm.ppf(_LEVEL) * error))
+    # Wilson's interval, on as many trials as would have that variance.
+    n_trials = auc * (1 - auc) / variance if variance > 0 else counts[classes].sum()
+    interval = wilson_interval(float(auc), float(n_trials), stats.norm.ppf(0.975))
+    return Ranking(float(auc), loss, bool(auc - 0.5 > stats.norm.ppf(_LEVEL) * error), interval)
 
 
 def _area(

@@ -66,12 +66,14 @@ class Score:
     notes : list of str
         What deserves a look, such as labels that the model never saw.
     shuffled : float or None
-        If later rows were predicted from earlier ones, the same measure by shuffled folds.
+        If the folds ran forward in time, or kept subjects together unasked, the same measure by
+        shuffled folds.
     others : dict
         Balanced accuracy; or R², the mean absolute error and, if all values are above 0, the mean
         absolute percentage error (``"MAPE"``, as a share).
-    auc, log_loss : float or None
-        Of a classifier. The AUC is the mean over classes of each against the rest.
+    auc, auc_interval, log_loss
+        Of a classifier, or else None. The AUC is the mean over classes of each against the rest,
+        without the rows of a class that the model never saw.
     cost : Cost or None
         If the model has costs: their mean per row, by which ``standing`` then goes.
     coverage : float or None
@@ -112,6 +114,7 @@ class Score:
     shuffled: float | None = None
     proba: np.ndarray | None = field(default=None, repr=False)
     auc: float | None = None
+    auc_interval: tuple[float, float] | None = None
     log_loss: float | None = None
     ranks_above_chance: bool = field(default=False, repr=False)
     errs_less: bool = field(default=False, repr=False)  # than the baseline, row by row
@@ -189,6 +192,7 @@ class Score:
             "shuffled": self.shuffled,
             "others": {name: json_value(value) for name, value in self.others.items()},
             **({"auc": self.auc, "log_loss": self.log_loss} if self.labels else {}),
+            **({"auc_interval": list(self.auc_interval)} if self.auc_interval else {}),
             **({"cost": self.cost.to_dict()} if self.cost else {}),
             **({} if self.labels else {"coverage": self.coverage}),
             "standing": self.standing,
@@ -240,16 +244,23 @@ def score_classes(held_out: Predictions, clusters: np.ndarray, weights: RowWeigh
 
 
 def with_probabilities(
-    score: Score, classes: np.ndarray, proba: np.ndarray, clusters: np.ndarray
+    score: Score, classes: np.ndarray, proba: np.ndarray, clusters: np.ndarray, is_known: np.ndarray
 ) -> Score:
     """Add what the probabilities tell. Their columns are the model's ``classes``."""
     united, (truth, columns) = unite_classes(score.actual, classes)
     shares = np.zeros((len(proba), len(united)))
     shares[:, columns] = proba
-    auc, loss, beats_chance = rank(truth, shares, clusters, score.weights)
+    auc, loss, beats_chance, interval = rank(truth, shares, clusters, score.weights, is_known)
     column_of = {label: column for column, label in enumerate(united.tolist())}
     shown = shares[:, [column_of[label] for label in score.labels]]
-    return replace(score, proba=shown, auc=auc, log_loss=loss, ranks_above_chance=beats_chance)
+    return replace(
+        score,
+        proba=shown,
+        auc=auc,
+        auc_interval=interval,
+        log_loss=loss,
+        ranks_above_chance=beats_chance,
+    )
 
 
 def score_values(held_out: Predictions, clusters: np.ndarray, weights: RowWeights = None) -> Score:

@@ -12,6 +12,7 @@ without each column, ``selection`` for a smaller model, and ``auditing`` to judg
 """
 
 from nearkin.fitting.auditing import audit, audit_table
+from nearkin.fitting.changes import change_rows
 from nearkin.fitting.column_importance import Importance, importance
 from nearkin.fitting.nested import FEWEST_ROWS_TO_SCORE, nested_score, scored_answers
 from nearkin.fitting.selection import check_share, choose_prototypes, condensed, count_kept

@@ -22,13 +22,11 @@ from nearkin.text import count, unused_name
 from nearkin.training import (
     N_FOLDS,
     Problem,
-    copy_groups,
-    equal_groups,
+    duplicate_groups,
     fold_numbers,
     infer_task,
     k_folds,
     task_by_columns,
-    united,
 )
 
 #: The k of the local outlier factor, as in scikit-learn.
@@ -111,7 +109,7 @@ def audit_table(
 
 def _originals(problem: Problem, n_jobs: int | None) -> pl.Series:
     """For each row, the first row that it equals or copies; null if that is the row itself."""
-    groups = united(equal_groups(problem.cells), copy_groups(problem, False, n_jobs))
+    groups = duplicate_groups(problem, n_jobs)
     firsts = np.unique(groups, return_index=True)[1][groups]
     return pl.Series(firsts).set(pl.Series(firsts == np.arange(len(groups))), None)
 
@@ -126,7 +124,7 @@ def _doubts(
             f"{count(y.count(), 'row')}."
         )
     groups = [cells.filter(known) for cells in table.groups]
-    table = table._replace(values=table.values.filter(known), groups=groups)
+    table = table._replace(values=table.values.filter(known), groups=groups, subjects=[])
     problem = choose_texts(prepare(table, y.filter(known), settings), settings)
     model = _with_fold_spaces(fit(problem, settings, progress), problem)
     with show_progress(partial(progress, "Judging the targets")):

@@ -10,12 +10,11 @@ import polars as pl
 from nearkin import training
 from nearkin.columns import spread
 from nearkin.core import Costs
-from nearkin.core.scores import rmse
 from nearkin.evaluation import Evaluator, Score, best_guess, for_final_model, next_period_interval
+from nearkin.fitting.leaks import tuning_score
 from nearkin.fitting.selection import condensed, count_kept
 from nearkin.fitting.settings import Settings
 from nearkin.fitting.steps import fit
-from nearkin.fitting.tuner import Tuner
 from nearkin.messages import Message, Note, Splitting
 from nearkin.progress import Progress, no_progress
 from nearkin.spaces import count_axes
@@ -28,9 +27,9 @@ FEWEST_ROWS_TO_SCORE = 4
 _FEWEST_PERIODS = 3
 #: Up to this many rows, every row is scored, at the cost of five fits. More get one holdout.
 _MOST_NESTED_ROWS = 5000
-#: With fewer groups than this, use five folds, since one holdout would have too few of them; but
-#: not for a table of more values than this, where five fits would take too long.
-_FEW_GROUPS, _MOST_NESTED_VALUES = 100, 2_000_000
+#: With fewer groups than this, or fewer rows outside the commonest class, use five folds, since one
+#: holdout would have too few; but not for more values than this, where five fits take too long.
+_FEW_GROUPS, _FEW_CASES, _MOST_NESTED_VALUES = 100, 1500, 2_000_000
 #: The holdout is as large as one fold, up to a size that gives accuracy to within a point.
 _TEST_SHARE, _MOST_TEST_ROWS = 0.2, 20_000
 
@@ -69,10 +68,14 @@ def nested_score(
         evaluator.add(predictor_for(model, fold_costs, n_jobs), rows, y[test], test, train, guess)
         del part, model, rows
 
+    has_other_figure = (problem.timeline or whole.subject) and not condense
+    shuffled = _shuffled_score(problem, settings) if has_other_figure else None
+    leaks = [note for note in whole.notes if note.kind is Note.LEAK]
     if problem.timeline is None:
         score = evaluator.score(problem.clusters, splitting, counts)
         interval = for_final_model(score.value, score.interval, score.n_rows, score.task)
-        return replace(score, interval=interval, remarks=score.remarks + _on_long_tail(score))
+        remarks = score.remarks + _on_long_tail(score) + leaks
+        return replace(score, interval=interval, remarks=remarks, shuffled=shuffled)
     # The rows of a period err together, and the next period will have its own luck.
     periods = training.fold_numbers(problem, splits)
     clusters = periods if len(splits) >= _FEWEST_PERIODS else problem.clusters
@@ -84,7 +87,8 @@ def nested_score(
         score,
         baseline_name=f"answering the earlier rows' {answer}",
         interval=for_final_model(score.value, widest, score.n_rows, score.task),
-        shuffled=None if condense else _shuffled_score(problem, settings),
+        remarks=score.remarks + leaks,
+        shuffled=shuffled,
     )
 
 
@@ -107,11 +111,13 @@ def _plan_tests(problem: Problem, cv: Any, every_row: bool) -> tuple[list[Split]
         if not splits:
             raise ValueError(f"Too few rows come before the last {timeline.name!r} to learn from.")
         most = None if every_row else _MOST_TEST_ROWS
-        periods = Splitting.PERIODS(n=len(splits), column=timeline.name)
+        periods = training.periods_of(timeline, len(splits))
         splits = [Split(train, test[:most]) for train, test in splits]
         return splits, Splitting.NESTED(splitting=periods)
-    has_few_groups = n_units < _FEW_GROUPS and n_rows * count_axes(problem) <= _MOST_NESTED_VALUES
-    if training.gives_splits(cv) or n_rows <= _MOST_NESTED_ROWS or has_few_groups or every_row:
+    n_cases = n_rows - np.bincount(problem.targets).max() if problem.classifying else n_rows
+    are_few = n_units < _FEW_GROUPS or n_cases < _FEW_CASES
+    is_worth_folds = are_few and n_rows * count_axes(problem) <= _MOST_NESTED_VALUES
+    if training.gives_splits(cv) or n_rows <= _MOST_NESTED_ROWS or is_worth_folds or every_row:
         cv = cv if training.gives_splits(cv) else min(training.N_FOLDS, n_units)
         validation = training.plan_validation(problem, cv)
         return validation.splits, Splitting.NESTED(splitting=validation.splitting)
@@ -148,12 +154,10 @@ def _on_long_tail(score: Score) -> list[Message]:
 
 
 def _shuffled_score(problem: Problem, settings: Settings) -> float:
-    """What tuning would claim if it took no notice of time."""
-    problem, y = replace(problem, timeline=None, weights=None), problem.training.targets.as_given()
-    tuning = Tuner(problem, training.plan_validation(problem, None), settings).compare().tuning
-    curve = tuning.best_curve
-    value = float(curve.mean[curve.ks == tuning.best_k][0])
-    return value if problem.classifying else (1 - value) ** 0.5 * rmse(y, best_guess(y, False))
+    """What tuning would claim if it took no notice of time, or of the subjects that were found."""
+    if problem.training.subject is not None:
+        problem = replace(problem, training=replace(problem.training, groups=None))
+    return tuning_score(replace(problem, timeline=None), settings)
 
 
 def _within(progress: Progress, number: int, n_splits: int) -> Progress:

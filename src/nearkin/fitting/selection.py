@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from nearkin.columns import take_rows
 from nearkin.core import WEIGHTINGS, Model, Rule, Targets
 from nearkin.fitting.trials import as_curves, run_trial
 from nearkin.messages import Splitting
 from nearkin.methods.prototypes import Selection, order_by_contents, strata_of
 from nearkin.progress import Progress
+from nearkin.tables import check_polars_runs
 from nearkin.tabular import TableModel, Tuning, with_rows
 from nearkin.text import count
 
@@ -46,8 +48,9 @@ class Prototypes(NamedTuple):
     rule: Rule
     trial: RuleTrial  # which chose it
 
-    def targets(self, whole: Targets) -> Targets:
-        return replace(whole.take(self.rows), sample_weight=self.weights, weights=self.weights)
+    def targets(self, whole: Model) -> Targets:
+        kept, usual = whole.targets.take(self.rows), whole.vote_of_all(None)[1][0]
+        return replace(kept, sample_weight=self.weights, weights=self.weights, usual=usual)
 
 
 def check_share(keep: Any, name: str = "keep") -> float:
@@ -90,6 +93,7 @@ def condensed(
     model: TableModel, n_kept: int, n_jobs: int | None, progress: Progress
 ) -> tuple[TableModel, np.ndarray]:
     """The smaller model, in the same space, and the positions that its rows had."""
+    check_polars_runs()
     chosen, targets = choose_prototypes(model.core, n_kept, n_jobs, progress), model.targets
     rules, (hits, losses), weights = chosen.trial
     if not targets.classes:
@@ -101,8 +105,8 @@ def condensed(
     tuning = Tuning(curves, best, chosen.rule.k, bool(targets.classes), splitting)
     # The errors of the whole model say nothing of this one's intervals.
     model = replace(model, tuned=replace(model.tuned, tuning=tuning, held_out=None))
-    table = model.table[chosen.rows]
-    return with_rows(model, chosen.rows, table, chosen.targets(targets), n_jobs), chosen.rows
+    table = take_rows(model.table, chosen.rows)
+    return with_rows(model, chosen.rows, table, chosen.targets(model.core), n_jobs), chosen.rows
 
 
 def choose_prototypes(

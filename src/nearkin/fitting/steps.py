@@ -16,6 +16,7 @@ from nearkin.columns import TypedTable
 from nearkin.core import NO_TARGETS
 from nearkin.core.inputs import check_radians
 from nearkin.fitting.dependence import with_dependence
+from nearkin.fitting.leaks import with_note_on_leaks
 from nearkin.fitting.notes import take_notes
 from nearkin.fitting.settings import Settings
 from nearkin.fitting.text_choice import choose_texts
@@ -34,7 +35,8 @@ def prepare(
     )
     if settings.costs:
         settings.costs.table(training.targets.classes)  # refuses bad costs before any tuning
-    return with_dependence(make_problem(training, settings.seed), settings)
+    problem = with_dependence(make_problem(training, settings.seed), settings)
+    return with_note_on_leaks(problem, settings)
 
 
 def fit(problem: Problem, settings: Settings, progress: Progress = no_progress) -> TableModel:

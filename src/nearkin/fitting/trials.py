@@ -109,7 +109,9 @@ def hold_out_errors(
         del model
     rows = np.concatenate([trial.queries for trial in trials])
     weights = np.ones(len(rows)) if problem.weights is None else problem.weights[rows]
-    return HeldOut.of(*np.hstack(parts), values[rows], weights, rows)
+    return HeldOut.of(*np.hstack(parts), values[rows], weights, rows).widened(
+        problem.timeline is not None
+    )
 
 
 def _search_of(

@@ -21,8 +21,6 @@ from nearkin.training import N_FOLDS, Problem, Split, Validation, mean_errors
 
 #: A vote of more neighbours is slow, and hardly differs from one of these.
 _WIDEST_K = 1600
-#: Of the ks that are asked for, this many are all tried. Trying all of more would cost k squared.
-_EVERY_K = 100
 #: The geometries that go on from the sample to all rows. The second guards against a lucky sample.
 _N_FINALISTS = 2
 #: If a column is matched, a sample has this many rows for each value, so that enough can vote.
@@ -143,7 +141,7 @@ class Tuner:
             raise ValueError(
                 f"k = {given[0]} is too large: validation leaves only {limit} rows to vote."
             )
-        return _thinned([k for k in given if k <= limit])
+        return [k for k in given if k <= limit]
 
     def _learn_spaces(self, scalings: set[str], trials: list[Trial]) -> dict[str, list[Space]]:
         """For each scaling, the space of each trial."""
@@ -209,15 +207,6 @@ def _copies_agree(problem: Problem) -> bool:
     to_original = mean_errors(copied, targets[originals[is_copy], None]).sum()
     to_other = mean_errors(copied, np.roll(copied, 1)[:, None]).sum()
     return bool(to_original < _AGREEMENT * to_other)
-
-
-def _thinned(ks: list[int]) -> list[int]:
-    """The first ks, the last, and steps of a sixteenth between them."""
-    kept = ks[:_EVERY_K]
-    for k in ks[_EVERY_K:]:
-        if 16 * k >= 17 * kept[-1] or k == ks[-1]:
-            kept.append(k)
-    return kept
 
 
 def _ks_up_to(largest: int) -> list[int]:

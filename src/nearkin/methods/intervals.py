@@ -1,10 +1,11 @@
-"""Prediction intervals, by conformal prediction from cross-fitted errors.
+"""Prediction intervals, from cross-fitted errors.
 
 Each error is measured in units of how much its row's neighbours disagreed. A new row gets the
 quantiles of those ratios among rows with a similar prediction, times its own neighbours' spread.
+The same errors chose the settings, so the coverage is measured and not guaranteed.
 """
 
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -26,6 +27,10 @@ _ROWS_IN_BAND, _ROWS_OUTSIDE, _MOST_BANDS = (200, 500), 20, 20
 #: Neighbours can agree by chance. So each spread is raised by this share of the mean error among
 #: this many rows with similar predictions.
 _FLOOR, _ROWS_FOR_FLOOR = 0.5, 60
+#: From n errors, ranges are 1 + _FEW_ERRORS / n times as wide; under drift, this much wider again.
+_FEW_ERRORS, _NEXT_PERIOD = 5.0, 1.15
+#: Values pile up at one that this share of similar rows have.
+_PILE = 0.3
 
 
 class Spreads(NamedTuple):
@@ -65,22 +70,42 @@ class HeldOut:
     actual: Floats
     weights: Floats
     rows: Integers  # their positions among the training rows
+    #: The ranges are widened by this factor. At 1, they are as older models gave them.
+    widening: float = 1.0
+    #: Whether the errors came from few periods, so that the next may err to the other side.
+    drifts: bool = False
 
     @classmethod
     def of(cls, *columns: np.ndarray) -> "HeldOut":
         order = np.lexsort(columns[::-1])
-        return cls(*(column[order] for column in columns))
+        predicted, spreads, actual, weights, rows = (column[order] for column in columns)
+        return cls(predicted, spreads, actual, weights, rows)
+
+    def widened(self, drifts: bool) -> "HeldOut":
+        """Few errors flatter: they chose the settings and the scales, and they lack the tails."""
+        n_effective = 1 / np.square(self.weights / self.weights.sum()).sum()
+        widening = (1 + _FEW_ERRORS / n_effective) * (_NEXT_PERIOD if drifts else 1)
+        return replace(self, widening=float(widening), drifts=drifts)
+
+    @property
+    def _columns(self) -> tuple[np.ndarray, ...]:
+        return self.predicted, self.spreads, self.actual, self.weights, self.rows
 
     def moved(self, old: np.ndarray, new: np.ndarray) -> "HeldOut":
         """Only the rows at the rising positions ``old``, which now have the positions ``new``."""
         is_kept = np.isin(self.rows, old)
-        *columns, rows = (column[is_kept] for column in astuple(self))
-        return HeldOut.of(*columns, new[np.searchsorted(old, rows)])
+        *columns, rows = (column[is_kept] for column in self._columns)
+        moved = HeldOut.of(*columns, new[np.searchsorted(old, rows)])
+        return replace(moved, widening=self.widening, drifts=self.drifts)
 
     def is_sound(self) -> bool:
         """Whether the arrays, as they came from a model file, fit together."""
-        are_alike = len({len(column) for column in astuple(self)}) == 1
-        return are_alike and bool((self.spreads >= 0).all() and (self.weights > 0).all())
+        are_alike = len({len(column) for column in self._columns}) == 1
+        return (
+            are_alike
+            and 1 <= self.widening < np.inf
+            and bool((self.spreads >= 0).all() and (self.weights > 0).all())
+        )
 
     def can_give(self, coverage: float) -> bool:
         return len(self.actual) >= _fewest_rows(coverage)
@@ -105,8 +130,22 @@ class HeldOut:
         size = np.clip(len(errors) / 3, *_ROWS_IN_BAND)
         wide = self._bands(max(size, _ROWS_OUTSIDE / (1 - coverage)))
         ends = np.array([central_range(ratios[rows], weights[rows], coverage) for rows in wide])
+        if self.drifts:
+            ends = np.abs(ends).max(axis=1, keepdims=True) * [-1, 1]
         low, high = (self._between(wide, end, predicted) * scales for end in ends.T)
-        return predicted[:, None] + np.c_[np.minimum(low, 0), np.maximum(high, 0)]
+        steps = np.c_[np.minimum(low, 0), np.maximum(high, 0)]
+        bounds = predicted[:, None] + self.widening * steps
+        values, counts = np.unique(self.actual, return_counts=True)
+        for value in values[counts > (1 - coverage) * len(errors)] if self.widening > 1 else ():
+            # A range cannot do without a value, such as 0, that this many rows like it have.
+            shares = [
+                np.average(self.actual[rows] == value, weights=weights[rows]) for rows in narrow
+            ]
+            rows = self._between(narrow, shares, predicted) > max(1 - coverage, _PILE)
+            bounds[rows] = np.c_[
+                np.minimum(bounds[rows, 0], value), np.maximum(bounds[rows, 1], value)
+            ]
+        return bounds
 
     def _bands(self, size: float) -> list[slice]:
         """Runs of about this many rows, each of which overlaps half of the next."""

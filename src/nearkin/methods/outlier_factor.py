@@ -5,13 +5,17 @@ neighbours, of the larger of their distance and their own k-distance. Its factor
 mean density over its own. Rows that tie for the last places count in these means by their shares.
 
 Among more than k equal rows the k-distance is 0, the density infinite, and so is the factor of any
-row beside them. Such rows take the k-distance that they would have if they were one row.
+row beside them. Such rows, and those that differ only by rounding, take the k-distance that they
+would have as one row. There k is at most half of the different rows, so that it never reaches out
+to an outlier.
 """
 
 from collections.abc import Iterator
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from nearkin.core.model import Model
 from nearkin.core.neighbors import Queries
@@ -22,6 +26,8 @@ from nearkin.core.targets import Targets
 
 #: Added to a mean distance, as in scikit-learn, so that a table of equal rows has a density.
 _LEAST_DISTANCE = 1e-10
+#: A distance below this share of a row's largest value comes from rounding, by the rows' type.
+_ROUNDING = {"float64": 1e-12, "float32": 4e-7}
 
 
 class _Shares(NamedTuple):
@@ -54,7 +60,7 @@ class OutlierFactors(NamedTuple):
         k_distances, densities, factors = np.empty((3, model.searcher.n_rows))
         for near in batches:
             k_distances[near.queries] = near.distances.max(axis=1)
-        _widen_zeros(k_distances, model.searcher, k, n_jobs)
+        _widen_zeros(k_distances, batches, model.searcher, k, n_jobs)
         for near in batches:
             densities[near.queries] = near.densities(k_distances)
         for near in batches:
@@ -83,20 +89,38 @@ def _shares(model: Model, queries: Queries, k: int, n_jobs: int | None) -> Itera
         yield _Shares(near.queries, distances, row_of_id[np.where(ids < 0, ~ids, ids)], shares)
 
 
-def _widen_zeros(k_distances: np.ndarray, searcher: Searcher, k: int, n_jobs: int | None) -> None:
-    rows = np.flatnonzero(k_distances == 0)
-    if len(rows) == 0:
+def _widen_zeros(
+    k_distances: np.ndarray, batches: list[_Shares], searcher: Searcher, k: int, n_jobs: int | None
+) -> None:
+    points, is_zero = searcher.rows, k_distances == 0
+    if isinstance(points, np.ndarray) and not searcher.metric.is_precomputed:
+        sizes = np.maximum(
+            np.fmax.reduce(points, axis=1), -np.fmin.reduce(points, axis=1).astype(float)
+        )
+        is_zero = k_distances <= _ROUNDING.get(points.dtype.name, 0) * sizes
+    if not is_zero.any():
         return
-    if searcher.metric.is_precomputed and not isinstance(searcher.rows, np.ndarray):
+    if searcher.metric.is_precomputed and not isinstance(points, np.ndarray):
         # A sparse graph holds no further neighbours to look at.
-        k_distances[rows] = np.median(np.delete(k_distances, rows)) if k_distances.any() else 0
+        k_distances[is_zero] = 0 if is_zero.all() else np.median(k_distances[~is_zero])
         return
-    firsts = kneighbors(searcher, Queries(searcher.rows[rows]), 1, n_jobs)[1][:, 0]
-    firsts, first_of_row = np.unique(firsts, return_inverse=True)
-    distinct = k_distances > 0
-    distinct[firsts] = True
-    if (k := min(k, int(distinct.sum()) - 1)) > 0:
-        among = searcher.restricted(distinct, n_jobs)
-        k_distances[rows] = kneighbors(among, among.left_out(firsts), k, n_jobs)[0][
-            first_of_row, -1
-        ]
+    firsts = _first_equal_rows(is_zero, batches)
+    distinct = firsts == np.arange(len(firsts))
+    if (k := min(k, (int(distinct.sum()) - 1) // 2)) > 0:
+        among, (asked, which) = (
+            searcher.restricted(distinct, n_jobs),
+            np.unique(firsts[is_zero], return_inverse=True),
+        )
+        k_distances[is_zero] = kneighbors(among, among.left_out(asked), k, n_jobs)[0][which, -1]
+
+
+def _first_equal_rows(is_zero: np.ndarray, batches: list[_Shares]) -> np.ndarray:
+    """For each row, the first of those that it is linked with by k-distances of 0; or itself."""
+    everyone, links = np.arange(len(is_zero)), []
+    for near in batches:
+        queries, places = np.nonzero(is_zero[near.queries, None] & (near.shares != 0))
+        links.append(np.array([everyone[near.queries][queries], near.rows[queries, places]]))
+    pairs = np.hstack(links)
+    graph = sparse.coo_array((np.ones(pairs.shape[1]), pairs), shape=(len(everyone),) * 2)
+    groups = connected_components(graph, directed=False)[1]
+    return np.unique(groups, return_index=True)[1][groups]

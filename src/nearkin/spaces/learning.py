@@ -18,6 +18,8 @@ _MOST_VALUES = 40_000_000
 _SAMPLE_VALUES = 2_000_000
 #: Rarer levels than these have few rows each, and every axis slows the search.
 _MOST_AXES_PER_CATEGORY = 64
+#: The rarer levels share this many axes, in which few points lie close together by chance.
+_AXES_FOR_RARE = 6
 #: A learned space describes a category with more levels than this by its targets instead.
 _MOST_LEVELS_TO_WEIGH = 24
 #: Only the most relevant axes are kept: fewer if they are mixed, which costs their number squared.
@@ -83,6 +85,7 @@ class SpaceLearner:
         """Cycles and marks of missing numbers are left out: they help only if they are weighted."""
         kinds = self._encoding.kinds
         lookups = [self._indicators(field) for field in self._encoding.code_fields]
+        lookups += list(filter(None, map(self._rare_levels, lookups)))
         return self._axes(np.isin(kinds, ["number", "binary", "component", "no_vector"]), lookups)
 
     def _indicators(self, field: int) -> Lookup:
@@ -90,6 +93,18 @@ class SpaceLearner:
             len(self._encoding.category_of(field).levels), _axes_per_category(self._problem)
         )
         return Lookup(field, np.eye(width + 1, width))
+
+    def _rare_levels(self, indicators: Lookup) -> Lookup | None:
+        """A random point at distance 1 from the origin for each level that has no axis."""
+        field, n_common = indicators.field, indicators.table.shape[1]
+        levels = self._encoding.category_of(field).levels
+        if len(levels) == n_common or field == self._encoding.key_field:
+            return None
+        keys = np.arange((len(levels) + 1) * _AXES_FOR_RARE, dtype=np.uint64)
+        table = redraw(keys).reshape(-1, _AXES_FOR_RARE) - 0.5
+        table /= np.sqrt(np.square(table).sum(axis=1, keepdims=True))
+        table[:n_common] = table[-1] = 0
+        return Lookup(field, table)
 
     def _scaled(self, axes: Axes, values: np.ndarray, scaling: str) -> Space:
         centre, spread = centre_and_spread(values, scaling)

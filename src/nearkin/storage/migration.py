@@ -178,6 +178,7 @@ def _columns(found: Document, arrays: Document) -> Columns:
         if kind.used and f"levels.{i}" in arrays:
             new["levels"] = tuple(read_texts(arrays[f"levels.{i}"]))
         if kind.role == "text":
+            new["hides_numbers"] = False
             new["vocabulary"] = Vocabulary(
                 list(read_texts(arrays[f"terms.{i}"])), arrays[f"vectors.{i}"]
             )

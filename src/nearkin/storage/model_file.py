@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearkin.columns import ForkError
 from nearkin.core import Costs, Model, Rule
 from nearkin.core.parameters import check_parameter
+from nearkin.files import locked
 from nearkin.prediction import Predictor
 from nearkin.storage import migration
 from nearkin.storage.archive import FORMAT_VERSION, ModelFileError, read_archive, write_archive
 from nearkin.storage.records import from_plain, to_plain
 from nearkin.storage.schema import StoredFile, StoredPlain, StoredTable
 from nearkin.storage.values import decode, encode
-from nearkin.tables import Origin
+from nearkin.tables import ForkError, Origin
 from nearkin.tabular import TableModel, predictor_for
 
 
@@ -45,7 +45,8 @@ def write_model(saved: ModelFile, path: str | os.PathLike[str]) -> None:
     model, arrays = saved.model, list[np.ndarray]()
     stored = StoredTable.of(model) if isinstance(model, TableModel) else StoredPlain.of(model)
     content = to_plain(StoredFile(saved.estimator, saved.parameters, stored, saved.origin))
-    write_archive(path, encode(content, arrays), arrays)
+    with locked(path):
+        write_archive(path, encode(content, arrays), arrays)
 
 
 def read_model(path: str | os.PathLike[str]) -> ModelFile:

@@ -14,7 +14,7 @@ import polars as pl
 from scipy import sparse
 
 from nearkin.arrays import ArrayType, Float32Matrix, Floats, Integers, Mask
-from nearkin.columns import Column, Columns, check_polars_runs, frame_of, spread
+from nearkin.columns import Column, Columns, frame_of, spread
 from nearkin.core import Model, Schema, Searcher, Targets
 from nearkin.core.outliers import read_outlier_labels
 from nearkin.core.parameters import check_parameter
@@ -24,7 +24,7 @@ from nearkin.messages import Message
 from nearkin.methods.domain import Domain
 from nearkin.metrics import resolve_metric
 from nearkin.storage.records import require
-from nearkin.tables import Origin
+from nearkin.tables import Origin, check_polars_runs
 from nearkin.tabular import Booster, FoldSpaces, Novelty, Space, TableModel, Tuned, index_cells
 
 

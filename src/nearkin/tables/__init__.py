@@ -33,6 +33,7 @@ from nearkin.tables.cells import (
 )
 from nearkin.tables.clock import holds_clocks, read_clocks
 from nearkin.tables.dates import DATETIME
+from nearkin.tables.forks import ForkError, check_polars_runs, is_forked
 from nearkin.tables.headings import is_named_as_id
 from nearkin.tables.opening import open_table
 from nearkin.tables.options import EncodingHint, ReadOptions, TableError

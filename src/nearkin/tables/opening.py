@@ -13,6 +13,7 @@ from nearkin.tables.archives import ZIP, is_archive, unpack
 from nearkin.tables.arff import ArffTable, is_arff
 from nearkin.tables.decoding import TextFile
 from nearkin.tables.delimited import DelimitedTable
+from nearkin.tables.forks import check_polars_runs
 from nearkin.tables.libsvm import LibsvmTable, is_libsvm
 from nearkin.tables.options import EncodingHint, ReadOptions, TableError
 from nearkin.tables.sheet import SheetTable
@@ -46,6 +47,7 @@ def open_table(
 
     ``expected`` names columns that should be there, to help find the header.
     """
+    check_polars_runs()
     is_stdin = os.fspath(path) == "-"
     name, path, notes = "Standard input" if is_stdin else os.fspath(path), Path(path), []
     if not is_stdin and path.is_dir():

@@ -19,6 +19,7 @@ class Origin:
     spelling: Spelling
     #: For each of the file's rows, up to the last that the model lacks: whether it lacks that one.
     left_out: Mask = field(default_factory=lambda: np.zeros(0, np.bool_))
+    weight_column: str | None = None
 
     def without(self, numbers: np.ndarray) -> Self:
         """With the rows of these numbers left out too."""

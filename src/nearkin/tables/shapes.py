@@ -35,7 +35,7 @@ _HAS_NUMBER = r"\d|^[-+]?(?i:inf|infinity)$"
 #: One number with text, and yet a code: ``A4``, ``E11.9``, ``Room 101``, ``007B`` and ``3号线``.
 _LABEL_WITH_NUMBER = (
     r"^[A-Za-z]+[-_]?\d|^\p{L}[^\d\p{Sc}]*\d+$|^[^\d.,]*0\d+\p{L}"
-    r"|[号號]|([班组栋幢区路队床]|车间|考场)$"
+    r"|[号號]|([班组栋幢区路队床]|车间|考场|\b(St|Street|Rd|Road|Ave|Avenue)\.?)$"
 )
 _CURRENCY = r"^(USD|EUR|GBP|CNY|RMB|HKD|JPY|INR|CHF|CAD|AUD|Rs|Rp|人民币)\.?\s*[1-9]"
 #: Nobody takes these for quantities, so they need no note: ``P001`` and an e-mail address.

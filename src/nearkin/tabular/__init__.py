@@ -17,4 +17,11 @@ from nearkin.tabular.novelty import Novelty
 from nearkin.tabular.rows import TableRows, predictor_for
 from nearkin.tabular.space import Axes, Lookup, Space
 from nearkin.tabular.tuned import FoldSpaces, Tuned, index_points, queries_in
-from nearkin.tabular.updating import NewRows, read_new_rows, rows_with_ids, updated, with_rows
+from nearkin.tabular.updating import (
+    NewRows,
+    check_no_private_id,
+    read_new_rows,
+    rows_with_ids,
+    updated,
+    with_rows,
+)

@@ -70,6 +70,12 @@ class TableModel:
         names = np.array(list(self.columns.by_name), dtype=object)
         return Schema(len(names), names if self.columns.has_header else None)
 
+    def with_names(self, names: np.ndarray | None) -> Self:
+        """A table's model takes arrays as it is, and finds a frame's columns by their names."""
+        if names is not None and names.tolist() != list(self.columns.by_name):
+            raise ValueError("An automatic model's columns cannot be renamed. Fit it again.")
+        return self
+
     def summary(self) -> dict[str, object]:
         """What the fit decided, ready for `json.dumps`."""
         rule = self.tuned.rule

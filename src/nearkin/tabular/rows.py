@@ -9,10 +9,11 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import polars as pl
 
-from nearkin.columns import check_polars_runs, frame_of
+from nearkin.columns import check_can_read, frame_of
 from nearkin.core import Costs, Queries
 from nearkin.methods.smoothing import Smoothing
 from nearkin.prediction import Comparison, Flag, Folds, Predictor
+from nearkin.tables import check_polars_runs
 from nearkin.tabular.model import TableModel, index_cells
 from nearkin.tabular.tuned import queries_in
 
@@ -137,7 +138,7 @@ class TableRows:
         columns, cells = self.model.columns, _cells_of_one_row(X)
         if cells is not None and columns.has_header and cells.keys() >= columns.used.keys():
             return _OneRow(self.model, self.n_jobs, X, cells)
-        check_polars_runs(X, self.model.table)
+        check_can_read(X, self.model.table)
         return TableRows(self.model, self.n_jobs, columns.read(X))
 
     def embed(self, table: pl.DataFrame) -> np.ndarray:
@@ -191,7 +192,7 @@ class _OneRow(TableRows):
                 fields[spans[name].start] = field
         self.cells, self._parsed = np.array([fields], np.float64), {}
         if others:
-            check_polars_runs(X, model.table)
+            check_can_read(X, model.table)
             frame = model.columns.cells_of(X, {column.name for column in others.values()})
             for position, column in others.items():
                 self._parsed[position] = values = column.read(frame.get_column(column.name))

@@ -149,7 +149,7 @@ class Space:
         """Whether the arrays, as they came from a model file, fit each other and these fields."""
         axes, projection, n_kept = self.axes, self.projection, np.count_nonzero(self.weights)
         return bool(
-            [lookup.field for lookup in axes.lookups] == encoding.code_fields
+            sorted({lookup.field for lookup in axes.lookups}) == encoding.code_fields
             and all(lookup.table.size for lookup in axes.lookups)
             and np.isin(axes.numbers, np.flatnonzero(encoding.kinds != "code")).all()
             and len(set(axes.numbers)) == len(axes.numbers) == len(axes.fill)

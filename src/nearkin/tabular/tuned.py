@@ -28,6 +28,8 @@ class Tuned:
     space: Space
     fold_spaces: FoldSpaces | None = None  # if the space is boosted
     held_out: HeldOut | None = None  # a regression's predictions in validation, for its intervals
+    n_tuned: int = 0  # the rows that the settings were chosen on; 0 if that was not recorded
+    n_changed: int = 0  # the rows that were added or removed since
 
     @property
     def geometry(self) -> Geometry:

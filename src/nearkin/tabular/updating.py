@@ -10,16 +10,20 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from nearkin.columns import Columns, as_known, as_series, check_polars_runs, read_y
+from nearkin.columns import Columns, as_known, as_series, read_y, take_rows
 from nearkin.core import Costs, Targets
 from nearkin.core.inputs import check_row_numbers
 from nearkin.messages import Note
-from nearkin.tables import as_text
+from nearkin.personal import PERSONAL_HEADING
+from nearkin.tables import as_text, check_polars_runs, is_named_as_id
 from nearkin.tabular.model import TableModel
 from nearkin.text import count, inflect, quoted
 
 #: These quote no row and no label, so they stay when rows are removed.
-_NOTES_ON_COLUMNS = Note.RESTATED_TARGET, Note.DRIFT, Note.REPEATED_ID
+_NOTES_ON_COLUMNS = (
+    *(Note.RESTATED_TARGET, Note.LEAK, Note.DRIFT, Note.ROW_ORDER, Note.SUBJECTS),
+    *(Note.REPEATED_ID, Note.SERIAL, Note.PERSONAL, Note.PERSONAL_INDEX),
+)
 
 
 class NewRows(NamedTuple):
@@ -44,6 +48,7 @@ def read_new_rows(model: TableModel, X: Any, y: Any, sample_weight: Any) -> NewR
 def rows_with_ids(model: TableModel, ids: Any) -> np.ndarray:
     """The positions of the rows that have these ids. With no id column, ids are positions."""
     if (name := model.columns.id_name) is None:
+        check_no_private_id(model, "by_position=True")
         return check_row_numbers(ids, model.table.height)
     ids = [ids] if isinstance(ids, str) or not np.iterable(ids) else list(ids)
     wanted, known = as_text(as_series(ids, "ids")), as_text(model.table[name])
@@ -52,6 +57,16 @@ def rows_with_ids(model: TableModel, ids: Any) -> np.ndarray:
         rows = inflect(len(unknown), "row")
         raise ValueError(f"The model has no {rows} whose {name!r} is {quoted(unknown)}.")
     return np.flatnonzero(known.is_in(wanted.implode()).fill_null(False).to_numpy())
+
+
+def check_no_private_id(model: TableModel, option: str) -> None:
+    """A number that was meant as a private id would remove another row. ``option`` insists."""
+    names = (column.name for column in model.columns.all if column.private)
+    if private := [name for name in names if is_named_as_id(name) or PERSONAL_HEADING.search(name)]:
+        raise ValueError(
+            f"The model does not store {quoted(private)}, so it cannot find a row by that. To "
+            f"remove rows by their place in the training table, use {option}."
+        )
 
 
 def updated(
@@ -64,7 +79,7 @@ def updated(
 ) -> TableModel:
     """The model without the rows at the positions ``removed``, and with the ``added`` ones."""
     kept = np.delete(np.arange(model.table.height), removed)
-    columns, table, targets = model.columns, model.table[kept], model.targets
+    columns, table, targets = model.columns, take_rows(model.table, kept), model.targets
     if added is not None:
         _check_new_ids(columns, table, added.table)
         table = pl.concat([table, added.table], how="diagonal_relaxed", rechunk=True)
@@ -75,7 +90,7 @@ def updated(
     targets = targets.weighted(class_weight, more_may_come=True)
     if targets.eligible is not None:
         _check_enough(int(targets.eligible.sum()), model)
-    if costs:
+    if costs and added is not None:
         costs.table(targets.classes)
     return with_rows(replace(model, columns=columns), kept, table, targets, n_jobs)
 

@@ -3,12 +3,14 @@
 ``arguments`` checks what ``fit`` was given, and ``task`` tells classes from quantities. A
 ``problem`` is those rows encoded, in the random order that ``shuffle`` draws from their contents.
 ``splits`` makes its folds, without parting any of its ``groupings``, such as the ``copies`` of a
-row.
+row. Only ``orderings`` looks at the order of the rows.
 """
 
 from nearkin.training.arguments import Training, read_training
-from nearkin.training.copies import copy_groups, equal_groups
+from nearkin.training.copies import copy_groups, duplicate_groups
 from nearkin.training.groupings import mean_errors, nearest_others, united
+from nearkin.training.interpolation import find_parents
+from nearkin.training.orderings import file_order, serials_in_target_order, timelines
 from nearkin.training.problem import Problem, Timeline, make_problem
 from nearkin.training.shuffle import mix, redraw
 from nearkin.training.splits import (
@@ -22,6 +24,7 @@ from nearkin.training.splits import (
     hold_out,
     k_folds,
     keeping_together,
+    periods_of,
     plan_validation,
     without_weightless,
 )

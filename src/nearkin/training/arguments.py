@@ -1,6 +1,6 @@
 """The arguments of ``fit``, checked."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -33,13 +33,18 @@ class Training:
     groups: np.ndarray | None  # numbers from 0, if the user gave groups
     target_name: str | None
     notes: list[Message]  # on how the cells were read
+    #: By name, each row's number in the columns that may name subjects.
+    subjects: dict[str, np.ndarray] = field(default_factory=dict)
+    subject: str | None = None  # the one of them that became the groups
 
     def take(self, rows: np.ndarray) -> Self:
         """The rows at these rising positions, with only their classes. One group counts as none."""
         groups = None if self.groups is None else _numbered(pl.Series(self.groups[rows]))
         groups = groups if groups is not None and groups.any() else None
         targets = self.targets.without(np.delete(np.arange(self.table.height), rows))
-        return replace(self, table=self.table[rows], targets=targets, groups=groups)
+        subjects = {name: numbers[rows] for name, numbers in self.subjects.items()}
+        table = self.table[rows]
+        return replace(self, table=table, targets=targets, groups=groups, subjects=subjects)
 
 
 def read_training(
@@ -73,6 +78,7 @@ def read_training(
         _number_groups(given, n_rows) if given else None,
         name if name and isinstance(name, str) else None,
         table.notes + notes,
+        {numbers.name: numbers.to_numpy() for numbers in table.subjects},
     )
 
 

@@ -6,6 +6,7 @@ neighbours, in order. A sample is tested for gaps first, and only if it has them
 given its group.
 """
 
+from collections.abc import Callable
 from functools import reduce
 
 import numpy as np
@@ -15,7 +16,7 @@ from nearkin.training import shuffle
 from nearkin.training.exact_copies import find_exact_copies
 from nearkin.training.groupings import FEWEST_GROUPS, LARGEST_GROUP, numbered, united
 from nearkin.training.measurements import Measurements, Nearest
-from nearkin.training.near_copies import find_near_copies
+from nearkin.training.near_copies import clear_copies, find_near_copies
 from nearkin.training.problem import Problem
 
 #: The neighbours that are listed for each sampled row: enough to see beyond the largest group.
@@ -24,10 +25,35 @@ _N_LISTED = LARGEST_GROUP * 3 // 2
 _MANY_COLUMNS = 100
 #: This many of a vector's components are enough to tell a copy from another row.
 _COMPARED_COMPONENTS = 32
+#: Larger groups of rows that are close but not equal are clusters, and not duplicates.
+_MOST_DUPLICATES = 5
 
 
-def copy_groups(problem: Problem, with_targets: bool, n_jobs: int | None) -> np.ndarray:
+def copy_groups(problem: Problem, n_jobs: int | None) -> np.ndarray:
     """`find_copies` in the plain columns, and in each vector alone. A copy in any is a copy."""
+    targets = problem.targets[problem.order]
+    return _in_any_part(problem, lambda table: find_copies(table, targets, n_jobs))
+
+
+def duplicate_groups(problem: Problem, n_jobs: int | None) -> np.ndarray:
+    """Groups of the rows that are equal, or that a reader would call duplicates."""
+
+    def find(table: Measurements) -> np.ndarray:
+        groups, equal = find_copies(table, None, n_jobs), equal_groups(table.values)
+        firsts = np.unique(equal, return_index=True)[1]
+        sizes, distinct = np.bincount(groups[firsts])[groups[firsts]], table.take(firsts)
+        if (sizes > 1).any() and np.median(sizes[sizes > 1]) > _MOST_DUPLICATES:
+            groups = np.arange(len(table))
+        if len(distinct) <= 2 * _MOST_DUPLICATES:
+            return groups
+        return united(
+            groups, clear_copies(distinct.nearest(len(distinct), _MOST_DUPLICATES, n_jobs))[equal]
+        )
+
+    return united(equal_groups(problem.cells), _in_any_part(problem, find))
+
+
+def _in_any_part(problem: Problem, find: Callable[[Measurements], np.ndarray]) -> np.ndarray:
     encoding, order = problem.encoding, problem.order
     plain = np.array([span.start for column, span in encoding if not isinstance(column, Vector)])
     vectors = [
@@ -40,9 +66,9 @@ def copy_groups(problem: Problem, with_targets: bool, n_jobs: int | None) -> np.
         for fields in [plain, *vectors]
         if len(fields)
     )
-    targets, copies = problem.targets[order] if with_targets else None, np.empty_like(order)
-    copies[order] = reduce(united, (find_copies(table, targets, n_jobs) for table in tables))
-    return copies
+    groups = np.empty_like(order)
+    groups[order] = reduce(united, map(find, tables))
+    return groups
 
 
 def find_copies(

@@ -30,6 +30,8 @@ _NARROWEST_COUNTED_GAP = 2.1
 _MOST_ROWS, _MANY_ROWS = 0.45, 0.15
 #: A copy's target is off by less than this share of what other neighbours' are.
 _SAME_TARGET = 0.1
+#: In standard deviations: rows that are farther apart are not duplicates, however alone they are.
+_CLOSE = 0.1
 
 
 class _Gaps(NamedTuple):
@@ -58,6 +60,14 @@ def find_near_copies(
     largest = 2 * size
     near = sample.of_all_rows(largest, n_jobs)
     return _link(near, _find_gaps(near, dimensions), radius, largest)
+
+
+def clear_copies(near: Nearest) -> np.ndarray:
+    """Groups of the few rows that lie too close for chance, even in the whole table."""
+    gaps = _find_gaps(near, _dimensions(near))
+    is_clear = gaps.is_wide & (gaps.chance < _LEVELS[2] / len(near.rows)) & (gaps.radius < _CLOSE)
+    rows = np.flatnonzero(is_clear)
+    return joined(rows, near.rows[rows, gaps.n_inside[rows] - 1], len(near.rows))
 
 
 def _dimensions(near: Nearest) -> float:

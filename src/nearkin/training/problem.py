@@ -19,9 +19,9 @@ _MOST_BINS, _ROWS_PER_BIN = 10, 20
 
 
 class Timeline(NamedTuple):
-    """The column along which later rows are predicted from earlier ones."""
+    """The order along which later rows are predicted from earlier ones."""
 
-    name: str
+    name: str | None  # of its column; None for the order of the table's rows
     times: np.ndarray  # one for each row; NaN if missing
     is_given: bool  # by the user, and not found by a test for drift
 
@@ -45,6 +45,8 @@ class Problem:
     order: np.ndarray  # the rows by rising draw
     copies: np.ndarray | None = None  # numbers from 0, which a row shares with its copies
     timeline: Timeline | None = None
+    #: (n_rows, 2): the rows that each was interpolated between. A real row has itself twice.
+    parents: np.ndarray | None = None
 
     @property
     def classifying(self) -> bool:
@@ -75,9 +77,14 @@ class Problem:
         return replace(self, copies=numbers if 1 < numbers.max() + 1 < len(numbers) else None)
 
     def remade(self, training: Training, rows: np.ndarray | slice = slice(None)) -> "Problem":
-        """The problem of some of this one's rows or columns, with the same copies and timeline."""
+        """The problem of some of this one's rows or columns, which depend on each other as here."""
         timeline = self.timeline and self.timeline._replace(times=self.timeline.times[rows])
         problem = replace(make_problem(training, self.seed), timeline=timeline)
+        if self.parents is not None:
+            places = np.full(len(self.order), -1)
+            places[rows] = own = np.arange(len(problem.order))
+            parents = places[self.parents[rows]]
+            problem = replace(problem, parents=np.where(parents < 0, own[:, None], parents))
         return problem if self.copies is None else problem.with_copies(self.copies[rows])
 
     def with_columns(self, names: Container[str]) -> "Problem":

@@ -12,7 +12,7 @@ import numpy as np
 
 from nearkin.messages import Message, Splitting
 from nearkin.training.groupings import ranks_within
-from nearkin.training.problem import Problem
+from nearkin.training.problem import Problem, Timeline
 from nearkin.training.shuffle import redraw
 
 #: Each fold's model learns from four fifths of the rows, which is near enough to all of them.
@@ -59,7 +59,7 @@ def plan_validation(problem: Problem, cv: Any) -> Validation:
         return Validation([hold_out(problem, float(cv))], False, splitting)
     timeline = problem.timeline if cv is None else None
     if timeline and (splits := forward_folds(problem, timeline.times)):
-        return Validation(splits, False, Splitting.PERIODS(n=len(splits), column=timeline.name))
+        return Validation(splits, False, periods_of(timeline, len(splits)))
     if isinstance(cv, Integral) and int(cv) > count_units(problem):
         units = "rows" if problem.groups is None else "groups"
         raise ValueError(f"{cv} folds need as many {units}; there are {count_units(problem)}.")
@@ -67,6 +67,11 @@ def plan_validation(problem: Problem, cv: Any) -> Validation:
         return Validation(k_folds(problem, N_FOLDS), True, Splitting.LEAVE_ONE_OUT())
     splits = k_folds(problem, int({None: N_FOLDS, "loo": _MOST_GROUP_FOLDS}.get(cv, cv)))
     return Validation(splits, False, keeping_together(problem, Splitting.FOLDS(n=len(splits))))
+
+
+def periods_of(timeline: Timeline, n: int) -> Message:
+    """The description of so many forward folds."""
+    return Splitting.PERIODS(n=n, column=timeline.name) if timeline.name else Splitting.RUNS(n=n)
 
 
 def keeping_together(problem: Problem, splitting: Message) -> Message:
@@ -145,8 +150,12 @@ def _split(problem: Problem, is_train: np.ndarray, is_test: np.ndarray) -> Split
     if problem.copies is not None:
         others = is_train & ~np.isin(problem.copies, problem.copies[is_test])
         is_train = others if others.any() else is_train
-    order = problem.order
-    return Split(order[is_train[order]], order[is_test[order]])
+    order, parents = problem.order, problem.parents
+    if parents is None:
+        return Split(order[is_train[order]], order[is_test[order]])
+    # An interpolated row is easier than a real one, so its parent is scored in its place.
+    is_train = is_train & ~is_test[parents].any(axis=1)
+    return Split(order[is_train[order]], parents[order[is_test[order]], 0])
 
 
 def _forward_split(problem: Problem, is_past: np.ndarray, is_test: np.ndarray, half: int) -> Split:

@@ -1,0 +1,62 @@
+"""Adding and removing rows, and learning anew as much as the change calls for."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from nearkin.columns import Category
+from nearkin.fitting.dependence import with_dependence
+from nearkin.fitting.settings import Settings
+from nearkin.fitting.steps import fit
+from nearkin.messages import Splitting
+from nearkin.tabular import NewRows, TableModel, updated
+from nearkin.training import Training, make_problem
+
+#: Settings are chosen anew once the changed rows are this many times those that were tuned on, or
+#: those that are left: the table has tripled, shrunk to a third or been replaced.
+_STALE = 2
+#: A model does not store the groups or the splits of these validations, and cannot repeat them.
+_UNREPEATABLE = (
+    *(Splitting.WHOLE_GROUPS, Splitting.GIVEN, Splitting.BY_SPLITTER),
+    Splitting.WHILE_CONDENSING,
+)
+#: Tuning on fewer rows than this would be mostly chance.
+_FEWEST_TO_TUNE = 50
+
+
+def change_rows(
+    model: TableModel, removed: np.ndarray, added: NewRows | None, settings: Settings
+) -> TableModel:
+    """The model without the rows at the positions ``removed``, and with the ``added`` ones."""
+    new = updated(model, removed, added, settings.class_weight, settings.costs, settings.n_jobs)
+    n_rows, n_tuned = new.table.height, model.tuned.n_tuned or model.table.height
+    n_changed = model.tuned.n_changed + len(removed) + (added.table.height if added else 0)
+    tuned = replace(new.tuned, n_tuned=n_tuned, n_changed=n_changed)
+    is_stale = n_changed >= _STALE * min(n_tuned, n_rows) and n_rows >= _FEWEST_TO_TUNE
+    if is_stale and not tuned.tuning.splitting.mentions(*_UNREPEATABLE):
+        return _fitted_anew(new, settings)
+    if added is None or not _brings_new_kinds(model, added, new):
+        return replace(new, tuned=tuned)
+    # The space has no place for a new category or class, so it is learned anew under the settings.
+    rule = {"weightings": [str(tuned.rule.weights)], "ks": [min(tuned.rule.k, max(n_rows // 2, 1))]}
+    fixed = replace(settings, geometries=[tuned.geometry], cv="loo", **rule)  # type: ignore[arg-type]
+    learned = _fitted_anew(new, fixed)
+    tuned = replace(tuned, space=learned.tuned.space, fold_spaces=learned.tuned.fold_spaces)
+    return replace(learned, tuned=tuned, notes=new.notes, smoothing=new.smoothing)
+
+
+def _fitted_anew(model: TableModel, settings: Settings) -> TableModel:
+    training = Training(model.columns, model.table, model.targets, None, model.target_name, [])
+    return fit(with_dependence(make_problem(training, settings.seed), settings), settings)
+
+
+def _brings_new_kinds(model: TableModel, added: NewRows, new: TableModel) -> bool:
+    """Whether the added rows have a class, or a category in a measured column, that is new."""
+    classes = zip(new.targets.classes, model.targets.classes, strict=True)
+    if any(not set(now.tolist()) <= set(before.tolist()) for now, before in classes):
+        return True
+    return any(
+        (column.codes(added.table[name]) == len(column.levels)).any()
+        for name, column in model.columns.used.items()
+        if isinstance(column, Category) and name != model.columns.match
+    )

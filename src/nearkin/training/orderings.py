@@ -1,0 +1,121 @@
+"""The orders in which rows may have come: by time, by serial number, or as the table has them."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from nearkin.columns import are_years
+from nearkin.messages import Reason
+from nearkin.training.groupings import ranks_within
+from nearkin.training.problem import Problem, Timeline
+
+_YEAR = re.compile(r"(?i)year|(^|[\W_])yr?($|[\W_])|年")
+_MONTH = re.compile(r"(?i)month|(^|[\W_])(mo?|mnth|quarter|week)($|[\W_])|月|季度")
+_SERIAL = re.compile(r"(?i)ticket|order|invoice|serial|receipt|record|case|ref|号")
+#: Fewer rows cannot show that a column rises, or moves slowly, for any reason but chance.
+_FEWEST_ROWS = 60
+#: Measurements that should have this many ties, and have none, are serial numbers (p = 0.01).
+_EXPECTED_TIES = 4.6
+#: A slow signal changes from one row to the next by less than this share of its change over _LAG.
+_SLOW, _LAG = 0.65, 10
+#: A column with fewer values changes too seldom to tell. One that steps one way this often is
+#: sorted.
+_FEWEST_VALUES, _SORTED = 20, 0.75
+#: These bound the time of that test.
+_MOST_ROWS, _MOST_COLUMNS = 5000, 200
+
+
+def timelines(problem: Problem) -> Iterator[Timeline]:
+    """The columns that may tell when each row came."""
+    numbers = _numbers(problem)
+    for column in problem.encoding.quantities:
+        name, times = column.name, numbers[column.name]
+        # Years that never repeat order the rows, where years of birth or of building do not.
+        are_unique_years = are_years(times) and len(np.unique(times)) == len(times)
+        if column.is_time or are_unique_years or _expected_ties(times) > _EXPECTED_TIES:
+            yield Timeline(name, times, column.is_because(Reason.GIVEN_TIME))
+    names = [name for name in problem.training.columns.used if name in numbers]
+    for pair in pairwise(names):
+        for year, month in (pair, pair[::-1]):
+            if _YEAR.search(year) and _MONTH.search(month) and are_years(numbers[year]):
+                yield Timeline(year, 100 * numbers[year] + numbers[month], False)
+
+
+def serials_in_target_order(problem: Problem) -> list[str]:
+    """The whole numbers that rise from row to row of a table that is sorted by its target.
+
+    They were handed out after sorting, so they tell the target of these rows and of no others.
+    """
+    if len(problem.order) < _FEWEST_ROWS or not _is_sorted_by_target(problem):
+        return []
+    unasked = (c.name for c in problem.encoding.quantities if c.is_because(Reason.WHOLE_NUMBERS))
+    numbers = _numbers(problem)
+
+    def is_serial(name: str, values: np.ndarray) -> bool:
+        """A measurement by which the table was sorted, such as pay, shows none of these signs."""
+        ties = _expected_ties(values)
+        return ties > 0 and (
+            ties > 1 or values.min() > np.ptp(values) or bool(_SERIAL.search(name))
+        )
+
+    serials = [name for name in unasked if is_serial(name, numbers[name])]
+    return serials if len(serials) < len(problem.encoding.columns) else []
+
+
+def file_order(problem: Problem) -> Timeline | None:
+    """The table's own order, if some column moves slowly from row to row, as a sensor's does.
+
+    Sorting does not make a column do so, unless it is the key or changes with the key.
+    """
+    n_rows = len(problem.order)
+    if n_rows < _FEWEST_ROWS:
+        return None
+    cells = np.c_[problem.cells[:_MOST_ROWS, :_MOST_COLUMNS], problem.targets[:_MOST_ROWS]]
+    changes, n_values = (
+        cells[1:] != cells[:-1],
+        (np.diff(np.sort(cells, axis=0), axis=0) > 0).sum(axis=0) + 1,
+    )
+    # Only rows with the same keys are compared. A key has each of its values on adjacent lines.
+    is_key = changes.sum(axis=0) < np.minimum(n_values, len(cells) / (3 * _LAG))
+    runs = np.r_[0, changes[:, is_key].any(axis=1).cumsum()]
+    starts = np.flatnonzero(runs[_LAG:] == runs[:-_LAG])
+    is_number = np.r_[problem.encoding.kinds[:_MOST_COLUMNS] == "number", False]
+    values = np.nan_to_num(cells[:, is_number & (n_values >= _FEWEST_VALUES)]) / 2
+    if len(starts) < _FEWEST_ROWS / 2 or not values.size:
+        return None
+    steps, leaps = (values[starts + lag] - values[starts] for lag in (1, _LAG))
+    ups, downs = (steps > 0).sum(axis=0), (steps < 0).sum(axis=0)
+    near, far = (np.abs(moves).mean(axis=0) for moves in (steps, leaps))
+    is_slow = near < (_SLOW - 2 / len(starts) ** 0.5) * far
+    if not (is_slow & (np.maximum(ups, downs) < _SORTED * (ups + downs))).any():
+        return None
+    if problem.classifying and _is_sorted_by_target(
+        problem
+    ):  # each class is a recording of its own
+        times = ranks_within(problem.targets) / np.bincount(problem.targets)[problem.targets]
+        return Timeline(None, times, False)
+    return Timeline(None, np.arange(n_rows, dtype=np.float64), False)
+
+
+def _numbers(problem: Problem) -> dict[str, np.ndarray]:
+    spans = problem.encoding.spans
+    return {c.name: problem.cells[:, spans[c.name].start] for c in problem.encoding.quantities}
+
+
+def _expected_ties(values: np.ndarray) -> float:
+    """The ties that chance would give among whole numbers that only rise, or only fall; else 0."""
+    for part in (values[:8], values):  # the first few settle it for most columns
+        steps = np.diff(part / 2) * 2
+        if (part % 1).any() or not ((steps > 0).all() or (steps < 0).all()):
+            return 0
+    # Evenly spaced numbers are a designed grid, or were already left out as serial numbers.
+    return 0 if np.ptp(steps) == 0 else len(values) / (2 * float(np.abs(steps).mean()))
+
+
+def _is_sorted_by_target(problem: Problem) -> bool:
+    steps = np.diff(problem.targets)
+    if problem.classifying:
+        return bool(0 < np.count_nonzero(steps) == problem.targets.max())
+    return bool(steps.any() and ((steps >= 0).all() or (steps <= 0).all()))

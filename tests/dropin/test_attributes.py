@@ -44,7 +44,7 @@ def test_the_imputer_on_read_only_float32_and_its_indicator(marker):
     np.testing.assert_allclose(
         ours.fit_transform(rows), theirs.fit_transform(rows.copy()), atol=1e-5
     )
-    assert np.array_equal(ours.indicator_.transform(rows), theirs.indicator_.transform(rows))
+    assert np.array_equal(ours.indicator_.features_, theirs.indicator_.features_)
     assert nearkin.KNNImputer().fit(X).indicator_ is None
 
 

@@ -15,6 +15,8 @@ from typing import BinaryIO
 
 #: The systems' flags for a file's access list: DACL_SECURITY_INFORMATION and COPYFILE_ACL.
 _WINDOWS_DACL, _MACOS_ACL = 4, 1
+#: In seconds. A lock that a killed program left on another machine is never given up.
+_LONGEST_WAIT = 60
 
 
 @contextmanager
@@ -60,14 +62,19 @@ def is_read_only(path: str | os.PathLike[str]) -> bool:
 @contextmanager
 def locked(path: str | os.PathLike[str]) -> Iterator[None]:
     """Wait until no other process or thread is changing this file. A thread may lock it again."""
-    from filelock import SoftFileLock
+    from filelock import SoftFileLock, Timeout
 
     target = Path(path).resolve()
     if not target.is_file():  # there is nothing that a change could lose
         yield
         return
-    with SoftFileLock(target.with_name(f".{target.name[:200]}.lock"), is_singleton=True):
-        yield
+    lock = target.with_name(f".{target.name[:200]}.lock")
+    try:
+        with SoftFileLock(lock, _LONGEST_WAIT, is_singleton=True):
+            yield
+    except Timeout:
+        cause = f"Another program is changing the file. If none is, delete {lock}"
+        raise TimeoutError(errno.ETIMEDOUT, cause, os.fspath(path)) from None
 
 
 def _copy_access(source: Path, draft: Path) -> None:

@@ -154,9 +154,9 @@ class Note(Wording):
     )
     PERSONAL = (
         "Column {columns!r} may identify people, so it is not measured, stored or shown. To show "
-        "it, use --id or the role 'id'; to measure it, --category or the role 'category'.",
+        "it, use --id or the role 'id'; to measure it, --category or --number.",
         "Columns {columns!r} may identify people, so they are not measured, stored or shown. To "
-        "show one, use --id or the role 'id'; to measure it, --category or the role 'category'.",
+        "show one, use --id or the role 'id'; to measure it, --category or --number.",
     )
     PERSONAL_INDEX = (
         "The frame's index may identify people, so it is not stored or shown. To show it, make it "
@@ -212,8 +212,8 @@ class Note(Wording):
     )
     SUBJECTS = (
         "Rows of one {column!r} are alike, so they were kept together, and the score is for new "
-        "ones. If new rows will be of those in this table, ask for shuffled folds: --validation 5, "
-        "or cv=5."
+        "ones. If new rows will have the same {column!r} as these, ask for shuffled folds: "
+        "--validation 5, or cv=5."
     )
     ROW_ORDER = (
         "Adjacent rows are alike, as in a log, so later rows were predicted from earlier ones, in "

@@ -41,6 +41,16 @@ def test_new_categories_are_learned(scaling, known, tmp_path):
     assert error_beside_a_refit(model, batches, new, scaling=scaling) < 1.2
 
 
+def test_a_column_of_yes_and_no_takes_a_third_value():
+    def answers(seed, words):
+        X, y = towns(seed, 150, list(LEVELS)[: len(words)])
+        return X.with_columns(pl.col("town").replace(list(LEVELS)[: len(words)], words)), y
+
+    batches = answers(0, ["no", "yes"]), answers(1, ["no", "yes", "maybe"])
+    model = nearkin.AutoKNeighborsRegressor().fit(*batches[0]).partial_fit(*batches[1])
+    assert error_beside_a_refit(model, batches, answers(2, ["no", "yes", "maybe"])) < 1.2
+
+
 def test_a_new_class_is_learned_in_a_space_that_the_old_ones_did_not_need():
     X = np.random.default_rng(0).normal(size=(900, 6))
     y = np.where(X[:, 1] > 1, "c", np.where(X[:, 0] > 0, "a", "b"))
@@ -69,11 +79,12 @@ def test_rare_categories_are_apart_from_each_other():
     assert elsewhere.any() and near["distance"].filter(elsewhere).min() > 0.05
 
 
-def test_a_number_removes_no_row_where_it_may_be_a_private_id():
+@pytest.mark.parametrize("name", ["account_number", "badge"])
+def test_a_number_removes_no_row_where_it_may_be_a_private_id(name):
     X, y = towns(0, 60, ["Ayr", "Bath"])
-    X = X.with_columns(account_number=np.random.default_rng(0).permutation(60))
+    X = X.with_columns(pl.Series(name, [f"{n:03}" for n in range(60, 0, -1)]))
     model = nearkin.AutoKNeighborsRegressor(3).fit(X, y)
-    with pytest.raises(ValueError, match=r"does not store 'account_number'.*by_position=True"):
+    with pytest.raises(ValueError, match=rf"does not store '{name}'.*by_position=True"):
         model.remove(17)
     assert model.remove(17, by_position=True).training_rows_["x"].to_list() == [
         *X["x"][:17],

@@ -34,6 +34,8 @@ def holds(X, y, new, new_y):
         lambda dates: {"when": dates.strftime("%Y年%m月")},
         lambda dates: {"at": (dates - pd.Timestamp("1970")).days * 86_400},
         lambda dates: {"at": (dates - pd.Timestamp("1899-12-30")).days},
+        lambda dates: {"year": dates.year + dates.dayofyear / 367},
+        lambda dates: {"year": dates.year, "month": dates.strftime("%b")},
         lambda dates: {"年份": dates.year, "月份": dates.month},
     ],
 )
@@ -92,6 +94,21 @@ def test_a_table_sorted_by_town_is_no_log():
     X = pl.DataFrame(places[town, :2] + random.normal(0, 0.1, (400, 2)))
     y = 3 * places[town, 2] + random.normal(size=400)
     assert quick(y).fit(X.with_columns(town=town.astype(str)), y).notes_ == []
+
+
+def test_sorting_makes_no_subject_of_a_postcode_and_no_serial_number_of_an_income():
+    random = np.random.default_rng(0)
+    zone, levels = np.sort(random.integers(0, 30, 400)), random.normal(0, 9, 30)
+    X, y = (
+        pl.DataFrame(
+            {"zip": [f"Z{i}" for i in zone], "x": np.sin(zone) + random.normal(0, 0.1, 400)}
+        ),
+        levels[zone],
+    )
+    assert quick(y).fit(X, y).tuning_.validation == "leave-one-out"
+    incomes = np.sort(random.choice(np.arange(30_000, 55_000), 300, replace=False))
+    X, y = pl.DataFrame({"income": incomes, "x": random.normal(size=300)}), incomes > 42_000
+    assert quick(y).fit(X, y).used_columns_ == ["income", "x"]
 
 
 @pytest.mark.parametrize("decimals", [4, 12])

@@ -21,6 +21,9 @@ PERSONAL = {
     "姓名": lambda i: "欧司诸上"[i % 4] + chr(0x4E00 + i),
     "经手": lambda i: "王李张刘陈"[i % 5] + chr(0x4E00 + i),
     "customer_name": lambda i: f"{GIVEN[i % 5]} {FAMILY[i % 4]}",
+    "sales_rep": lambda i: f"{GIVEN[i % 5]} {FAMILY[i % 4]}",
+    "contact_number": lambda i: 7_700_900_000 + 41 * i,
+    "reply": lambda i: ["none", "unknown", "declined", "Ann <ann@x.org>", "bo@x.org"][i % 5],
     "address": lambda i: f"{i} Elm St",
 }
 HARMLESS = {
@@ -41,6 +44,9 @@ HARMLESS = {
         "重庆",
         "长沙",
     ][i % 11],
+    "owner": lambda i: f"{['First', 'Second', 'Third', 'Fourth', 'Fifth'][i % 5]} Owner",
+    "automobile_price": lambda i: 1_000_000 + i**3,
+    "mobile_data_bytes": lambda i: 10_000_000 + i**5,
     "revenue": lambda i: 1_000_000 + i**6,
 }
 
@@ -62,6 +68,7 @@ def test_a_personal_column_is_left_out_though_it_repeats(name, tmp_path):
     cells = list(map(PERSONAL[name], WHO.tolist()))
     table = pd.DataFrame({name: cells, "x": X})
     model = fitted(table)
+    cells = [cell for cell in cells if cell not in ("none", "unknown")]  # words that files have
     assert model.used_columns_ == ["x"] and not leaks(model, cells, tmp_path)
     assert f"{name!r} may identify people" in model.notes_[0]
     assert leaks(fitted(table, **{name: "id"}), cells, tmp_path)

@@ -221,7 +221,9 @@ def test_parquet_with_extension_types(tmp_path):
     tensors = pa.FixedShapeTensorArray.from_numpy_ndarray(np.array([[1.0, 2], [3, 4]]))
     pq.write_table(table.append_column("v", tensors), tmp_path / "d")
     days = [datetime(2020, 5, 1), datetime(2020, 7, 1), datetime(2020, 4, 2)]
-    assert read_table(tmp_path / "d").row(1) == (*days, [3, 4])
+    if pl.__version__.startswith("1."):
+        days = [column[1].ordinal for column in periods.values()]
+    assert quietly(tmp_path / "d").row(1) == (*days, [3, 4])
 
 
 def test_json_lines(file):

@@ -19,7 +19,7 @@ from nearkin.tables import located
 from nearkin.tabular import NewRows, TableModel, check_no_private_id, read_new_rows, rows_with_ids
 from nearkin.text import count, listing, quoted
 
-#: So many rows are not in the model, one after another, by chance.
+#: If the model has this many of the new rows in the same order, that is no chance.
 _FEWEST_IN_ORDER = 10
 
 
@@ -53,7 +53,7 @@ def run(args: Namespace) -> None:
     terminal.status(f"{listing(changes).capitalize()}. {out} now has {count(n_rows, 'row')}.")
     if n_added and model.id_column is None:
         terminal.note(f"The new rows are numbered from {origin.row_numbers(n_rows)[-n_added]}.")
-    if not fitted.tuned.n_changed:
+    if not fitted.tuned.n_changed:  # since it was last tuned
         terminal.note("So much of the table has changed that the settings were chosen anew.")
     elif len(removed):
         learned = SCALINGS[fitted.tuned.geometry.scaling].is_learned
@@ -96,7 +96,7 @@ def _check_are_new(added: NewRows, model: TableModel, removed: np.ndarray, name:
     old = np.delete(row_hashes(model, model.table, model.targets.as_given()), removed)
     new = row_hashes(model, added.table, added.targets.as_given())
     n_known, n_twins = int(np.isin(new, old).sum()), len(old) - len(np.unique(old))
-    are_unlikely = 2 * n_known > len(new) and n_twins < 0.02 * len(old)
+    are_unlikely = n_known > min(len(new) / 2, max(len(new) / 10, 2)) and n_twins < 0.02 * len(old)
     if are_unlikely or (len(new) >= _FEWEST_IN_ORDER and new.tobytes() in old.tobytes()):
         raise ValueError(
             f"The model already has {n_known:,} of the {count(len(new), 'row')} of {name}. To add "

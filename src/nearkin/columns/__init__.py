@@ -20,7 +20,7 @@ A table passes through these steps::
 """
 
 from nearkin.columns.answers import as_known, check_y, read_y, target_format, why_not_classes
-from nearkin.columns.categories import Category
+from nearkin.columns.categories import Boolean, Category
 from nearkin.columns.column import Column, Measured
 from nearkin.columns.detection import (
     KINDS,

@@ -10,7 +10,8 @@ import polars as pl
 from nearkin.columns.column import Column, FieldKind, Measured, Profile
 from nearkin.columns.quantities import Quantity
 from nearkin.messages import Message, Reason
-from nearkin.tables import as_text, is_named_as_id, match_known
+from nearkin.personal import are_personal
+from nearkin.tables import Format, as_text, is_named_as_id, match_known
 from nearkin.text import unused_name
 
 #: A column of one value is a tick box if it has this many cells filled, and as many empty.
@@ -48,6 +49,12 @@ class Boolean(Measured):
         return (
             pl.Series(self.name, self.words).gather(values.cast(pl.UInt8)) if self.words else values
         )
+
+    def as_category(self, values: pl.Series) -> tuple["Category", pl.Series]:
+        """A column of the same field that can take a third value, and these values as its text."""
+        words = self.words or ("false", "true")
+        category = Category(name=self.name, format=Format("text"), levels=words, is_binary=True)
+        return category, replace(self, words=words).shown(values)
 
     def is_sound(self) -> bool:
         return super().is_sound() and len(self.words) in (0, 2)
@@ -171,7 +178,10 @@ class Ordered(_WithLevels, Quantity):
     @classmethod
     def detect(cls, profile: Profile) -> Column | None:
         is_ordered = profile.given.dtype == pl.Enum and profile.values.n_unique() > 1
-        return cls.of(profile) if is_ordered else None
+        is_harmless = is_ordered and not are_personal(
+            profile.name, profile.present.unique().sort()[:100].to_list()
+        )
+        return cls.of(profile) if is_harmless else None
 
     @classmethod
     def of(cls, profile: Profile, why: Message | None = None, **more: Any) -> Self:

@@ -1,6 +1,6 @@
 """All the columns of a model's table, and how they are found in another table."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -68,7 +68,7 @@ class Columns:
         has_order = sorted(self.field_order) == sorted(self.used) != []
         return has_order and len(self.by_name) == len(self.all) and self.id_name not in self.used
 
-    def replaced(self, changed: list[Column] | list[Measured]) -> Self:
+    def replaced(self, changed: Sequence[Column]) -> Self:
         """With these columns in place of those of the same names."""
         columns = self.by_name | {column.name: column for column in changed}
         order = [name for name in self.field_order if columns[name].used]

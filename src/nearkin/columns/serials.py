@@ -26,7 +26,7 @@ _LONGEST_SPAN = 3660
 #: Days of the month and weeks of the year have no more values than this.
 _FEWEST_TIMES = 60
 _TIME_NAME = re.compile(
-    r"(?i)date|stamp|^(t|time|when|day|week|month|period|step)$|日期|^[时時][间間]$"
+    r"(?i)date|stamp|^(t|time|when|day|week|month|period|step)$|elapsed|日期|^[时時][间間]$"
 )
 
 
@@ -72,6 +72,8 @@ def are_times(name: str, values: np.ndarray) -> bool:
     if any(scale * _UNIX[0] <= low and high <= scale * _UNIX[1] for scale in (1, 1e3, 1e6)):
         return high - low >= 10 * len(values)  # serial numbers lie closer together
     is_named = _TIME_NAME.search(name) is not None
+    if _YEARS[0] <= low and high <= _YEARS[1] and (values % 1).any():  # years with their fractions
+        return is_named or name.casefold() in ("year", "年份")
     if _EXCEL[0] <= low and high <= _EXCEL[1]:
         is_short = _FEWEST_TIMES < high - low < _LONGEST_SPAN and not (values % 1).any()
         return is_named or (is_short and not are_serial(values))

@@ -1,7 +1,7 @@
 """The kinds of column that do not count in the distance: ids, groups, constants and the rest."""
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -69,8 +69,11 @@ class Group(_Compared):
     role = "group"
 
 
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Id(_Compared):
     """Names the rows. A model keeps one such column, and never a private one."""
+
+    has_digits: bool = False  # whether a cell is digits alone, as a row's number is
 
     role = "id"
 
@@ -85,7 +88,12 @@ class Id(_Compared):
             profile.values.null_count(),
             is_personal or _may_identify_people(profile.cleaned),
         )
-        return cls(name=profile.name, why=why, n_missing=n_missing, private=private)
+        has_digits = profile.distinct.dtype != pl.String or bool(
+            profile.distinct.str.contains(r"^\d+$").any()
+        )
+        return cls(
+            name=profile.name, why=why, n_missing=n_missing, private=private, has_digits=has_digits
+        )
 
     def read(self, cells: pl.Series) -> pl.Series:
         """Text and integers stay as they are, and other cells become text."""

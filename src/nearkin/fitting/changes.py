@@ -28,6 +28,7 @@ def change_rows(
     model: TableModel, removed: np.ndarray, added: NewRows | None, settings: Settings
 ) -> TableModel:
     """The model without the rows at the positions ``removed``, and with the ``added`` ones."""
+    model = added.model if added else model
     new = updated(model, removed, added, settings.class_weight, settings.costs, settings.n_jobs)
     n_rows, n_tuned = new.table.height, model.tuned.n_tuned or model.table.height
     n_changed = model.tuned.n_changed + len(removed) + (added.table.height if added else 0)

@@ -11,7 +11,7 @@ from operator import itemgetter
 import numpy as np
 from scipy import stats
 
-from nearkin.columns import Column, Ignored
+from nearkin.columns import Ignored
 from nearkin.evaluation import variance_of_mean
 from nearkin.fitting.leaks import leaking_columns
 from nearkin.fitting.settings import Settings
@@ -74,7 +74,7 @@ def _without_serials(problem: Problem) -> Problem:
     training = problem.training
     ignored = [Ignored(name=name, why=Reason.SERIAL_IN_ORDER()) for name in names]
     notes = [*training.notes, *(Note.SERIAL(column=name) for name in names)]
-    columns = training.columns.replaced(list[Column](ignored))
+    columns = training.columns.replaced(ignored)
     return problem.remade(
         replace(training, columns=columns, table=training.table.drop(names), notes=notes)
     )
@@ -99,7 +99,8 @@ def _with_subjects(problem: Problem, n_jobs: int | None) -> Problem:
         groups = np.unique(numbers, return_inverse=True)[1]
         grouped = replace(problem, training=replace(training, groups=groups, subject=name))
         rise, error = _rise(grouped, probe.losses(k_folds(grouped, N_FOLDS), True), usual)
-        found += [(rise, grouped)] * (rise > _LIKELY * error)
+        if rise > _LIKELY * error:
+            found.append((rise, grouped))
     return max(found, key=itemgetter(0))[1] if found else problem
 
 
@@ -204,4 +205,4 @@ def _rise(problem: Problem, apart: np.ndarray, usual: np.ndarray) -> tuple[float
     rises = np.clip(rises, -limit, limit)
     variance, _ = variance_of_mean(rises, problem.clusters[rows])
     matters = rises.mean() > _LEAST_RISE * usual[rows].mean()
-    return float(rises.mean() * matters), variance**0.5
+    return float(rises.mean()) if matters else 0.0, variance**0.5

@@ -135,8 +135,10 @@ class HeldOut:
         low, high = (self._between(wide, end, predicted) * scales for end in ends.T)
         steps = np.c_[np.minimum(low, 0), np.maximum(high, 0)]
         bounds = predicted[:, None] + self.widening * steps
+        if self.widening == 1:  # an older model's ranges stay as they were
+            return bounds
         values, counts = np.unique(self.actual, return_counts=True)
-        for value in values[counts > (1 - coverage) * len(errors)] if self.widening > 1 else ():
+        for value in values[counts > (1 - coverage) * len(errors)]:
             # A range cannot do without a value, such as 0, that this many rows like it have.
             shares = [
                 np.average(self.actual[rows] == value, weights=weights[rows]) for rows in narrow

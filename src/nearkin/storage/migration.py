@@ -177,6 +177,7 @@ def _columns(found: Document, arrays: Document) -> Columns:
             new["cycles"] = tuple(name[:-2] for name in fields[i] if name.endswith("_x"))
         if kind.used and f"levels.{i}" in arrays:
             new["levels"] = tuple(read_texts(arrays[f"levels.{i}"]))
+        new["has_digits"] = False
         if kind.role == "text":
             new["hides_numbers"] = False
             new["vocabulary"] = Vocabulary(

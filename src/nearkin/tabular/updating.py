@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from nearkin.columns import Columns, as_known, as_series, read_y, take_rows
+from nearkin.columns import Boolean, Columns, Id, as_known, as_series, read_y, take_rows
 from nearkin.core import Costs, Targets
 from nearkin.core.inputs import check_row_numbers
 from nearkin.messages import Note
 from nearkin.personal import PERSONAL_HEADING
-from nearkin.tables import as_text, check_polars_runs, is_named_as_id
+from nearkin.tables import CellError, as_text, check_polars_runs, is_named_as_id
 from nearkin.tabular.model import TableModel
 from nearkin.text import count, inflect, quoted
 
@@ -31,18 +31,29 @@ class NewRows(NamedTuple):
 
     table: pl.DataFrame
     targets: Targets
+    model: TableModel  # to add them to, whose columns can take them
 
 
 def read_new_rows(model: TableModel, X: Any, y: Any, sample_weight: Any) -> NewRows:
     check_polars_runs()
-    columns, classes, table = model.columns, model.targets.classes, model.columns.read(X)
+    columns, classes = model.columns, model.targets.classes
+    try:
+        table = columns.read(X)
+    except CellError as error:
+        if not isinstance(column := columns.used.get(error.column), Boolean):
+            raise
+        category, cells = column.as_category(model.table[column.name])  # for "maybe" beside "yes"
+        model = replace(
+            model, columns=columns.replaced([category]), table=model.table.with_columns(cells)
+        )
+        return read_new_rows(model, X, y, sample_weight)
     if table.height == 0:
         raise ValueError("There are no rows to add.")
     if columns.id_name not in (None, *table.columns) and not columns.id_is_index:
         raise ValueError(f"The new rows lack the id column {columns.id_name!r}.")
     y, _ = read_y(y, table.height, bool(classes), columns.target)
     y = as_known(y, classes[0]) if classes else y
-    return NewRows(table, Targets.read(y, table.height, bool(classes), sample_weight))
+    return NewRows(table, Targets.read(y, table.height, bool(classes), sample_weight), model)
 
 
 def rows_with_ids(model: TableModel, ids: Any) -> np.ndarray:
@@ -61,8 +72,12 @@ def rows_with_ids(model: TableModel, ids: Any) -> np.ndarray:
 
 def check_no_private_id(model: TableModel, option: str) -> None:
     """A number that was meant as a private id would remove another row. ``option`` insists."""
-    names = (column.name for column in model.columns.all if column.private)
-    if private := [name for name in names if is_named_as_id(name) or PERSONAL_HEADING.search(name)]:
+    ids = (column for column in model.columns.all if isinstance(column, Id) and column.private)
+    if private := [
+        c.name
+        for c in ids
+        if c.has_digits or is_named_as_id(c.name) or PERSONAL_HEADING.search(c.name)
+    ]:
         raise ValueError(
             f"The model does not store {quoted(private)}, so it cannot find a row by that. To "
             f"remove rows by their place in the training table, use {option}."

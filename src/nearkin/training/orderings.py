@@ -34,13 +34,13 @@ def timelines(problem: Problem) -> Iterator[Timeline]:
         name, times = column.name, numbers[column.name]
         # Years that never repeat order the rows, where years of birth or of building do not.
         are_unique_years = are_years(times) and len(np.unique(times)) == len(times)
-        if column.is_time or are_unique_years or _expected_ties(times) > _EXPECTED_TIES:
+        if column.is_time or are_unique_years or (_only_rise(times) and _lack_ties(times)):
             yield Timeline(name, times, column.is_because(Reason.GIVEN_TIME))
-    names = [name for name in problem.training.columns.used if name in numbers]
-    for pair in pairwise(names):
+    for pair in pairwise(problem.training.columns.used):
         for year, month in (pair, pair[::-1]):
-            if _YEAR.search(year) and _MONTH.search(month) and are_years(numbers[year]):
-                yield Timeline(year, 100 * numbers[year] + numbers[month], False)
+            is_year = _YEAR.search(year) and year in numbers and are_years(numbers[year])
+            if is_year and _MONTH.search(month):  # a month that is a word adds nothing to the order
+                yield Timeline(year, 100 * numbers[year] + numbers.get(month, 0), False)
 
 
 def serials_in_target_order(problem: Problem) -> list[str]:
@@ -55,10 +55,9 @@ def serials_in_target_order(problem: Problem) -> list[str]:
 
     def is_serial(name: str, values: np.ndarray) -> bool:
         """A measurement by which the table was sorted, such as pay, shows none of these signs."""
-        ties = _expected_ties(values)
-        return ties > 0 and (
-            ties > 1 or values.min() > np.ptp(values) or bool(_SERIAL.search(name))
-        )
+        is_offset = values.min() > 2 * np.ptp(values)
+        has_sign = _lack_ties(values) or is_offset or _SERIAL.search(name) is not None
+        return _only_rise(values) and has_sign
 
     serials = [name for name in unasked if is_serial(name, numbers[name])]
     return serials if len(serials) < len(problem.encoding.columns) else []
@@ -77,12 +76,14 @@ def file_order(problem: Problem) -> Timeline | None:
         cells[1:] != cells[:-1],
         (np.diff(np.sort(cells, axis=0), axis=0) > 0).sum(axis=0) + 1,
     )
-    # Only rows with the same keys are compared. A key has each of its values on adjacent lines.
-    is_key = changes.sum(axis=0) < np.minimum(n_values, len(cells) / (3 * _LAG))
+    # A table may be sorted by a column such as the town, which then changes once for each of its
+    # values, and seldom. Rows on two sides of such a change are not compared.
+    kinds = np.r_[problem.encoding.kinds[:_MOST_COLUMNS], ["target"]]
+    shortest_run = np.where(kinds == "code", 3, _LAG)
+    is_key = changes.sum(axis=0) < np.minimum(n_values, len(cells) / shortest_run)
     runs = np.r_[0, changes[:, is_key].any(axis=1).cumsum()]
     starts = np.flatnonzero(runs[_LAG:] == runs[:-_LAG])
-    is_number = np.r_[problem.encoding.kinds[:_MOST_COLUMNS] == "number", False]
-    values = np.nan_to_num(cells[:, is_number & (n_values >= _FEWEST_VALUES)]) / 2
+    values = np.nan_to_num(cells[:, (kinds == "number") & (n_values >= _FEWEST_VALUES)]) / 2
     if len(starts) < _FEWEST_ROWS / 2 or not values.size:
         return None
     steps, leaps = (values[starts + lag] - values[starts] for lag in (1, _LAG))
@@ -104,14 +105,18 @@ def _numbers(problem: Problem) -> dict[str, np.ndarray]:
     return {c.name: problem.cells[:, spans[c.name].start] for c in problem.encoding.quantities}
 
 
-def _expected_ties(values: np.ndarray) -> float:
-    """The ties that chance would give among whole numbers that only rise, or only fall; else 0."""
+def _only_rise(values: np.ndarray) -> bool:
+    """Whether whole numbers rise in every row, or fall, and not evenly, as a designed grid does."""
     for part in (values[:8], values):  # the first few settle it for most columns
-        steps = np.diff(part / 2) * 2
+        steps = np.diff(part / 2)
         if (part % 1).any() or not ((steps > 0).all() or (steps < 0).all()):
-            return 0
-    # Evenly spaced numbers are a designed grid, or were already left out as serial numbers.
-    return 0 if np.ptp(steps) == 0 else len(values) / (2 * float(np.abs(steps).mean()))
+            return False
+    return bool(np.ptp(steps) > 0)
+
+
+def _lack_ties(values: np.ndarray) -> bool:
+    """Whether numbers that `_only_rise` lie so close that measurements would have had ties."""
+    return bool(len(values) ** 2 / 4 > _EXPECTED_TIES * np.ptp(values / 2))
 
 
 def _is_sorted_by_target(problem: Problem) -> bool:

@@ -94,7 +94,7 @@ def type_table(
     header = Columns(columns, has_header, choose_id(columns), [c.name for c in columns if c.used])
     values = [column.training_values(profiles[column.name]) for column in header.kept]
     if header.id_name is None and (index := index_of(X)) is not None and index.name not in profiles:
-        if holds_personal(index.name, index.unique()):
+        if holds_personal(index.name, index):
             notes.append(Note.PERSONAL_INDEX())
         else:
             header, values = replace(header, id_name=index.name), [*values, index]

@@ -14,7 +14,7 @@ from nearkin.columns.quantities import are_integers
 from nearkin.columns.serials import are_serial
 from nearkin.messages import Message, Reason
 from nearkin.personal import PERSONAL_HEADING, are_personal
-from nearkin.tables import as_text, is_named_as_id
+from nearkin.tables import as_text, is_named_as_id, sample_of_values
 
 #: An e-mail address, or words with no digit, as in a person's name.
 _PERSONAL_CELL = r"@|^\D+\s\D+$|^\p{Han}+$"
@@ -26,8 +26,8 @@ _POSSIBLE_ID_NAME = re.compile(
 _INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__")
 #: A column that is named as an id but has this few values is a code, as for a shop or a region.
 _MOST_CODES = 32
-#: Telephone and identity numbers have seven digits or more. This many values show what they are.
-_LEAST_PERSONAL_NUMBER, _SAMPLE = 1e6, 100
+#: Telephone and identity numbers have seven digits or more.
+_LEAST_PERSONAL_NUMBER = 1e6
 
 
 class Ignored(Column):
@@ -107,12 +107,11 @@ class Id(_Compared):
         return self.read(pl.Series(self.name, packed))
 
 
-def holds_personal(name: str, distinct: pl.Series) -> bool:
-    """`are_personal`, for a sample of these different values that their order cannot change."""
-    if distinct.dtype.is_numeric() and abs(distinct.max() or 0) < _LEAST_PERSONAL_NUMBER:  # type: ignore[arg-type,operator]
+def holds_personal(name: str, values: pl.Series) -> bool:
+    """`are_personal`, for a column of any type."""
+    if values.dtype.is_numeric() and abs(values.max() or 0) < _LEAST_PERSONAL_NUMBER:  # type: ignore[arg-type,operator]
         return False
-    sample = distinct.filter(distinct.hash() % (len(distinct) // _SAMPLE + 1) == 0)
-    return are_personal(name, as_text(sample).drop_nulls().to_list())
+    return are_personal(name, as_text(sample_of_values(values)).drop_nulls().to_list())
 
 
 def is_saved_index(values: pl.Series, position: int) -> bool:

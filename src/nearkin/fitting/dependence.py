@@ -134,10 +134,10 @@ def find_drift(problem: Problem, candidates: list[Timeline], n_jobs: int | None)
     drifts = []
     for timeline in candidates:
         rise, error = _rise(problem, probe.losses(forward_folds(problem, timeline.times)), usual)
+        # The table's own order is a candidate only if it has passed a second test already.
         if rise > _CLEARLY * error or (
             rise > _LIKELY * error
-            and timeline.name
-            and probe.similar_rows_are_close_in_time(timeline)
+            and (timeline.name is None or probe.similar_rows_are_close_in_time(timeline))
         ):
             drifts.append((rise, timeline))
     return max(drifts, key=itemgetter(0))[1] if drifts else None

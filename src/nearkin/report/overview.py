@@ -54,6 +54,8 @@ def lead(study: Study) -> Lead:
         name: {"R²": number, "MAPE": _share}.get(name, partial(_figure, score))(other)
         for name, other in score.others.items()
     }
+    if score.shuffled is not None:
+        others["for rows of the same period or subjects,"] = _figure(score, score.shuffled)
     ranking = {"AUC": score.auc, "log loss": score.log_loss}
     others |= {name: f"{figure:.3f}" for name, figure in ranking.items() if figure is not None}
     baseline_name = score.baseline_name

@@ -44,6 +44,7 @@ from nearkin.tables.shapes import (
     detect,
     format_of,
     notes_on_reading,
+    sample_of_values,
     why_not_measured,
     with_spelling,
 )

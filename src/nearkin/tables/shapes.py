@@ -183,12 +183,9 @@ def why_not_measured(column: pl.Series) -> Message | None:
     """
     if column.dtype != pl.String or 2 * column.str.contains(r"\d").sum() <= column.count():
         return None
-    distinct = column.unique().drop_nulls()
-    sample = filled_cells(
-        distinct.filter(distinct.hash() % (len(distinct) // _SAMPLE + 1) == 0)
-    ).drop_nulls()
+    sample = filled_cells(sample_of_values(column)).drop_nulls()
     n_digits, n_characters = sample.str.count_matches(r"\d").sum(), sample.str.len_chars().sum()
-    start_with_digits = len(distinct) > 3 * _MOST_LEVELS and sample.str.contains(r"^\d").all()
+    start_with_digits = len(sample) > 3 * _MOST_LEVELS and sample.str.contains(r"^\d").all()
     are_digits = 2 * n_digits > n_characters or (start_with_digits and 5 * n_digits > n_characters)
     if len(sample) < 3 or sample.str.contains(_PLAINLY_A_NAME).all():
         return None
@@ -208,6 +205,12 @@ def why_not_measured(column: pl.Series) -> Message | None:
         return Note.STRAY_CELLS(column=column.name, cell=example, expected=expected, role=role)
     share_a_shape = 4 * (templates == example).sum() >= len(sample)  # as hashes do not
     return Note.SEVERAL_NUMBERS(column=column.name, cell=example) if share_a_shape else None
+
+
+def sample_of_values(column: pl.Series) -> pl.Series:
+    """A hundred or more of a column's different values, which the rows' order cannot change."""
+    stride = int(column.approx_n_unique() or 0) // _SAMPLE + 1  # type: ignore[arg-type]
+    return column.filter(column.hash() % stride == 0).drop_nulls().unique()
 
 
 def _best_reading(cells: pl.Series) -> _Reading | None:

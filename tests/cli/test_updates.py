@@ -78,3 +78,11 @@ def test_standard_output_by_its_name_is_added_to(nearkin):
         subprocess.run(command, stdout=log, check=True)
     lines = Path("log").read_text("utf-8").splitlines()
     assert (lines[0], len(lines)) == ("earlier", 42)
+
+
+def test_added_rows_may_bring_a_third_value_to_a_yes_or_no_column(nearkin):
+    nearkin.fit(table(member=["yes", "no"] * 20))
+    more = table("more.csv", 1, member=["yes", "no", "maybe", "no"] * 10)
+    assert "80 rows" in nearkin("update", "m.nearkin", "--add", more).err
+    assert load("m.nearkin").training_rows_["member"].to_list().count("maybe") == 10
+    assert "already has 40 of the 40" in nearkin.fails("update", "m.nearkin", "--add", "d.csv")

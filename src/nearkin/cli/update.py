@@ -37,7 +37,7 @@ def run(args: Namespace) -> None:
         removed = _rows_named(fitted, numbers, args.remove, args.by_number)
         added = None if args.data is None else _read_added(args, model, fitted)
         if added is not None and not args.again:
-            _check_are_new(added, fitted, removed, args.data)
+            _check_are_new(added, removed, args.data)
         advance("Updating", 0, 0)
         classes, given = fitted.targets.classes, parameters | {"n_jobs": args.threads}
         del given["columns"]
@@ -91,8 +91,9 @@ def _read_added(args: Namespace, model: SavedModel, fitted: TableModel) -> NewRo
         return read_new_rows(fitted, model.queries(rows.cells), rows.cells[model.target], weights)
 
 
-def _check_are_new(added: NewRows, model: TableModel, removed: np.ndarray, name: str) -> None:
+def _check_are_new(added: NewRows, removed: np.ndarray, name: str) -> None:
     """Refuse rows that were added before. In a coarse table, new rows equal old ones by chance."""
+    model = added.model  # whose columns can hold the new values too
     old = np.delete(row_hashes(model, model.table, model.targets.as_given()), removed)
     new = row_hashes(model, added.table, added.targets.as_given())
     n_known, n_twins = int(np.isin(new, old).sum()), len(old) - len(np.unique(old))

@@ -84,10 +84,8 @@ class Id(_Compared):
         is_personal = holds_personal(profile.name, profile.distinct)
         if not (why := Reason.PERSONAL() if is_personal else _why_an_id(profile)):
             return None
-        n_missing, private = (
-            profile.values.null_count(),
-            is_personal or _may_identify_people(profile.cleaned),
-        )
+        n_missing = profile.values.null_count()
+        private = is_personal or _may_identify_people(profile.cleaned)
         has_digits = profile.distinct.dtype != pl.String or bool(
             profile.distinct.str.contains(r"^\d+$").any()
         )

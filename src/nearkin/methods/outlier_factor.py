@@ -107,10 +107,8 @@ def _widen_zeros(
     firsts = _first_equal_rows(is_zero, batches)
     distinct = firsts == np.arange(len(firsts))
     if (k := min(k, (int(distinct.sum()) - 1) // 2)) > 0:
-        among, (asked, which) = (
-            searcher.restricted(distinct, n_jobs),
-            np.unique(firsts[is_zero], return_inverse=True),
-        )
+        among = searcher.restricted(distinct, n_jobs)
+        asked, which = np.unique(firsts[is_zero], return_inverse=True)
         k_distances[is_zero] = kneighbors(among, among.left_out(asked), k, n_jobs)[0][which, -1]
 
 

@@ -38,9 +38,8 @@ class Survey:
     merged: list[tuple[Cell, Cell]] = field(default_factory=list)
     unsolved: list[Cell] = field(default_factory=list)  # formulas with no result
     totals: list[tuple[int, range]] = field(default_factory=list)  # each table's row and columns
-    has_long_times: bool = (
-        False  # of a day or more, which fastexcel takes for empty in OpenDocument
-    )
+    #: Times of a day or more, which fastexcel takes for empty in OpenDocument.
+    has_long_times: bool = False
     has_new_errors: bool = False
     hidden_rows: list[range] = field(default_factory=list)
     hidden_columns: list[range] = field(default_factory=list)

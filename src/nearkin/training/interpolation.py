@@ -19,24 +19,26 @@ _ROWS_PER_PIECE = 256
 
 def find_parents(problem: Problem, n_jobs: int | None) -> np.ndarray | None:
     """`Problem.parents`, if some classes have interpolated rows and another has none."""
-    fields = np.flatnonzero(np.isin(problem.encoding.kinds, ["number", "component"]))[
-        :_MOST_COLUMNS
-    ]
+    sizes = np.bincount(problem.targets) if problem.classifying else np.empty(0)
+    # Oversampling brings a class near the size of the largest.
+    classes = np.flatnonzero(sizes >= max(sizes.max(initial=0) / 4, _N_SAMPLED))
+    if not 2 <= len(classes) <= _MOST_CLASSES:
+        return None
+    are_numbers = np.isin(problem.encoding.kinds, ["number", "component"])
+    fields = np.flatnonzero(are_numbers)[:_MOST_COLUMNS]
     first = problem.cells[problem.order[:1000]][:, fields]
     # Whole numbers, and columns with a common value, put rows in line by chance.
     are_tied = np.diff(np.sort(first, axis=0), axis=0) == 0
     is_fine = (first % 1 > 0).any(axis=0) & (are_tied.mean(axis=0) < 0.5)
-    fields = fields[is_fine & (np.mean(first == first.min(axis=0), axis=0) < 0.1)]
-    sizes = np.bincount(problem.targets) if problem.classifying else np.empty(0)
-    # Oversampling brings a class near the size of the largest.
-    classes = np.flatnonzero(sizes >= max(sizes.max(initial=0) / 4, _N_SAMPLED))
-    if len(fields) < 2 or not 2 <= len(classes) <= _MOST_CLASSES:
+    is_fine &= np.mean(first == first.min(axis=0), axis=0) < 0.1
+    fields = fields[is_fine]
+    if len(fields) < 2:
         return None
-    centre, spread = centre_and_spread(problem.cells[problem.order[:1000]][:, fields], "standard")
+    centre, spread = centre_and_spread(first[:, is_fine], "standard")
 
     def points_of(label: np.integer) -> tuple[np.ndarray, np.ndarray]:
         rows = problem.order[problem.targets[problem.order] == label]
-        return rows, np.nan_to_num(problem.cells[:, fields][rows] / spread - centre / spread)
+        return rows, np.nan_to_num(problem.cells[np.ix_(rows, fields)] / spread - centre / spread)
 
     shares = np.array([_share_between(points_of(label)[1], n_jobs) for label in classes])
     if shares.max() < _LEAST_SHARE or shares.min() > 0:

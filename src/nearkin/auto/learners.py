@@ -272,7 +272,8 @@ class AutoKNeighborsClassifier(ClassifierMixin, AutoKNeighbors):
     cv : "loo", int, float or splitter, default=None
         Leave-one-out, a number of folds, the share of rows in one validation part, or a
         scikit-learn splitter or list of splits. None is leave-one-out, or five folds if there are
-        groups or copies, or forward folds if there is a time column or a date that shows drift.
+        groups, subjects or copies, or forward folds if there is a time column or if the rows
+        drift over time.
     columns : dict, default=None
         Roles by column name, in place of those that would be chosen: ``"number"``,
         ``"boolean"``, ``"category"``, ``"ordered"``, ``"date"``, ``"clock"``, ``"embedding"``,

@@ -72,6 +72,7 @@ class Reason(Wording):
     PERSONAL_TEXT = "text that may be names or addresses"
     PERSONAL = "names, contact details or identity numbers"
     SERIAL_IN_ORDER = "serial numbers, given in the order of the target"
+    PLACE = "degrees, which with the other coordinate make one place"
     LIKE_TIMES = "numbers that look like times"
     NAMED_UNIQUE = "named as an id, and different in every row"
     NAMED_REPEATING = "named as an id, with {n:,} different values"
@@ -183,6 +184,18 @@ class Note(Wording):
         "The label {label!r} ({n:,} rows) counts as a class. If it stands for a missing answer, "
         "leave out those rows.",
     )
+    WILD = (
+        "The target of {rows} is far from those of similar rows, and looks mistyped. That row "
+        "neither votes nor is scored. If it is right, use --keep-wild, or keep_wild=True.",
+        "{n:,} targets are far from those of similar rows, and look mistyped: {rows:21}. Those "
+        "rows neither vote nor are scored. If they are right, use --keep-wild, or keep_wild=True.",
+    )
+    WILD_ROW = "row {row} ({value})"
+    WILD_ID = "id {id!r:.40} ({value})"
+    SINGLE_ROWS = (
+        "Most classes have only one row, so no setting can be tested, and each row gets the class "
+        "of its nearest one. The score says nothing about new rows of these classes."
+    )
     ONE_CLASS = "There is only one class, {label!r:.60}, so it is always predicted."
     RARE_CLASSES = (
         "Too few rows to learn or to score well: class {classes:11}.",
@@ -250,6 +263,7 @@ class Note(Wording):
     UNSEEN_LABELS = (
         "Rows with a label that the model never saw count as wrong: {n:,} ({labels!r:10})."
     )
+    BEATEN = "The model does clearly worse than {rival}: {name} {value} against {other}."
     LONG_TAIL = (
         "The worst 2% of the rows make up most of the RMSE. Such errors are rare enough to be "
         "missed, so take it as a lower estimate. The MAE is steadier."
@@ -267,6 +281,8 @@ class Warned(Wording):
     FAR = "Far from the training data, so trust them less: {rows}."
     STRAY = "Numbers far outside the training range: {columns:4}."
     SHIFTED = "Mostly outside the training range, so check the unit: {columns:4}."
+    EARLY = "Dated before their comparables, by {column!r}, and so valued with hindsight: {rows}."
+    UNKNOWN = "No prediction for {rows}: too unlike the training rows."
     EMPTY = "No prediction for {rows}: every cell that the model uses is empty."
     UNMATCHED = "No match for {rows}: no training row has the same {column!r}."
     TRAINED = (

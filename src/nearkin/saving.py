@@ -17,6 +17,8 @@ ESTIMATORS = (
     *("KNeighborsClassifier", "KNeighborsRegressor", "KNeighborsTransformer"),
     *("RadiusNeighborsClassifier", "RadiusNeighborsRegressor", "RadiusNeighborsTransformer"),
 )
+#: The parameters that a file may lack: a machine's own, and those that are newer than the file.
+_OPTIONAL = {"device", "adjust", "keep_wild"}
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
@@ -81,7 +83,7 @@ def as_estimator(saved: ModelFile) -> Any:
     if saved.estimator not in ESTIMATORS or saved.estimator.startswith("Auto") != is_automatic:
         raise ValueError(f"{saved.estimator!r} is not a kind of model")
     estimator = getattr(nearkin, saved.estimator)(**saved.parameters)
-    for name in estimator.get_params(deep=False).keys() - saved.parameters.keys() - {"device"}:
+    for name in estimator.get_params(deep=False).keys() - saved.parameters.keys() - _OPTIONAL:
         raise KeyError(name)
     estimator.model_ = saved.model
     return estimator

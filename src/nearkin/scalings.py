@@ -28,5 +28,6 @@ SCALINGS = {
     "projected": Scaling("the directions that best separate the targets", (2,), True, True),
     "stretched": Scaling("weighted columns, plus a linear model's prediction", (2,), True),
     "trained": Scaling("a distance learned from the target, as in NCA", (2,), True),
+    "logistic": Scaling("the columns, plus a logistic regression's probabilities", (2,), True),
     "boosted": Scaling("the columns, plus boosted trees' predictions", (2,), True, True, 200),
 }

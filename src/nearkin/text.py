@@ -51,6 +51,21 @@ def number(value: float, digits: int = 3) -> str:
     return f"{value:.0f}" if 10 ** (digits - 1) <= abs(value) < 1e16 else f"{value:.{digits}g}"
 
 
+def amounts(values: Sequence[float], digits: int = 4, signed: bool = False) -> list[str]:
+    """`show_column` for quantities such as prices: ``412,300``, or if ``signed``, ``+412,300``."""
+    largest = max((abs(value) for value in values if math.isfinite(value)), default=0)
+    decimals = max(digits - 1 - math.floor(math.log10(largest)), 0) if largest else 0
+    rounded = [round(float(value), decimals) + 0.0 for value in values]
+    texts = show_column(rounded, digits)
+    if 1e4 <= largest < 1e16:
+        texts = [re.sub(r"(?<![.\d])\d+", lambda whole: f"{int(whole[0]):,}", t) for t in texts]
+    return ["+" * (signed and v > 0) + text for v, text in zip(rounded, texts, strict=True)]
+
+
+def amount(value: float, digits: int = 4) -> str:
+    return amounts([value], digits)[0]
+
+
 def with_unit(figure: str, unit: str | None) -> str:
     """``335 万``."""
     return figure if unit is None else f"{figure} {show(unit)}"

@@ -1,6 +1,7 @@
 """The classifier and the regressor that choose their own settings."""
 
 from dataclasses import KW_ONLY, dataclass, replace
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -146,7 +147,7 @@ class AutoKNeighbors(TableShell):
         """
         return self._warn(self.assess(X, with_proba=False)).predictions
 
-    def assess(self, X: Any, *, with_proba: bool = True) -> Assessment:
+    def assess(self, X: Any, *, with_proba: bool = True, abstain: float = 0.05) -> Assessment:
         """Predict each row, and flag those whose predictions deserve less trust. This never warns.
 
         Parameters
@@ -154,15 +155,20 @@ class AutoKNeighbors(TableShell):
         X : data frame, array-like, or dict of one row
         with_proba : bool, default=True
             Whether to keep every class's probability, which takes memory if there are many.
+        abstain : float, default=0.05
+            The share of ordinary rows that are ``unknown``: those farthest from any training row.
+            A larger share catches more rows of a kind that the model has never seen.
 
         Returns
         -------
         Assessment
-            ``predictions``, ``proba``, ``confidence``, the ``nearest`` distance, the masks ``far``
-            and ``empty``, the ``flags``, and each row's ``warnings`` in words.
+            ``predictions``, ``proba``, ``confidence``, the ``nearest`` distance, the masks ``far``,
+            ``unknown`` and ``empty``, the ``flags``, and each row's ``warnings`` in words.
         """
+        if not isinstance(abstain, Real) or not 0 <= abstain < 1:
+            raise ValueError(f"abstain must be a share below 1, such as 0.05. Got {abstain!r}.")
         predictor = self._predictor()
-        return predictor.assess(predictor.training.read(X), with_proba)
+        return predictor.assess(predictor.training.read(X), with_proba, abstain)
 
     def explain(self, X: Any = None) -> Explanations:
         """Trace each row's prediction to its neighbours, in the table's own columns and units.
@@ -277,8 +283,9 @@ class AutoKNeighborsClassifier(ClassifierMixin, AutoKNeighbors):
     columns : dict, default=None
         Roles by column name, in place of those that would be chosen: ``"number"``,
         ``"boolean"``, ``"category"``, ``"ordered"``, ``"date"``, ``"clock"``, ``"embedding"``,
-        ``"text"``, ``"id"``, ``"group"``, ``"time"`` or ``"ignore"``; or ``"match"``, to take
-        neighbours only from rows with the same value.
+        ``"text"``, ``"id"``, ``"group"``, ``"time"`` or ``"ignore"``; ``"latitude"`` and
+        ``"longitude"``; ``"show"``, to store a column only to show it with the neighbours; or
+        ``"match"``, to take neighbours only from rows with the same value.
     random_state : int, RandomState or None, default=0
         Seeds the folds and the samples.
     n_jobs : int, default=None
@@ -304,10 +311,10 @@ class AutoKNeighborsClassifier(ClassifierMixin, AutoKNeighbors):
         What deserves a look, such as a class with a single row.
     estimator_ : KNeighborsClassifier
         The plain model, fitted on ``embed(X)``. A learned space has seen the training rows'
-        targets, so a score from leaving them out of this model flatters. A model that matches a
-        column has no plain equivalent.
+        targets, so a score from leaving them out of this model flatters. It never adjusts values.
+        A model that matches a column has no plain equivalent.
     training_rows_ : polars.DataFrame
-        The used columns and the id, in the user's units.
+        The used columns, those to show and the id, in the user's units.
     classes_, n_features_in_, feature_names_in_
         As in scikit-learn.
 
@@ -361,6 +368,7 @@ class AutoKNeighborsClassifier(ClassifierMixin, AutoKNeighbors):
         return self._warn(self.assess(X)).proba
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class AutoKNeighborsRegressor(RegressorMixin, AutoKNeighbors):
     """Predict a number for the rows of a raw table, with no settings to choose.
 
@@ -368,6 +376,13 @@ class AutoKNeighborsRegressor(RegressorMixin, AutoKNeighbors):
     ----------
     n_neighbors, weights, p, metric, scaling, cv, columns, random_state, n_jobs
         As on `AutoKNeighborsClassifier`.
+    adjust : bool or None, default=None
+        Whether each neighbour's value is adjusted for how the neighbour differs from the row, by
+        the slopes of a linear model. This lets predictions follow a trend beyond the training
+        range. None adjusts as far as validation supports it.
+    keep_wild : bool, default=False
+        Let the few targets that look mistyped vote too. Otherwise they get the weight 0, and
+        ``notes_`` names them.
 
     Attributes
     ----------
@@ -380,6 +395,9 @@ class AutoKNeighborsRegressor(RegressorMixin, AutoKNeighbors):
     >>> model.predict([[9.0]])
     array([90.])
     """
+
+    adjust: bool | None = None
+    keep_wild: bool = False
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Measure R² on a labelled table.

@@ -2,17 +2,21 @@
 
 from typing import Any
 
+import numpy as np
 import polars as pl
+from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.utils import _safe_indexing
+from sklearn.utils.validation import has_fit_parameter
 
-from nearkin.auto.learners import AutoKNeighbors
+from nearkin.auto.learners import AutoKNeighbors, AutoKNeighborsClassifier, AutoKNeighborsRegressor
 from nearkin.estimators import Learner
-from nearkin.evaluation import Score, score_model
-from nearkin.fitting import check_share, nested_score, scored_answers
+from nearkin.evaluation import Score
+from nearkin.fitting import check_share, nested_score, score_fitted, score_other, scored_answers
 from nearkin.progress import Progress, no_progress
 
 
 def honest_score(
-    model: AutoKNeighbors,
+    model: Any,
     X: Any,
     y: Any,
     groups: Any = None,
@@ -30,8 +34,9 @@ def honest_score(
 
     Parameters
     ----------
-    model : AutoKNeighborsClassifier or AutoKNeighborsRegressor
-        Only its parameters are read. It need not be fitted, and is left as it is.
+    model : any classifier or regressor, or a pipeline that ends in one
+        Only its parameters are read. It need not be fitted, and is left as it is. One that is not
+        automatic gets the folds that an automatic model would, and the rows of X as they are.
     X, y, groups, sample_weight, progress
         As in ``fit``. A scored row counts by its weight, and one of weight 0 is not scored.
     condense : float, default=None
@@ -52,11 +57,36 @@ def honest_score(
     'better'
     """
     if not isinstance(model, AutoKNeighbors):
-        raise TypeError(f"honest_score takes an Auto estimator, not {type(model).__name__}.")
+        if condense is not None:
+            raise TypeError(f"condense= takes an Auto estimator, not {type(model).__name__}.")
+        return _score_other(model, X, y, groups, sample_weight, every_row, progress or no_progress)
     if condense is not None:
         check_share(condense, "condense")
     problem, settings = model._prepare(X, y, groups, sample_weight)
     return nested_score(problem, settings, condense, every_row, progress or no_progress)
+
+
+def _score_other(
+    model: Any, X: Any, y: Any, groups: Any, sample_weight: Any, every_row: bool, progress: Progress
+) -> Score:
+    name, is_estimator = type(model).__name__, hasattr(model, "__sklearn_tags__")
+    if not is_estimator or not (is_classifier(model) or is_regressor(model)):
+        raise TypeError(f"honest_score takes a classifier or regressor, not {name}.")
+    if sample_weight is not None and not has_fit_parameter(model, "sample_weight"):
+        raise TypeError(f"{name}.fit takes no sample_weight.")
+    automatic = AutoKNeighborsClassifier() if is_classifier(model) else AutoKNeighborsRegressor()
+    problem, settings = automatic._prepare(X, y, groups, sample_weight)
+
+    def answer(train: np.ndarray, test: np.ndarray, targets: np.ndarray) -> tuple[Any, Any, Any]:
+        weights = (
+            {} if sample_weight is None else {"sample_weight": np.asarray(sample_weight)[train]}
+        )
+        fitted = clone(model).fit(_safe_indexing(X, train), targets, **weights)
+        rows = _safe_indexing(X, test)
+        proba = fitted.predict_proba(rows) if hasattr(fitted, "predict_proba") else None
+        return np.ravel(fitted.predict(rows)), getattr(fitted, "classes_", None), proba
+
+    return score_other(problem, settings, answer, every_row, progress)
 
 
 def evaluate(model: AutoKNeighbors | Learner, X: Any, y: Any) -> Score:
@@ -75,11 +105,11 @@ def evaluate(model: AutoKNeighbors | Learner, X: Any, y: Any) -> Score:
     """
     if not isinstance(model, AutoKNeighbors | Learner):
         raise TypeError(f"evaluate takes a classifier or regressor, not {type(model).__name__}.")
-    return score_model(model._predictor(), X, y)
+    return score_fitted(model._predictor(), X, y)
 
 
 def cross_predict(
-    model: AutoKNeighbors, X: Any, y: Any, groups: Any = None, *, sample_weight: Any = None
+    model: Any, X: Any, y: Any, groups: Any = None, *, sample_weight: Any = None
 ) -> pl.DataFrame:
     """Predict each row of a labelled table by a model that was made without it.
 

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 import polars as pl
+from sklearn.base import clone
 from sklearn.utils import Tags
 
 from nearkin.columns import Column, type_table
@@ -14,7 +15,7 @@ from nearkin.estimators import Shell, costs_of
 from nearkin.fitting import fit_without_target
 from nearkin.prediction import Predictor
 from nearkin.scalings import SCALINGS
-from nearkin.tabular import Comparables, Geometry, TableModel, predictor_for
+from nearkin.tabular import Comparables, Geometry, TableModel, predictor_for, rows_that_meet
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -34,16 +35,45 @@ class TableShell(Shell[TableModel]):
         n_neighbors : int, default=None
             None is 5, or the parameter of an `AutoNearestNeighbors`.
         columns : list of str, default=None
-            The neighbours' columns to show. None shows all those in use.
+            The neighbours' columns to show. None shows all that are stored.
 
         Returns
         -------
         polars.DataFrame
-            A line for each pair, with ``query``, ``rank``, ``neighbor`` and ``distance``; the
-            neighbour's target and its ``share`` of the model's vote, if there is a target; its
-            ``columns``; and ``warning``. Rows go by their ids, or else by their positions.
+            A line for each pair, with ``query``, ``rank``, ``neighbor`` and ``distance``; ``km``,
+            if rows have a place; the neighbour's target, in regression its ``adjusted`` value, and
+            its ``share`` of the model's vote, if there is a target; its ``columns``; and
+            ``warning``. Rows go by their ids, or else by their positions.
         """
         return self._comparables(n_neighbors, columns).frame(X)
+
+    def where(self, condition: pl.Expr) -> Self:
+        """Make a model in which only the training rows that meet a condition vote.
+
+        The space and the settings stay, and so do the rows' numbers. The other rows are still
+        stored, also in a saved file. This model is left as it is.
+
+        Parameters
+        ----------
+        condition : polars.Expr
+            On the columns of ``training_rows_`` and on the target, by its name. A row for which it
+            is null does not vote.
+
+        Returns
+        -------
+        estimator
+            Fitted, and of the same class.
+
+        Examples
+        --------
+        >>> homes = pl.DataFrame({"area": [50, 64, 120], "floor": [1, 9, 2]})
+        >>> low = AutoNearestNeighbors(1).fit(homes).where(pl.col("floor") < 5)
+        >>> low.neighbors({"area": 60, "floor": 8})["neighbor"].to_list()
+        [0]
+        """
+        model, limited = self.model_, clone(self)
+        limited.model_ = model.restricted(rows_that_meet(model, condition), self.n_jobs)
+        return limited
 
     def embed(self, X: Any) -> np.ndarray:
         """Map rows to the space that is searched.
@@ -60,7 +90,7 @@ class TableShell(Shell[TableModel]):
 
     @property
     def training_rows_(self) -> pl.DataFrame:
-        """The used columns and the id of the training rows, in the user's units."""
+        """The training rows' used columns, those to show and the id, in the user's units."""
         model = self.model_
         return model.columns.exported(model.table)
 

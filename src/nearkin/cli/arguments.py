@@ -36,6 +36,8 @@ ROLES = {
 }
 #: Above any machine's cores, and low enough that a mistyped number exhausts nothing.
 _MOST_THREADS = 1024
+#: More reasons than this would be mostly chance.
+_MOST_REASONS = 20
 _DATA = "a table in a file, such as CSV, Excel, Parquet or SPSS, or - for standard input"
 
 
@@ -90,7 +92,7 @@ def build_parser() -> ArgumentParser:
         ("fit", "DATA --target COLUMN", "tune a model on a table, score it and save it", _fit),
         ("predict", "MODEL DATA", "write a prediction for each row of a table", _predict),
         ("evaluate", "MODEL DATA", "score a model on a table that has the answers", _evaluate),
-        ("explain", "MODEL DATA --row N", "show the neighbours behind one prediction", _explain),
+        ("explain", "MODEL DATA --row N", "show the reasons for one prediction", _explain),
         ("neighbors", "MODEL_OR_TABLE [DATA]", "write the nearest rows of each row", _neighbors),
         ("audit", "DATA", "list duplicates, outliers and doubtful labels", _audit),
         ("update", "MODEL [--add DATA] [--remove ID ...]", "change a model's rows", _update),
@@ -129,6 +131,14 @@ def _fit(command: ArgumentParser) -> None:
 
     add = _add_roles(command, ROLES)
     add("--group", metavar="COLUMN", help="keep rows that share it, such as one person's, together")
+    add("--place", metavar="LAT,LON", help="the latitude and the longitude, in degrees")
+    add(
+        "--show",
+        action="append",
+        default=[],
+        metavar="COLUMNS",
+        help="store and show with the neighbours, but do not measure",
+    )
     add("--time", metavar="COLUMN", help="tune and score by predicting later rows from earlier")
 
     add = command.add_argument_group("what counts").add_argument
@@ -149,6 +159,7 @@ def _fit(command: ArgumentParser) -> None:
         help="balanced, to give each class the same say in all; or LABEL=N, repeated",
     )
     add("--sample-weight", metavar="COLUMN", help="how much each row counts, in votes and scores")
+    add("--keep-wild", action="store_true", help="let targets that look mistyped count too")
 
     add = command.add_argument_group(
         "settings",
@@ -164,6 +175,11 @@ def _fit(command: ArgumentParser) -> None:
     add("--p", type=values.powers, help="Minkowski's power: 1 is Manhattan, 2 Euclidean")
     add("--metric", type=values.names_among(METRICS), metavar="NAMES", help=", ".join(METRICS))
     add("--scaling", type=values.names_among(SCALINGS), metavar="NAMES", help=", ".join(SCALINGS))
+    add(
+        "--adjust",
+        action=BooleanOptionalAction,
+        help="whether to adjust each neighbour's value for how it differs from the row",
+    )
     add(
         "--validation",
         "--cv",
@@ -190,8 +206,21 @@ def _predict(command: ArgumentParser) -> None:
         metavar="SHARE",
         help="add lower and upper, which hold this share of actual values, such as 0.9",
     )
+    add(
+        "--abstain",
+        type=values.share,
+        metavar="SHARE",
+        help="give no prediction for rows more isolated than all but this share, such as 0.05",
+    )
+    add(
+        "--reasons",
+        type=values.whole(1, _MOST_REASONS),
+        metavar="N",
+        help="add the N values that moved each answer most",
+    )
     add("--keep", action="append", default=[], metavar="COLUMNS", help="copy these from DATA")
     add("--keep-all", action="store_true", help="copy every column from DATA")
+    _add_period(command)
 
 
 def _evaluate(command: ArgumentParser) -> None:
@@ -211,6 +240,10 @@ def _explain(command: ArgumentParser) -> None:
     )
     add("--id", metavar="VALUE", help="which row, by the model's id column")
     _add_show(command, "the most relevant")
+    command.add_argument(
+        "-o", "--out", metavar="FILE.html", help="also write a page, with every neighbour"
+    )
+    _add_period(command)
     command.add_argument("--json", action="store_true", help="print JSON, for scripts")
 
 
@@ -226,8 +259,10 @@ def _neighbors(command: ArgumentParser) -> None:
         help="neighbours for each row; default: 5",
     )
     _add_table_out(command)
-    _add_show(command, "all that are measured")
+    _add_show(command, "all that are stored")
+    _add_period(command)
     add = _add_roles(command, ROLES, "a table's columns")
+    add("--place", metavar="LAT,LON", help="the latitude and the longitude, in degrees")
     add("-t", "--target", metavar="COLUMN", help="show, but do not measure, such as the price")
     plain = [name for name, scaling in SCALINGS.items() if not scaling.is_learned]
     add("--scaling", choices=plain, metavar="NAME", help=f"{', '.join(plain)}; default: standard")
@@ -294,6 +329,12 @@ def _add_show(command: ArgumentParser, default: str) -> None:
         metavar="COLUMNS",
         help=f"the neighbours' columns to show; default: {default}",
     )
+
+
+def _add_period(command: ArgumentParser) -> None:
+    add = command.add_argument_group("who votes", "By the model's time column.").add_argument
+    add("--since", metavar="DATE", help="only rows from this day, month or year on, as in 2024-03")
+    add("--until", metavar="DATE", help="only rows up to the end of it")
 
 
 def _add_results(command: ArgumentParser) -> None:

@@ -5,7 +5,7 @@ from argparse import Namespace
 from nearkin.cli import summary, terminal
 from nearkin.cli.paths import check_is_no_table, check_outputs
 from nearkin.cli.saved import SavedModel
-from nearkin.evaluation import score_model
+from nearkin.fitting import score_fitted
 from nearkin.tables import located
 
 
@@ -20,7 +20,7 @@ def run(args: Namespace) -> None:
         advance("Scoring", 0, 0)
         with located(table, rows):
             X = model.queries(rows.cells)
-            score = score_model(model.predictor, X, rows.cells[model.target])
+            score = score_fitted(model.predictor, X, rows.cells[model.target])
         if args.report:
             details = {"row_numbers": rows.numbers.to_numpy(), "target": model.target}
             details["training_row_numbers"] = model.training_row_numbers()

@@ -1,4 +1,4 @@
-"""``nearkin explain``: the neighbours behind one row's prediction."""
+"""``nearkin explain``: the reasons and the neighbours behind one row's prediction."""
 
 from argparse import Namespace
 from dataclasses import replace
@@ -7,15 +7,17 @@ import numpy as np
 
 from nearkin.cli import terminal
 from nearkin.cli.arguments import UsageError
-from nearkin.cli.paths import check_outputs
+from nearkin.cli.paths import check_is_no_table, check_outputs
 from nearkin.cli.saved import SavedModel
 from nearkin.explain import Explanation, explain
+from nearkin.files import atomic_write
 from nearkin.tables import Rows, Table, TableError, TypedBatches, as_text, located
 from nearkin.text import count, numbered
 
 
 def run(args: Namespace) -> None:
-    check_outputs([args.model, args.data], [])
+    check_outputs([args.model, args.data], [args.out])
+    check_is_no_table(args.out, "--out", ".html")
     with terminal.progress("Reading"):
         model = SavedModel(args)
         shown = model.stored_columns(args.show) if args.show else None
@@ -31,10 +33,15 @@ def run(args: Namespace) -> None:
     terminal.note(*table.notes)
     found = _with_file_rows(found, row.numbers[0], model.training_row_numbers())
     found = found if shown is None else found.showing(shown)
+    if args.out:
+        with atomic_write(args.out) as file:
+            file.write(found.to_html().encode())
     if args.json:
         terminal.print_json(found.to_dict())
     else:
         terminal.print_result(found)
+    if args.out:
+        terminal.status(f"Wrote {args.out}.")
 
 
 def _with_file_rows(found: Explanation, number: int, training_numbers: np.ndarray) -> Explanation:

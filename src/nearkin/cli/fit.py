@@ -34,7 +34,7 @@ def run(args: Namespace) -> None:
         with source.located():
             column = source.weight_column
             weights = None if column is None else sample_weights(source.X[column])
-            problem = fitting.prepare(source.typed, source.y, settings, sample_weight=weights)
+            problem = fitting.prepare(source.typed, source.y, settings, None, weights, numbers)
         every_row = args.predictions is not None
         score = fitting.nested_score(problem, settings, args.condense, every_row, advance)
         model = fitting.fit(problem, settings, advance)
@@ -106,6 +106,13 @@ def _parameters(args: Namespace, y: pl.Series, classifying: bool) -> dict[str, A
     """The options, as the parameters of an automatic estimator."""
     parameters = {name: getattr(args, name) for name in ("weights", "p", "metric", "scaling")}
     parameters |= {"n_neighbors": args.k, "cv": args.validation, "random_state": args.seed}
+    if not classifying:
+        parameters |= {"adjust": args.adjust, "keep_wild": args.keep_wild}
+    elif args.adjust or args.keep_wild:
+        raise UsageError(
+            f"{'--adjust' if args.adjust else '--keep-wild'} is for quantities, and {y.name!r} was "
+            "read as classes. If it holds quantities, add --task regression."
+        )
     for name, option, typed in (
         ("costs", "--cost", args.cost),
         ("class_weight", "--class-weight", args.class_weight),

@@ -43,7 +43,7 @@ def run(args: Namespace) -> None:
 
 
 def _of_model(args: Namespace) -> tuple[SavedModel, Comparables]:
-    for option in (*ROLES, "target", "scaling"):
+    for option in (*ROLES, "place", "target", "scaling"):
         if getattr(args, option):
             raise UsageError(
                 f"--{option} is for a table, and {args.model} is a model. Give it to nearkin fit."

@@ -27,7 +27,7 @@ class Output:
         def counted() -> Iterator[pl.DataFrame]:
             for frame in frames:
                 self._n_written += frame.height
-                yield _escape_controls(frame) if self.is_screen else frame
+                yield _for_reading(frame) if self.is_screen else frame
 
         write_table(counted(), self._path)
 
@@ -36,11 +36,11 @@ class Output:
             terminal.status(f"Wrote {count(self._n_written, noun)} to {self._path}.")
 
 
-def _escape_controls(frame: pl.DataFrame) -> pl.DataFrame:
-    """Spell out the control characters, which a terminal would obey."""
+def _for_reading(frame: pl.DataFrame) -> pl.DataFrame:
+    """Round the numbers, and spell out the control characters, which a terminal would obey."""
     columns: dict[str, pl.Series] = {}
     for column in frame:
-        if column.dtype == pl.String:
+        if column.dtype == pl.String or column.dtype.is_float():
             column = column.map_elements(show, pl.String)
         columns[unused_name(show(column.name), columns)] = column
     return pl.DataFrame(columns)

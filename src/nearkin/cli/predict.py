@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -11,8 +12,9 @@ from nearkin.cli.arguments import UsageError
 from nearkin.cli.output import Output
 from nearkin.cli.reading import columns_named
 from nearkin.cli.saved import SavedModel
+from nearkin.explain import explain
 from nearkin.messages import Message
-from nearkin.prediction import Assessment, FlagCounts
+from nearkin.prediction import Assessment, Flag, FlagCounts
 from nearkin.progress import Progress
 from nearkin.tables import Rows, Table, located
 from nearkin.tabular import answer_columns
@@ -22,6 +24,8 @@ _CROSS_FITTING = "For cross-fitted answers, add --predictions FILE to nearkin fi
 
 #: Probabilities held at a time, which bounds the memory when there are many classes.
 _MOST_PROBABILITIES = 1 << 22
+#: Reasons are slow, so progress is reported after this many rows.
+_ROWS_WITH_REASONS = 100
 
 
 def run(args: Namespace) -> None:
@@ -48,7 +52,7 @@ def run(args: Namespace) -> None:
 class _Predictions:
     def __init__(self, model: SavedModel, table: Table, args: Namespace) -> None:
         self._model, self._table, self._with_proba = model, table, args.proba
-        self._coverage = args.interval
+        self._coverage, self._abstain, self._n_reasons = args.interval, args.abstain, args.reasons
         asked = set(table.columns if args.keep_all else columns_named(table, args.keep))
         headings = table.columns
         model.match(table)
@@ -69,25 +73,29 @@ class _Predictions:
     def frames(self, advance: Progress) -> Iterator[pl.DataFrame]:
         classes, predictor = self._model.classes, self._model.predictor
         n_columns = len(classes) if classes is not None and self._with_proba else 1
-        size = max(_MOST_PROBABILITIES // n_columns, 1)
+        size = _ROWS_WITH_REASONS if self._n_reasons else max(_MOST_PROBABILITIES // n_columns, 1)
         for batch in self._batches.raw():
             for rows in batch.pieces(size):
                 advance("Predicting", rows.numbers[0] - 1, self.n_rows)
                 values = self._batches.values(rows)
                 with located(self._table, rows):
                     queries = self._model.read(values)
-                    found = predictor.assess(queries, self._with_proba)
+                    found = predictor.assess(queries, self._with_proba, self._abstain or 0)
                 bounds = (
                     predictor.interval(queries, found, self._coverage) if self._coverage else None
                 )
+                if self._abstain:
+                    unknown = np.flatnonzero(found.unknown & ~found.empty).tolist()
+                    flags = found.flags + [Flag("unknown", unknown)] * bool(unknown)
+                    found = replace(found, empty=found.unknown, flags=flags)
+                answers = answer_columns(found.predictions, found.proba, predictor.classes, bounds)
+                if self._n_reasons:
+                    answers |= explain(predictor, queries).reasons(self._n_reasons).to_dict()
                 self._flags.add(found.flags, rows.lines.to_numpy())
                 numbers = (values[name].cast(pl.Float64) for name in self._numbers)
-                yield self._frame(rows.with_cells(numbers), found, bounds)
+                yield self._frame(rows.with_cells(numbers), found, answers)
 
-    def _frame(self, rows: Rows, found: Assessment, bounds: np.ndarray | None) -> pl.DataFrame:
-        answers = answer_columns(
-            found.predictions, found.proba, self._model.predictor.classes, bounds
-        )
+    def _frame(self, rows: Rows, found: Assessment, answers: dict[str, pl.Series]) -> pl.DataFrame:
         if found.empty.any():
             places = np.flatnonzero(found.empty)
             answers = {name: cells.scatter(places, None) for name, cells in answers.items()}

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from nearkin.cli.period import in_period
 from nearkin.cli.reading import open_data, with_targets
 from nearkin.cli.values import items_of
 from nearkin.prediction import Rows as ModelRows
@@ -38,6 +39,8 @@ class SavedModel:
     def __init__(self, args: Namespace, file: ModelFile | None = None) -> None:
         """``file`` takes the place of the one that ``args.model`` names."""
         self._args, self.file = args, file or read_model(args.model)
+        if any(period := [getattr(args, option, None) for option in ("since", "until")]):
+            self.file = self.file._replace(model=in_period(self.file.model, *period, args.threads))
         model = self.file.model
         self.columns = model.columns if isinstance(model, TableModel) else None
         if self.columns is None and (model.targets.is_2d or not model.targets.values.size):
@@ -135,18 +138,17 @@ class SavedModel:
         return with_targets(table, rows, y)
 
     def stored_columns(self, typed: list[str]) -> list[str]:
-        """The columns in use that ``--show`` names, whatever their letter case."""
-        known = {name.casefold(): name for name in self.formats} | {
-            name: name for name in self.formats
-        }
+        """The stored columns that ``--show`` names, whatever their letter case."""
+        stored = self.predictor.training.take(np.arange(0)).shown.columns
+        known = {name.casefold(): name for name in stored} | {name: name for name in stored}
         names = [n for text in typed for n in ([text] if text in known else items_of(text))]
         names = [known.get(name, known.get(name.casefold(), name)) for name in names]
-        if unknown := [n for n in names if n not in (*self.formats, self.target, self.id_column)]:
+        if unknown := [n for n in names if n not in (*stored, self.target, self.id_column)]:
             raise ValueError(
                 f"The model does not store {quoted(unknown)}, so it cannot be shown. It has "
-                f"{quoted(self.formats)}."
+                f"{quoted(stored)}. To keep a column for this, add --show to nearkin fit."
             )
-        return [name for name in dict.fromkeys(names) if name in self.formats]
+        return [name for name in dict.fromkeys(names) if name in stored]
 
     def queries(self, cells: pl.DataFrame) -> Any:
         """Typed cells in the form that the model reads."""

@@ -173,6 +173,11 @@ def _given_roles(args: Namespace, table: Table, target: str | None) -> dict[str,
         typed[option] = [] if name is None else [name]
     if table.weight_column and not any(typed["sample-weight"]):
         typed["sample-weight"] = [table.weight_column]
+    typed["show"] = args.show if args.command == "fit" else []
+    if place := getattr(args, "place", None):
+        if len(names := columns_named(table, [place])) != 2:
+            raise UsageError("--place takes two columns: the latitude, a comma and the longitude.")
+        typed |= {"latitude": names[:1], "longitude": names[1:]}
     roles = {} if target is None else {target: "target"}
     for role, names in typed.items():
         for name in columns_named(table, names):

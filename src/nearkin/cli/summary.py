@@ -12,16 +12,16 @@ from rich.text import Text
 from nearkin.cli.reading import short_name
 from nearkin.cli.terminal import aligned, print_result
 from nearkin.columns import Column
-from nearkin.evaluation import ClassScore, Score, never_predicted, thresholds
+from nearkin.evaluation import RIVALS, ClassScore, Score, never_predicted, thresholds
 from nearkin.explain import describe_rule
 from nearkin.messages import Reason
-from nearkin.prediction import Predictor
+from nearkin.prediction import Predictor, Trend
 from nearkin.progress import Progress
 from nearkin.scalings import SCALINGS
 from nearkin.storage import ModelFile
 from nearkin.tables import Table
 from nearkin.tabular import TableModel, Tuning
-from nearkin.text import count, listing, number, percent, show, show_column
+from nearkin.text import amount, count, listing, number, percent, show, show_column
 from nearkin.training import Task
 
 Block = Sequence[str | Text]
@@ -32,6 +32,7 @@ _MOST_LINES, _LONGEST_NAME = 30, 32
 _TOPICS = {
     "accuracy": "Accuracy",
     "balanced accuracy": "Balanced",
+    "F1": "F1",
     "RMSE": "RMSE",
     "R²": "R²",
     "MAE": "MAE",
@@ -113,6 +114,8 @@ def _use(columns: list[Column]) -> tuple[str, str]:
         return "left out", "; ".join([*remarks, "not stored, unless named with --id"])
     if first.role == "match":
         return "match", "neighbours come only from rows with the same value"
+    if first.role == "show":
+        return "shown", "stored, and left out of the distance"
     if first.role == "id":
         return "id", ": ".join(["left out of the distance", *remarks])
     return first.role if first.used or first.role == "group" else "left out", "; ".join(remarks)
@@ -131,10 +134,18 @@ def settings_lines(
     return _facts(
         ("Settings", describe_rule(replace(predictor.settings, scaling=None))),
         ("Scaling", f"{scaling} ({SCALINGS[scaling].description})"),
+        *([("Adjusted", _adjustment(predictor.adjuster.trend))] if predictor.adjuster else []),
         ("Chosen by", tuning.validation),
         *([("Weights", "; ".join(weights))] if weights else []),
         *([("Costs", costs)] if costs else []),
     )
+
+
+def _adjustment(trend: Trend) -> str:
+    slopes = f"by a linear model's slopes{' on a log scale' * trend.is_log}"
+    if trend.strength in (0, 1):
+        return slopes + ", only beyond the training range" * (not trend.strength)
+    return f"{slopes}: {percent(trend.strength)} of them within the training range, and all beyond"
 
 
 def _per_label(numbers: dict[Any, float]) -> str:
@@ -142,16 +153,18 @@ def _per_label(numbers: dict[Any, float]) -> str:
 
 
 def score_blocks(score: Score) -> list[Block]:
-    def figure(value: float) -> str:
-        return percent(value, 1) if score.task == "classification" else number(value, 4)
-
+    figure = score.figure
     low, high = map(figure, score.interval)
     facts = _facts(
         *_cost_facts(score),
         (_TOPICS[score.name], f"{figure(score.value)} (95% interval {low} to {high})"),
         ("Baseline", f"{figure(score.baseline)} ({show(score.baseline_name, 60)})"),
         *(
-            (_TOPICS[name], figure(value))
+            (name.capitalize(), f"{figure(value)} ({RIVALS[name]}, on the same rows)")
+            for name, value in score.rivals.items()
+        ),
+        *(
+            (_TOPICS[name], number(value, 3) if name in ("R²", "F1") else figure(value))
             for name, value in score.others.items()
             if name in _TOPICS
         ),
@@ -188,7 +201,7 @@ def _range_facts(score: Score) -> Iterator[tuple[str, str]]:
             f"{percent(score.others['MAPE'], 1)} (the mean error, as a share of the value)",
         )
     if score.bounds is not None and score.coverage is not None:
-        width = number(float(np.median(np.ptp(score.bounds, axis=1))))
+        width = amount(float(np.median(np.ptp(score.bounds, axis=1))), 3)
         held = f"held {percent(score.coverage, 1)} of the values, with a median width of {width}"
         yield "90% range", f"{held} (predict --interval 0.9)"
 
@@ -242,10 +255,13 @@ def _class_lines(classes: list[ClassScore]) -> Block:
             percent(each.recall),
             " to ".join(map(percent, each.interval)),
             show(None) if each.precision is None else percent(each.precision),
+            f"{each.f1:.2f}",
         )
         for each in shown
     ]
-    lines = _table([("Class", "Rows", "Recall", "95% interval", "Precision"), *rows], "<>>>>")
+    lines = _table(
+        [("Class", "Rows", "Recall", "95% interval", "Precision", "F1"), *rows], "<>>>>>"
+    )
     more = f"These have the most mistakes; --json lists all {len(classes):,} classes."
     return [*lines, more] if len(shown) < len(classes) else lines
 
@@ -275,6 +291,8 @@ def stored_lines(model: TableModel, n_rows: int) -> Block:
     parts += (
         [f"the id {show(model.columns.id_name, _LONGEST_NAME)!r}"] if model.columns.id_name else []
     )
+    shown = [repr(show(c.name, _LONGEST_NAME)) for c in model.columns.all if c.role == "show"]
+    parts[2:2] = [f"{listing(shown)} to show"] * bool(shown)
     texts = [repr(show(c.name, _LONGEST_NAME)) for c in model.columns.all if c.role == "text"]
     n_kept = model.table.height
     which = "all" if n_kept == n_rows else f"{n_kept:,} of the"
@@ -285,7 +303,7 @@ def stored_lines(model: TableModel, n_rows: int) -> Block:
 
 
 def _facts(*facts: tuple[str, str]) -> Block:
-    return [Text.assemble((f"{topic:<9}", "bold"), "  ", fact) for topic, fact in facts]
+    return [Text.assemble((f"{topic:<10}", "bold"), "  ", fact) for topic, fact in facts]
 
 
 def _table(rows: Sequence[Sequence[str]], sides: str) -> Block:

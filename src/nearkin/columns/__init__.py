@@ -1,7 +1,7 @@
 """From a user's table to numbers, with one class for each kind of column.
 
-``column`` says what a kind must do. The kinds are in ``quantities``, ``categories``,
-``embeddings``, ``free_text`` and ``unmeasured``.
+``column`` says what a kind must do. The kinds are in ``quantities``, ``places``,
+``categories``, ``embeddings``, ``free_text`` and ``unmeasured``.
 
 To add a kind, write one class and name it in `KINDS`. Fitting, predicting, explaining, updating and
 saving then work for it, in Python and on the command line. `Clock` is the shortest example. A
@@ -15,11 +15,13 @@ A table passes through these steps::
     detection   at fit, each column gets its kind, which gives the table's `Columns`
     header      `Columns.read` parses the cells of any table that has those columns
     encoding    the parsed cells become one float matrix, whose columns are called *fields*
+    axes        missing values are filled in, and category codes become coordinates
 
 ``answers`` reads the target column.
 """
 
 from nearkin.columns.answers import as_known, check_y, read_y, target_format, why_not_classes
+from nearkin.columns.axes import Axes, Lookup
 from nearkin.columns.categories import Boolean, Category
 from nearkin.columns.column import Column, Measured
 from nearkin.columns.detection import (
@@ -36,6 +38,7 @@ from nearkin.columns.frames import (
     as_frame,
     as_series,
     check_can_read,
+    frame_as_html,
     frame_of,
     is_categorical,
     spread,
@@ -44,6 +47,7 @@ from nearkin.columns.frames import (
 from nearkin.columns.free_text import Vocabulary
 from nearkin.columns.header import Columns
 from nearkin.columns.missing_codes import on_missing_codes
-from nearkin.columns.quantities import Date, Quantity
+from nearkin.columns.places import Coordinate, kilometres
+from nearkin.columns.quantities import Date, Number, Quantity
 from nearkin.columns.serials import are_years
-from nearkin.columns.unmeasured import Id, Ignored, is_saved_index
+from nearkin.columns.unmeasured import Id, Ignored, Shown, is_saved_index

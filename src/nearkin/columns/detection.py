@@ -19,9 +19,10 @@ from nearkin.columns.frames import (
 from nearkin.columns.free_text import Text
 from nearkin.columns.header import Columns
 from nearkin.columns.missing_codes import on_missing_codes
+from nearkin.columns.places import Latitude, Longitude, with_place
 from nearkin.columns.quantities import Clock, Date, Number, has_long_integers
 from nearkin.columns.subjects import subjects_of
-from nearkin.columns.unmeasured import Constant, Group, Id, Ignored, holds_personal
+from nearkin.columns.unmeasured import Constant, Group, Id, Ignored, Shown, holds_personal
 from nearkin.core.parameters import InvalidParameterError
 from nearkin.messages import Message, Note, Reason
 from nearkin.personal import PERSONAL_HEADING
@@ -44,7 +45,7 @@ from nearkin.text import quoted
 #: Every kind of column. A column that has no given role is of the first kind that detects it.
 KINDS: list[type[Column]] = [
     *(Embedding, Ignored, Ordered, Constant, Text, Id, Category),
-    *(Number, Boolean, Date, Clock, Match, Group),
+    *(Number, Boolean, Date, Clock, Latitude, Longitude, Match, Group, Shown),
 ]
 #: More notes on columns than this would bury all others.
 _MOST_NOTES = 30
@@ -85,7 +86,7 @@ def type_table(
         columns.append(column := _detected(profile) if role is None else _given(profile, role))
         notes += corrections if column.used and not isinstance(column, Text) else []
         notes += _on_cells(profile, column)
-    columns = _with_one_measured(columns, profiles)
+    columns = with_place(_with_one_measured(columns, profiles), profiles)
 
     if personal := [column.name for column in columns if column.is_because(Reason.PERSONAL)]:
         notes.insert(0, Note.PERSONAL(n=len(personal), columns=personal))

@@ -2,8 +2,9 @@
 
 import datetime
 from collections import Counter
-from collections.abc import Collection, Mapping, Sized
+from collections.abc import Collection, Mapping, Sequence, Sized
 from decimal import Decimal
+from html import escape
 from numbers import Real
 from typing import Any
 
@@ -205,3 +206,17 @@ def _needs_no_threads(X: Any, training: pl.DataFrame) -> bool:
         return False
     is_complete = all(c.dtype.is_numeric() and not c.has_nulls() for c in training.get_columns())
     return is_complete and bool(np.isfinite(values).all())
+
+
+def frame_as_html(frame: pl.DataFrame, notes: Sequence[str] = ()) -> str:
+    """A table for a notebook, rounded for reading. Its text stays text."""
+    rounded = frame.with_columns(pl.selectors.float().round_sig_figs(4))
+    with pl.Config(
+        tbl_rows=40,
+        tbl_hide_column_data_types=True,
+        tbl_hide_dataframe_shape=True,
+        fmt_str_lengths=100,
+    ):
+        parts = [rounded._repr_html_(), *(f"<p>{escape(note)}</p>" for note in notes)]
+    # The classes keep Jupyter from reading what stands between two $ signs as a formula.
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'

@@ -13,14 +13,15 @@ from nearkin.columns.column import Column, Measured
 from nearkin.columns.embeddings import Embedding
 from nearkin.columns.encoding import Encoding
 from nearkin.columns.frames import as_frame, frame_of, header_of, index_of, row_as_frame, take_rows
-from nearkin.columns.unmeasured import Id
+from nearkin.columns.places import Coordinate
+from nearkin.columns.unmeasured import Id, Shown
 from nearkin.tables import NUMBERS, Format
 from nearkin.text import inflect, quoted
 
 
 @dataclass(frozen=True, eq=False)
 class Columns:
-    """A model keeps the values of the used columns, and then those of the id if there is one."""
+    """A model keeps the values of the used columns, then of those to show, and then of any id."""
 
     all: list[Column]  # in the order of the training table
     has_header: bool
@@ -43,7 +44,13 @@ class Columns:
     @cached_property
     def kept(self) -> list[Column]:
         ids = [] if self.id_name is None else [Id(name=self.id_name)]
-        return [*self.used.values(), *ids]
+        return [*self.used.values(), *(c for c in self.all if isinstance(c, Shown)), *ids]
+
+    @cached_property
+    def place(self) -> list[str]:
+        """The names of the latitude and the longitude, if there are such columns."""
+        by_role = {c.role: c.name for c in self.all if isinstance(c, Coordinate)}
+        return [by_role[role] for role in sorted(by_role)] if len(by_role) == 2 else []
 
     @property
     def id_is_index(self) -> bool:
@@ -80,7 +87,7 @@ class Columns:
         return replace(self.replaced(columns), field_order=list(self.used))
 
     def read(self, X: Any) -> pl.DataFrame:
-        """The values of X in the used columns, and in the id if X has it. A dict is one row."""
+        """The values of X in the used columns, and in any other kept one. A dict is one row."""
         wanted = {column.name for column in self.kept if column.name in self.by_name}
         frame = self._find(X, wanted)
         present = wanted.intersection(frame.columns)

@@ -105,6 +105,23 @@ class Id(_Compared):
         return self.read(pl.Series(self.name, packed))
 
 
+class Shown(_Compared):
+    """Stored, to be shown with the neighbours. Numbers and text stay as they are."""
+
+    role = "show"
+
+    def read(self, cells: pl.Series) -> pl.Series:
+        check_plain(cells)
+        is_kept = cells.dtype in (pl.String, pl.Float32, pl.Float64) or are_integers(cells)
+        return cells if is_kept else as_text(cells)
+
+    def training_values(self, profile: Profile) -> pl.Series:
+        return self.read(profile.given)
+
+    def unpack(self, packed: np.ndarray | pl.Series) -> pl.Series:
+        return self.read(pl.Series(self.name, packed))
+
+
 def holds_personal(name: str, values: pl.Series) -> bool:
     """`are_personal`, for a column of any type."""
     if values.dtype.is_numeric() and abs(values.max() or 0) < _LEAST_PERSONAL_NUMBER:  # type: ignore[arg-type,operator]

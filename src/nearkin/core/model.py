@@ -124,6 +124,11 @@ class Model:
         """The same model, whose columns have these names or none."""
         return replace(self, schema=self.schema._replace(names=names))
 
+    def with_values(self, values: np.ndarray) -> Self:
+        """The regression of other values, of shape (n_rows, n_outputs), with the same weights."""
+        weights = self.targets.weights
+        return replace(self, targets=Targets(values, [], values.shape[1] > 1, weights, weights))
+
     def restricted(self, among: np.ndarray, n_jobs: int | None) -> "Model":
         """The same model, in which only the rows in the mask can be neighbours."""
         return replace(self, searcher=self.searcher.restricted(among, n_jobs))

@@ -8,7 +8,7 @@ and ``label_noise`` which training labels their neighbours contradict.
 from nearkin.evaluation.confidence import for_final_model, next_period_interval, variance_of_mean
 from nearkin.evaluation.evaluator import Evaluator, best_guess, score_model
 from nearkin.evaluation.label_noise import N_NEIGHBORS, find_doubtful, judge_labels, neighbors_of
-from nearkin.evaluation.score import ClassScore, Mistake, Score
+from nearkin.evaluation.score import RIVALS, ClassScore, Mistake, Predictions, Score
 from nearkin.evaluation.threshold_table import (
     Thresholds,
     never_predicted,

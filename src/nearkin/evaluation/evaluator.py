@@ -1,7 +1,7 @@
 """Gathering the predictions of one model, or of one per fold, into a `Score`."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -19,6 +19,7 @@ from nearkin.evaluation.score import (
     score_classes,
     score_values,
     with_probabilities,
+    with_rival,
 )
 from nearkin.messages import Message, Note, Splitting
 from nearkin.prediction import Assessment, FlagCounts, Predictor, Rows, mask_of
@@ -32,8 +33,10 @@ _COVERAGE = 0.9
 _MOST_PROBABILITIES = 1 << 23
 
 
-def score_model(predictor: Predictor, X: Any, y: Any) -> Score:
-    """Score a fitted model on a labelled table. A label that it has never seen counts as wrong."""
+def score_model(
+    predictor: Predictor, X: Any, y: Any, rivals: Callable[[Rows], Mapping[str, np.ndarray]]
+) -> Score:
+    """Score a fitted model on a labelled table, beside the answers that ``rivals`` gives for it."""
     targets = predictor.model.targets
     if targets.values.shape[1] > 1:
         raise ValueError("evaluate takes a model with one output.")
@@ -50,6 +53,7 @@ def score_model(predictor: Predictor, X: Any, y: Any) -> Score:
     if (usual := targets.usual) is not None:
         guess = targets.classes[0][[usual.argmax()]] if classifying else usual
     assessed = evaluator.add(predictor, queries, actual, rows, np.arange(predictor.n_rows), guess)
+    evaluator.add_rivals(rivals(queries))
     score = evaluator.score(rows, Splitting.ROWS(n=n_rows))
 
     notes, known = score.remarks, set(targets.classes[0].tolist() if classifying else ())
@@ -99,6 +103,22 @@ class Evaluator:
         self._mistakes: list[tuple[float, Mistake]] = []
         self._unanswered: Counter[tuple[Note, str]] = Counter()
         self._probabilities: list[tuple[np.ndarray, np.ndarray]] = []
+        self._rivals: defaultdict[str, list[np.ndarray]] = defaultdict(list)
+
+    def add_answers(
+        self, answers: Predictions, classes: np.ndarray | None, proba: np.ndarray | None
+    ) -> None:
+        """Take any model's predictions, and the probabilities of its ``classes`` if it has them."""
+        self._parts.append(answers)
+        if classes is not None and proba is not None:
+            self._probabilities.append((classes, proba))
+            known = set(plain_values(classes))
+            self._are_known.append(np.array([x in known for x in plain_values(answers.actual)]))
+
+    def add_rivals(self, answers: Mapping[str, np.ndarray]) -> None:
+        """Take the rivals' answers for the rows that were added last."""
+        for name, values in answers.items():
+            self._rivals[name].append(values)
 
     def add(
         self,
@@ -113,16 +133,11 @@ class Evaluator:
         assessed = predictor.assess(
             queries, len(rows) * len(predictor.classes) <= _MOST_PROBABILITIES
         )
-        if assessed.proba is not None:
-            self._probabilities.append((predictor.model.targets.classes[0], assessed.proba))
-            known = set(predictor.classes)
-            self._are_known.append(np.array([label in known for label in plain_values(actual)]))
         if predictor.held_out and predictor.held_out.can_give(_COVERAGE):
             self._bounds.append(predictor.interval(queries, assessed, _COVERAGE))
         guessed = np.repeat(guess, len(rows))
-        self._parts.append(
-            Predictions(rows, actual, assessed.predictions, assessed.confidence, guessed)
-        )
+        answers = Predictions(rows, actual, assessed.predictions, assessed.confidence, guessed)
+        self.add_answers(answers, next(iter(predictor.model.targets.classes), None), assessed.proba)
         for flag in assessed.flags:
             if flag.kind in ("empty", "unmatched"):
                 note = Note.SCORED_EMPTY if flag.kind == "empty" else Note.SCORED_UNMATCHED
@@ -162,6 +177,9 @@ class Evaluator:
         if self._prices:
             cost = cost_of(score.actual, score.predicted, *self._prices, clusters, weights)
             score = replace(score, cost=cost)
+        for name, parts in self._rivals.items():
+            if len(parts) == len(self._parts):
+                score = with_rival(score, name, np.concatenate(parts)[by_row], clusters)
         if len(self._bounds) == len(self._parts):
             score = replace(score, bounds=np.concatenate(self._bounds)[by_row])
         if len(self._probabilities) == len(self._parts):

@@ -17,8 +17,11 @@ _AGREEMENT = 0.8 - 1e-9
 _WIDER_K = 20
 #: A class needs this many rows before any of them can be expected to have support.
 _FEWEST_IN_CLASS = 3
-#: A class that is smaller than another by more than this factor cannot be judged against it.
-_MOST_IMBALANCE = 512
+#: A label is called wrong only where the usual row of its class, and of the other class, gets this
+#: share of the vote. Where classes overlap more, a row that is outvoted is merely uncertain.
+_LEAST_BACKING = 0.75
+#: The row's own class may get no more than this share.
+_MOST_BACKING = 0.15
 #: A value is doubtful beyond this many median errors, which is about four standard deviations. The
 #: median error counts as at least this share of the values' spread, since most may be matched
 #: exactly.
@@ -97,29 +100,12 @@ def _judge_classes(predictor: Predictor, rows: np.ndarray) -> Verdicts:
             winners[which], backing[which], shares[places] = votes.winners[0], shares[places], 0
             opposition[which] = shares.max(axis=1)
             are_clear[which] = votes.tallies[0].max(axis=1) >= _AGREEMENT
-        are_clear[some] &= (winners[some] != actual[some]) & could_be_backed[some]
-        outvoted = some[are_clear[some]]
-        are_clear[outvoted] = _lack_support(fair, rows[outvoted], winners[outvoted])
+    is_distinct = np.zeros(len(predictor.classes), np.bool_)
+    for number in np.unique(actual):
+        is_distinct[number] = np.median(backing[actual == number]) >= _LEAST_BACKING
+    are_clear &= (winners != actual) & could_be_backed & (backing <= _MOST_BACKING)
+    are_clear &= is_distinct[actual] & is_distinct[winners]
     # A class of very few rows is expected to be backed much as the others are.
     totals = np.bincount(actual, backing) + _FEWEST_IN_CLASS * backing.mean()
     usual = totals / (np.bincount(actual) + _FEWEST_IN_CLASS)
     return Verdicts(rows, opposition * np.maximum(usual[actual] - backing, 0), winners, are_clear)
-
-
-def _lack_support(predictor: Predictor, rows: np.ndarray, rivals: np.ndarray) -> np.ndarray:
-    """Whether at most one neighbour shares a row's class, with k grown by the rival class's lead.
-
-    A rare class is outvoted even where it is at its commonest, so being outvoted says nothing.
-    """
-    searcher, sizes = predictor.model.searcher, np.bincount(predictor.targets)
-    actual = predictor.targets[rows]
-    factors = 2 ** np.round(np.log2(sizes[rivals] / sizes[actual]))
-    lacks = factors <= _MOST_IMBALANCE
-    for factor in np.unique(factors[lacks & (factors > 1)]):
-        some = np.flatnonzero(factors == factor)
-        k = min(int(N_NEIGHBORS * factor), searcher.n_eligible - 1)
-        queries = searcher.left_out(rows[some])
-        for near, (votes,) in predictor.model.vote(queries, [Rule(k)], "tallies", predictor.n_jobs):
-            which = some[near.positions()]
-            lacks[which] = k * votes.tallies[0, np.arange(len(which)), actual[which]] <= 1 + 1e-9
-    return lacks

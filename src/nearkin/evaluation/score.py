@@ -4,17 +4,22 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+import polars as pl
 
+from nearkin.columns import frame_as_html
 from nearkin.core import scores
 from nearkin.core.labels import unite_classes
 from nearkin.core.scores import RowWeights
 from nearkin.evaluation.confidence import is_clearly_positive, root_mean_interval, share_interval
 from nearkin.evaluation.cost_score import Cost
 from nearkin.evaluation.ranking import rank
-from nearkin.messages import Message, Splitting
+from nearkin.messages import Message, Note, Splitting
+from nearkin.text import amount, listing, percent
 
 #: A larger confusion matrix is too big to read or to print as JSON.
 _MOST_CONFUSED_CLASSES = 200
+#: What each of the rivals does.
+RIVALS = {"linear": "a linear model", "last value": "repeating the last value"}
 
 
 class ClassScore(NamedTuple):
@@ -25,6 +30,12 @@ class ClassScore(NamedTuple):
     recall: float  # the share of this class's rows that were found
     interval: tuple[float, float]  # of the recall
     precision: float | None  # the share of its predictions that were right, if there were any
+
+    @property
+    def f1(self) -> float:
+        """The harmonic mean of the recall and the precision."""
+        precision = self.precision or 0.0
+        return 2 * self.recall * precision / ((self.recall + precision) or 1)
 
 
 class Mistake(NamedTuple):
@@ -49,7 +60,7 @@ class Predictions(NamedTuple):
     guessed: np.ndarray  # the baseline's answers
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Score:
     """How well a model does on rows that had no part in making it. ``print`` gives the gist.
 
@@ -59,6 +70,10 @@ class Score:
         ``"accuracy"`` or ``"RMSE"``, with its 95% interval.
     baseline, baseline_name
         The same measure for always answering the training rows' commonest class, or their mean.
+    baselines : dict
+        The same measure for simple rivals on the same rows, by name: ``"constant"``, which is
+        ``baseline``; ``"linear"``, for a ridge or logistic regression; and if the folds ran forward
+        in time, ``"last value"``. Those that are clearly better are in ``beaten_by``.
     method : str
         Which rows were scored.
     n_rows : int
@@ -69,8 +84,8 @@ class Score:
         If the folds ran forward in time, or kept subjects together unasked, the same measure by
         shuffled folds.
     others : dict
-        Balanced accuracy; or R², the mean absolute error and, if all values are above 0, the mean
-        absolute percentage error (``"MAPE"``, as a share).
+        Balanced accuracy and the classes' mean F1; or R², the mean absolute error and, if all
+        values are above 0, the mean absolute percentage error (``"MAPE"``, as a share).
     auc, auc_interval, log_loss
         Of a classifier, or else None. The AUC is the mean over classes of each against the rest,
         without the rows of a class that the model never saw.
@@ -101,27 +116,29 @@ class Score:
     baseline: float
     baseline_name: str
     others: dict[str, float]
-    rows: np.ndarray = field(repr=False)
-    actual: np.ndarray = field(repr=False)
-    predicted: np.ndarray = field(repr=False)
-    confidence: np.ndarray | None = field(repr=False)
-    per_class: list[ClassScore] = field(default_factory=list, repr=False)
-    labels: list[Any] = field(default_factory=list, repr=False)
-    confusion: np.ndarray | None = field(default=None, repr=False)
-    mistakes: list[Mistake] = field(default_factory=list, repr=False)
+    rows: np.ndarray
+    actual: np.ndarray
+    predicted: np.ndarray
+    confidence: np.ndarray | None
+    per_class: list[ClassScore] = field(default_factory=list)
+    labels: list[Any] = field(default_factory=list)
+    confusion: np.ndarray | None = None
+    mistakes: list[Mistake] = field(default_factory=list)
     splitting: Message = field(default_factory=Splitting.NONE)
     remarks: list[Message] = field(default_factory=list)
     shuffled: float | None = None
-    proba: np.ndarray | None = field(default=None, repr=False)
+    rivals: dict[str, float] = field(default_factory=dict)  # see `baselines`
+    beaten_by: list[str] = field(default_factory=list)
+    proba: np.ndarray | None = None
     auc: float | None = None
     auc_interval: tuple[float, float] | None = None
     log_loss: float | None = None
-    ranks_above_chance: bool = field(default=False, repr=False)
-    errs_less: bool = field(default=False, repr=False)  # than the baseline, row by row
-    cost: Cost | None = field(default=None, repr=False)
-    bounds: np.ndarray | None = field(default=None, repr=False)
-    weights: np.ndarray | None = field(default=None, repr=False)
-    groups: np.ndarray | None = field(default=None, repr=False)  # of all the table's rows
+    ranks_above_chance: bool = False
+    errs_less: bool = False  # than the baseline, row by row
+    cost: Cost | None = None
+    bounds: np.ndarray | None = None
+    weights: np.ndarray | None = None
+    groups: np.ndarray | None = None  # of all the table's rows
 
     @property
     def method(self) -> str:
@@ -129,7 +146,33 @@ class Score:
 
     @property
     def notes(self) -> list[str]:
-        return list(map(str, self.remarks))
+        beaten = (
+            Note.BEATEN(
+                rival=RIVALS[name],
+                name=self.name,
+                value=self.figure(self.value),
+                other=self.figure(self.rivals[name]),
+            )
+            for name in self.beaten_by
+        )
+        return list(map(str, [*self.remarks, *beaten]))
+
+    @property
+    def baselines(self) -> dict[str, float]:
+        return {"constant": self.baseline, **self.rivals}
+
+    def figure(self, value: float) -> str:
+        """Round an accuracy or an error for reading.
+
+        Parameters
+        ----------
+        value : float
+
+        Returns
+        -------
+        str
+        """
+        return percent(value, 1) if self.task == "classification" else amount(value)
 
     @property
     def are_held(self) -> np.ndarray:
@@ -154,19 +197,62 @@ class Score:
             return "better"
         return "ranks" if self.ranks_above_chance else "worse" if gains.max() < 0 else "unclear"
 
-    def __str__(self) -> str:
-        style = ".1%" if self.task == "classification" else ".4g"
-        low, high = self.interval
-        shuffled = "" if self.shuffled is None else f"; shuffled folds: {self.shuffled:{style}}"
+    def __repr__(self) -> str:
+        figure, (low, high) = self.figure, map(self.figure, self.interval)
+        shuffled = "" if self.shuffled is None else f"; shuffled folds: {figure(self.shuffled)}"
         cost = self.cost and (
             f"cost per row {self.cost.value:.3g}, against {self.cost.baseline:.3g} for "
             f"{self.cost.baseline_name}; "
         )
+        rivals = [f"{figure(value)} for {RIVALS[name]}" for name, value in self.rivals.items()]
         return (cost or "") + (
-            f"{self.name} {self.value:{style}} (95% interval {low:{style}} to {high:{style}}), "
-            f"against {self.baseline:{style}} for {self.baseline_name}; "
+            f"{self.name} {figure(self.value)} (95% interval {low} to {high}), against "
+            f"{listing([f'{figure(self.baseline)} for {self.baseline_name}', *rivals])}; "
             f"tested on {self.method}{shuffled}"
         )
+
+    def to_frame(self) -> pl.DataFrame:
+        """Set out the figures, with a line for each.
+
+        Returns
+        -------
+        polars.DataFrame
+            With ``model``, ``measure`` and ``value``, and a 95% interval from ``low`` to ``high``.
+        """
+        ours = {self.name: self.value, **self.others, "AUC": self.auc, "log loss": self.log_loss}
+        ours |= {"cost": self.cost and self.cost.value, "coverage": self.coverage}
+        ends = {self.name: self.interval, "AUC": self.auc_interval}
+        ends |= {"cost": self.cost and self.cost.interval}
+        lines = [
+            ("this model", name, value, *(ends.get(name) or (None, None)))
+            for name, value in ours.items()
+            if value is not None
+        ]
+        lines[1:1] = [(name, self.name, v, None, None) for name, v in self.baselines.items()]
+        schema = {"model": str, "measure": str, "value": float, "low": float, "high": float}
+        return pl.DataFrame(lines, schema, orient="row")
+
+    def _repr_html_(self) -> str:
+        return frame_as_html(self.to_frame(), [f"Tested on {self.method}.", *self.notes])
+
+    def roc_curve(self, label: Any) -> np.ndarray:
+        """Trace what each threshold on one class's probability finds, from the highest down.
+
+        Parameters
+        ----------
+        label : one of ``labels``
+
+        Returns
+        -------
+        ndarray of shape (2, n_thresholds)
+            The share of the other rows that are flagged, and the share of the class's that are.
+        """
+        if self.proba is None or label not in self.labels or len(self.per_class) < 2:
+            raise ValueError(f"The score has no probabilities of {label!r} against other classes.")
+        places = np.unique(-self.proba[:, self.labels.index(label)], return_inverse=True)[1]
+        weights, is_member = 1.0 if self.weights is None else self.weights, self.actual == label
+        sides = ~is_member * weights, is_member * weights
+        return np.array([np.r_[0, np.bincount(places, s).cumsum()] / (s.sum() or 1) for s in sides])
 
     def to_dict(self) -> dict[str, Any]:
         """Give the figures, without the predictions.
@@ -177,7 +263,8 @@ class Score:
             Ready for `json.dumps`.
         """
         per_class = [
-            {**score._asdict(), "label": json_value(score.label), "interval": list(score.interval)}
+            score._asdict()
+            | {"label": json_value(score.label), "interval": list(score.interval), "f1": score.f1}
             for score in self.per_class
         ]
         return {
@@ -187,6 +274,8 @@ class Score:
             "interval": [json_value(end) for end in self.interval],
             "baseline": json_value(self.baseline),
             "baseline_name": self.baseline_name,
+            "baselines": {name: json_value(value) for name, value in self.baselines.items()},
+            "beaten_by": self.beaten_by,
             "n_rows": self.n_rows,
             "method": self.method,
             "shuffled": self.shuffled,
@@ -234,7 +323,10 @@ def score_classes(held_out: Predictions, clusters: np.ndarray, weights: RowWeigh
         share_interval(hits, clusters, weights),
         scores.accuracy(truth, guesses, weights),
         f"always answering {str(labels[guesses[0]])!r}",
-        {"balanced accuracy": float(np.mean([score.recall for score in per_class]))},
+        {
+            "balanced accuracy": float(np.mean([score.recall for score in per_class])),
+            "F1": float(np.mean([score.f1 for score in per_class])),
+        },
         *(rows, actual, predicted, confidence),
         per_class,
         labels,
@@ -287,6 +379,26 @@ def score_values(held_out: Predictions, clusters: np.ndarray, weights: RowWeight
         errs_less=is_clearly_positive(gains, clusters, weights),
         weights=weights,
     )
+
+
+def with_rival(score: Score, name: str, answers: np.ndarray, clusters: np.ndarray) -> Score:
+    """Add a rival's ``answers`` for the scored rows, and compare the two row by row."""
+    if score.task == "classification":
+        _, (truth, ours, theirs) = unite_classes(score.actual, score.predicted, answers)
+        value = scores.accuracy(truth, theirs, score.weights)
+        gains = 1.0 * (theirs == truth) - (ours == truth)
+    else:
+        value, unit = (
+            scores.rmse(score.actual, answers, score.weights),
+            scores.safe_unit(score.actual, score.predicted, answers),
+        )
+        truth, ours, theirs = (each / unit for each in (score.actual, score.predicted, answers))
+        gains = (ours - truth) ** 2 - (theirs - truth) ** 2
+    # With costs the model does not aim at accuracy, so a rival's is no fault of it.
+    is_beaten = score.cost is None and is_clearly_positive(gains, clusters, score.weights)
+    is_beaten = is_beaten and score.figure(value) != score.figure(score.value)
+    beaten_by = score.beaten_by + [name] * is_beaten
+    return replace(score, rivals=score.rivals | {name: value}, beaten_by=beaten_by)
 
 
 def json_value(value: Any) -> Any:

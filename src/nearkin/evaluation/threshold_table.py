@@ -3,7 +3,9 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
+from nearkin.columns import frame_as_html
 from nearkin.evaluation.score import Score, json_value
 from nearkin.text import listing, number
 from nearkin.training import quantile_bins
@@ -49,6 +51,13 @@ class Thresholds(NamedTuple):
     share: float  # its share of the rows
     lines: list[Threshold]  # the highest threshold first
     calibration: list[Band]  # the likeliest rows first
+
+    def to_frame(self) -> pl.DataFrame:
+        """``lines``, as a Polars frame."""
+        return pl.DataFrame([line._asdict() for line in self.lines], strict=False)
+
+    def _repr_html_(self) -> str:
+        return frame_as_html(self.to_frame(), [f"Each line flags rows as {self.label!r}."])
 
     def to_dict(self) -> dict[str, Any]:
         """Ready for `json.dumps`."""

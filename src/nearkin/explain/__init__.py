@@ -1,8 +1,8 @@
 """Tracing a prediction to the training rows that made it.
 
 `explain` holds no vote of its own. It runs the model's (``build``), and reads the result back as
-plain data (``records``). ``wording`` turns that into sentences and a table, and ``display`` lays
-them out for a terminal or a notebook.
+plain data (``records``). ``effects`` asks the model what each column adds to an answer. ``wording``
+turns all that into sentences and a table, and ``display`` lays them out.
 """
 
 from nearkin.core.neighbor_list import Tie

@@ -6,11 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from nearkin.columns import kilometres
 from nearkin.core import Neighbors, Queries, Searcher, Votes
 from nearkin.core.labels import plain_values
 from nearkin.core.neighbor_list import NeighborList, Tie
 from nearkin.core.search import kneighbors
 from nearkin.core.votes import SETTLED_BY, level_classes
+from nearkin.explain.effects import Reasons, Walks
 from nearkin.explain.explanation import Explanation, Explanations
 from nearkin.explain.records import Neighbor, Outcome, Rest, TreePart, Unusualness
 from nearkin.prediction import Comparison, Predictor, Rows, mask_of
@@ -38,7 +40,7 @@ def explain(predictor: Predictor, rows: Rows | None) -> Explanations:
 
 def _explain(predictor: Predictor, rows: Rows, queries: Queries) -> Explanations:
     explainer, found, nearest = _Explainer(predictor, rows, queries), {}, np.empty(len(rows))
-    for near, votes in predictor.model.vote(queries, [predictor.rule], "shares", predictor.n_jobs):
+    for near, votes in predictor.voter.vote(queries, [predictor.rule], "shares", predictor.n_jobs):
         found.update({each.row: each for each in explainer.explain_batch(near, votes)})
         nearest[near.queries] = near.nearest
     predictor.complete_nearest(queries, nearest)
@@ -76,16 +78,18 @@ class _Vote(NamedTuple):
 class _Explainer:
     def __init__(self, predictor: Predictor, rows: Rows, queries: Queries) -> None:
         self.predictor, self.rows, self.queries = predictor, rows, queries
-        self.model, self.rule, self.settings = predictor.model, predictor.rule, predictor.settings
+        self.model, self.rule, self.settings = predictor.voter, predictor.rule, predictor.settings
         self.classes = [plain_values(each) for each in predictor.model.targets.classes]
-        self.outputs = predictor.model.label_weights()
+        self.outputs, self.walks = self.model.label_weights(), Walks.of(predictor)
 
     def explain_batch(self, near: Neighbors, votes: list[Votes]) -> Iterator[Explanation]:
         which, predictor = near.positions(), self.predictor
         rows, queries = self.rows.take(which), self.queries.take(which)
         lists = list(NeighborList.each(self.model, near, votes[0].place_shares))
         ties = self._ties(queries, lists)
-        read = [self._read_vote(each, ties[i], votes, i) for i, each in enumerate(lists)]
+        adjuster = predictor.adjuster
+        levels = adjuster.trend.levels(rows.cells) if adjuster else np.zeros(len(which))
+        read = [self._read_vote(x, ties[i], votes, i, levels[i]) for i, x in enumerate(lists)]
         sample_distances, sample_rows = self._sample(queries)
         compared = [np.r_[v.listed.ids, each] for v, each in zip(read, sample_rows, strict=True)]
         comparisons = rows.compare(predictor.training, compared)
@@ -102,7 +106,11 @@ class _Explainer:
                 if (shares := comparison.tree_shares) is not None:
                     both = _column_parts(np.c_[shares, 1 - shares], distances, one.listed.shares)
                     trees = TreePart(*(float(each[0]) for each in both))
-            neighbors = tuple(self._neighbors(one, comparison))
+            row, voters = rows.take(np.array([i])), predictor.training.take(one.listed.ids)
+            neighbors = tuple(self._neighbors(one, comparison, row, voters))
+            column = max(int(votes[0].winners[0, i]), 0) if self.classes else 0
+            left_out = None if queries.exclude is None else int(queries.exclude[i])
+            smoothed = predictor.smoothing and predictor.smoothing(votes[0].tallies[0, [i]])
             yield Explanation(
                 *head,
                 one.outcomes,
@@ -115,6 +123,11 @@ class _Explainer:
                 trees,
                 unit=predictor.unit,
                 units=predictor.units,
+                place=predictor.place,
+                probability=None if smoothed is None else float(smoothed[0, column]),
+                adjustments=self._adjustments(one.listed.shares, row, voters),
+                is_log=bool(adjuster and adjuster.trend.is_log),
+                reasons=self.walks and Reasons(self.walks, rows.cells[i], left_out, column),
             )
 
     def _ties(self, queries: Queries, lists: list[NeighborList]) -> list[Tie | None]:
@@ -131,7 +144,9 @@ class _Explainer:
             ties.update(zip(near.positions().tolist(), found, strict=True))
         return [ties[i] for i in range(len(lists))]
 
-    def _read_vote(self, found: NeighborList, tie: Tie | None, votes: list[Votes], i: int) -> _Vote:
+    def _read_vote(
+        self, found: NeighborList, tie: Tie | None, votes: list[Votes], i: int, level: float
+    ) -> _Vote:
         voting, n_listed = found.voting(self.rule), self.rule.k or _ROWS_WITHOUT_K
         if voting.n_rows <= n_listed + _MOST_EXTRA_ROWS:
             n_listed = voting.n_rows
@@ -139,8 +154,10 @@ class _Explainer:
         if self.classes:
             outcomes = [self._outcome(j, voting, each, i) for j, each in enumerate(votes)]
         else:
-            outcomes = [Outcome(mean, {}) for mean in votes[0].tallies[0, i].tolist()]
-        return _Vote(listed, self._summarise(rest), tie, tuple(outcomes))
+            means, adjuster = votes[0].tallies[0, i], self.predictor.adjuster
+            means = adjuster.predictions(means, np.array([level])) if adjuster else means
+            outcomes = [Outcome(mean, {}) for mean in means.tolist()]
+        return _Vote(listed, self._summarise(rest, level), tie, tuple(outcomes))
 
     def _outcome(self, output: int, voting: NeighborList, votes: Votes, i: int) -> Outcome:
         classes, winner, tally = self.classes[output], votes.winners[0, i], votes.tallies[0, i]
@@ -159,7 +176,7 @@ class _Explainer:
             level = {classes[c]: float(distances[c] / tally[c]) for c in level_classes(tally)}
         return Outcome(classes[winner], shares, settled_by, level, costs)
 
-    def _summarise(self, rest: NeighborList) -> Rest | None:
+    def _summarise(self, rest: NeighborList, level: float) -> Rest | None:
         if len(distances := rest.distances) == 0:
             return None
         totals = [rest.totals(output) for output in self.outputs]
@@ -169,14 +186,29 @@ class _Explainer:
             pairs = zip(self.classes, totals, strict=True)
             tallies = [_by_label(classes, total[:-1], _ROUNDING) for classes, total in pairs]
         else:
-            tallies = (totals[0][:-1] / (share or np.nan) * self.outputs[0].unit).tolist()
+            means, adjuster = (
+                totals[0][:-1] / (share or np.nan) * self.outputs[0].unit,
+                self.predictor.adjuster,
+            )
+            tallies = (
+                adjuster.trend.move(means, np.array([level])) if adjuster else means
+            ).tolist()
         ends = float(distances.min()), float(distances.max())
         return Rest(rest.n_rows, *ends, share, tuple(tallies))
 
-    def _neighbors(self, one: _Vote, comparison: Comparison) -> Iterator[Neighbor]:
-        listed, targets = one.listed, self.model.targets
+    def _neighbors(
+        self, one: _Vote, comparison: Comparison, query: Rows, voters: Rows
+    ) -> Iterator[Neighbor]:
+        predictor, listed, targets = self.predictor, one.listed, self.predictor.model.targets
         rows, shares = listed.ids, listed.shares
-        ids, cells = self.predictor.training.take(rows).ids, comparison.cells[: len(rows)].copy()
+        ids, cells = voters.ids, comparison.cells[: len(rows)].copy()
+        more: dict[str, np.ndarray] = {}
+        if not self.classes and not targets.is_2d:
+            more["adjusted"] = predictor.adjusted(query, np.zeros_like(rows), rows)
+        if place := predictor.place:
+            more["km"] = kilometres(query.numbers_in(place), voters.numbers_in(place))
+        if time := predictor.time:
+            more["is_later"] = (voters.numbers_in([time]) > query.numbers_in([time]))[:, 0]
         for i, row in enumerate(rows.tolist()):
             labels = targets.values[row].tolist()
             if self.classes:
@@ -193,7 +225,17 @@ class _Explainer:
                 tied=one.tie is not None and bool(one.tie.includes(listed.distances[i])),
                 names=comparison.names,
                 cells=cells[i],
+                **{name: values.item(i) for name, values in more.items()},
             )
+
+    def _adjustments(self, shares: np.ndarray, query: Rows, voters: Rows) -> dict[str, float]:
+        if self.predictor.adjuster is None or not shares.any():
+            return {}
+        trend, names = self.predictor.adjuster.trend, query.names
+        rises = np.average(trend.terms(query.cells) - trend.terms(voters.cells), 0, shares)
+        rises = np.bincount(query.column_of_fields[trend.axes.fields], rises, len(names))
+        moves = np.expm1(rises) if trend.is_log else rises
+        return {names[j]: float(moves[j]) for j in np.argsort(-np.abs(rises)) if rises[j]}
 
     def _sample(self, queries: Queries) -> tuple[np.ndarray, np.ndarray]:
         """For each query, the distances to a sample of the training rows, and their numbers."""

@@ -1,9 +1,10 @@
-"""Laying explanations out for a terminal and for a notebook. User text is never markup."""
+"""Laying explanations out for a terminal, a notebook and a page. User text is never markup."""
 
 import io
 import shutil
-from collections.abc import Sequence
-from html import escape
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import Any, Literal, NamedTuple
 
 from rich import box
 from rich.cells import cell_len
@@ -12,8 +13,8 @@ from rich.table import Table
 from rich.text import Text
 
 from nearkin.explain import wording
-from nearkin.explain.records import ExplanationData
-from nearkin.explain.wording import TableColumn
+from nearkin.explain.records import ExplanationData, Neighbor
+from nearkin.explain.wording import Step, TableColumn
 from nearkin.text import count
 
 #: More explanations, or more columns in one, would not fit a screen.
@@ -35,31 +36,73 @@ def as_text(renderable: object) -> str:
     return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
 
 
+class _Layout(NamedTuple):
+    headline: str
+    steps: list[Step]
+    columns: list[TableColumn]
+    remarks: list[tuple[str, str]]
+
+
+def _lay_out(explanation: ExplanationData, width: float, lists_all: bool = False) -> _Layout:
+    shown = explanation.neighbors if lists_all else wording.first_neighbors(explanation)
+    columns, remarks = [], list(wording.remarks(explanation, shown))
+    if shown:
+        votes = wording.vote_columns(explanation, shown)
+        room = width + _GAP - sum(_width(column, column.heading) for column in votes)
+        values = _columns_within(explanation, shown, room)
+        columns, n_all = votes + values, len(explanation.names)
+        if len(values) < n_all and explanation.shown is None:
+            has_order = explanation.parts is not None or explanation.effects
+            which = "the most relevant" if has_order else "the first"
+            remarks.append(("Shown", f"{len(values)} of {n_all:,} columns, {which}."))
+    return _Layout(wording.headline(explanation), wording.steps(explanation), columns, remarks)
+
+
 def for_terminal(explanations: Sequence[ExplanationData], options: ConsoleOptions) -> RenderResult:
     for i, explanation in enumerate(explanations[:_MOST_EXPLANATIONS]):
-        yield Text("\n" * (i > 0) + wording.headline(explanation), "bold")
-        columns: list[TableColumn] = []
-        if explanation.neighbors:
-            columns = _columns_within(explanation, options.max_width)
+        headline, steps, columns, remarks = _lay_out(explanation, options.max_width)
+        yield Text("\n" * (i > 0) + headline, "bold")
+        if steps:
+            lines = [
+                (Text("  " * (s.effect is not None) + s.subject), Text(s.figure)) for s in steps
+            ]
+            yield from ("", _grid(lines, justify="right"))
+        if columns:
             yield from ("", _terminal_table(columns), "")
-        remarks = Table.grid(padding=(0, _GAP))
-        remarks.add_column(no_wrap=True)
-        remarks.add_column(overflow="fold")
-        for topic, sentence in _remarks(explanation, columns):
-            remarks.add_row(
-                Text(topic, "bold red" if topic is wording.FAR else "bold"), Text(sentence)
-            )
-        yield remarks
+        yield _grid(
+            (Text(topic, "bold red" if topic is wording.FAR else "bold"), Text(sentence))
+            for topic, sentence in remarks
+        )
     if more := _more(explanations):
         yield Text(f"\n{more}", "dim")
 
 
-def as_html(explanations: Sequence[ExplanationData]) -> str:
-    parts = [_html_section(explanation) for explanation in explanations[:_MOST_EXPLANATIONS]]
-    if more := _more(explanations):
-        parts.append(f"<p>{more}</p>")
-    # The classes keep Jupyter from reading what stands between two $ signs as a formula.
-    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+def _grid(lines: Iterable[tuple[Text, Text]], justify: Literal["left", "right"] = "left") -> Table:
+    grid = Table.grid(padding=(0, _GAP))
+    grid.add_column(no_wrap=justify == "left", overflow="fold")
+    grid.add_column(justify=justify, overflow="fold")
+    for line in lines:
+        grid.add_row(*line)
+    return grid
+
+
+def as_html(explanations: Sequence[ExplanationData], is_page: bool = False) -> str:
+    """For a notebook; or a whole page, which leaves out no explanation and no neighbour."""
+    shown = explanations if is_page else explanations[:_MOST_EXPLANATIONS]
+    return _template().render(
+        layouts=[_lay_out(each, float("inf"), is_page) for each in shown],
+        more="" if is_page else _more(explanations),
+        is_page=is_page,
+        far=wording.FAR,
+    )
+
+
+@cache
+def _template() -> Any:
+    from jinja2 import Environment, PackageLoader  # slow to import, and seldom needed
+
+    pages = Environment(loader=PackageLoader("nearkin.explain"), autoescape=True, trim_blocks=True)
+    return pages.get_template("explanation.html")
 
 
 def _more(explanations: Sequence[ExplanationData]) -> str:
@@ -67,11 +110,12 @@ def _more(explanations: Sequence[ExplanationData]) -> str:
     return f"And {count(n_more, 'more row')}: see them by index, or to_frame()." * (n_more > 0)
 
 
-def _columns_within(explanation: ExplanationData, width: float) -> list[TableColumn]:
-    """The vote, and the most relevant of the user's columns that fit, in the user's order."""
-    columns, chosen = wording.vote_columns(explanation), {}
-    room = width + _GAP - sum(_width(column, column.heading) for column in columns)
-    for position, column in wording.value_columns(explanation, _MOST_COLUMNS).items():
+def _columns_within(
+    explanation: ExplanationData, shown: Sequence[Neighbor], room: float
+) -> list[TableColumn]:
+    """The most relevant of the user's columns that fit, in the user's order."""
+    chosen = {}
+    for position, column in wording.value_columns(explanation, shown, _MOST_COLUMNS).items():
         needed = _width(column.cut(), *_heading_lines(column))
         if needed > room and explanation.shown is None:
             break
@@ -79,7 +123,7 @@ def _columns_within(explanation: ExplanationData, width: float) -> list[TableCol
         chosen[position] = column._replace(heading="\n".join(_heading_lines(column)))
     spare = max(room, 0) / max(sum(column.is_text for column in chosen.values()), 1)
     order = sorted(chosen) if explanation.shown is None else chosen
-    return columns + [chosen[position].cut(spare) for position in order]
+    return [chosen[position].cut(spare) for position in order]
 
 
 def _heading_lines(column: TableColumn) -> list[str]:
@@ -93,17 +137,6 @@ def _width(column: TableColumn, *heading: str) -> int:
     return max(map(cell_len, [*heading, *column.cells])) + _GAP
 
 
-def _remarks(explanation: ExplanationData, columns: list[TableColumn]) -> list[tuple[str, str]]:
-    remarks = list(wording.remarks(explanation))
-    if columns:
-        n_shown = len(columns) - len(wording.vote_columns(explanation))
-        n_all = len(explanation.names)
-        if n_shown < n_all and explanation.shown is None:
-            which = "the first" if explanation.parts is None else "the most relevant"
-            remarks.append(("Shown", f"{n_shown} of {n_all:,} columns, {which}."))
-    return remarks
-
-
 def _terminal_table(columns: list[TableColumn]) -> Table:
     table = Table(box=_RULED, show_edge=False, pad_edge=False, padding=(0, _GAP - 1, 0, 0))
     for column in columns:
@@ -113,38 +146,3 @@ def _terminal_table(columns: list[TableColumn]) -> Table:
     for i, cells in enumerate(zip(*(column.cells for column in columns), strict=True)):
         table.add_row(*map(Text, cells), style="cyan" if i == 0 else None)
     return table
-
-
-def _html_section(explanation: ExplanationData) -> str:
-    columns = _columns_within(explanation, float("inf")) if explanation.neighbors else []
-    remarks = "".join(
-        f"<b{' style=color:#d55e00' * (topic is wording.FAR)}>{topic}</b>"
-        f"<span>{escape(text)}</span>"
-        for topic, text in _remarks(explanation, columns)
-    )
-    return (
-        f"<p><b>{escape(wording.headline(explanation))}</b></p>{_html_table(columns)}"
-        '<div style="display:grid;grid-template-columns:auto 1fr;align-items:baseline;'
-        'gap:.2em 1em;margin:.6em 0 1.6em">'
-        f"{remarks}</div>"
-    )
-
-
-def _html_table(columns: list[TableColumn]) -> str:
-    if not columns:
-        return ""
-
-    def line(tag: str, cells: Sequence[str], style: str = "") -> str:
-        sides = ("right" if column.is_numeric else "left" for column in columns)
-        return "<tr>{}</tr>".format(
-            "".join(
-                f'<{tag} style="text-align:{side};padding:.2em .6em;{style}">{escape(cell)}</{tag}>'
-                for side, cell in zip(sides, cells, strict=True)
-            )
-        )
-
-    query, *neighbors = zip(*(column.cells for column in columns), strict=True)
-    head = line("th", [column.heading for column in columns], "white-space:pre")
-    body = line("td", query, "font-weight:bold") + "".join(line("td", row) for row in neighbors)
-    table = f'<table style="margin-left:0"><thead>{head}</thead><tbody>{body}</tbody></table>'
-    return f'<div style="overflow-x:auto">{table}</div>'

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 from rich.console import Console, ConsoleOptions, RenderResult
 
-from nearkin.explain import display
+from nearkin.explain import display, wording
 from nearkin.explain.records import ExplanationData, Neighbor, Outcome, Rest, one_or_all
 from nearkin.text import quoted, unused_name
 
@@ -32,6 +32,16 @@ class _Displayed:
     def _repr_html_(self) -> str:
         return display.as_html(self._each())
 
+    def to_html(self) -> str:
+        """Make a page to keep or to send, which lists every neighbour.
+
+        Returns
+        -------
+        str
+            Self-contained HTML, with no script. It quotes training rows.
+        """
+        return display.as_html(self._each(), is_page=True)
+
     def to_frame(self, backend: Any = "polars") -> Any:
         """List the neighbours, with a line for each.
 
@@ -45,8 +55,8 @@ class _Displayed:
         Returns
         -------
         data frame
-            With ``query``, ``neighbor``, their ids, ``label``, ``distance``, ``share`` and the
-            neighbour's columns.
+            With ``query``, ``neighbor``, their ids, ``label``, ``distance``, ``share``, a
+            regression's ``adjusted`` value, any ``km``, and the neighbour's columns.
         """
         lines = [line for each in self._each() for line in _lines(each)]
         frame = pl.DataFrame(lines, infer_schema_length=None, strict=False)
@@ -73,7 +83,7 @@ class Explanation(_Displayed, ExplanationData):
         columns = [columns] if isinstance(columns, str) else list(dict.fromkeys(columns))
         if unknown := [name for name in columns if name not in self.names]:
             raise ValueError(
-                f"The model does not use {quoted(unknown)}, only {quoted(self.names)}."
+                f"The model does not store {quoted(unknown)}, only {quoted(self.names)}."
             )
         return replace(self, shown=columns)
 
@@ -85,7 +95,18 @@ class Explanation(_Displayed, ExplanationData):
         dict
             Missing and infinite numbers are None.
         """
-        fields = ("row", "id", "label", "distance", "share", "weight", "tied", "values")
+        fields = (
+            "row",
+            "id",
+            "label",
+            "adjusted",
+            "distance",
+            "km",
+            "share",
+            "weight",
+            "tied",
+            "values",
+        )
         return _jsonable(
             {
                 "row": self.row,
@@ -93,6 +114,9 @@ class Explanation(_Displayed, ExplanationData):
                 "target": self.target,
                 "prediction": self.prediction,
                 "unit": self.unit,
+                "usual": self.usual,
+                "effects": self.effects,
+                "adjustments": self.adjustments,
                 "settings": asdict(self.settings),
                 "outcomes": [_outcome_as_dict(outcome) for outcome in self.outcomes],
                 "neighbors": [{name: getattr(n, name) for name in fields} for n in self.neighbors],
@@ -143,6 +167,22 @@ class Explanations(_Displayed, tuple[Explanation, ...]):
         """
         return json.dumps([each.to_dict() for each in self], ensure_ascii=False, indent=indent)
 
+    def reasons(self, n: int = 3) -> pl.DataFrame:
+        """Put each row's largest effects into words, such as ``overtime = yes: +22 points``.
+
+        Parameters
+        ----------
+        n : int, default=3
+
+        Returns
+        -------
+        polars.DataFrame
+            A line for each row, with the columns ``reason_1`` to ``reason_n``.
+        """
+        lines = [[*wording.reasons(each, n), *[None] * n][:n] for each in self]
+        headings = {f"reason_{number + 1}": pl.String for number in range(n)}
+        return pl.DataFrame(lines, headings, orient="row")
+
     def _each(self) -> Sequence[Explanation]:
         return self
 
@@ -166,6 +206,8 @@ def _lines(explanation: Explanation) -> Iterator[dict[str, Any]]:
 
     for neighbor in explanation.neighbors:
         cells = line(neighbor, neighbor.label, neighbor.distance, neighbor.share)
+        more = {"adjusted": neighbor.adjusted, "km": neighbor.km}
+        cells |= {name: value for name, value in more.items() if value is not None}
         taken = {*cells, *neighbor.names}
         for name, value in neighbor.values.items():
             cells[unused_name(name, taken) if name in cells else name] = value
@@ -175,7 +217,10 @@ def _lines(explanation: Explanation) -> Iterator[dict[str, Any]]:
             yield from (line(None, label, rest.nearest, share) for label, share in tally.items())
         else:
             means = one_or_all(None if isinstance(item, dict) else item for item in rest.tallies)
-            yield line(None, means, rest.nearest, rest.share)
+            has_adjusted = explanation.neighbors[0].adjusted is not None
+            yield line(None, means, rest.nearest, rest.share) | (
+                {"adjusted": means} if has_adjusted else {}
+            )
 
 
 def _outcome_as_dict(outcome: Outcome) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from nearkin.core.neighbor_list import Tie
+from nearkin.explain.effects import Reasons
 from nearkin.prediction import VoteSettings
 
 
@@ -23,6 +24,9 @@ class Neighbor:
     tied: bool  # whether it is one of the rows that compete for the last places
     names: Sequence[str] = field(repr=False)
     cells: np.ndarray = field(repr=False)
+    adjusted: Any = None  # in regression, the value with which it votes
+    km: float | None = None  # from the query, if rows have a place
+    is_later: bool = False  # whether it is dated after the query, in a regression along time
 
     @property
     def values(self) -> dict[str, Any]:
@@ -38,7 +42,7 @@ class Rest:
     nearest: float
     farthest: float
     share: float
-    #: For each output: each label's share of the whole vote, or these rows' weighted mean.
+    #: For each output: each label's share of the whole vote, or these rows' mean adjusted value.
     tallies: tuple[dict[Any, float] | float, ...]
 
 
@@ -98,8 +102,13 @@ class ExplanationData:
     ----------
     row, id
         The row's position among the queries, and its id if it has one.
+    usual, effects
+        The answer for an ordinary row, and by column name the signed steps from there to this one.
     neighbors : tuple of Neighbor
         The rows that voted, nearest first.
+    adjustments : dict
+        By column name, how far it moved the neighbours' values on average: as an amount, or if
+        ``is_log``, as a share. Empty if no value was adjusted.
     rest : Rest or None
         The rows beyond those, when a tie or a radius brings in too many to list.
     tie : Tie or None
@@ -130,6 +139,21 @@ class ExplanationData:
     shown: Sequence[str] | None = field(default=None, kw_only=True)  # the columns to print
     unit: str | None = field(default=None, kw_only=True)
     units: Mapping[str, str] = field(default_factory=dict, kw_only=True)
+    place: Sequence[str] = field(default=(), kw_only=True)  # the latitude and the longitude
+    probability: float | None = field(default=None, kw_only=True)  # if it is not the vote's share
+    adjustments: dict[str, float] = field(default_factory=dict, kw_only=True)
+    is_log: bool = field(default=False, kw_only=True)
+    reasons: Reasons | None = field(default=None, kw_only=True)
+
+    @property
+    def usual(self) -> float | None:
+        """The training rows' mean, or the predicted class's share of them."""
+        return None if self.reasons is None else self.reasons.steps.usual
+
+    @property
+    def effects(self) -> dict[str, float]:
+        """What each column adds to the value or to the class's probability, the largest first."""
+        return {} if self.reasons is None else dict(self.reasons.steps.effects)
 
     @property
     def prediction(self) -> Any:

@@ -1,4 +1,4 @@
-"""An explanation in words: a headline, a table of the neighbours, and a few remarks."""
+"""An explanation in words: a headline, the steps to the answer, the neighbours, and remarks."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -13,20 +13,31 @@ from nearkin.explain.records import (
     Neighbor,
     Outcome,
     Rest,
-    TreePart,
     Unusualness,
 )
 from nearkin.prediction import EMPTY_ROW, VoteSettings, no_match
 from nearkin.scalings import SCALINGS
-from nearkin.text import count, heading_with, listing, number, percent, show, show_column, with_unit
+from nearkin.text import (
+    amount,
+    amounts,
+    count,
+    heading_with,
+    listing,
+    number,
+    percent,
+    show,
+    show_column,
+    with_unit,
+)
 
-#: The neighbours that are printed, and the characters of a cell, so that a table fits a screen.
-_MOST_LINES = 25
-_LONGEST_CELL = 28
+#: Up to the first number of neighbours, all are printed. Of more, only the second number are.
+_MOST_LINES, _FEW_LINES = 10, 5
+#: The effects that are printed one by one, and the characters of a cell.
+_MOST_EFFECTS, _LONGEST_CELL = 5, 28
 #: A column with a cell wider than the first is free text, which is shown up to the second.
 _WIDEST_LABEL, _WIDEST_TEXT = 40, 80
-#: A column is worth a mention from this share on.
-_NOTABLE = 0.1
+#: An effect below this share of the largest is not worth a line of its own.
+_LEAST_EFFECT = 0.03
 #: A row is unusual if more than this share of training rows have a nearer neighbour.
 _UNUSUAL = 0.95
 _WEIGHTINGS = {
@@ -115,27 +126,106 @@ def verdict(explanation: ExplanationData) -> str:
         is_empty = match is None or all(cell is None for cell in explanation.cells)
         return f"no prediction, because {EMPTY_ROW if is_empty else no_match(show(match))}"
     target = "" if explanation.target is None else f"{show(explanation.target)} = "
-    said = f"predicted {target}{with_unit(show(explanation.prediction), explanation.unit)}"
+    is_value = isinstance(answer := explanation.prediction, float) and not explanation.tally
+    said = with_unit(amount(answer) if is_value else show(answer), explanation.unit)
+    said = f"predicted {target}{said}"
     if not explanation.neighbors:
         known = show(explanation.outcomes[0].prediction) != show(None)
         return f"{said if known else 'no prediction'}, because no training row is within the radius"
     if len(explanation.outcomes) == 1 and (tally := explanation.tally):
         why = " because of the costs" * (explanation.outcomes[0].settled_by == "costs")
+        if explanation.probability is not None:
+            return f"{said}{why}, with a probability of {percent(explanation.probability)}"
         return f"{said}{why}, with {percent(tally.get(explanation.prediction, 0))} of the vote"
     return said
 
 
-def vote_columns(explanation: ExplanationData) -> list[TableColumn]:
+class Step(NamedTuple):
+    """A line on the way from the usual answer to this one."""
+
+    subject: str
+    figure: str
+    effect: float | None = None  # None for the first line and the last
+    is_single: bool = False  # whether it is the effect of one column, or of the place
+
+
+def steps(explanation: ExplanationData, most: int = _MOST_EFFECTS) -> list[Step]:
+    """The usual answer, the largest effects, the sum of the others, and this answer."""
+    if (usual := explanation.usual) is None:
+        return []
+    effects, values = explanation.effects, explanation.values
+    answer = usual + sum(effects.values())
+    subjects = {
+        n: f"{show(n, _LONGEST_CELL)} = {_cell(explanation, n, values[n])}" for n in effects
+    }
+    if place := explanation.place:
+        effects[place[0]] += effects.pop(place[1])
+        subjects[place[0]] = f"place = {show(tuple(values[name] for name in place))}"
+    least = _LEAST_EFFECT * max(map(abs, effects.values()))
+    ranked = sorted(effects, key=lambda name: -abs(effects[name]))
+    n_named = min(sum(abs(effect) > least for effect in effects.values()), most)
+    n_named += len(ranked) == n_named + 1 and n_named > 0
+    lines = [(subjects[name], effects[name]) for name in ranked[:n_named]]
+    if others := ranked[n_named:]:
+        lines.append((count(len(others), "other column"), sum(effects[name] for name in others)))
+
+    sizes = [effect for _, effect in lines]
+    if explanation.outcomes[0].tally:
+        of = show(explanation.prediction, _LONGEST_CELL)
+        first = Step(f"Usual probability of {of}", percent(usual))
+        last = Step("This row's probability", percent(answer))
+        decimals = int(max(map(abs, sizes)) < 0.05)
+        figures = [f"{100 * size:+z.{decimals}f} points" for size in sizes]
+    else:
+        start, end, *figures = amounts([usual, answer, *sizes])
+        figures = ["+" * (figure[0] != "-") + figure for figure in figures]
+        start, end, *figures = (with_unit(f, explanation.unit) for f in (start, end, *figures))
+        first, last = Step("Usual answer", start), Step("This row", end)
+    pairs = enumerate(zip(lines, figures, strict=True))
+    return [first, *(Step(s, f, size, i < n_named) for i, ((s, size), f) in pairs), last]
+
+
+def reasons(explanation: ExplanationData, most: int) -> list[str]:
+    """The largest effects of single columns, each as a phrase."""
+    named = (step for step in steps(explanation, most)[1:-1] if step.is_single)
+    return [f"{step.subject}: {step.figure}" for step in named][:most]
+
+
+def _cell(explanation: ExplanationData, name: str, value: Any) -> str:
+    unit = None if value is None else explanation.units.get(name)
+    return with_unit(show(value, _LONGEST_CELL), unit)
+
+
+def first_neighbors(explanation: ExplanationData) -> Sequence[Neighbor]:
+    """The neighbours to print: all if they are few, or else those that have most of the vote."""
+    neighbors = explanation.neighbors
+    if len(neighbors) <= _MOST_LINES:
+        return neighbors
+    return sorted(neighbors, key=lambda neighbor: -neighbor.share)[:_FEW_LINES]
+
+
+def vote_columns(explanation: ExplanationData, shown: Sequence[Neighbor]) -> list[TableColumn]:
     """Who voted for what, and with how much."""
-    shown = explanation.neighbors[:_MOST_LINES]
     target = explanation.target or ("Label" if explanation.outcomes[0].tally else "Target")
-    columns = [
-        table_column(heading_with(target, explanation.unit), [n.label for n in shown]).cut(),
-        table_column("Distance", [n.distance for n in shown], 4),
-        TableColumn("Share", [percent(n.share, 1) for n in shown], True),
-    ]
-    if shown[0].weight is not None:
-        columns.insert(2, table_column("Weight", [n.weight for n in shown], 3))
+    labels = [n.label for n in shown]
+    columns = [table_column(heading_with(target, explanation.unit), labels).cut()]
+    if shown[0].adjusted is not None:
+        columns[0] = columns[0]._replace(cells=amounts(labels, 6))
+    if explanation.adjustments:
+        adjusted = [n.adjusted for n in shown]
+        figures = amounts([*(n.adjusted - n.label for n in shown), *adjusted], signed=True)
+        changes = figures[: len(shown)]
+        if explanation.is_log:
+            changes = [f"{n.adjusted / n.label - 1:+z.1%}" if n.label else "" for n in shown]
+        columns += [TableColumn("Adjustment", changes, True)]
+        columns += [TableColumn("Adjusted", amounts(adjusted), True)]
+    if shown[0].km is None:
+        columns.append(table_column("Distance", [n.distance for n in shown], 4))
+    else:
+        columns.append(TableColumn("km", amounts([n.km or 0.0 for n in shown], 2), True))
+    if any(n.weight not in (None, 1) for n in shown):
+        columns.append(table_column("Weight", [n.weight for n in shown], 3))
+    columns.append(TableColumn("Share", [percent(n.share, 1) for n in shown], True))
     names = [name_row(n.row, n.id) + " *" * n.tied for n in shown]
     return [
         TableColumn("Neighbour", ["this row", *names], False),
@@ -143,28 +233,36 @@ def vote_columns(explanation: ExplanationData) -> list[TableColumn]:
     ]
 
 
-def value_columns(explanation: ExplanationData, most: int) -> dict[int, TableColumn]:
+def value_columns(
+    explanation: ExplanationData, shown: Sequence[Neighbor], most: int
+) -> dict[int, TableColumn]:
     """The user's columns by position, the most relevant first; or those asked for."""
     order = np.arange(len(explanation.names))
-    if explanation.parts is not None:
+    if effects := explanation.effects:
+        # A column that is only shown was asked for, and km says more than a place's degrees.
+        sizes = {n: 0 if n in explanation.place else abs(size) for n, size in effects.items()}
+        order = np.argsort([-sizes.get(name, np.inf) for name in explanation.names], kind="stable")
+    elif explanation.parts is not None:
         order = np.argsort(-np.abs(explanation.parts).max(axis=0), kind="stable")
     if explanation.shown is not None:
         order = np.array([*map(list(explanation.names).index, explanation.shown)], np.intp)
         most = len(order)
     names, units = explanation.names, explanation.units
-    rows = [explanation.cells, *(n.cells for n in explanation.neighbors[:_MOST_LINES])]
+    rows = [explanation.cells, *(n.cells for n in shown)]
     return {
         j: table_column(heading_with(names[j], units.get(names[j])), [row.item(j) for row in rows])
         for j in order[:most].tolist()
     }
 
 
-def remarks(explanation: ExplanationData) -> Iterator[tuple[str, str]]:
-    """Topics, each with a sentence."""
+def remarks(
+    explanation: ExplanationData, shown: Sequence[Neighbor] | None = None
+) -> Iterator[tuple[str, str]]:
+    """Topics, each with a sentence. ``shown`` are the neighbours in the table, if not all."""
     if explanation.unusualness is None:
         return
-    if unshown := explanation.neighbors[_MOST_LINES:]:
-        yield "Not shown", _unshown(unshown, bool(explanation.outcomes[0].tally))
+    if unshown := [n for n in explanation.neighbors if shown is not None and n not in shown]:
+        yield "Others", _unshown(unshown, explanation)
     if explanation.rest:
         yield "Also", _rest(explanation.rest)
     if explanation.neighbors:
@@ -172,24 +270,49 @@ def remarks(explanation: ExplanationData) -> Iterator[tuple[str, str]]:
             yield from _count(explanation, outcome)
     if explanation.tie:
         yield "Tie *", _tie(explanation.tie)
-    yield from _columns(explanation)
-    if explanation.trees:
-        yield "Trees", _trees(explanation.trees)
+    if explanation.adjustments:
+        yield "Adjusted", _adjustments(explanation)
+    if later := [n.share for n in explanation.neighbors if n.is_later and n.share]:
+        yield (
+            "Later",
+            (
+                f"{percent(sum(later))} of the vote comes from rows dated after this one. To value it "
+                "as of its own date, use --until, or where() in Python."
+            ),
+        )
     yield _unusualness(explanation.unusualness)
     yield "Rule", f"{describe_rule(explanation.settings)}."
 
 
-def _unshown(neighbors: Sequence[Neighbor], has_classes: bool) -> str:
+def _adjustments(explanation: ExplanationData) -> str:
+    moves = explanation.adjustments
+    figures = amounts(list(moves.values()), 3, signed=True)
+    figures = [f"{move:+z.1%}" for move in moves.values()] if explanation.is_log else figures
+    parts = [
+        f"{figure} for {show(name)}"
+        for name, figure in zip(moves, figures, strict=True)
+        if figure.strip("+-0.%")
+    ]
+    average = f": on average, {listing(parts, 4)}" * bool(parts)
+    return f"The neighbours' values were moved to this row{average}."
+
+
+def _unshown(neighbors: Sequence[Neighbor], explanation: ExplanationData) -> str:
     share = sum(n.share for n in neighbors)
     sentence = f"{count(len(neighbors), 'more neighbour')}, with {percent(share)} of the vote"
     if not share or isinstance(neighbors[0].label, tuple):
         return f"{sentence}."
-    if not has_classes:
-        return f"{sentence}: mean {show(sum(n.share / share * n.label for n in neighbors))}."
+    if not explanation.outcomes[0].tally:
+        mean = sum(n.share / share * _voted(n) for n in neighbors)
+        return f"{sentence}: {'adjusted ' * bool(explanation.adjustments)}mean {amount(mean)}."
     tally: defaultdict[Any, float] = defaultdict(float)
     for neighbor in neighbors:
         tally[neighbor.label] += neighbor.share
     return f"{sentence}: {_shares(dict(sorted(tally.items(), key=lambda pair: -pair[1])))}."
+
+
+def _voted(neighbor: Neighbor) -> float:
+    return neighbor.label if neighbor.adjusted is None else neighbor.adjusted
 
 
 def _rest(rest: Rest) -> str:
@@ -198,7 +321,7 @@ def _rest(rest: Rest) -> str:
     sentence = (
         f"{count(rest.n_rows, 'more row')} at {where}, with {percent(rest.share)} of the vote"
     )
-    tallies = [_shares(t) if isinstance(t, dict) else f"mean {show(t)}" for t in rest.tallies]
+    tallies = [_shares(t) if isinstance(t, dict) else f"mean {amount(t)}" for t in rest.tallies]
     return f"{sentence}: {'; '.join(tallies)}." if rest.share else f"{sentence}."
 
 
@@ -206,12 +329,16 @@ def _count(explanation: ExplanationData, outcome: Outcome) -> Iterator[tuple[str
     if outcome.tally:
         yield "Vote", f"{_shares(outcome.tally)}."
     elif len(explanation.outcomes) == 1 and explanation.rest is None:
-        values = sorted(n.label for n in explanation.neighbors if n.share)
-        spread = f"run from {show(values[0])} to {show(values[-1])}"
-        spread = f"are all {show(values[0])}" if values[0] == values[-1] else spread
-        yield "Vote", f"The mean, by share, of values that {spread}."
+        values = [_voted(n) for n in explanation.neighbors if n.share]
+        low, high = amount(min(values)), amount(max(values))
+        spread = f"are all {low}" if low == high else f"run from {low} to {high}"
+        which = "adjusted values" if explanation.adjustments else "values"
+        yield "Vote", f"The mean, by share, of {which} that {spread}."
+        mean = amount(sum(n.share * _voted(n) for n in explanation.neighbors))
+        if explanation.adjustments and mean != (limit := amount(outcome.prediction)):
+            yield "Limit", f"That mean is {mean}, but no training value goes past {limit}."
     else:
-        yield "Vote", f"The mean of the values, by share, is {show(outcome.prediction)}."
+        yield "Vote", f"The mean of the values, by share, is {amount(outcome.prediction)}."
     if outcome.level:
         yield "Draw", _level(outcome, explanation.settings.ties)
     if outcome.settled_by == "costs":
@@ -252,35 +379,6 @@ def _tie(tie: Tie) -> str:
     if tie.shared:
         return f"{tied} share the last {places} equally."
     return f"{tied} compete for the last {places}; the first by distance and row number won."
-
-
-def _columns(explanation: ExplanationData) -> Iterator[tuple[str, str]]:
-    if explanation.parts is None or explanation.unusualness is None or len(explanation.names) < 2:
-        return
-    names, (nearness, distance) = explanation.names, explanation.parts
-    if nearness.any() and not explanation.unusualness.far:
-        alike = _notable(names, nearness, sized=False)
-        yield "Alike in", f"{alike}, where the neighbours match this row better than other rows do."
-    if distance.min() < -_NOTABLE:  # shares would run past 100%
-        apart, back = (_notable(names, part, sized=False) for part in (distance, -distance))
-        yield "Differ in", f"{apart}, partly offset by {back}."
-    elif distance.any():
-        yield "Differ in", f"{_notable(names, distance)}, as shares of the distance to this row."
-
-
-def _trees(part: TreePart) -> str:
-    return (
-        f"Boosted trees supply {percent(part.distance)} of the distance to these neighbours, and "
-        f"{percent(part.nearness)} of what makes them nearer than other rows."
-    )
-
-
-def _notable(names: Sequence[str], shares: np.ndarray, sized: bool = True) -> str:
-    ranked = np.argsort(-shares, kind="stable")[:3]
-    if shares[ranked[1]] >= _NOTABLE or shares[ranked[0]] > 0.5:
-        ranked = ranked[shares[ranked] >= _NOTABLE]
-    ranked = ranked[shares[ranked] > 0]
-    return listing(show(names[j]) + f" ({percent(shares[j])})" * sized for j in ranked)
 
 
 def _unusualness(row: Unusualness) -> tuple[str, str]:

@@ -8,9 +8,10 @@ from nearkin.columns import Category
 from nearkin.fitting.dependence import with_dependence
 from nearkin.fitting.settings import Settings
 from nearkin.fitting.steps import fit
+from nearkin.fitting.wild import without_wild_targets
 from nearkin.messages import Splitting
-from nearkin.tabular import NewRows, TableModel, updated
-from nearkin.training import Training, make_problem
+from nearkin.tabular import NewRows, TableModel, updated, with_rows
+from nearkin.training import Problem, Training, make_problem
 
 #: Settings are chosen anew once the changed rows are this many times those that were tuned on, or
 #: those that are left: the table has tripled, shrunk to a third or been replaced.
@@ -30,6 +31,8 @@ def change_rows(
     """The model without the rows at the positions ``removed``, and with the ``added`` ones."""
     model = added.model if added else model
     new = updated(model, removed, added, settings.class_weight, settings.costs, settings.n_jobs)
+    if added is not None and not (settings.classifying or settings.keep_wild):
+        new = _screened(new, added, settings)
     n_rows, n_tuned = new.table.height, model.tuned.n_tuned or model.table.height
     n_changed = model.tuned.n_changed + len(removed) + (added.table.height if added else 0)
     tuned = replace(new.tuned, n_tuned=n_tuned, n_changed=n_changed)
@@ -41,14 +44,33 @@ def change_rows(
     # The space has no place for a new category or class, so it is learned anew under the settings.
     rule = {"weightings": [str(tuned.rule.weights)], "ks": [min(tuned.rule.k, max(n_rows // 2, 1))]}
     fixed = replace(settings, geometries=[tuned.geometry], cv="loo", **rule)  # type: ignore[arg-type]
+    fixed = replace(fixed, has_given_geometry=True, adjust=False)
     learned = _fitted_anew(new, fixed)
     tuned = replace(tuned, space=learned.tuned.space, fold_spaces=learned.tuned.fold_spaces)
     return replace(learned, tuned=tuned, notes=new.notes, smoothing=new.smoothing)
 
 
-def _fitted_anew(model: TableModel, settings: Settings) -> TableModel:
+def _screened(model: TableModel, added: NewRows, settings: Settings) -> TableModel:
+    """Without the votes of wild rows. They are sought only if an added target is a new extreme."""
+    voting = model.targets.sample_weights > 0
+    old = model.targets.values[: -added.table.height][voting[: -added.table.height]]
+    new = added.targets.values
+    if len(old) and old.min() <= new.min() and new.max() <= old.max():
+        return model
+    found = without_wild_targets(_problem_of(model, settings), None, settings.n_jobs).training
+    if not found.notes:
+        return model
+    model = replace(model, notes=[*model.notes, *found.notes])
+    return with_rows(model, np.arange(len(voting)), model.table, found.targets, settings.n_jobs)
+
+
+def _problem_of(model: TableModel, settings: Settings) -> Problem:
     training = Training(model.columns, model.table, model.targets, None, model.target_name, [])
-    return fit(with_dependence(make_problem(training, settings.seed), settings), settings)
+    return make_problem(training, settings.seed)
+
+
+def _fitted_anew(model: TableModel, settings: Settings) -> TableModel:
+    return fit(with_dependence(_problem_of(model, settings), settings), settings)
 
 
 def _brings_new_kinds(model: TableModel, added: NewRows, new: TableModel) -> bool:

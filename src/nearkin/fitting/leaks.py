@@ -38,9 +38,12 @@ def leaking_columns(problem: Problem) -> set[str]:
 
 
 def tuning_score(problem: Problem, settings: Settings) -> float:
-    """The accuracy or the RMSE of the best settings in tuning, with no weights."""
+    """The accuracy or the RMSE of the best settings in tuning, with all voting rows alike."""
+    if problem.weights is not None and not problem.weights.all():
+        rows = np.flatnonzero(problem.weights)
+        problem = problem.remade(problem.training.take(rows), rows)
     problem, y = replace(problem, weights=None), problem.training.targets.as_given()
-    usual = Settings.of(problem.classifying, n_jobs=settings.n_jobs)
+    usual = Settings.of(problem.classifying, n_jobs=settings.n_jobs, adjust=settings.adjust)
     settings = usual if any(g.metric != "minkowski" for g in settings.geometries) else settings
     tuning = (
         Tuner(problem, plan_validation(problem, None), replace(settings, ks=[])).compare().tuning

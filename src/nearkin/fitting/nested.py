@@ -1,8 +1,9 @@
 """Nested cross-validation: scoring a whole fit on rows that had no part in any of its choices."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -10,8 +11,16 @@ import polars as pl
 from nearkin import training
 from nearkin.columns import spread
 from nearkin.core import Costs
-from nearkin.evaluation import Evaluator, Score, best_guess, for_final_model, next_period_interval
+from nearkin.evaluation import (
+    Evaluator,
+    Predictions,
+    Score,
+    best_guess,
+    for_final_model,
+    next_period_interval,
+)
 from nearkin.fitting.leaks import tuning_score
+from nearkin.fitting.rivals import last_values, linear_answers
 from nearkin.fitting.selection import condensed, count_kept
 from nearkin.fitting.settings import Settings
 from nearkin.fitting.steps import fit
@@ -33,6 +42,20 @@ _FEW_GROUPS, _FEW_CASES, _MOST_NESTED_VALUES = 100, 1500, 2_000_000
 #: The holdout is as large as one fold, up to a size that gives accuracy to within a point.
 _TEST_SHARE, _MOST_TEST_ROWS = 0.2, 20_000
 
+#: From the training rows, the test rows and the training targets, to the predictions for the test
+#: rows; and if the model has them, its classes and their probabilities.
+Answer = Callable[
+    [np.ndarray, np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray | None, np.ndarray | None]
+]
+
+
+class _Fold(NamedTuple):
+    problem: Problem  # of the training rows alone
+    train: np.ndarray
+    test: np.ndarray
+    guess: np.ndarray  # the baseline's answer
+    progress: Progress
+
 
 def nested_score(
     problem: Problem,
@@ -44,38 +67,83 @@ def nested_score(
     """Repeat the whole fit without the rows to be scored. `nearkin.auto.honest_score` has more."""
     whole, costs, n_jobs = problem.training, settings.costs, settings.n_jobs
     y, classes = whole.targets.as_given(), whole.targets.classes
-    counts = whole.targets.sample_weight
-    splits, splitting = _plan_tests(problem, settings.cv, every_row)
-    splitting = splitting if condense is None else Splitting.CONDENSED(splitting=splitting)
-    splits = training.without_weightless(splits, problem.weights, counts)
-    # Stratified folds all have nearly the table's own baseline. Their own would be biased low.
-    guess = best_guess(y, problem.classifying, counts)
 
-    evaluator = Evaluator(costs, classes, whole.groups)
-    for number, (train, test) in enumerate(splits):
-        train = np.sort(train)  # a splitter may rely on the table's order
-        part = problem.remade(whole.take(train), train)
-        advance = _within(progress, number, len(splits))
-        if problem.timeline:  # the mean or the commonest class of the future is not known either
-            guess = best_guess(y[train], part.classifying, part.training.targets.sample_weight)
-        model = fit(part, replace(settings, cv=_cv_for_part(settings.cv, part)), advance)
+    def test_fit(evaluator: Evaluator, fold: _Fold) -> None:
+        part, train, test = fold.problem, fold.train, fold.test
+        model = fit(part, replace(settings, cv=_cv_for_part(settings.cv, part)), fold.progress)
         if condense is not None:
             n_kept = count_kept(model.core, condense, may_exceed=True)
-            model, chosen = condensed(model, n_kept, n_jobs, advance)
+            model, chosen = condensed(model, n_kept, n_jobs, fold.progress)
             train = train[chosen]
         fold_costs = costs and Costs(costs.among(classes[0], model.targets.classes[0]))
         rows = TableRows(model, n_jobs, model.columns.copy_of(whole.table[test]))
-        evaluator.add(predictor_for(model, fold_costs, n_jobs), rows, y[test], test, train, guess)
-        del part, model, rows
+        predictor = predictor_for(model, fold_costs, n_jobs)
+        evaluator.add(predictor, rows, y[test], test, train, fold.guess)
 
-    has_other_figure = (problem.timeline or whole.subject) and not condense
-    shuffled = _shuffled_score(problem, settings) if has_other_figure else None
-    leaks = [note for note in whole.notes if note.kind is Note.LEAK]
+    score = _cross_validated(problem, settings, test_fit, every_row, progress)
+    if condense is not None:
+        return replace(score, splitting=Splitting.CONDENSED(splitting=score.splitting))
+    has_other_figure = problem.timeline or whole.subject
+    return (
+        replace(score, shuffled=_shuffled_score(problem, settings)) if has_other_figure else score
+    )
+
+
+def score_other(
+    problem: Problem, settings: Settings, answer: Answer, every_row: bool, progress: Progress
+) -> Score:
+    """Score any other kind of model on the folds of `nested_score`."""
+    y = problem.training.targets.as_given()
+
+    def test_other(evaluator: Evaluator, fold: _Fold) -> None:
+        fold.progress("Fitting", 0, 1)
+        predicted, classes, proba = answer(fold.train, fold.test, y[fold.train])
+        confidence = np.ones(len(predicted)) if problem.classifying else None
+        confidence = confidence if proba is None else proba.max(axis=1)
+        guessed = np.repeat(fold.guess, len(predicted))
+        answers = Predictions(fold.test, y[fold.test], predicted, confidence, guessed)
+        evaluator.add_answers(answers, classes, proba)
+
+    return _cross_validated(problem, settings, test_other, every_row, progress)
+
+
+def _cross_validated(
+    problem: Problem,
+    settings: Settings,
+    test_model: Callable[[Evaluator, _Fold], None],
+    every_row: bool,
+    progress: Progress,
+) -> Score:
+    whole = problem.training
+    y, counts = whole.targets.as_given(), whole.targets.sample_weight
+    splits, splitting = _plan_tests(problem, settings.cv, every_row)
+    splits = training.without_weightless(splits, problem.weights, counts)
+    # Stratified folds all have nearly the table's own baseline. Their own would be biased low.
+    guess, last = (
+        best_guess(y, problem.classifying, counts),
+        problem.timeline and last_values(problem),
+    )
+
+    evaluator = Evaluator(settings.costs, whole.targets.classes, whole.groups)
+    for number, (train, test) in enumerate(splits):
+        train = np.sort(train)  # a splitter may rely on the table's order
+        part = problem.remade(whole.take(train), train)
+        if problem.timeline:  # the mean or the commonest class of the future is not known either
+            guess = best_guess(y[train], part.classifying, part.training.targets.sample_weight)
+        test_model(
+            evaluator, _Fold(part, train, test, guess, _within(progress, number, len(splits)))
+        )
+        evaluator.add_rivals(linear_answers(part, whole.table[test]))
+        evaluator.add_rivals({} if last is None else {"last value": last[test]})
+        del part
+
+    notes = [note for note in whole.notes if note.kind in (Note.LEAK, Note.WILD)]
     if problem.timeline is None:
         score = evaluator.score(problem.clusters, splitting, counts)
         interval = for_final_model(score.value, score.interval, score.n_rows, score.task)
-        remarks = score.remarks + _on_long_tail(score) + leaks
-        return replace(score, interval=interval, remarks=remarks, shuffled=shuffled)
+        return replace(
+            score, interval=interval, remarks=score.remarks + _on_long_tail(score) + notes
+        )
     # The rows of a period err together, and the next period will have its own luck.
     periods = training.fold_numbers(problem, splits)
     clusters = periods if len(splits) >= _FEWEST_PERIODS else problem.clusters
@@ -87,8 +155,7 @@ def nested_score(
         score,
         baseline_name=f"answering the earlier rows' {answer}",
         interval=for_final_model(score.value, widest, score.n_rows, score.task),
-        remarks=score.remarks + leaks,
-        shuffled=shuffled,
+        remarks=score.remarks + notes,
     )
 
 

@@ -17,11 +17,22 @@ _MOST_SETS_OF_LABELS = 3
 def take_notes(problem: Problem, tuning: Tuning) -> list[Message]:
     return [
         *problem.training.notes,
-        *_on_rare_classes(problem),
+        *(
+            [Note.SINGLE_ROWS()]
+            if has_single_rows(problem) and tuning.best_k == 1
+            else _on_rare_classes(problem)
+        ),
         *_on_dependence(problem),
         *_on_largest_k(problem, tuning),
         *_on_similar_labels(problem),
     ]
+
+
+def has_single_rows(problem: Problem) -> bool:
+    """Whether most rows are alone in their class, so that validation can get none of them right."""
+    if not problem.classifying:
+        return False
+    return bool(2 * np.count_nonzero(np.bincount(problem.targets) == 1) > len(problem.targets))
 
 
 def _on_rare_classes(problem: Problem) -> Iterator[Message]:
@@ -55,7 +66,11 @@ def _on_dependence(problem: Problem) -> Iterator[Message]:
         yield Note.DRIFT(column=timeline.name) if timeline.name else Note.ROW_ORDER()
     for column in training.columns.kept if training.groups is None else ():
         values = training.table.get_column(column.name)
-        if is_named_as_id(column.name) and values.n_unique() <= 0.75 * values.count():
+        if (
+            column.role != "show"
+            and is_named_as_id(column.name)
+            and values.n_unique() <= 0.75 * values.count()
+        ):
             yield Note.REPEATED_ID(column=column.name)
 
 

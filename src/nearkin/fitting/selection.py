@@ -94,7 +94,8 @@ def condensed(
 ) -> tuple[TableModel, np.ndarray]:
     """The smaller model, in the same space, and the positions that its rows had."""
     check_polars_runs()
-    chosen, targets = choose_prototypes(model.core, n_kept, n_jobs, progress), model.targets
+    voter = model.adjuster.model if model.adjuster else model.core
+    chosen, targets = choose_prototypes(voter, n_kept, n_jobs, progress), model.targets
     rules, (hits, losses), weights = chosen.trial
     if not targets.classes:
         losses = losses / (targets.values.var() or 1)
@@ -103,8 +104,8 @@ def condensed(
     best = [curve.weights for curve in curves].index(str(chosen.rule.weights))
     splitting = Splitting.WHILE_CONDENSING(n=losses.shape[1])
     tuning = Tuning(curves, best, chosen.rule.k, bool(targets.classes), splitting)
-    # The errors of the whole model say nothing of this one's intervals.
-    model = replace(model, tuned=replace(model.tuned, tuning=tuning, held_out=None))
+    # The errors of the whole model, and its spacings, say nothing of this one's.
+    model = replace(model, tuned=replace(model.tuned, tuning=tuning, held_out=None, spacings=None))
     table = take_rows(model.table, chosen.rows)
     return with_rows(model, chosen.rows, table, chosen.targets(model.core), n_jobs), chosen.rows
 

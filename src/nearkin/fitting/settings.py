@@ -23,6 +23,9 @@ class Settings:
     n_jobs: int | None
     class_weight: dict[Any, float] | str | None
     costs: Costs | None
+    adjust: bool | None  # whether to adjust the neighbours' values; None leaves it to validation
+    keep_wild: bool  # whether targets that look mistyped still vote
+    has_given_geometry: bool  # whether a scaling, a metric or p was given
 
     @classmethod
     def of(
@@ -39,6 +42,8 @@ class Settings:
         n_jobs: int | None = None,
         class_weight: Any = None,
         costs: Any = None,
+        adjust: bool | None = None,
+        keep_wild: bool = False,
     ) -> Self:
         """From the parameters of an automatic estimator, each of which is valid by itself."""
         searched = n_neighbors, weights, p, metric, scaling
@@ -70,6 +75,9 @@ class Settings:
             n_jobs,
             class_weight,
             Costs.of(costs),
+            adjust,
+            keep_wild,
+            bool(scalings or metrics or powers),
         )
 
 

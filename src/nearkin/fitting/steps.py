@@ -1,7 +1,8 @@
 """The steps of a fit, in order.
 
 1. `columns.type_table` gives each column its kind, and parses its cells.
-2. `prepare` checks the targets, encodes the rows, and finds which rows depend on each other.
+2. `prepare` checks the targets, encodes the rows, and finds those that are wild or that depend on
+   each other.
 3. `fit` chooses the settings by validation, and builds the model of all the rows.
 
 The first two are separate, so that a score and a fit of one table can share them.
@@ -17,10 +18,11 @@ from nearkin.core import NO_TARGETS
 from nearkin.core.inputs import check_radians
 from nearkin.fitting.dependence import with_dependence
 from nearkin.fitting.leaks import with_note_on_leaks
-from nearkin.fitting.notes import take_notes
+from nearkin.fitting.notes import has_single_rows, take_notes
 from nearkin.fitting.settings import Settings
 from nearkin.fitting.text_choice import choose_texts
 from nearkin.fitting.tuner import Tuner
+from nearkin.fitting.wild import without_wild_targets
 from nearkin.progress import Progress, no_progress
 from nearkin.spaces import SpaceLearner
 from nearkin.tabular import Geometry, TableModel, Tuned, untuned
@@ -28,21 +30,32 @@ from nearkin.training import Problem, Training, make_problem, plan_validation, r
 
 
 def prepare(
-    table: TypedTable, y: Any, settings: Settings, groups: Any = None, sample_weight: Any = None
+    table: TypedTable,
+    y: Any,
+    settings: Settings,
+    groups: Any = None,
+    sample_weight: Any = None,
+    row_numbers: np.ndarray | None = None,
 ) -> Problem:
+    """``row_numbers`` are what notes call the rows that have no id. None counts from 0."""
     training = read_training(
         table, y, settings.classifying, groups, sample_weight, settings.class_weight
     )
     if settings.costs:
         settings.costs.table(training.targets.classes)  # refuses bad costs before any tuning
-    problem = with_dependence(make_problem(training, settings.seed), settings)
-    return with_note_on_leaks(problem, settings)
+    problem = make_problem(training, settings.seed)
+    if not (settings.classifying or settings.keep_wild):
+        problem = without_wild_targets(problem, row_numbers, settings.n_jobs)
+    return with_note_on_leaks(with_dependence(problem, settings), settings)
 
 
 def fit(problem: Problem, settings: Settings, progress: Progress = no_progress) -> TableModel:
     whole = problem.training
     # Tuning sees only the rows that have a weight. Its row i is the whole table's positions[i].
     positions, problem, settings = _without_weightless_rows(problem, settings)
+    if has_single_rows(problem) and not settings.ks:
+        plain = settings.geometries if settings.has_given_geometry else settings.geometries[:1]
+        settings = replace(settings, ks=[1], geometries=plain, has_given_geometry=True)
     problem = choose_texts(problem, settings)
     validation = plan_validation(problem, settings.cv)
     tuned = Tuner(problem, validation, settings, progress).tune()

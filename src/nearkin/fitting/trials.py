@@ -8,11 +8,16 @@ import numpy as np
 from nearkin.core import Model, Queries, Rule, Targets
 from nearkin.core.inputs import check_radians
 from nearkin.core.scores import brier_losses, squared_errors
-from nearkin.methods.intervals import HeldOut, spreads_of
+from nearkin.core.search import kneighbors
+from nearkin.methods.intervals import HeldOut
+from nearkin.prediction import Adjuster, Trend, measure_spreads
 from nearkin.scalings import SCALINGS
 from nearkin.spaces import SpaceLearner
 from nearkin.tabular import Curve, Geometry, Space, index_points, queries_in
 from nearkin.training import N_FOLDS, Problem
+
+#: The rows whose distance to the nearest training row is kept, to judge new rows by.
+_MOST_SPACINGS = 2000
 
 
 class Trial(NamedTuple):
@@ -22,6 +27,7 @@ class Trial(NamedTuple):
     searched: np.ndarray
     queries: np.ndarray
     leave_one_out: bool  # the queries are the first searched rows, and each is left out in turn
+    trend: Trend | None = None  # from the rows ``learned_from``, if the values are adjusted
 
     @property
     def largest_k(self) -> int:
@@ -31,7 +37,7 @@ class Trial(NamedTuple):
 def join(trials: list[Trial]) -> Trial | None:
     """One trial that does the work of all these in one space, if each leaves one row out."""
     first, queries = trials[0], np.concatenate([trial.queries for trial in trials])
-    if not first.leave_one_out or not np.isin(queries, first.searched).all():
+    if first.trend or not first.leave_one_out or not np.isin(queries, first.searched).all():
         return None
     searched = np.r_[queries, first.searched[~np.isin(first.searched, queries)]]
     return Trial(first.learned_from, searched, queries, True)
@@ -81,53 +87,98 @@ def run_trials(
     """Of shape (2, n_rules, n_queries): whether each rule is right on each query, and its loss."""
     results = []
     for trial, space in zip(trials, spaces, strict=True):
-        model, queries = _search_of(problem, problem.targets, geometry, trial, space, n_jobs)
-        results.append(run_trial(model, queries, problem.targets[trial.queries], rules, n_jobs))
+        model, queries = search_of(problem, geometry, trial, space, n_jobs)
+        if trial.trend is None:
+            results.append(run_trial(model, queries, problem.targets[trial.queries], rules, n_jobs))
+        else:
+            errors = adjusted_errors(problem, trial, model, queries, [trial.trend], rules, n_jobs)
+            results.append(np.array([np.zeros_like(errors[0]), errors[0] ** 2]))
         del model
     return np.concatenate(results, axis=2)
 
 
-def hold_out_errors(
+def adjusted_errors(
+    problem: Problem,
+    trial: Trial,
+    model: Model,
+    queries: Queries,
+    trends: list[Trend],
+    rules: list[Rule],
+    n_jobs: int | None,
+) -> np.ndarray:
+    """Of shape (n_trends, n_rules, n_queries), in standard deviations. One vote serves all."""
+    values, cells = problem.training.targets.values, problem.cells[trial.searched]
+    model = model.with_values(values[trial.searched])
+    adjusters = [Adjuster.of(trend, model, trend.levels(cells)) for trend in trends]
+    model = model.with_values(np.hstack([each.model.targets.values for each in adjusters]))
+    (means,), cells = (
+        model.answer(queries, rules, "tallies", n_jobs).tallies,
+        problem.cells[trial.queries],
+    )
+    predicted = [
+        each.predictions(means[:, :, i], each.trend.levels(cells))
+        for i, each in enumerate(adjusters)
+    ]
+    return (np.array(predicted) - values[trial.queries, 0]) / problem.target_spread
+
+
+def hold_out(
     problem: Problem,
     geometry: Geometry,
     rule: Rule,
     trials: list[Trial],
     spaces: list[Space],
     n_jobs: int | None,
-) -> HeldOut:
-    """A regression's predictions in the trials, from which its intervals are made."""
-    parts, values = [], problem.training.targets.values[:, 0]
+) -> tuple[np.ndarray, HeldOut | None]:
+    """How new rows fare: their distances to the nearest training row, and a regression's errors."""
+    nearest, parts, values = [], [], problem.training.targets.values
     for trial, space in zip(trials, spaces, strict=True):
         if trial.leave_one_out and SCALINGS[geometry.scaling].is_learned:
             # Rows that shaped a space agree more with their neighbours than others do. Only such
             # rows vote on a new one, so only they may vote here.
             voters = trial.searched[np.isin(trial.searched, trial.learned_from)]
             trial = trial._replace(searched=voters, leave_one_out=False) if len(voters) else trial
-        model, queries = _search_of(problem, values, geometry, trial, space, n_jobs)
+        model, queries = search_of(problem, geometry, trial, space, n_jobs)
+        few = queries.take(np.arange(min(len(trial.queries), -(-_MOST_SPACINGS // len(trials)))))
+        distances = kneighbors(model.searcher, few, min(2, trial.largest_k), n_jobs)[0]
+        nearest.append(_among_all(distances, trial.largest_k / len(problem.order)))
+        if problem.classifying:
+            continue
+        model, adjuster = model.with_values(values[trial.searched]), None
+        if trend := trial.trend:
+            adjuster = Adjuster.of(trend, model, trend.levels(problem.cells[trial.searched]))
         fitting = rule._replace(k=min(rule.k, trial.largest_k))
-        parts.append(spreads_of(model).measure(queries, fitting, n_jobs))
-        del model
-    rows = np.concatenate([trial.queries for trial in trials])
+        cells = problem.cells[trial.queries]
+        parts.append(measure_spreads(model, adjuster, queries, cells, fitting, n_jobs))
+    spacings = np.sort(np.concatenate(nearest))
+    spacings, rows = spacings[np.isfinite(spacings)], np.concatenate([t.queries for t in trials])
+    if problem.classifying:
+        return spacings, None
     weights = np.ones(len(rows)) if problem.weights is None else problem.weights[rows]
-    return HeldOut.of(*np.hstack(parts), values[rows], weights, rows).widened(
-        problem.timeline is not None
-    )
+    errors = HeldOut.of(*np.hstack(parts), values[rows, 0], weights, rows)
+    return spacings, errors.widened(problem.timeline is not None)
 
 
-def _search_of(
-    problem: Problem,
-    y: np.ndarray,
-    geometry: Geometry,
-    trial: Trial,
-    space: Space,
-    n_jobs: int | None,
+def _among_all(distances: np.ndarray, share: float) -> np.ndarray:
+    """The nearest distances to expect among all rows, from the first two among a share of them.
+
+    In d dimensions they fall as the number of rows to the power 1/d, which is also the mean
+    logarithm of the second distance over the first.
+    """
+    first, second = distances[(distances[:, 0] > 0) & np.isfinite(distances[:, -1])].T[[0, -1]]
+    return distances[:, 0] * share ** min(np.log(second / first).sum() / max(len(first), 1), 1)
+
+
+def search_of(
+    problem: Problem, geometry: Geometry, trial: Trial, space: Space, n_jobs: int | None
 ) -> tuple[Model, Queries]:
     """The model of a trial's searched rows, and its queries."""
     rows, encoding, cells = trial.searched, problem.encoding, problem.cells
     searched = queries_in(space, encoding, cells, n_jobs, rows)
     if geometry.metric == "haversine":
         check_radians(searched.points)
-    targets = Targets.read(y[rows], len(rows), problem.classifying, problem.weights_of(rows))
+    y, weights = problem.targets[rows], problem.weights_of(rows)
+    targets = Targets.read(y, len(rows), problem.classifying, weights)
     model = index_points(searched, targets, geometry, n_jobs)
     del searched
     if trial.leave_one_out:

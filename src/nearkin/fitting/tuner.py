@@ -10,12 +10,20 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.core import Rule
+from nearkin.fitting.adjusting import Adjustment, choose_adjustment
 from nearkin.fitting.settings import Settings
-from nearkin.fitting.trials import Trial, as_curves, hold_out_errors, join, learn_spaces, run_trials
+from nearkin.fitting.trials import Trial, as_curves, hold_out, join, learn_spaces, run_trials
 from nearkin.messages import Splitting
 from nearkin.progress import Progress, no_progress
 from nearkin.scalings import SCALINGS
-from nearkin.spaces import BLENDS, Blend, BoostedSpaces, SpaceLearner, count_axes
+from nearkin.spaces import (
+    BLENDS,
+    MOST_LOGISTIC_CLASSES,
+    Blend,
+    BoostedSpaces,
+    SpaceLearner,
+    count_axes,
+)
 from nearkin.tabular import Curve, Geometry, Space, Tuned, Tuning, best_of, first_least
 from nearkin.training import N_FOLDS, Problem, Split, Validation, mean_errors
 
@@ -33,6 +41,8 @@ _MOST_SEARCHED, _FEWEST_SEARCHED = 20_000, 3000
 _FIRST_WORK, _FINAL_WORK = 4e9, 6e10
 #: Copies agree if their targets differ by less than this share of what other rows' do.
 _AGREEMENT = 0.5
+#: An embedding that is spread over columns has at least this many.
+_MANY_NUMBERS = 100
 
 
 class Comparison(NamedTuple):
@@ -57,29 +67,48 @@ class Tuner:
         self._whole = SpaceLearner(problem, problem.order)
         self._boosted = BoostedSpaces(problem, validation.splits, settings.n_jobs)
         self._blends: dict[Geometry, Blend] = {}  # the one chosen for each boosted geometry
+        self._adjustment: Adjustment | None = None
+        self._geometries = settings.geometries
+        if not settings.has_given_geometry and _suits_logistic(problem):
+            self._geometries = [*settings.geometries, Geometry("logistic", "minkowski", 2)]
 
     def tune(self) -> Tuned:
-        """Compare the settings, and learn the winning space from all rows."""
-        (tuning, trials, spaces), problem, held_out = self.compare(), self._problem, None
-        geometry, rule = tuning.best_curve.geometry, Rule(tuning.best_k, tuning.best_curve.weights)
-        if not problem.classifying:
-            held_out = hold_out_errors(problem, geometry, rule, trials, spaces, self._n_jobs)
-        if geometry.scaling != "boosted":
-            return Tuned(tuning, self._whole.learn(geometry.scaling), None, held_out)
-        space, fold_spaces = self._boosted.final(self._whole, self._blends[geometry])
-        return Tuned(tuning, space, fold_spaces, held_out)
+        """Compare the settings, and learn the winning space and any trend from all rows."""
+        (tuning, trials, spaces), problem = self.compare(), self._problem
+        geometry, folds = tuning.best_curve.geometry, None
+        spacings, errors = hold_out(problem, geometry, tuning.rule, trials, spaces, self._n_jobs)
+        trend = self._adjustment and self._adjustment.learn(problem, problem.order)
+        trend = trend if trend and (trend.strength or trend.run_on.any()) else None
+        if geometry.scaling == "boosted":
+            space, folds = self._boosted.final(self._whole, self._blends[geometry])
+        else:
+            space = self._whole.learn(geometry.scaling)
+        return Tuned(tuning, space, folds, errors, spacings=spacings, trend=trend)
 
     def compare(self) -> Comparison:
-        """Score every setting. On a large table, a first round on a sample picks the finalists."""
-        problem, validation, geometries = self._problem, self._validation, self._settings.geometries
+        """Score every setting. If a regression gains by adjusting, do so again with that."""
+        plain, problem, adjust = self._compare(), self._problem, self._settings.adjust
+        if problem.classifying or adjust is False:
+            return plain
+        tuning, trials, spaces = plain
+        winner = tuning.best_curve.geometry, tuning.rule, trials, spaces
+        self._adjustment, gains_much = choose_adjustment(
+            problem, bool(adjust), *winner, self._n_jobs
+        )
+        return self._compare() if gains_much else plain._replace(trials=self._with_trends(trials))
+
+    def _compare(self) -> Comparison:
+        """On a large table, a first round on a sample picks the finalists."""
+        problem, validation, geometries = self._problem, self._validation, self._geometries
         n_rows, n_axes, n_sampled = len(problem.order), count_axes(problem), self._sample_size()
         if n_rows > n_sampled and len(geometries) > _N_FINALISTS:
             trials = _plan_trials(problem, validation, n_sampled, _FIRST_WORK / n_axes)
+            trials = self._with_trends(trials)
             on_sample, _ = self._run(geometries, trials, "Comparing spaces on a sample")
             ranked = sorted(on_sample, key=lambda geometry: best_of(on_sample[geometry]).loss.min())
             geometries = ranked[:_N_FINALISTS]
         work = _FINAL_WORK if n_rows > n_sampled else _FIRST_WORK
-        trials = _plan_trials(problem, validation, n_rows, work / n_axes)
+        trials = self._with_trends(_plan_trials(problem, validation, n_rows, work / n_axes))
         results, spaces = self._run(geometries, trials, "Choosing the settings")
 
         n_scored, splitting = sum(len(trial.queries) for trial in trials), validation.splitting
@@ -89,6 +118,10 @@ class Tuner:
         best = best_of(curves)
         tuning = Tuning(curves, curves.index(best), best.best_k, problem.classifying, splitting)
         return Comparison(tuning, trials, spaces[best.geometry])
+
+    def _with_trends(self, trials: list[Trial]) -> list[Trial]:
+        problem, chosen = self._problem, self._adjustment
+        return [t._replace(trend=chosen and chosen.learn(problem, t.learned_from)) for t in trials]
 
     def _sample_size(self) -> int:
         """The rows that are searched in the first round."""
@@ -183,6 +216,14 @@ def _plan_trials(
         searched = searched[: max(n_searched, n_each + 1)]
         trials.append(Trial(train, searched, queries, validation.leave_one_out))
     return trials
+
+
+def _suits_logistic(problem: Problem) -> bool:
+    """Whether it has classes, and an embedding, free text or enough numbers to be an embedding."""
+    if not problem.classifying or problem.targets.max() >= MOST_LOGISTIC_CLASSES:
+        return False
+    kinds = problem.encoding.kinds
+    return "component" in kinds or np.count_nonzero(kinds == "number") >= _MANY_NUMBERS
 
 
 def _usual_weightings(problem: Problem) -> list[str]:

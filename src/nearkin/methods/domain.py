@@ -24,6 +24,8 @@ from nearkin.methods.tails import Tails
 #: The threshold is this many times a wide spacing. A value may be this many ranges outside one.
 _MARGIN = 3
 _WIDE_QUANTILE = 0.99
+#: A smaller margin is taken only from this many spacings, and only if it is above this.
+_FEWEST_SPACINGS, _LEAST_MARGIN = 100, 1.02
 #: The rows whose spacing is measured: enough for that quantile to rest on ten of them.
 _SAMPLE_SIZE = 1000
 #: Enough for all pairs among them, and for a metric that is a Python function.
@@ -41,6 +43,8 @@ class Domain:
     highs: Floats
     #: For dense rows whose distance is measured in another space.
     tails: Tails | None = None
+    #: Like ``spacings``, for rows that had no part in learning the space, if they were measured.
+    new_spacings: Floats | None = None
 
     def fits(self, n_columns: int) -> bool:
         """Whether the arrays, as they came from a model file, suit this many numeric columns."""
@@ -77,8 +81,8 @@ class Domain:
 
     def isolation(self, nearest: np.ndarray) -> np.ndarray:
         """The share of training rows that have a nearer neighbour than this."""
-        nearer = np.searchsorted(self.spacings, nearest * (1 - TIE_TOLERANCE))
-        return nearer / max(len(self.spacings), 1)
+        spacings = self.spacings if self.new_spacings is None else self.new_spacings
+        return np.searchsorted(spacings, nearest * (1 - TIE_TOLERANCE)) / max(len(spacings), 1)
 
 
 @built_once
@@ -92,6 +96,7 @@ def fit_domain(
     values: Matrix | None = None,
     order: np.ndarray | None = None,
     n_jobs: int | None = None,
+    new_spacings: np.ndarray | None = None,
 ) -> Domain:
     """Measure the eligible training rows, at the cost of searching for a thousand of them.
 
@@ -101,6 +106,8 @@ def fit_domain(
         The columns whose ranges count, in any unit. NaN is ignored.
     order : array of row numbers, optional
         The eligible rows, already shuffled. The sample is then the first of them.
+    new_spacings : array, optional
+        See `Domain`. A learned space packs its own rows closer than new ones will lie.
     """
     eligible = searcher.eligible
     rows = np.arange(searcher.n_rows) if eligible is None else np.flatnonzero(eligible)
@@ -114,12 +121,24 @@ def fit_domain(
     spacings, to_unequal = _spacings(searcher, sample, n_jobs)
     few = searcher.rows[sample[:_SMALL_SAMPLE_SIZE]]
     pairs, _ = kneighbors(Searcher.of(few, searcher.metric), Queries(few), few.shape[0])
-    # In few dimensions the spacings of ordinary rows have a long tail, all of it tiny beside the
-    # breadth of the data, so the threshold is at least the lower quartile of all distances.
-    threshold = max(_MARGIN * _quantile(to_unequal, _WIDE_QUANTILE), _quantile(pairs, 0.25))
+    measured = [to_unequal] if new_spacings is None else [to_unequal, new_spacings]
+    threshold = max(_threshold(each, _quantile(pairs, 0.25)) for each in measured)
     if values is None:
         values = searcher.rows if eligible is None else searcher.rows[rows]
-    return Domain(spacings, threshold, *_ranges(values))
+    return Domain(spacings, threshold, *_ranges(values), None, new_spacings)
+
+
+def _threshold(spacings: np.ndarray, breadth: float) -> float:
+    """The distance beyond which a row is far. ``breadth`` is the lower quartile of all distances.
+
+    In many dimensions all spacings are nearly equal, and no row is three times as far as another.
+    So the margin is the ratio of a wide spacing to the median one. In few dimensions, the spacings
+    have a long tail, all of it tiny beside the breadth of the data, which then sets the threshold.
+    """
+    wide, median = (_quantile(spacings, level) for level in (_WIDE_QUANTILE, 0.5))
+    ratio = min(wide / median, _MARGIN) if median and len(spacings) >= _FEWEST_SPACINGS else _MARGIN
+    ratio = ratio if ratio > _LEAST_MARGIN else _MARGIN  # rows on a grid say nothing of new ones
+    return max(ratio * wide, min(ratio - 1, 1) * breadth)
 
 
 def _of_given_distances(searcher: Searcher, sample: np.ndarray) -> Domain:

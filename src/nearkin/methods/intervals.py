@@ -16,7 +16,6 @@ from nearkin.core.model import Model
 from nearkin.core.neighbors import Queries
 from nearkin.core.rules import Rule
 from nearkin.core.scores import safe_unit
-from nearkin.core.targets import Targets
 from nearkin.locks import built_once
 
 #: A spread is taken over at least this many neighbours, whatever the model's k.
@@ -39,7 +38,6 @@ class Spreads(NamedTuple):
     moments: Model  # whose targets are the values, centred and scaled, and their squares
     centre: float
     unit: float
-    lowest: float  # of the values
 
     def measure(self, queries: Queries, rule: Rule, n_jobs: int | None) -> np.ndarray:
         """Each query's prediction, and its neighbours' root mean square distance from that."""
@@ -53,12 +51,11 @@ class Spreads(NamedTuple):
 
 @built_once
 def spreads_of(model: Model) -> Spreads:
-    values, weights = model.targets.values[:, 0], model.targets.weights
+    values = model.targets.values[:, 0]
     unit = safe_unit(values)
     centre = float(np.median(values / unit))
     scaled = values / unit - centre
-    moments = Targets(np.c_[scaled, scaled**2], [], True, weights, weights)
-    return Spreads(replace(model, targets=moments), centre, unit, values.min())
+    return Spreads(model.with_values(np.c_[scaled, scaled**2]), centre, unit)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from a tuning run, and ``key`` gives each class its look.
 pyplot is imported only to make a figure when no axes are given.
 """
 
-from nearkin.plot.errors import confusion_matrix, predicted_vs_actual
+from nearkin.plot.errors import confusion_matrix, predicted_vs_actual, roc_curve
 from nearkin.plot.maps import classes, regions
 from nearkin.plot.neighborhood import neighbors
 from nearkin.plot.tuning import heat_map, score_curves
@@ -20,5 +20,6 @@ __all__ = [
     "neighbors",
     "predicted_vs_actual",
     "regions",
+    "roc_curve",
     "score_curves",
 ]

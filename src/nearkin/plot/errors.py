@@ -1,5 +1,6 @@
 """Predictions against the truth."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from matplotlib.ticker import PercentFormatter
 
 from nearkin.core import scores
 from nearkin.core.labels import check_targets
+from nearkin.evaluation import Score, thresholds
 from nearkin.plot import canvas
 from nearkin.plot.cells import label_cells
 from nearkin.plot.key import COLORS, FAINT, MUTED, number_together, one_column
@@ -19,6 +21,8 @@ from nearkin.text import number, percent, show
 #: With more classes or longer labels, the cells would be too small to read.
 _MOST_CLASSES = 40
 _LONGEST_LABEL = 20
+#: More curves would hide each other.
+_MOST_CURVES = 6
 
 
 def confusion_matrix(actual: Any, predicted: Any, *, ax: Axes | None = None) -> Axes:
@@ -52,6 +56,41 @@ def confusion_matrix(actual: Any, predicted: Any, *, ax: Axes | None = None) -> 
     n_right = int(np.sum(actual == predicted))
     title = f"{n_right:,} of {len(actual):,} predicted right ({percent(n_right / len(actual), 1)})"
     canvas.caption(ax, title, ("predicted", "actual"))
+    return ax
+
+
+def roc_curve(score: Score, labels: Sequence[Any] | None = None, *, ax: Axes | None = None) -> Axes:
+    """Draw the share of a class that each threshold finds, against its false alarms.
+
+    Parameters
+    ----------
+    score : Score
+        A classifier's, from `nearkin.auto.honest_score` or `nearkin.auto.evaluate`.
+    labels : list, optional
+        The classes to draw, each against the rest. By default, the rarer of two, or else the six
+        with the lowest recall.
+    ax : matplotlib Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+    """
+    if score.proba is None:
+        raise ValueError("A ROC curve takes the score of a classifier that gives probabilities.")
+    if labels is None:
+        table, hardest = thresholds(score), sorted(score.per_class, key=lambda each: each.recall)
+        labels = [table.label] if table else [each.label for each in hardest[:_MOST_CURVES]]
+    curves, ax, entries = list(map(score.roc_curve, labels)), canvas.axes(ax, (6.4, 4.6)), []
+    ax.plot([0, 1], [0, 1], color=MUTED, linestyle="--", linewidth=1)
+    for i, (label, (alarms, found)) in enumerate(zip(labels, curves, strict=True)):
+        (line,) = ax.plot(alarms, found, color=COLORS[i % len(COLORS)])
+        area = np.diff(alarms) @ (found[1:] + found[:-1]) / 2
+        entries.append((line, f"{show(label, _LONGEST_LABEL)} (AUC {area:.3f})"))
+    for axis in ax.xaxis, ax.yaxis:
+        axis.set_major_formatter(PercentFormatter(1))
+    canvas.legend(ax, entries)
+    canvas.caption(ax, "ROC curve", ("false alarms, of the other rows", "found, of the class"))
     return ax
 
 

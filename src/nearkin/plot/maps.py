@@ -201,14 +201,16 @@ def _answer_grid(predictor: Predictor, plane: Plane, xs: np.ndarray, ys: np.ndar
     spots = np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 2)
     width = max(len(predictor.training.names), predictor.model.schema.n_features)
     batches = np.array_split(spots, len(spots) * width // _VALUES_PER_BATCH + 1)
-    answers = [_answers(predictor, plane.lift(batch)) for batch in batches]
+    answers = [_answers(predictor, plane, batch) for batch in batches]
     return np.concatenate(answers).reshape(len(ys), len(xs))
 
 
-def _answers(predictor: Predictor, points: np.ndarray) -> np.ndarray:
+def _answers(predictor: Predictor, plane: Plane, spots: np.ndarray) -> np.ndarray:
     """Class numbers or values; -1 or NaN where there is no neighbour."""
+    if predictor.adjuster and isinstance(plane, ColumnPlane):
+        return predictor.assess(plane.rows_at(spots)).predictions
     (winners,), (tallies,) = predictor.model.answer(
-        Queries(points), [predictor.rule], "winners", predictor.n_jobs
+        Queries(plane.lift(spots)), [predictor.rule], "winners", predictor.n_jobs
     )
     return winners[0] if predictor.classes else tallies[0, :, 0]
 

@@ -10,7 +10,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from nearkin.core.matrices import dense
 from nearkin.plot.key import sample
-from nearkin.prediction import Predictor
+from nearkin.prediction import Predictor, Rows
 from nearkin.text import listing, percent, show
 
 #: Medians and directions come from this many rows.
@@ -60,8 +60,11 @@ class ColumnPlane:
         return self.place(self._predictor.training.take(rows).table)
 
     def lift(self, spots: np.ndarray) -> np.ndarray:
+        return dense(self.rows_at(spots).points)
+
+    def rows_at(self, spots: np.ndarray) -> Rows:
         table = self._held[np.zeros(len(spots), np.int64)]
-        return self._predictor.training.embed(
+        return self._predictor.training.of_table(
             table.with_columns(map(pl.Series, self._names, spots.T))
         )
 
@@ -101,7 +104,7 @@ class PrincipalPlane:
         )
 
     def place(self, table: pl.DataFrame) -> np.ndarray:
-        return self._project(self._predictor.training.embed(table))
+        return self._project(dense(self._predictor.training.of_table(table).points))
 
     def place_training(self, rows: np.ndarray) -> np.ndarray:
         return self._project(dense(self._predictor.model.searcher.rows[rows]))
@@ -116,7 +119,10 @@ class PrincipalPlane:
 
     def lifting_note(self) -> str:
         is_flat = len(self._centre) <= 2
-        return self.flattening_note() + " Other directions are held at the mean." * (not is_flat)
+        held = " Other directions are held at the mean." * (not is_flat)
+        adjuster = self._predictor.adjuster
+        unadjusted = " The values are not adjusted." * bool(adjuster and adjuster.trend.strength)
+        return self.flattening_note() + held + unadjusted
 
     def _offsets(self, points: np.ndarray) -> np.ndarray:
         return np.nan_to_num(points - self._centre)

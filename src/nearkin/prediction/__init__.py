@@ -2,9 +2,11 @@
 
 A `Predictor` is a fitted model with the rule that it votes by. Its `Rows` know the user's own
 columns, ids and units, which for an automatic model are not the matrix that is searched. `Flag` is
-a reason to distrust some predictions.
+a reason to distrust some predictions. An `Adjuster` moves a regression's neighbours' values to
+the query.
 """
 
+from nearkin.prediction.adjustment import Adjuster, Trend, axis_values, limits_of, measure_spreads
 from nearkin.prediction.flags import (
     EMPTY_ROW,
     Flag,

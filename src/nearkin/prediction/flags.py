@@ -18,11 +18,23 @@ EMPTY_ROW = "every cell that the model uses is empty"
 #: stray    a number far outside its column's training range
 #: shifted  a number outside that range, like most in its column
 #: far      a stray, many extreme numbers, or no training row nearby
+#: early    the row is dated before its comparables
 #: trained  the row is a training row, so it votes on itself
+#: unknown  the row is so isolated that the model abstains, if it was asked to
 #: empty    nothing to predict from
 #: unmatched  no training row has its value in the column to match
 Kind = Literal[
-    "unseen", "blank", "sparse", "stray", "shifted", "far", "trained", "empty", "unmatched"
+    "unseen",
+    "blank",
+    "sparse",
+    "stray",
+    "shifted",
+    "far",
+    "early",
+    "trained",
+    "unknown",
+    "empty",
+    "unmatched",
 ]
 
 #: A warning stays short enough to read: it names this many things, rows, and characters of a value.
@@ -103,6 +115,8 @@ def row_warnings(flags: Sequence[Flag], n_rows: int) -> np.ndarray:
 _FOR_A_ROW = {
     "sparse": "more empty cells than in training",
     "far": "far from the training data",
+    "early": "dated before its comparables",
+    "unknown": "no prediction: unlike the training rows",
     "empty": f"no prediction: {EMPTY_ROW}",
 }
 
@@ -153,6 +167,8 @@ _SUMMED_UP: dict[Kind, Warned] = {
     "far": Warned.FAR,
     "stray": Warned.STRAY,
     "shifted": Warned.SHIFTED,
+    "early": Warned.EARLY,
+    "unknown": Warned.UNKNOWN,
     "empty": Warned.EMPTY,
     "unmatched": Warned.UNMATCHED,
 }

@@ -1,18 +1,22 @@
 """Predicting, and saying which predictions deserve less trust."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import polars as pl
 
+from nearkin.columns import as_series, frame_as_html
 from nearkin.core import Answers, Model, Queries, Rule
 from nearkin.core.labels import plain_values
 from nearkin.core.matrices import dense
 from nearkin.core.search import kneighbors
+from nearkin.index import Matrix
 from nearkin.methods.domain import Domain, domain_of
-from nearkin.methods.intervals import HeldOut, central_range, check_coverage, spreads_of
+from nearkin.methods.intervals import HeldOut, central_range, check_coverage
+from nearkin.prediction.adjustment import Adjuster, measure_spreads
 from nearkin.prediction.flags import Flag, Kind, is_excess, mask_of, row_warnings
 from nearkin.prediction.rows import MatrixRows, Rows
 from nearkin.tables import NUMBERS, Format
@@ -54,6 +58,9 @@ class Assessment:
         The row has no value, or no match. Its answer is only the commonest class, or the mean.
     flags : list of Flag
         Every reason for distrust, with its ``kind``, ``rows`` and ``column``.
+    unknown : ndarray of bool
+        The model would rather not answer: the row is far or empty, or it is more isolated than all
+        but the share ``abstain`` of ordinary rows.
     """
 
     predictions: np.ndarray
@@ -63,11 +70,30 @@ class Assessment:
     far: np.ndarray
     empty: np.ndarray
     flags: list[Flag]
+    unknown: np.ndarray
 
     @property
     def warnings(self) -> np.ndarray:
         """Each row's flags in words, or ""."""
         return row_warnings(self.flags, len(self.predictions))
+
+    def to_frame(self) -> pl.DataFrame:
+        """List the predictions, with a line for each row.
+
+        Returns
+        -------
+        polars.DataFrame
+            With ``prediction``, a classifier's ``confidence``, ``nearest``, ``far``, ``unknown``
+            and ``warning``.
+        """
+        names = ["confidence"] * (self.confidence is not None) + ["nearest", "far", "unknown"]
+        figures = {name: getattr(self, name) for name in names}
+        said = pl.Series(self.warnings.tolist(), dtype=pl.String).replace("", None)
+        predictions = as_series(self.predictions, "prediction")
+        return pl.DataFrame({"prediction": predictions, **figures, "warning": said})
+
+    def _repr_html_(self) -> str:
+        return frame_as_html(self.to_frame())
 
 
 class Folds(NamedTuple):
@@ -95,6 +121,9 @@ class Predictor:
     smoothing: Callable[[np.ndarray], np.ndarray] | None = None  # from tallies to probabilities
     folds: Folds | None = None
     held_out: HeldOut | None = None  # the errors of validation, for prediction intervals
+    adjuster: Adjuster | None = None  # if a regression adjusts its neighbours' values
+    place: Sequence[str] = ()  # the columns of the latitude and the longitude
+    time: str | None = None  # the column by which a regression's comparables are dated
 
     @classmethod
     def of_plain(cls, model: Model, rule: Rule, n_jobs: int | None) -> Self:
@@ -106,6 +135,11 @@ class Predictor:
     def unit(self) -> str | None:
         """The unit of the answers."""
         return self.target_format.unit_name
+
+    @property
+    def voter(self) -> Model:
+        """The model whose targets are summed in the vote."""
+        return self.model if self.adjuster is None else self.adjuster.model
 
     @property
     def n_rows(self) -> int:
@@ -143,7 +177,7 @@ class Predictor:
             match=self.match,
         )
 
-    def assess(self, rows: Rows, with_proba: bool = True) -> Assessment:
+    def assess(self, rows: Rows, with_proba: bool = True, abstain: float = 0) -> Assessment:
         """Predict the first output, and in the same search flag the rows to distrust."""
         n_rows, n_classes = len(rows), len(self.classes)
         winners, proba = np.zeros(n_rows, np.int32), np.empty((n_rows, n_classes * with_proba))
@@ -160,7 +194,14 @@ class Predictor:
         flags += self._flag_shifted(rows, flags) + self._flag_trained(rows, nearest)
         empty = mask_of(flags, n_rows, "empty", "unmatched")
         nearest[empty] = np.nan
-        caveats = nearest, mask_of(flags, n_rows, "far", "unseen"), empty, flags
+        far = mask_of(flags, n_rows, "far", "unseen")
+        caveats = (
+            nearest,
+            far,
+            empty,
+            flags,
+            far | empty | (self.domain.isolation(nearest) > 1 - abstain),
+        )
         if not n_classes:
             return Assessment(winning, None, None, *caveats)
         answers = Answers([winners[None]], [proba[None] if with_proba else proba[None][:0]])
@@ -170,14 +211,36 @@ class Predictor:
     def _vote(self, rows: Rows, nearest: np.ndarray) -> tuple[np.ndarray | int, np.ndarray]:
         """Each row's winning column of the tallies, and the tallies. This fills in ``nearest``."""
         queries = rows.queries
-        answers = self.model.answer(queries, [self.rule], "tallies", self.n_jobs, nearest)
-        winners, tallies = answers.winners[0], answers.tallies[0][0]
+        winners, tallies = self.vote(queries, rows.cells, nearest)
         self.complete_nearest(queries, nearest)
         if (empty := rows.empty).any():
             winners[:, empty], tallies[empty] = self.model.vote_of_all(self.rule.costs)
             nearest[empty] = np.nan
         tallies = self.smoothing(tallies) if self.smoothing else tallies
         return winners[0] if self.classes else 0, tallies
+
+    def vote(
+        self, queries: Queries, cells: Matrix, nearest: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The first output's `Votes.winners`, and its shares of the vote or its adjusted means.
+
+        ``cells`` are the queries' fields. Their least distances go into ``nearest``.
+        """
+        answers = self.voter.answer(queries, [self.rule], "tallies", self.n_jobs, nearest)
+        winners, tallies = answers.winners[0], answers.tallies[0][0]
+        if adjuster := self.adjuster:
+            tallies = adjuster.predictions(tallies, adjuster.trend.levels(cells)[:, None])
+            if self.match is not None:
+                tallies[np.isinf(nearest)] = self.model.vote_of_all(None)[1]
+        return winners, tallies
+
+    def adjusted(self, rows: Rows, which: np.ndarray, neighbors: np.ndarray) -> np.ndarray:
+        """The value with which each of these training rows votes on the row ``which`` gives."""
+        values, adjuster = self.targets[neighbors], self.adjuster
+        if adjuster is None:
+            return values
+        levels = adjuster.trend.levels(rows.cells)[which]
+        return adjuster.trend.move(values, levels - adjuster.levels[neighbors])
 
     def complete_nearest(self, queries: Queries, nearest: np.ndarray) -> None:
         """Fill in the least distance of each query that had no row within the radius."""
@@ -257,12 +320,14 @@ class Predictor:
 
     def interval(self, rows: Rows, found: Assessment, coverage: float) -> np.ndarray:
         """Bounds of shape (n_rows, 2) around the predictions that `assess` has ``found``."""
-        held_out, spreads = self.check_interval(coverage), spreads_of(self.model)
-        pieces = rows.pieces(_MOST_TALLIES)
-        parts = [spreads.measure(piece.queries, self.rule, self.n_jobs)[1] for piece in pieces]
+        held_out, voters = self.check_interval(coverage), (self.model, self.adjuster)
+        parts = [
+            measure_spreads(*voters, piece.queries, piece.cells, self.rule, self.n_jobs)[1]
+            for piece in rows.pieces(_MOST_TALLIES)
+        ]
         bounds = held_out.bounds(found.predictions, np.concatenate([[], *parts]), coverage)
         bounds[found.empty] = central_range(held_out.actual, held_out.weights, coverage)
-        return np.maximum(bounds, 0) if spreads.lowest >= 0 else bounds
+        return np.maximum(bounds, 0) if self.targets.min() >= 0 else bounds
 
     def leaving_out(self, rows: np.ndarray) -> Iterator[tuple[np.ndarray, "Predictor"]]:
         """Positions in these training rows, each with a predictor that can fairly leave them out.

@@ -46,7 +46,18 @@ class Rows(Protocol):
 
     @property
     def shown(self) -> pl.DataFrame:
-        """``table``, with yes and no in the user's words."""
+        """``table``, with yes and no in the user's words; then the columns that are only shown."""
+
+    @property
+    def cells(self) -> Matrix:
+        """The rows' fields. A plain model's are its columns."""
+
+    @property
+    def column_of_fields(self) -> np.ndarray:
+        """Each field's position in ``names``."""
+
+    def queries_of(self, cells: np.ndarray) -> Queries:
+        """The queries of any rows that have these fields."""
 
     @property
     def points(self) -> Matrix:
@@ -64,8 +75,11 @@ class Rows(Protocol):
     def empty(self) -> np.ndarray:
         """The mask of the rows that have no value at all."""
 
+    def numbers_in(self, names: Sequence[str]) -> np.ndarray:
+        """Those of ``numbers`` that belong to these columns."""
+
     def flag_cells(self) -> list[Flag]:
-        """The unseen categories and the unusual empty cells."""
+        """The unseen categories, the unusual empty cells, and the dates that are too early."""
 
     def name_numbers(self, columns: np.ndarray) -> list[str]:
         """The names of these columns of ``numbers``."""
@@ -78,8 +92,8 @@ class Rows(Protocol):
     def read(self, X: Any) -> "Rows":
         """Other rows for the same model, from what a user passes."""
 
-    def embed(self, table: pl.DataFrame) -> np.ndarray:
-        """The ``points`` of a frame that is like ``table``."""
+    def of_table(self, table: pl.DataFrame) -> "Rows":
+        """Other rows for the same model, from a frame that is like ``table``."""
 
     def compare(self, training: Any, neighbors: list[np.ndarray]) -> Iterator[Comparison]:
         """Each of these rows beside the training rows that ``neighbors`` lists for it."""
@@ -113,6 +127,17 @@ class MatrixRows:
         return self.table
 
     @property
+    def cells(self) -> Matrix:
+        return self.points
+
+    @property
+    def column_of_fields(self) -> np.ndarray:
+        return np.arange(self.points.shape[1])
+
+    def queries_of(self, cells: np.ndarray) -> Queries:
+        return Queries(cells)
+
+    @property
     def queries(self) -> Queries:
         return Queries(self.points)
 
@@ -123,6 +148,9 @@ class MatrixRows:
     @property
     def empty(self) -> np.ndarray:
         return np.zeros(len(self), np.bool_)
+
+    def numbers_in(self, names: Sequence[str]) -> np.ndarray:
+        return dense(self.points[:, list(map(self.names.index, names))])
 
     def flag_cells(self) -> list[Flag]:
         return []
@@ -142,8 +170,8 @@ class MatrixRows:
     def read(self, X: Any) -> Self:
         return replace(self, points=self.model.schema.read(X), index=row_ids(X))
 
-    def embed(self, table: pl.DataFrame) -> np.ndarray:
-        return np.ascontiguousarray(table.to_numpy(), np.float64)
+    def of_table(self, table: pl.DataFrame) -> Self:
+        return replace(self, points=np.ascontiguousarray(table.to_numpy(), np.float64), index=None)
 
     def compare(self, training: Self, neighbors: list[np.ndarray]) -> Iterator[Comparison]:
         metric = self.model.searcher.metric

@@ -9,7 +9,7 @@ from nearkin.explain import TableColumn, table_column
 from nearkin.plot.key import Look
 from nearkin.prediction import Rows
 from nearkin.report.study import Study
-from nearkin.text import number, percent, show
+from nearkin.text import amount, percent, show
 
 #: The columns that fit across the page, and the doubtful labels that a reader will go through.
 MOST_COLUMNS = 6
@@ -82,8 +82,8 @@ def _case(
     ranked = study.ranked_columns[:MOST_COLUMNS]
     return Case(
         name,
-        show(actual, 40),
-        show(verdict, 40) if study.is_classifying else number(verdict, 4),
+        show(actual, 40) if study.is_classifying else amount(actual, 6),
+        show(verdict, 40) if study.is_classifying else amount(verdict),
         "",
         [name, *study.training_names(neighbors)],
         list(map(study.look, labels)),

@@ -1,4 +1,4 @@
-"""For two classes: the thresholds, with charts of what they find and of the calibration."""
+"""For two classes: the thresholds, with the ROC curve and the calibration."""
 
 from typing import NamedTuple
 
@@ -15,28 +15,26 @@ _POINTS_OF_CURVE = 200
 
 class Decisions(NamedTuple):
     table: Thresholds
-    gains: Chart
+    roc: Chart
     calibration: Chart
 
 
 def decisions(score: Score) -> Decisions | None:
     table = thresholds(score)
-    return table and Decisions(table, _gains(score, table), _calibration(table))
+    return table and Decisions(table, _roc(score, table), _calibration(table))
 
 
-def _gains(score: Score, table: Thresholds) -> Chart:
-    assert score.proba is not None
-    places = np.unique(-score.proba[:, score.labels.index(table.label)], return_inverse=True)[1]
-    weights = np.ones(score.n_rows) if score.weights is None else score.weights
-    flagged, found = (
-        np.r_[0, np.bincount(places, counted).cumsum() / counted.sum()]
-        for counted in (weights, weights * (score.actual == table.label))
-    )
-    chart = _square("rows flagged, likeliest first", f"{show(table.label, 24)} found", 1)
-    xs = np.linspace(0, 1, _POINTS_OF_CURVE)
-    chart.add_trace(xs, np.interp(xs, flagged, found), COLORS[0], "bold")
+def _roc(score: Score, table: Thresholds) -> Chart:
+    alarms, found = score.roc_curve(table.label)
+    chart = _square("false alarms, of the other rows", f"{show(table.label, 24)} found", 1)
+    kept = np.unique(np.searchsorted(alarms + found, np.linspace(0, 2 - 1e-9, _POINTS_OF_CURVE)))
+    chart.add_trace(alarms[kept], found[kept], COLORS[0], "bold")
+    spots = [
+        ((line.flagged - line.recall * table.share) / (1 - table.share), line.recall)
+        for line in table.lines
+    ]
     chart.add_dots(
-        np.array([(line.flagged, line.recall) for line in table.lines]).reshape(-1, 2),
+        np.array(spots).reshape(-1, 2),
         [Look(f"above {percent(line.threshold, 1)}", COLORS[0], "o") for line in table.lines],
         np.array([line.in_use for line in table.lines]),
     )

@@ -10,14 +10,15 @@ from nearkin.evaluation import ClassScore, Score, quantile_bands
 from nearkin.plot.errors import count_pairs
 from nearkin.plot.key import COLORS, MUTED, Look, number_together, sample, sample_note
 from nearkin.report.charts import Chart, Scale, dot_size, without_outliers
-from nearkin.report.overview import MOST_DOTS, row_tips
 from nearkin.report.study import Study
-from nearkin.text import number, percent, show, show_column
+from nearkin.text import amount, amounts, percent, show
 
 #: A larger matrix would not fit across the page.
 _MOST_CLASSES_IN_MATRIX = 30
 #: The bands of predictions, and the fewest rows of which a mean error is shown.
 _N_BANDS, _FEWEST_IN_BAND = 5, 5
+#: Each dot adds to the page's size, and more would only cover each other.
+_MOST_DOTS = 1500
 
 
 class ClassLine(NamedTuple):
@@ -58,18 +59,28 @@ def by_class(study: Study) -> ByClass:
 
 def by_value(study: Study) -> ByValue:
     score = study.score
-    shown = sample(score.n_rows, MOST_DOTS)
+    shown = sample(score.n_rows, _MOST_DOTS)
     spots = np.c_[score.actual[shown], score.predicted[shown]]
     usual = without_outliers(spots.ravel())
     scales = Scale.around("actual", usual), Scale.around("predicted", usual)
     chart = Chart(*scales, "Predicted against actual values", dot_size(len(shown)))
     ends = np.array([chart.x.low, chart.x.high])
     chart.add_trace(ends, ends, MUTED, "dashed")
-    chart.add_dots(spots, [Look(tip, COLORS[0], "o") for tip in row_tips(study, shown)])
+    chart.add_dots(spots, [Look(tip, COLORS[0], "o") for tip in _row_tips(study, shown)])
     note = sample_note(len(shown), score.n_rows)
     note += " Values far from all others are drawn on the edge." * (len(usual) < spots.size)
     columns = _bands(score)
     return ByValue(chart, note, list(columns)[1:], list(zip(*columns.values(), strict=True)))
+
+
+def _row_tips(study: Study, shown: np.ndarray) -> list[str]:
+    """What pointing at a dot says, for these of the score's predictions."""
+    score = study.score
+    lines = study.scored_names(score.rows[shown]), score.actual[shown], score.predicted[shown]
+    return [
+        f"{name}: {amount(truth, 6)}, predicted {amount(answer)}"
+        for name, truth, answer in zip(*lines, strict=True)
+    ]
 
 
 def _bands(score: Score) -> dict[str, list[str]]:
@@ -84,9 +95,9 @@ def _bands(score: Score) -> dict[str, list[str]]:
         ]
 
     errors = predicted - actual
-    figures = show_column(means(np.abs(errors)) + means(errors), 3)
+    figures = amounts(means(np.abs(errors)) + means(errors), 3)
     columns = {
-        "": [f"{number(predicted[b].min())} to {number(predicted[b].max())}" for b in bands],
+        "": [f"{amount(predicted[b].min(), 3)} to {amount(predicted[b].max(), 3)}" for b in bands],
         "Rows": [f"{band.sum():,}" for band in bands],
         "Mean error": figures[: len(bands)],
     }
@@ -94,6 +105,6 @@ def _bands(score: Score) -> dict[str, list[str]]:
         columns["As a share"] = list(map(percent, means(relative_errors(actual, predicted))))
     columns["Bias"] = ["−" + b[1:] if b[0] == "-" else "+" + b for b in figures[len(bands) :]]
     if score.bounds is not None:
-        columns["Width of 90% range"] = show_column(means(np.ptp(score.bounds, axis=1)), 3)
+        columns["Width of 90% range"] = amounts(means(np.ptp(score.bounds, axis=1)), 3)
         columns["It held"] = list(map(percent, means(score.are_held)))
     return columns

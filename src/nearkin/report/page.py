@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 import nearkin
 from nearkin import text
 from nearkin.auto import AutoKNeighbors, Score
-from nearkin.evaluation import never_predicted
+from nearkin.evaluation import RIVALS, never_predicted
 from nearkin.explain import describe_rule
 from nearkin.files import atomic_write
 from nearkin.report import cases, errors, making, overview
@@ -89,11 +89,11 @@ def render_report(
         score=score,
         markers=marker_paths(),
         notes=list(dict.fromkeys(notes)),
+        winners=[RIVALS[name] for name in score.beaten_by],
         lead=overview.lead(study),
         decisions=choices,
         line_costs=choices and text.show_column([line.cost for line in choices.table.lines], 3),
         importance=study.importance,
-        map=overview.map_of(study),
         columns=making.columns(study),
         tuning=making.tuning(auto) if auto else None,
         errors=errors.by_class(study) if study.is_classifying else errors.by_value(study),

@@ -5,10 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
+from nearkin.columns import Axes, Lookup
 from nearkin.scalings import SCALINGS
 from nearkin.spaces import descent, statistics
 from nearkin.spaces.vector_scaling import share_spreads, share_widest_spreads, vector_axes, weigh
-from nearkin.tabular import Axes, Lookup, Space
+from nearkin.tabular import Space
 from nearkin.threads import one_blas_thread
 from nearkin.training import Problem, centre_and_spread, medians, redraw
 
@@ -16,6 +17,8 @@ from nearkin.training import Problem, centre_and_spread, medians, redraw
 _MOST_VALUES = 40_000_000
 #: Statistics come from a sample of about this many values.
 _SAMPLE_VALUES = 2_000_000
+#: It has at least this many rows, and this many of each class unless that would be too many.
+_FEWEST_ROWS, _ROWS_PER_CLASS, _MOST_ROWS_FOR_CLASSES = 1000, 50, 10_000
 #: Rarer levels than these have few rows each, and every axis slows the search.
 _MOST_AXES_PER_CATEGORY = 64
 #: The rarer levels share this many axes, in which few points lie close together by chance.
@@ -34,6 +37,10 @@ _LEAST_FIRST_WEIGHT = 0.2
 _MOST_TRAINED_CLASSES = 64
 #: The spread along a linear model's axes, against that of all others: for values, and for classes.
 _STRETCH = (1.0, 0.5)
+#: Unasked, no logistic regression is fitted to more classes, since it would take minutes.
+MOST_LOGISTIC_CLASSES = 500
+#: The spread of a logistic regression's probabilities, against that of the axes.
+_LOGISTIC_STRETCH = 1.5
 
 
 class SpaceLearner:
@@ -42,7 +49,9 @@ class SpaceLearner:
     def __init__(self, problem: Problem, rows: np.ndarray) -> None:
         self._problem, self._rows = problem, rows
         self._encoding = problem.encoding
-        self._sample = rows[: max(_SAMPLE_VALUES // count_axes(problem), 1000)]
+        n_classes = int(problem.strata.max()) + 1
+        fewest = max(_FEWEST_ROWS, min(_ROWS_PER_CLASS * n_classes, _MOST_ROWS_FOR_CLASSES))
+        self._sample = rows[: max(_SAMPLE_VALUES // count_axes(problem), fewest)]
         self._cells = problem.cells[self._sample]
 
     def learn(self, scaling: str, stretch: float | None = None) -> Space:
@@ -61,6 +70,7 @@ class SpaceLearner:
             "projected": self._projected,
             "stretched": lambda: self._stretched(stretch),
             "trained": self._trained,
+            "logistic": self._logistic,
         }
         with one_blas_thread():  # BLAS sums in an order that depends on its threads
             return methods[scaling]()
@@ -75,6 +85,10 @@ class SpaceLearner:
         np.maximum.at(relevance, self._standardised[0].axes.fields, self._relevance)
         fields = np.flatnonzero(kinds != "missing")
         return np.sort(fields[np.argsort(-relevance[fields], kind="stable")[:most]])
+
+    def linear_terms(self) -> tuple[Axes, np.ndarray, np.ndarray]:
+        """The axes of a linear model, the rows of the sample, and their values on those axes."""
+        return self._axis_values[0], self._sample, self._axis_values[1]
 
     def _axes(self, kinds: np.ndarray, lookups: list[Lookup]) -> Axes:
         numbers = np.flatnonzero(kinds)
@@ -113,27 +127,32 @@ class SpaceLearner:
             # Two categories are as far apart as two typical numbers, however rare they are.
             spread[kinds == "code"] = 2.0 if scaling == "minmax" else 1.0
             spread[kinds == "binary"] = 1.0 if scaling == "minmax" else 0.5
-            share_spreads(spread, values, vector_axes(self._encoding, axes.fields), scaling)
+            share_spreads(spread, values, vector_axes(self._encoding, axes), scaling)
         limit = _DAMPED_BEYOND if scaling == "robust" else None
         key = self._encoding.key_field  # a row and its neighbours never differ on its axes
         return Space(axes, centre, 1 / spread, (axes.fields != key) * 1.0, limit)
 
     @cached_property
-    def _standardised(self) -> tuple[Space, np.ndarray]:
-        """The space that the learned ones start from, and the sample in it."""
+    def _axis_values(self) -> tuple[Axes, np.ndarray]:
+        """The axes that the learned spaces start from, and the sample on them."""
         lookups, cross_fitted = [], []
         for field in self._encoding.code_fields:
             lookup, values = self._describe_category(field)
             lookups.append(lookup)
             cross_fitted.append(values)
         axes = self._axes(self._encoding.kinds != "code", lookups)
-        values = np.hstack([replace(axes, lookups=[]).values(self._cells), *cross_fitted])
+        return axes, np.hstack([replace(axes, lookups=[]).values(self._cells), *cross_fitted])
+
+    @cached_property
+    def _standardised(self) -> tuple[Space, np.ndarray]:
+        """The space of those axes in standard deviations, and the sample in it."""
+        axes, values = self._axis_values
         centre, spread = centre_and_spread(values, "standard")
         kinds = self._encoding.kinds[axes.fields]
         spread[kinds == "binary"] = 0.5
-        marked = [f for f, _ in lookups if self._has_few_levels(f)]
+        marked = [f for f, _ in axes.lookups if self._has_few_levels(f)]
         spread[np.isin(axes.fields, marked)] = _INDICATOR_SPREAD
-        share_widest_spreads(spread, values, vector_axes(self._encoding, axes.fields))
+        share_widest_spreads(spread, values, vector_axes(self._encoding, axes))
         space = Space(axes, centre, 1 / spread, np.ones(len(centre)), _DAMPED_BEYOND)
         # A difference that overflowed must still be a number in float32, in which training runs.
         return space, np.clip(space.standardise(values), -1e3, 1e3)
@@ -167,7 +186,7 @@ class SpaceLearner:
     @cached_property
     def _weights(self) -> np.ndarray:
         space, values = self._standardised
-        return weigh(self._relevance, values, vector_axes(self._encoding, space.axes.fields))
+        return weigh(self._relevance, values, vector_axes(self._encoding, space.axes))
 
     @cached_property
     def _in_vectors(self) -> np.ndarray:
@@ -206,7 +225,7 @@ class SpaceLearner:
         if self._problem.classifying:
             linear = statistics.discriminants(values, self._strata, self._whitening)
         else:
-            linear = statistics.ridge_direction(values, self._problem.targets[self._sample])
+            linear = statistics.ridge(values, self._problem.targets[self._sample])[0][:, None]
         weights, stretch = self._weights[kept], stretch or _STRETCH[self._problem.classifying]
         detail, trend = (part.var(axis=0).sum() for part in (values * weights, values @ linear))
         linear *= stretch * np.sqrt(detail / trend) if trend > 1e-20 else 0
@@ -214,6 +233,16 @@ class SpaceLearner:
         projection[kept] = linear / weights[:, None]
         space = self._space(self._weights * beside, projection[beside])
         return replace(space, keeps_axes=True)
+
+    def _logistic(self) -> Space:
+        """All axes alike, so that neighbours resemble the row, and the classes' probabilities."""
+        space, values = self._standardised
+        weights = self._problem.weights_of(self._sample)
+        slopes, intercepts = statistics.logistic(values, self._strata, weights)
+        stretch = _LOGISTIC_STRETCH * float(np.sqrt(values.var(axis=0).sum()))
+        return replace(
+            space, projection=slopes, keeps_axes=True, intercepts=intercepts, stretch=stretch
+        )
 
     def _trained(self) -> Space:
         problem, (kept, values) = self._problem, self._mixable

@@ -1,12 +1,14 @@
 """The statistics behind the spaces. Values are (n_rows, n_axes); classes are numbered from 0."""
 
 import numpy as np
-from scipy import sparse
+from scipy import optimize, sparse
 
 #: The values that are sorted into bins at a time, which bounds the memory.
 _VALUES_PER_PIECE = 1 << 20
 #: How many rows' worth of the overall mean go into a level's mean.
 _PRIOR_ROWS = 5.0
+#: On the squares of a logistic regression's slopes, for values whose variances add up to 1.
+_PENALTY = 0.03
 
 
 def level_means(
@@ -104,8 +106,8 @@ def _class_means(values: np.ndarray, classes: np.ndarray) -> np.ndarray:
     return members @ values / np.bincount(classes)[:, None]
 
 
-def ridge_direction(values: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """The coefficients of a ridge regression, as a column. Its penalty is cross-validated."""
+def ridge(values: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The slopes of a ridge regression, and their standard errors. Its penalty is validated."""
     values, targets = values - values.mean(axis=0), targets - targets.mean()
     variances, directions = np.linalg.eigh(values.T @ values)
     products = targets @ values @ directions
@@ -113,4 +115,35 @@ def ridge_direction(values: np.ndarray, targets: np.ndarray) -> np.ndarray:
     fitted = variances / damped
     errors = targets @ targets - ((2 - fitted) * products**2 / damped).sum(axis=1)
     best = np.argmin(errors / (len(values) - fitted.sum(axis=1)) ** 2)  # Golub, Heath and Wahba
-    return directions @ (products / damped[best])[:, None]
+    noise = max(errors[best], 0) / max(len(values) - fitted[best].sum() - 1, 1)
+    variances = noise * directions**2 @ np.abs(fitted[best] / damped[best])
+    return directions @ (products / damped[best]), np.sqrt(variances)
+
+
+def logistic(
+    values: np.ndarray, classes: np.ndarray, weights: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The slopes, of shape (n_axes, n_classes), and the intercepts of a logistic regression."""
+    (n_rows, n_axes), n_classes = values.shape, classes.max() + 1
+    size = np.sqrt(values.var(axis=0).sum()) or 1
+    terms = np.c_[values / size, np.full(n_rows, n_axes**-0.5)].astype(np.float32)
+    counts = np.ones(n_rows) if weights is None else weights / weights.max()
+    counts = (counts / counts.mean()).astype(np.float32)
+    truth, penalties = (np.arange(n_rows), classes), np.r_[np.full(n_axes, _PENALTY), 0][:, None]
+
+    def loss_and_gradient(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        slopes = flat.reshape(-1, n_classes)
+        logs = terms @ slopes.astype(np.float32)
+        logs -= logs.max(axis=1, keepdims=True)
+        odds = np.exp(logs)
+        totals = odds.sum(axis=1)
+        loss = (counts * (np.log(totals) - logs[truth])).sum(dtype=np.float64)
+        odds *= (counts / totals)[:, None]
+        odds[truth] -= counts
+        pull = penalties * slopes
+        return loss + (pull * slopes).sum() / 2, (terms.T @ odds + pull).ravel()
+
+    start, stop = np.zeros((n_axes + 1) * n_classes), {"maxiter": 100, "ftol": 1e-4}
+    found = optimize.minimize(loss_and_gradient, start, method="L-BFGS-B", jac=True, options=stop)
+    slopes = found.x.reshape(-1, n_classes)
+    return slopes[:-1] / size, slopes[-1] * n_axes**-0.5

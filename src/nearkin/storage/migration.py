@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.columns import Column, Columns, Vocabulary, choose_id, frame_of, kind_of
+from nearkin.columns import Axes, Column, Columns, Lookup, Vocabulary, choose_id, frame_of, kind_of
 from nearkin.core import NO_TARGETS, Targets
 from nearkin.core.inputs import first_beyond_radians
 from nearkin.index import IndexParams
@@ -24,11 +24,9 @@ from nearkin.storage.schema import StoredBooster, StoredFile, StoredPlain, Store
 from nearkin.storage.values import read_texts
 from nearkin.tables import Format, Origin, Spelling
 from nearkin.tabular import (
-    Axes,
     Booster,
     Curve,
     FoldSpaces,
-    Lookup,
     Margins,
     Space,
     Tuned,

@@ -174,9 +174,12 @@ class StoredTable(NamedTuple):
         require(self.domain.fits(len(encoding.quantities)), "the domain")
         require(self.novelty is None or self.novelty.fits(len(columns.used)), "the novelty")
         require(0 <= self.smoothing < 1, "the smoothing")
-        core = index_cells(columns, encoding.encode(table), targets, tuned, n_jobs)
+        require(tuned.trend is None or not targets.classes, "the trend")
+        cells = encoding.encode(table)
+        core = index_cells(columns, cells, targets, tuned, n_jobs)
+        levels = None if tuned.trend is None else tuned.trend.levels(cells)
         rest = self.domain, self.novelty, self.target_name, self.notes, self.smoothing
-        return TableModel(columns, table, tuned, core, *rest)
+        return TableModel(columns, table, tuned, core, *rest, levels)
 
 
 class StoredFile(NamedTuple):

@@ -15,12 +15,13 @@ from nearkin.tabular.margins import Booster, Margins, bins_of
 from nearkin.tabular.model import TableModel, index_cells, measure_cells
 from nearkin.tabular.novelty import Novelty
 from nearkin.tabular.rows import TableRows, predictor_for
-from nearkin.tabular.space import Axes, Lookup, Space
+from nearkin.tabular.space import Space
 from nearkin.tabular.tuned import FoldSpaces, Tuned, index_points, queries_in
 from nearkin.tabular.updating import (
     NewRows,
     check_no_private_id,
     read_new_rows,
+    rows_that_meet,
     rows_with_ids,
     updated,
     with_rows,

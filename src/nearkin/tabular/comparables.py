@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import polars as pl
 
-from nearkin.columns import as_series, frame_of, spread
+from nearkin.columns import as_series, frame_of, kilometres, spread
 from nearkin.core import Queries
 from nearkin.core.neighbor_list import shares_of
 from nearkin.core.search import kneighbors
@@ -51,7 +51,7 @@ class Comparables:
         """``row_numbers`` stand in for missing ids. By default they count from 0."""
         if isinstance(k, bool) or not isinstance(k, Integral) or int(k) < 1:
             raise ValueError(f"n_neighbors must be a whole number from 1 up. Got {k!r}.")
-        known = predictor.training.names if cells is None else cells.columns
+        known = (predictor.training.take(np.arange(0)).shown if cells is None else cells).columns
         columns = [columns] if isinstance(columns, str) else columns
         columns = known if columns is None else list(dict.fromkeys(columns))
         if unknown := [name for name in columns if name not in known]:
@@ -73,11 +73,13 @@ class Comparables:
             flags = self.predictor.flag(piece, found.distances[:, 0])
             if rows is None and self.predictor.folds:  # the domain is not that of a fold's space
                 flags = [flag for flag in flags if flag.kind != "far"]
-            yield which, self._lines(names[which], found, row_warnings(flags, len(which))), flags
+            flags = [flag for flag in flags if flag.kind != "early"] + self._early(piece, found)
+            warnings = row_warnings(flags, len(which))
+            yield which, self._lines(piece, names[which], found, warnings), flags
         if len(queries) == 0:
             nothing = np.empty((0, 1))
             found = Found(nothing, nothing.astype(np.int64), nothing)
-            yield np.arange(0), self._lines(names, found, np.empty(0, object)), []
+            yield np.arange(0), self._lines(queries, names, found, np.empty(0, object)), []
 
     def frame(self, X: Any) -> pl.DataFrame:
         rows = None if X is None else self.predictor.training.read(X)
@@ -108,7 +110,19 @@ class Comparables:
     def _has_targets(self) -> bool:
         return self.predictor.model.targets.values.size > 0
 
-    def _lines(self, names: pl.Series, found: Found, warnings: np.ndarray) -> pl.DataFrame:
+    def _early(self, asked: Rows, found: Found) -> list[Flag]:
+        """The queries of a regression whose listed neighbours are all dated after them."""
+        if (name := self.predictor.time) is None or not self._has_targets:
+            return []
+        others = self.predictor.training.take(np.maximum(found.rows, 0).ravel())
+        times = others.numbers_in([name]).reshape(found.rows.shape)
+        are_later = (times > asked.numbers_in([name])) | (found.rows < 0)
+        rows = np.flatnonzero(are_later.all(axis=1) & (found.rows[:, 0] >= 0))
+        return [Flag("early", rows.tolist(), name)] * bool(len(rows))
+
+    def _lines(
+        self, asked: Rows, names: pl.Series, found: Found, warnings: np.ndarray
+    ) -> pl.DataFrame:
         """A query with no neighbour keeps one line, for its warning."""
         is_found = found.rows >= 0
         queries, places = np.nonzero(is_found | (np.arange(is_found.shape[1]) == 0))
@@ -119,12 +133,22 @@ class Comparables:
             pl.Series("distance", found.distances[queries, places]),
         ]
         headings = {"query", "rank", "neighbor", "distance", "share", "warning"}
+        others = predictor.training.take(rows)
+        if place := predictor.place:
+            apart = kilometres(asked.numbers_in(place)[queries], others.numbers_in(place))
+            about.append(pl.Series("km", apart, nan_to_null=True))
         if self._has_targets:
             target = as_series(predictor.model.targets.as_given(rows), "target")
-            about += [target.alias(unused_name(predictor.target or "target", headings))]
+            about += [
+                target.alias(
+                    unused_name(predictor.target or "target", {*headings, "km", "adjusted"})
+                )
+            ]
+            if not predictor.classes:
+                about += [pl.Series("adjusted", predictor.adjusted(asked, queries, rows))]
             about += [pl.Series("share", found.shares[queries, places])]
         taken = headings | {cells.name for cells in about}
-        shown = predictor.training.take(rows).shown if self.cells is None else self.cells[rows]
+        shown = others.shown if self.cells is None else self.cells[rows]
         for name in self.columns:
             about.append(shown[name].alias(unused_name(name, taken)))
             taken.add(about[-1].name)

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from nearkin.arrays import FloatMatrix, Integers
-from nearkin.core import WEIGHTINGS
+from nearkin.columns import frame_as_html
+from nearkin.core import WEIGHTINGS, Rule
 from nearkin.messages import Message, Splitting
 from nearkin.scalings import SCALINGS
 
@@ -137,6 +139,10 @@ class Tuning:
         return self.curves[self.best]
 
     @property
+    def rule(self) -> Rule:
+        return Rule(self.best_k, self.best_curve.weights)
+
+    @property
     def score_name(self) -> str:
         return "accuracy" if self.classifying else "R²"
 
@@ -155,6 +161,24 @@ class Tuning:
             f"<Tuning: k={self.best_k}, {best.label}; {self.score_name} {score:.3f}; "
             f"best of {n_tried:,} by {self.validation}>"
         )
+
+    def to_frame(self) -> pl.DataFrame:
+        """Set out each curve at its best k, the winner first.
+
+        Returns
+        -------
+        polars.DataFrame
+        """
+        lines = [
+            c.geometry._asdict()
+            | {"weights": c.weights, "n_neighbors": c.best_k}
+            | {self.score_name: c.mean[first_least(c.loss)], self.loss_name: c.loss.min()}
+            for c in sorted(self.curves, key=lambda c: (c is not self.best_curve, c.loss.min()))
+        ]
+        return pl.DataFrame(lines, strict=False)
+
+    def _repr_html_(self) -> str:
+        return frame_as_html(self.to_frame(), [f"Chosen by {self.validation}."])
 
     def to_dict(self) -> dict[str, Any]:
         """Give every curve and the winner.

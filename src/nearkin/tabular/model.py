@@ -1,16 +1,18 @@
 """The fitted model of a table."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 import polars as pl
 
-from nearkin.columns import Columns
+from nearkin.columns import Columns, Date, Quantity
 from nearkin.core import Model, Schema, Targets
-from nearkin.messages import Message
+from nearkin.messages import Message, Note, Reason
 from nearkin.methods.domain import Domain, fit_domain
 from nearkin.methods.tails import Tails
+from nearkin.prediction import Adjuster
 from nearkin.tabular.novelty import Novelty
 from nearkin.tabular.tuned import Tuned, index_points, queries_in
 
@@ -29,6 +31,7 @@ class TableModel:
     notes: list[Message]
     #: The part of a classifier's probabilities that comes from the classes' shares of all rows.
     smoothing: float = 0.01
+    levels: np.ndarray | None = None  # the training rows', if there is a trend
 
     @classmethod
     def of(
@@ -55,14 +58,53 @@ class TableModel:
         del voting, numbers  # indexing is the peak of the memory
         cells = columns.encoding.encode(table) if cells is None else cells
         core = index_cells(columns, cells, targets, tuned, n_jobs)
-        domain = fit_domain(core.searcher, ranges, order, n_jobs)
+        domain = fit_domain(core.searcher, ranges, order, n_jobs, tuned.spacings)
+        levels = None
+        if tuned.trend is not None:
+            voters = cells if targets.eligible is None else cells[targets.eligible]
+            tuned = replace(tuned, trend=(trend := tuned.trend.within_range_of(voters)))
+            levels = trend.levels(cells)
         return cls(
-            columns, table, tuned, core, replace(domain, tails=tails), novelty, target_name, notes
+            columns,
+            table,
+            tuned,
+            core,
+            replace(domain, tails=tails),
+            novelty,
+            target_name,
+            notes,
+            levels=levels,
         )
 
     @property
     def targets(self) -> Targets:
         return self.core.targets
+
+    @cached_property
+    def adjuster(self) -> Adjuster | None:
+        if self.tuned.trend is None or self.levels is None:
+            return None
+        return Adjuster.of(self.tuned.trend, self.core, self.levels)
+
+    @cached_property
+    def time(self) -> Quantity | None:
+        """The column that was given as the time, or that the rows drift along, or the only date."""
+        quantities = self.columns.encoding.quantities
+        drifting = [note.fields["column"] for note in self.notes if note.kind is Note.DRIFT]
+        given = [column for column in quantities if column.is_because(Reason.GIVEN_TIME)]
+        found = given or [column for column in quantities if column.name in drifting]
+        found = found or [column for column in quantities if isinstance(column, Date)]
+        return found[0] if len(found) == 1 else None
+
+    def restricted(self, mask: np.ndarray, n_jobs: int | None) -> Self:
+        """The same model, in which only the rows in the mask vote."""
+        targets = self.targets
+        weights = mask * (1.0 if targets.weights is None else targets.weights)
+        if not weights.any():
+            raise ValueError("No training row meets the condition, so none could vote.")
+        given = mask * targets.sample_weights
+        targets = replace(targets, sample_weight=given, weights=weights, usual=None)
+        return replace(self, core=replace(self.core.restricted(mask, n_jobs), targets=targets))
 
     @property
     def schema(self) -> Schema:
@@ -78,7 +120,7 @@ class TableModel:
 
     def summary(self) -> dict[str, object]:
         """What the fit decided, ready for `json.dumps`."""
-        rule = self.tuned.rule
+        rule, trend = self.tuned.rule, self.tuned.trend
         return {
             "task": "classification" if self.targets.classes else "regression",
             "target": self.target_name,
@@ -88,6 +130,7 @@ class TableModel:
             "id_column": self.columns.id_name,
             "settings": self.tuned.geometry.to_dict()
             | {"weights": rule.weights, "n_neighbors": rule.k},
+            "adjustment": trend and {"log_scale": trend.is_log, "strength": trend.strength},
             "tuning": self.tuned.tuning.to_dict(),
             "notes": list(map(str, self.notes)),
         }

@@ -1,6 +1,6 @@
 """A table's rows on their way through a `TableModel`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -9,7 +9,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import polars as pl
 
-from nearkin.columns import check_can_read, frame_of
+from nearkin.columns import Shown, check_can_read, frame_of
 from nearkin.core import Costs, Queries
 from nearkin.methods.smoothing import Smoothing
 from nearkin.prediction import Comparison, Flag, Folds, Predictor
@@ -29,9 +29,10 @@ def predictor_for(model: TableModel, costs: Costs | None, n_jobs: int | None) ->
         smoothing = Smoothing(model.core.vote_of_all(None)[1][0], model.smoothing)
     if tuned.fold_spaces is not None:
         folds = Folds(tuned.fold_spaces.folds, partial(_in_fold_space, model, n_jobs))
+    rule = tuned.rule._replace(k=min(tuned.rule.k, model.core.searcher.n_eligible))
     return Predictor(
         model.core,
-        tuned.rule._replace(costs=replace(costs, probabilities=smoothing)) if costs else tuned.rule,
+        rule._replace(costs=replace(costs, probabilities=smoothing)) if costs else rule,
         TableRows(model, n_jobs, model.table),
         model.domain,
         n_jobs,
@@ -43,6 +44,9 @@ def predictor_for(model: TableModel, costs: Costs | None, n_jobs: int | None) ->
         smoothing=smoothing,
         folds=folds,
         held_out=tuned.held_out,
+        adjuster=model.adjuster,
+        place=model.columns.place,
+        time=None if model.targets.classes or model.time is None else model.time.name,
     )
 
 
@@ -69,8 +73,8 @@ class TableRows:
 
     @property
     def ids(self) -> list[Any]:
-        has_ids = self.frame.width > len(self.model.columns.used)
-        return self.frame.to_series(-1).to_list() if has_ids else [None] * len(self)
+        name = self.model.columns.id_name
+        return self.frame[name].to_list() if name in self.frame.columns else [None] * len(self)
 
     @property
     def table(self) -> pl.DataFrame:
@@ -78,8 +82,19 @@ class TableRows:
 
     @property
     def shown(self) -> pl.DataFrame:
-        columns = self.model.columns.used.values()
-        return frame_of([column.shown(self.frame.get_column(column.name)) for column in columns])
+        columns, frame = self.model.columns, self.frame
+        used = [column.shown(frame.get_column(name)) for name, column in columns.used.items()]
+        others = (c.name for c in columns.all if isinstance(c, Shown))
+        return frame_of(
+            [
+                *used,
+                *(frame.get_column(n, default=pl.Series(n, [None] * len(self))) for n in others),
+            ]
+        )
+
+    def numbers_in(self, names: Sequence[str]) -> np.ndarray:
+        known = [column.name for column in self.model.columns.encoding.quantities]
+        return self.numbers[:, list(map(known.index, names))]
 
     @cached_property
     def cells(self) -> np.ndarray:
@@ -87,9 +102,16 @@ class TableRows:
         return self.model.columns.encoding.encode(self.frame)
 
     @property
+    def column_of_fields(self) -> np.ndarray:
+        places = {name: place for place, name in enumerate(self.names)}
+        return np.array([places[column.name] for column in self.model.columns.encoding.column_of])
+
+    def queries_of(self, cells: np.ndarray) -> Queries:
+        return queries_in(self.model.tuned.space, self.model.columns.encoding, cells, self.n_jobs)
+
+    @property
     def queries(self) -> Queries:
-        model = self.model
-        return queries_in(model.tuned.space, model.columns.encoding, self.cells, self.n_jobs)
+        return self.queries_of(self.cells)
 
     @property
     def points(self) -> np.ndarray:
@@ -113,9 +135,19 @@ class TableRows:
 
     def flag_cells(self) -> list[Flag]:
         novelty, columns = self.model.novelty, self.model.columns.used
+        flags = self._flag_early()
         if novelty is None or not self._parsed:
+            return flags
+        return flags + novelty.flags(list(columns.values()), self._parsed, self.empty)
+
+    def _flag_early(self) -> list[Flag]:
+        """The rows of a regression that are earlier than every training row."""
+        model, time = self.model, self.model.time
+        if time is None or model.targets.classes or not model.targets.values.size:
             return []
-        return novelty.flags(list(columns.values()), self._parsed, self.empty)
+        place = model.columns.encoding.quantities.index(time)
+        rows = np.flatnonzero(self.numbers[:, place] < model.domain.lows[place])
+        return [Flag("early", rows.tolist(), time.name)] * bool(len(rows))
 
     def name_numbers(self, columns: np.ndarray) -> list[str]:
         return [self.model.columns.encoding.quantities[j].name for j in columns]
@@ -141,8 +173,8 @@ class TableRows:
         check_can_read(X, self.model.table)
         return TableRows(self.model, self.n_jobs, columns.read(X))
 
-    def embed(self, table: pl.DataFrame) -> np.ndarray:
-        return self.read(self.model.columns.exported(table)).points
+    def of_table(self, table: pl.DataFrame) -> "TableRows":
+        return self.read(self.model.columns.exported(table))
 
     def compare(self, training: "TableRows", neighbors: list[np.ndarray]) -> Iterator[Comparison]:
         width, n_fields = max(map(len, neighbors)), len(self.model.columns.encoding.kinds)
@@ -152,11 +184,12 @@ class TableRows:
             queries = self.take(np.arange(start, start + len(lists)))
             others = training.take(np.concatenate([np.resize(rows, width) for rows in lists]))
             shares = queries._shares(others)
-            values, cells = (np.array(r.shown.rows(), dtype=object) for r in (queries, others))
+            shown = queries.shown, others.shown
+            values, cells = (np.array(frame.rows(), dtype=object) for frame in shown)
             for i, rows in enumerate(lists):
                 pairs = slice(i * width, i * width + len(rows))
                 of_pairs = (None if part is None else part[pairs] for part in shares)
-                yield Comparison(self.names, values[i], cells[pairs], *of_pairs)
+                yield Comparison(shown[0].columns, values[i], cells[pairs], *of_pairs)
 
     def _shares(self, others: "TableRows") -> tuple[np.ndarray | None, np.ndarray | None]:
         """Each column's share of distance**p, from each of these rows to its run of the others.
@@ -171,7 +204,9 @@ class TableRows:
             return None, None
         queries = np.repeat(self.cells, len(others) // len(self), axis=0)
         by_field, of_trees = self.model.tuned.space.split_distances(queries, others.cells, p)
-        return np.column_stack([by_field[:, spans[n]].sum(axis=1) for n in self.names]), of_trees
+        nothing = slice(0)  # for a column that is only shown
+        parts = [by_field[:, spans.get(name, nothing)].sum(axis=1) for name in self.shown.columns]
+        return np.column_stack(parts), of_trees
 
 
 class _OneRow(TableRows):

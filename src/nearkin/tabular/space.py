@@ -1,17 +1,17 @@
 """A space: the map from a row's fields to the point at which it is searched for.
 
-A row gets the same bits whatever rows come with it, on any machine. Each step is an addition, a
-multiplication or a square root, element by element and in a fixed order. A matrix product from
-BLAS would not do: its sums follow the shape of the batch, so equal rows would drift apart.
+A row gets the same bits whatever rows come with it. Each step works element by element and in a
+fixed order. A matrix product from BLAS would not do: its sums follow the shape of the batch, so
+equal rows would drift apart. The bits are the same on any machine too, except in a logistic space,
+whose exponentials may differ in the last one.
 """
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.arrays import FloatMatrix, Floats, Integers
-from nearkin.columns import Encoding
+from nearkin.arrays import FloatMatrix, Floats
+from nearkin.columns import Axes, Encoding
 from nearkin.tabular.margins import Margins
 from nearkin.threads import LONGEST_STEP, parallel_for
 
@@ -22,41 +22,14 @@ _FARTHEST = 1e100
 _ALL = slice(None)
 
 
-class Lookup(NamedTuple):
-    """A category field's coordinates: a row for each code. The last is for all codes beyond."""
-
-    field: int
-    table: FloatMatrix
-
-
-@dataclass(frozen=True)
-class Axes:
-    """The fields in use. Each of ``numbers`` is one axis; then come those of the ``lookups``."""
-
-    numbers: Integers
-    fill: Floats  # what stands in for a missing value in each of ``numbers``
-    lookups: list[Lookup]
-
-    @property
-    def fields(self) -> np.ndarray:
-        """The field behind each axis."""
-        repeats = [np.full(table.shape[1], field) for field, table in self.lookups]
-        return np.concatenate([self.numbers, *repeats])
-
-    def values(self, cells: np.ndarray) -> np.ndarray:
-        numbers = cells[:, self.numbers]
-        parts = [np.where(np.isnan(numbers), self.fill, numbers)]
-        for field, table in self.lookups:
-            parts.append(table[np.minimum(cells[:, field], len(table) - 1).astype(np.intp)])
-        return np.hstack(parts) if self.lookups else parts[0]
-
-
 @dataclass(frozen=True)
 class Space:
     """``damp((axes - centre) * scale) * weights``, then ``@ projection`` if there is one.
 
     An axis of weight 0 is dropped. Damping slows the values beyond ``damped_beyond``.
     With ``keeps_axes``, the projection's coordinates come after the weighted axes, not instead.
+    With ``intercepts``, they are a logistic regression's log odds, and become the square roots of
+    its probabilities, times ``stretch``.
     Last come the ``margins`` of boosted trees, if there are any.
     """
 
@@ -68,6 +41,8 @@ class Space:
     projection: FloatMatrix | None = None
     keeps_axes: bool = False
     margins: Margins | None = None
+    intercepts: Floats | None = None
+    stretch: float = 1.0
 
     @property
     def n_dimensions(self) -> int:
@@ -131,7 +106,9 @@ class Space:
             np.abs(differences) / np.where(widest > 0, widest, 1), p - 1
         )
         slopes, tree_slopes = np.split(slopes, [self._n_linear], axis=1)
-        if self.projection is not None:
+        if self.intercepts is not None:  # probabilities have no parts, so the axes share all
+            slopes = slopes[:, : steps.shape[1]]
+        elif self.projection is not None:
             direct, projected = np.split(slopes, [-self.projection.shape[1]], axis=1)
             slopes = projected @ self.projection.T + (direct if self.keeps_axes else 0)
         parts = steps * slopes
@@ -149,27 +126,24 @@ class Space:
         """Whether the arrays, as they came from a model file, fit each other and these fields."""
         axes, projection, n_kept = self.axes, self.projection, np.count_nonzero(self.weights)
         return bool(
-            sorted({lookup.field for lookup in axes.lookups}) == encoding.code_fields
-            and all(lookup.table.size for lookup in axes.lookups)
-            and np.isin(axes.numbers, np.flatnonzero(encoding.kinds != "code")).all()
-            and len(set(axes.numbers)) == len(axes.numbers) == len(axes.fill)
+            axes.fits(encoding)
             and len(axes.fields) == len(self.centre) == len(self.scale) == len(self.weights)
             and n_kept
             and (np.abs(self.weights) <= 1).all()
             and (self.damped_beyond is None or 0 <= self.damped_beyond < np.inf)
-            and (projection is None or 0 < projection.shape[1] <= len(projection) == n_kept)
+            and (projection is None or (projection.shape[1] > 0 and len(projection) == n_kept))
+            and (self.intercepts is None or self._has_classes())
             and (self.margins is None or self.margins.fits(encoding))
         )
 
     def forgetting(self, vacant: dict[int, np.ndarray]) -> "Space":
-        """With these codes of each field reset to the coordinates of an unknown category."""
-        lookups = []
-        for field, table in self.axes.lookups:
-            table = table.copy()
-            table[vacant[field][vacant[field] < len(table)]] = table[-1]
-            lookups.append(Lookup(field, table))
+        """Without what it learned of these codes of each field."""
         margins = self.margins and self.margins.forgetting(vacant)
-        return replace(self, axes=replace(self.axes, lookups=lookups), margins=margins)
+        return replace(self, axes=self.axes.forgetting(vacant), margins=margins)
+
+    def _has_classes(self) -> bool:
+        shape = np.shape(self.projection)[1:]
+        return self.keeps_axes and shape == np.shape(self.intercepts) and 0 <= self.stretch < 1e50
 
     def _project(self, rows: np.ndarray) -> np.ndarray:
         if self.projection is None:
@@ -181,7 +155,15 @@ class Space:
             term = np.empty_like(points)
             for values, loadings in zip(np.ascontiguousarray(rows.T), self.projection, strict=True):
                 points += np.multiply(loadings[:, None], values, out=term)
+        if self.intercepts is not None:
+            points = self.stretch * np.sqrt(_softmax(points + self.intercepts[:, None]))
         return np.hstack([rows, points.T]) if self.keeps_axes else points.T
+
+
+def _softmax(log_odds: np.ndarray) -> np.ndarray:
+    """Of shape (n_classes, n_rows). A running sum has one order, whatever the number of rows."""
+    odds = np.exp(log_odds - log_odds.max(axis=0))
+    return odds / odds.cumsum(axis=0)[-1]
 
 
 def _damp(values: np.ndarray, limit: float | None) -> np.ndarray:

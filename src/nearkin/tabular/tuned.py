@@ -5,12 +5,13 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from nearkin.arrays import Integers
+from nearkin.arrays import Floats, Integers
 from nearkin.columns import Encoding
 from nearkin.core import Model, Queries, Rule, Schema, Searcher, Targets
 from nearkin.index import check_algorithm
 from nearkin.methods.intervals import HeldOut
 from nearkin.metrics import resolve_metric
+from nearkin.prediction import Trend
 from nearkin.tabular.curves import Geometry, Tuning, is_sound
 from nearkin.tabular.space import Space
 
@@ -30,6 +31,9 @@ class Tuned:
     held_out: HeldOut | None = None  # a regression's predictions in validation, for its intervals
     n_tuned: int = 0  # the rows that the settings were chosen on; 0 if that was not recorded
     n_changed: int = 0  # the rows that were added or removed since
+    #: Rising: the distance from each of some rows in validation to its nearest training row.
+    spacings: Floats | None = None
+    trend: Trend | None = None  # by which a regression adjusts its neighbours' values
 
     @property
     def geometry(self) -> Geometry:
@@ -37,7 +41,7 @@ class Tuned:
 
     @property
     def rule(self) -> Rule:
-        return Rule(self.tuning.best_k, self.tuning.best_curve.weights)
+        return self.tuning.rule
 
     def moved(self, old: np.ndarray, new: np.ndarray, n_rows: int) -> Self:
         """With the rows renumbered: ``old[i]`` becomes ``new[i]``, in a table of ``n_rows``.
@@ -54,11 +58,12 @@ class Tuned:
         )
 
     def forgetting(self, vacant: dict[int, np.ndarray]) -> Self:
-        """With `Space.forgetting` applied to every space."""
+        """With `Space.forgetting` applied to every space, and likewise to the trend."""
+        trend = self.trend and replace(self.trend, axes=self.trend.axes.forgetting(vacant))
         spaces = self.fold_spaces
         if spaces is not None:
             spaces = spaces._replace(spaces=[space.forgetting(vacant) for space in spaces.spaces])
-        return replace(self, space=self.space.forgetting(vacant), fold_spaces=spaces)
+        return replace(self, space=self.space.forgetting(vacant), fold_spaces=spaces, trend=trend)
 
     def fits(self, encoding: Encoding, n_rows: int) -> bool:
         """Whether it suits these fields and this many rows, as it came from a model file."""
@@ -69,6 +74,7 @@ class Tuned:
         is_boosted, every = self.geometry.scaling == "boosted", (self.space, *spaces)
         return (
             self.rule.k <= n_rows
+            and (self.trend is None or self.trend.fits(encoding))
             and has_folds == bool(spaces) == is_boosted
             and all(space.fits(encoding) and bool(space.margins) == is_boosted for space in every)
         )

@@ -70,6 +70,28 @@ def rows_with_ids(model: TableModel, ids: Any) -> np.ndarray:
     return np.flatnonzero(known.is_in(wanted.implode()).fill_null(False).to_numpy())
 
 
+def rows_that_meet(model: TableModel, condition: Any) -> np.ndarray:
+    """The mask of the training rows for which a Polars expression is true."""
+    if not isinstance(condition, pl.Expr):
+        raise TypeError(
+            "where takes a Polars expression, such as pl.col('area') > 50, not a "
+            f"{type(condition).__name__}."
+        )
+    check_polars_runs()
+    frame = model.columns.exported(model.table)
+    if model.targets.values.size and (name := model.target_name or "target") not in frame.columns:
+        frame = frame.with_columns(as_series(model.targets.as_given(), name).alias(name))
+    if unknown := [name for name in condition.meta.root_names() if name not in frame.columns]:
+        raise ValueError(
+            f"The model does not store {quoted(unknown)}, only {quoted(frame.columns)}. To keep a "
+            "column without measuring it, fit with the role 'show'."
+        )
+    mask = frame.select(condition)
+    if mask.dtypes != [pl.Boolean] or mask.height not in (1, frame.height):
+        raise ValueError("The condition must give one true or false for each training row.")
+    return np.broadcast_to(mask.to_series().fill_null(False).to_numpy(), frame.height).copy()
+
+
 def check_no_private_id(model: TableModel, option: str) -> None:
     """A number that was meant as a private id would remove another row. ``option`` insists."""
     ids = (column for column in model.columns.all if isinstance(column, Id) and column.private)

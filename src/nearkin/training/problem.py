@@ -63,6 +63,12 @@ class Problem:
         return np.arange(len(self.order)) if self.groups is None else self.groups
 
     @cached_property
+    def target_spread(self) -> float:
+        """A regression's standard deviation, which is the unit of ``targets``."""
+        values = self.training.targets.values[self.order]
+        return float(centre_and_spread(values, "standard")[1][0])
+
+    @cached_property
     def group_draws(self) -> np.ndarray:
         """Like ``draws``, but a group's rows share one: a new draw seeded by their least."""
         if self.groups is None:
@@ -136,6 +142,9 @@ def _numbered_targets(training: Training) -> np.ndarray:
     """Classes are numbered in the order of their text, so that 10 and "10" give the same folds."""
     targets = training.targets
     if not targets.classes:
-        return targets.values[:, 0] if targets.values.size else np.zeros(training.table.height)
+        values = targets.values[:, 0] if targets.values.size else np.zeros(training.table.height)
+        # A row that has no weight must not stretch the scale, however wild its value.
+        voting = values if targets.eligible is None else values[targets.eligible]
+        return np.clip(values, voting.min(), voting.max())
     by_text = np.argsort([str(label) for label in targets.classes[0]], kind="stable")
     return np.argsort(by_text)[targets.values[:, 0]]

@@ -1,0 +1,130 @@
+"""Adjusting each neighbour's value for how it differs from the query, as an appraiser does.
+
+A linear model, the `Trend`, gives each row a *level*. A neighbour's adjusted value is its own,
+moved by the query's level less the neighbour's. So the ordinary vote can be taken on values that
+were all moved to level 0, and its mean be moved to the query's level afterwards.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from nearkin.arrays import Floats, Mask
+from nearkin.columns import Axes, Encoding
+from nearkin.core import Model, Queries, Rule
+from nearkin.methods.intervals import spreads_of
+
+#: A slope holds for this many of its axis's ranges beyond either end.
+_REACH = 3
+#: No level is farther from 0 on a log scale, so that a mistyped cell cannot overflow a prediction.
+_LARGEST_LOG = 20
+#: The least or the greatest target is a limit, such as a top rating, if this share of rows has it.
+_PILE = 0.01
+#: The values that are worked on at a time, which bounds the memory.
+_VALUES_PER_PIECE = 1 << 20
+
+
+@dataclass(frozen=True, eq=False)
+class Trend:
+    """A linear model of the target or of its logarithm. Each array has an item for each axis."""
+
+    axes: Axes
+    are_logged: Mask
+    centre: Floats
+    slopes: Floats
+    #: The training rows' range, beyond which the slopes count in full on the axes that ``run_on``.
+    lows: Floats
+    highs: Floats
+    run_on: Mask
+    is_log: bool
+    strength: float = 1.0  # the share of the slopes that counts within the range
+
+    def terms(self, cells: np.ndarray) -> np.ndarray:
+        """Each axis's part of each row's level."""
+        values, reach = axis_values(self.axes, self.are_logged, cells), self._reach
+        inside = np.clip(values, self.lows, self.highs)
+        outside = np.clip(values, self.lows - reach, self.highs + reach) - inside
+        return self.slopes * (self.strength * (inside - self.centre) + outside)
+
+    def levels(self, cells: np.ndarray) -> np.ndarray:
+        """A row gets the same bits whatever rows come with it."""
+        levels, step = np.empty(len(cells)), max(_VALUES_PER_PIECE // len(self.slopes), 1)
+        for start in range(0, len(cells), step):
+            terms = self.terms(cells[start : start + step])
+            levels[start : start + step] = terms.cumsum(axis=1)[:, -1]
+        return np.clip(levels, -_LARGEST_LOG, _LARGEST_LOG) if self.is_log else levels
+
+    def move(self, values: np.ndarray, rises: np.ndarray) -> np.ndarray:
+        """The values that rows would have, if their levels were so much higher."""
+        return values * np.exp(rises) if self.is_log else values + rises
+
+    def within_range_of(self, cells: np.ndarray) -> Self:
+        """The same slopes, for these training rows."""
+        ends = np.array([np.fmin.reduce(cells), np.fmax.reduce(cells)])
+        numbers = replace(self.axes, lookups=[])
+        lows, highs = np.array([self.lows, self.highs])
+        n = len(numbers.numbers)
+        lows[:n], highs[:n] = axis_values(numbers, self.are_logged[:n], ends)
+        return replace(self, lows=lows, highs=highs)
+
+    def fits(self, encoding: Encoding) -> bool:
+        """Whether the arrays, as they came from a model file, fit each other and these fields."""
+        arrays = self.are_logged, self.centre, self.slopes, self.lows, self.highs, self.run_on
+        are_alike = {*map(len, arrays)} == {len(self.axes.fields)}
+        return self.axes.fits(encoding) and are_alike and 0 <= self.strength <= 1
+
+    @property
+    def _reach(self) -> np.ndarray:
+        return _REACH * (self.highs - self.lows) * self.run_on
+
+
+def axis_values(axes: Axes, are_logged: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    values = axes.values(cells)
+    if are_logged.any():
+        values[:, are_logged] = np.log(np.maximum(values[:, are_logged], 1e-300))
+    return values
+
+
+class Adjuster(NamedTuple):
+    """A trend, applied to a model's training rows."""
+
+    trend: Trend
+    levels: np.ndarray  # of the training rows
+    model: Model  # with each target moved to level 0
+    limits: tuple[float, float]  # which no prediction passes
+
+    @classmethod
+    def of(cls, trend: Trend, model: Model, levels: np.ndarray) -> Self:
+        values = model.targets.values
+        moved = model.with_values(trend.move(values, -levels[:, None]))
+        return cls(trend, levels, moved, limits_of(values))
+
+    def predictions(self, means: np.ndarray, levels: np.ndarray) -> np.ndarray:
+        """From the means of ``model``'s votes on queries that have these levels."""
+        return np.clip(self.trend.move(means, levels), *self.limits)
+
+
+def measure_spreads(
+    model: Model,
+    adjuster: Adjuster | None,
+    queries: Queries,
+    cells: np.ndarray,
+    rule: Rule,
+    n_jobs: int | None,
+) -> np.ndarray:
+    """`Spreads.measure`, on the adjusted values if there is an adjuster."""
+    if adjuster is None:
+        return spreads_of(model).measure(queries, rule, n_jobs)
+    means, spreads = spreads_of(adjuster.model).measure(queries, rule, n_jobs)
+    trend, levels = adjuster.trend, adjuster.trend.levels(cells)
+    return np.array(
+        [adjuster.predictions(means, levels), trend.move(spreads, levels * trend.is_log)]
+    )
+
+
+def limits_of(values: np.ndarray) -> tuple[float, float]:
+    """The ends at which the values pile up. Values that are never negative stay so."""
+    low, high = float(values.min()), float(values.max())
+    piles = [np.count_nonzero(values == end) >= max(_PILE * values.size, 3) for end in (low, high)]
+    return low if piles[0] else 0.0 if low >= 0 else -np.inf, high if piles[1] else np.inf

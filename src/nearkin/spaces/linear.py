@@ -1,0 +1,82 @@
+"""Linear models of the target: the trends that adjust neighbours' values, and the baselines."""
+
+import numpy as np
+
+from nearkin.columns import Coordinate, Date, Number, Quantity
+from nearkin.prediction import Trend, axis_values, limits_of
+from nearkin.spaces import statistics
+from nearkin.spaces.learning import SpaceLearner
+from nearkin.threads import one_blas_thread
+from nearkin.training import Problem, centre_and_spread, nearest_others
+
+#: Squares of larger numbers would overflow.
+_LARGEST = 1e100
+#: A slope holds beyond the training range only if it is this many standard errors from 0, with the
+#: other columns or without them.
+_FEWEST_ERRORS = 3.0
+#: It does not hold past a tail that is this many times as long as the middle 80% of the values.
+_LONGEST_TAIL = 3.0
+#: A row is compared with the mean of this many rows around its place.
+_N_NEARBY = 8
+
+
+def learn_trends(
+    problem: Problem, rows: np.ndarray, targets: np.ndarray | None = None, locally: bool = True
+) -> list[Trend]:
+    """A ridge regression of the target, and one of its logarithm if all targets are above 0.
+
+    ``targets`` stand in for the problem's. If the rows have a place, slopes that are found
+    ``locally`` come from how each row differs from those nearby, which the place cannot blur.
+    """
+    axes, sample, values = SpaceLearner(problem, rows).linear_terms()
+    targets = problem.training.targets.values[:, 0] if targets is None else targets
+    if max(np.abs(values).max(), np.abs(targets).max()) > _LARGEST:
+        return []
+    columns = [problem.encoding.column_of[field] for field in axes.fields]
+    are_numbers = problem.encoding.kinds[axes.fields] == "number"
+    in_place = are_numbers & [isinstance(column, Coordinate) for column in columns]
+    are_open = are_numbers & ~in_place & [isinstance(column, Number | Date) for column in columns]
+    are_sizes = are_open & [isinstance(c, Quantity) and not c.is_time for c in columns]
+    are_sizes[are_sizes] = np.fmin.reduce(problem.cells[:, axes.fields[are_sizes]]) > 0
+    nearby = None
+    if locally and in_place.any() and len(sample) > 10 * _N_NEARBY:
+        nearby = nearest_others(values[:, in_place], len(sample), _N_NEARBY, 1)[1]
+
+    trends = []
+    for is_log in (False, True)[: 1 + bool(targets.min() > 0)]:
+        # On a log scale, a size acts by its ratio: 1% more area adds some share to the price.
+        terms, are_logged = values.copy(), are_sizes & is_log
+        terms[:, are_logged] = np.log(terms[:, are_logged])
+        centre, spread = centre_and_spread(terms, "standard")
+        x, y = (terms - centre) / spread, np.log(targets[sample]) if is_log else targets[sample]
+        if nearby is not None:
+            x, y = (each - sum(each[n] for n in nearby.T) / _N_NEARBY for each in (x, y))
+            x[:, in_place] = 0
+        with one_blas_thread():
+            slopes, errors = statistics.ridge(x, y)
+            # Columns that stand in for each other each have an uncertain slope, but a sure sum.
+            alone = (
+                np.abs(y @ x - y.mean() * x.sum(axis=0)) > _FEWEST_ERRORS * y.std() * len(y) ** 0.5
+            )
+        are_sure = alone | (np.abs(slopes) > _FEWEST_ERRORS * errors)
+        run_on = are_open & are_sure & ~_have_long_tails(terms)
+        final = axis_values(axes, are_logged, problem.cells[sample])
+        ends = final.min(axis=0), final.max(axis=0)
+        trend = Trend(axes, are_logged, centre, slopes / spread, *ends, run_on, is_log)
+        is_whole = len(sample) == len(rows)
+        trends.append(trend if is_whole else trend.within_range_of(problem.cells[rows]))
+    return trends
+
+
+def _have_long_tails(values: np.ndarray) -> np.ndarray:
+    least, low, high, most = np.quantile(values, [0, 0.1, 0.9, 1], axis=0)
+    return np.maximum(low - least, most - high) > _LONGEST_TAIL * (high - low)
+
+
+def trend_predictions(
+    trend: Trend, problem: Problem, rows: np.ndarray, cells: np.ndarray
+) -> np.ndarray:
+    """What the trend of these rows predicts by itself for the ``cells``: a vote of all the rows."""
+    values, weights = problem.training.targets.values[rows, 0], problem.weights_of(rows)
+    mean = np.average(trend.move(values, -trend.levels(problem.cells[rows])), weights=weights)
+    return np.clip(trend.move(mean, trend.levels(cells)), *limits_of(values))

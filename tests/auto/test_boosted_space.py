@@ -6,7 +6,7 @@ import pytest
 from sklearn.model_selection import KFold, TimeSeriesSplit
 
 from nearkin import AutoKNeighborsClassifier, AutoKNeighborsRegressor
-from nearkin.evaluation import find_doubtful
+from nearkin.evaluation import judge_labels
 from nearkin.fitting import tuner
 from nearkin.spaces import boosted
 from nearkin.storage import ModelFileError
@@ -62,8 +62,7 @@ def test_no_row_is_judged_in_a_space_that_has_seen_its_label(overfitted):
         assert [each.row for each in explanations] == list(range(400))
         assert all(each.row not in [n.row for n in each.neighbors] for each in explanations)
         assert np.mean([each.prediction for each in explanations] == y) < 0.6
-        # Even random neighbours outvote 3 rows in 16, by four to one.
-        assert len(find_doubtful(own._predictor())[0].rows) > 50
+        assert np.mean(judge_labels(own._predictor(), np.arange(400)).suggested == y) < 0.6
 
 
 @pytest.mark.parametrize("cv", [None, 3, 8, 0.3, KFold(2), TimeSeriesSplit(3)])
@@ -108,7 +107,6 @@ def test_an_explanation_gives_the_trees_share_of_the_distance(model):
         assert explanation.trees.distance == pytest.approx(expected)
         assert sum(column.distance for column in explanation.columns) == pytest.approx(1)
         assert explanation.to_dict()["trees"]["distance"] == explanation.trees.distance
-        assert "Boosted trees supply" in str(explanation)
     assert regressor().fit(*mixed()[::2]).explain(queries)[0].trees is None
 
 

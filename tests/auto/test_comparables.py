@@ -41,7 +41,7 @@ def test_shares_add_up_to_the_prediction_among_duplicates_and_weights():
     model = AutoKNeighborsRegressor(4, weights="triangular", scaling="standard", p=2)
     model.fit(X, pl.Series("price", y), sample_weight=1 + np.arange(160) % 3)
     lines = model.neighbors(new, 40)
-    votes = (lines["price"] * lines["share"]).to_numpy().reshape(-1, 40)
+    votes = (lines["adjusted"] * lines["share"]).to_numpy().reshape(-1, 40)
     np.testing.assert_allclose(votes.sum(axis=1), model.assess(new).predictions)
     own = model.neighbors(None, 40)
     assert (own["query"] != own["neighbor"]).all()

@@ -25,7 +25,7 @@ def test_answers_are_those_of_a_model_for_each_shop(metric, weights):
     X, y = pl.concat([X, *[X[:9]] * 20]), np.r_[y, np.tile(y[:9], 20) + 1]
     new, _ = shops([3, 3, 3, 3, 20, 900], seed=1)
     model = AutoKNeighborsRegressor(
-        4, weights=weights, metric=metric, scaling="none", columns=MATCH
+        4, weights=weights, metric=metric, scaling="none", columns=MATCH, adjust=False
     ).fit(X, y)
     found = model.assess(new).predictions
     for shop in X["shop"].unique():

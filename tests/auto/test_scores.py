@@ -142,5 +142,5 @@ def test_a_skewed_target_gets_a_note_and_a_fair_verdict():
     score = honest_score(regressor(), X, y)
     assert "lower estimate" in score.notes[0]
     assert score.standing == "better"
-    assert honest_score(regressor(), X, X[:, 0] + random.normal(size=1000)).notes == []
+    assert honest_score(regressor(), X, X[:, 0] + random.normal(size=1000)).remarks == []
     assert honest_score(regressor(), X, random.permutation(y)).standing != "better"

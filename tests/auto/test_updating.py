@@ -37,7 +37,7 @@ def saved(model, folder):
 def test_answers_are_those_of_the_changed_rows_in_the_old_space(scaling, tmp_path):
     (X, y), (more, more_y), (new, _) = sales(300), sales(40, 1), sales(50, 2)
     more = more.with_columns(X["town"][:40], pl.col("area").cast(pl.Int32))
-    model = regressor(scaling).fit(X, y)
+    model = regressor(scaling).set_params(adjust=False).fit(X, y)
     left = model.embed(X[3:]), model.embed(more)
     plain = nearkin.KNeighborsRegressor(5, weights="distance")
     expected = plain.fit(np.vstack(left), np.r_[y[3:], more_y]).predict(model.embed(new))
@@ -113,7 +113,7 @@ def test_a_condensed_model_holds_only_its_rows(tmp_path):
 
 def test_every_match_survives_condensing_and_the_score_is_the_small_models():
     (X, y), (new, new_y) = sales(600), sales(600, 1)
-    model = regressor("standard", town="match")
+    model = regressor("standard", town="match").set_params(adjust=False)
     small = nearkin.condense(model.fit(X, y), 0.1)
     assert small.training_rows_["town"].n_unique() == 30
     error = np.sqrt(np.mean((small.assess(new).predictions - new_y) ** 2))

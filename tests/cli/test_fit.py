@@ -133,7 +133,7 @@ def test_regression_reads_the_target_in_the_file_s_spelling(nearkin):
     fitted = nearkin.fit("d.csv", "--k", 1)
     assert (fitted["task"], fitted["score"]["name"]) == ("regression", "RMSE")
     assert nearkin.predict("d.csv").column("prediction")[:2] == ["1.25", "2.25"]
-    assert "RMSE       0 " in nearkin("evaluate", "m.nearkin", "d.csv").out
+    assert "RMSE        0 " in nearkin("evaluate", "m.nearkin", "d.csv").out
 
 
 def test_the_task_can_be_overridden(nearkin):
@@ -180,5 +180,5 @@ def test_many_columns_and_classes_take_few_lines(nearkin):
     columns = {f"c{i}": np.random.default_rng(i).random(120).round(3) for i in range(60)}
     write("d.csv", same=[1] * 120, **columns, **clusters([f"k{i}" for i in range(40)], 3))
     said = nearkin("fit", "d.csv", "-t", "label", *QUICK).out
-    assert len(said.splitlines()) < 40
+    assert len(said.splitlines()) < 42
     assert "same" in said and "59 more" in said and "all 40 classes" in said

@@ -18,10 +18,20 @@ def homes(name="homes.csv", first=0, n=40, **more):
 
 
 def test_neighbours_from_a_model(nearkin):
-    nearkin.fit(homes(), "--k", "2", "--weights", "uniform", "--match", "town", target="price")
+    nearkin.fit(
+        homes(),
+        "--k",
+        "2",
+        "--weights",
+        "uniform",
+        "--match",
+        "town",
+        "--no-adjust",
+        target="price",
+    )
     new = write("new.csv", id=["N1", ""], area=[150, 150], town=["南区", "西区"])
     found = nearkin("neighbors", "m.nearkin", new, "--k", "3", "--show", "AREA")
-    assert found.out.startswith("query,rank,neighbor,distance,price,share,area,warning")
+    assert found.out.startswith("query,rank,neighbor,distance,price,adjusted,share,area,warning")
     assert [(r["query"], r["neighbor"], r["share"], r["price"]) for r in found.rows] == [
         ("N1", "H010", "0.5", "1070.25"),
         ("N1", "H008", "0.5", "1056.25"),

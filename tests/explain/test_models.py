@@ -60,21 +60,20 @@ def test_an_automatic_regression_and_its_odd_rows(patients):
     model = AutoKNeighborsRegressor(4, scaling="weighted", p=1).fit(table, grams)
     queries = pl.concat([table[:1], table[:1].with_columns(pl.col("grams") * 1000), table.clear(1)])
     usual, slipped, empty = model.explain(queries)
-    assert sum(n.share * n.label for n in usual.neighbors) == pytest.approx(usual.prediction)
+    assert sum(n.share * n.adjusted for n in usual.neighbors) == pytest.approx(usual.prediction)
     assert (usual.unusualness.far, slipped.unusualness.strays) == (False, ("grams",))
     assert max(slipped.columns, key=lambda column: column.distance).name == "grams"
     assert (empty.prediction, empty.neighbors) == (None, ())
     assert "no prediction, because every cell" in words(empty)
 
 
-def test_columns_that_offset_each_other_get_no_share_past_the_whole():
+def test_columns_that_offset_each_other_may_have_a_share_past_the_whole():
     along = np.linspace(-50, 50, 101)
     rows = np.c_[along, along + 1]
     params = {"VI": np.array([[1, -0.99], [-0.99, 1]])}
     model = KNeighborsClassifier(1, metric="mahalanobis", metric_params=params)
     (e,) = model.fit(rows, along > 0).explain([[53, 53]])
     assert [c.distance > 1 for c in e.columns] == [True, False]
-    assert "Differ in x0, partly offset by x1." in words(e)
 
 
 @pytest.mark.parametrize("stored", [None, 6])

@@ -8,7 +8,7 @@ import pytest
 DOCS = Path(__file__).parents[2] / "docs"
 
 
-@pytest.mark.parametrize("page", ["tutorial.md", "explaining.md"])
+@pytest.mark.parametrize("page", ["tutorial.md", "explaining.md", "valuation.md", "embeddings.md"])
 def test_quoted_output_is_true(page, capsys, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("COLUMNS", "100")

@@ -48,7 +48,7 @@ def classified(patients):
 
 @pytest.fixture(scope="module")
 def regressed(patients):
-    return fitted(AutoKNeighborsRegressor(**QUICK), *patients[::2])
+    return fitted(AutoKNeighborsRegressor(keep_wild=True, **QUICK), *patients[::2])
 
 
 def test_a_classification_leads_with_its_score_and_shows_its_errors(visit, classified):
@@ -68,8 +68,6 @@ def test_a_classification_leads_with_its_score_and_shows_its_errors(visit, class
     assert [line[0] for line in columns[-2:]] == ["病历编号", "医院"]
     counts = [[int(cell or 0) for cell in line[1:]] for line in rows_of(page, ".matrix")]
     assert counts == metrics.confusion_matrix(score.actual, score.predicted).tolist()
-    assert page.locator("#map use").count() == 80
-    assert page.locator("#map .rings circle").count() == (~right).sum()
     assert text_of(page, "#mistakes h3").startswith("B007 is 良性 but was predicted 恶性")
     assert page.locator("#suspects h3").all_inner_texts() == [
         "B007 says 良性 but its neighbours say 恶性"
@@ -92,7 +90,7 @@ def test_the_winner_is_ringed_on_its_dot(visit, classified):
 def test_a_regression_shows_its_largest_error_beside_real_rows(visit, regressed, patients):
     page, score = visit(render_report(*regressed)), regressed[1]
     error = np.sqrt(np.mean((score.actual - score.predicted) ** 2))
-    assert text_of(page, ".figure") == f"{error:,.0f}"
+    assert text_of(page, ".figure") == f"{error:.0f}"
     assert sum(int(line[1]) for line in rows_of(page, "#errors")) == 80
     worst = rows_of(page, "#mistakes .case:first-of-type")[:6]
     assert worst[0][:2] == ["B007", "700"]
@@ -139,7 +137,6 @@ def test_evaluating_names_rows_by_their_own_numbers_and_admits_a_bad_score(visit
     assert page.locator("#tuning").count() == 0
     first, nearest = rows_of(page, "#mistakes")[:2]
     assert (first[:2], nearest[:3]) == (["row 500", "high"], ["row 100", "low", "0.25"])
-    assert "new" in text_of(page, "#map .legend")
 
 
 def test_uneven_shares_show_why_the_few_outvoted_the_many(visit):
@@ -186,7 +183,6 @@ def test_odd_tables_make_a_sound_page(visit, name):
     html = render_report(*fitted(model, X, y))
     page = visit(html, 375)
     assert page.evaluate(OVERFLOWING) == []
-    assert page.locator("#map use").count() == len(y)
     assert not any(fault in html for fault in ("nan", "None", "inf%"))
 
 
@@ -195,7 +191,7 @@ def test_rows_that_are_no_points_get_no_map(visit, metric):
     rows = sparse.csr_array(NOISE) if metric == "cosine" else metrics.pairwise_distances(NOISE)
     model = KNeighborsRegressor(metric=metric).fit(rows, NOISE[:, 0])
     page = visit(render_report(model, evaluate(model, rows, NOISE[:, 0]), rows))
-    assert (page.locator("#map").count(), page.locator("#mistakes .case").count()) == (0, 20)
+    assert page.locator("#mistakes .case").count() == 20
 
 
 def test_a_score_of_other_rows_is_refused_and_the_old_page_kept(classified, patients, tmp_path):

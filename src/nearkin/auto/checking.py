@@ -22,11 +22,10 @@ def settings_of(estimator: Any) -> Settings:
         _check_choices(estimator, name, getattr(estimator, name))
     if not isinstance(state := estimator.random_state, Integral | np.random.RandomState | None):
         raise invalid_parameter(estimator, "random_state", state, "None, a seed or a RandomState")
-    names = *_SEARCHED, "random_state", "n_jobs", "class_weight", "costs"
+    names = *_SEARCHED, "random_state", "n_jobs", "class_weight", "costs", "adjust", "keep_wild"
     for name, allowed in (("adjust", (None, True, False)), ("keep_wild", (True, False))):
         if not any(getattr(estimator, name, False) is value for value in allowed):
             raise invalid_parameter(estimator, name, getattr(estimator, name), f"one of {allowed}")
-    names += ("adjust", "keep_wild")
     given = {name: getattr(estimator, name) for name in names if hasattr(estimator, name)}
     return Settings.of(is_classifier(estimator), cv=_checked_cv(estimator, estimator.cv), **given)
 

@@ -379,7 +379,7 @@ class AutoKNeighborsRegressor(RegressorMixin, AutoKNeighbors):
     adjust : bool or None, default=None
         Whether each neighbour's value is adjusted for how the neighbour differs from the row, by
         the slopes of a linear model. This lets predictions follow a trend beyond the training
-        range. None adjusts as far as validation supports it.
+        range. None adjusts as far as validation supports it, and True in full.
     keep_wild : bool, default=False
         Let the few targets that look mistyped vote too. Otherwise they get the weight 0, and
         ``notes_`` names them.

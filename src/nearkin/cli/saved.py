@@ -39,8 +39,11 @@ class SavedModel:
     def __init__(self, args: Namespace, file: ModelFile | None = None) -> None:
         """``file`` takes the place of the one that ``args.model`` names."""
         self._args, self.file = args, file or read_model(args.model)
-        if any(period := [getattr(args, option, None) for option in ("since", "until")]):
-            self.file = self.file._replace(model=in_period(self.file.model, *period, args.threads))
+        since, until = (getattr(args, option, None) for option in ("since", "until"))
+        if since is not None or until is not None:
+            self.file = self.file._replace(
+                model=in_period(self.file.model, since, until, args.threads)
+            )
         model = self.file.model
         self.columns = model.columns if isinstance(model, TableModel) else None
         if self.columns is None and (model.targets.is_2d or not model.targets.values.size):

@@ -177,9 +177,11 @@ class Evaluator:
         if self._prices:
             cost = cost_of(score.actual, score.predicted, *self._prices, clusters, weights)
             score = replace(score, cost=cost)
+        # Along time the clusters are a few periods, too few to show that any rival is better.
+        subjects = held_out.rows if self._groups is None else self._groups[held_out.rows]
         for name, parts in self._rivals.items():
             if len(parts) == len(self._parts):
-                score = with_rival(score, name, np.concatenate(parts)[by_row], clusters)
+                score = with_rival(score, name, np.concatenate(parts)[by_row], subjects)
         if len(self._bounds) == len(self._parts):
             score = replace(score, bounds=np.concatenate(self._bounds)[by_row])
         if len(self._probabilities) == len(self._parts):

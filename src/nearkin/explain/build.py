@@ -127,7 +127,9 @@ class _Explainer:
                 probability=None if smoothed is None else float(smoothed[0, column]),
                 adjustments=self._adjustments(one.listed.shares, row, voters),
                 is_log=bool(adjuster and adjuster.trend.is_log),
-                reasons=self.walks and Reasons(self.walks, rows.cells[i], left_out, column),
+                reasons=Reasons(self.walks, rows.cells[i], left_out, column)
+                if self.walks
+                else None,
             )
 
     def _ties(self, queries: Queries, lists: list[NeighborList]) -> list[Tie | None]:

@@ -222,7 +222,9 @@ def vote_columns(explanation: ExplanationData, shown: Sequence[Neighbor]) -> lis
     if shown[0].km is None:
         columns.append(table_column("Distance", [n.distance for n in shown], 4))
     else:
-        columns.append(TableColumn("km", amounts([n.km or 0.0 for n in shown], 2), True))
+        columns.append(
+            TableColumn("km", [f"{n.km:,.2f}".replace("nan", MISSING) for n in shown], True)
+        )
     if any(n.weight not in (None, 1) for n in shown):
         columns.append(table_column("Weight", [n.weight for n in shown], 3))
     columns.append(TableColumn("Share", [percent(n.share, 1) for n in shown], True))
@@ -276,8 +278,8 @@ def remarks(
         yield (
             "Later",
             (
-                f"{percent(sum(later))} of the vote comes from rows dated after this one. To value it "
-                "as of its own date, use --until, or where() in Python."
+                f"{percent(sum(later))} of the vote comes from rows dated after this one. To "
+                "value it as of its own date, use --until, or where() in Python."
             ),
         )
     yield _unusualness(explanation.unusualness)

@@ -1,12 +1,12 @@
 """Deciding how far a regression adjusts its neighbours' values, and on which scale."""
 
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
 from nearkin.core import Rule
 from nearkin.evaluation import variance_of_mean
+from nearkin.fitting.settings import Adjustment
 from nearkin.fitting.trials import Trial, adjusted_errors, search_of
 from nearkin.prediction import Trend
 from nearkin.spaces import learn_trends, trend_predictions
@@ -25,12 +25,9 @@ _LEAST_GAIN, _FEWEST_ERRORS = 0.01, 2.0
 _GAIN_TO_TUNE_AGAIN = 0.05
 
 
-class Adjustment(NamedTuple):
-    is_log: bool
-    strength: float
-
-    def learn(self, problem: Problem, rows: np.ndarray) -> Trend:
-        return replace(learn_trends(problem, rows)[self.is_log], strength=self.strength)
+def learn_trend(problem: Problem, rows: np.ndarray, adjustment: Adjustment) -> Trend | None:
+    trends = learn_trends(problem, rows)[: 1 + adjustment.is_log]
+    return replace(trends[-1], strength=adjustment.strength) if trends else None
 
 
 def choose_adjustment(
@@ -44,7 +41,8 @@ def choose_adjustment(
 ) -> tuple[Adjustment | None, bool]:
     """The best adjustment of the vote under these settings, or None if the plain vote is best.
 
-    Also whether it gains so much that the settings should be chosen again.
+    One that ``is_required`` takes the slopes in full, so only its scale is chosen.
+    Also returns whether it changes so much that the settings should be chosen again.
     """
     if len(problem.order) < _FEWEST_ROWS and not is_required:
         return None, False
@@ -75,9 +73,11 @@ def choose_adjustment(
 
     # Validation has few rows beyond the range, so the scale is that of the trend that fits better.
     is_log = bool(np.average(np.hstack(of_trends) ** 2, 1, weights).argmin())
+    if is_required:
+        return Adjustment(is_log, 1.0), True
     choices = [None, *(Adjustment(trend.is_log, trend.strength) for trend in tried)]
     beyond, *within = (choices.index(Adjustment(is_log, strength)) for strength in _STRENGTHS)
     best = min(within, key=means.__getitem__)
     simplest = 0 if is_clearly_better(0, beyond) else beyond
-    chosen = best if is_required or is_clearly_better(best, simplest) else simplest
+    chosen = best if is_clearly_better(best, simplest) else simplest
     return choices[chosen], bool(means[chosen] < (1 - _GAIN_TO_TUNE_AGAIN) * means[0])

@@ -42,11 +42,10 @@ def change_rows(
     if added is None or not _brings_new_kinds(model, added, new):
         return replace(new, tuned=tuned)
     # The space has no place for a new category or class, so it is learned anew under the settings.
-    rule = {"weightings": [str(tuned.rule.weights)], "ks": [min(tuned.rule.k, max(n_rows // 2, 1))]}
-    fixed = replace(settings, geometries=[tuned.geometry], cv="loo", **rule)  # type: ignore[arg-type]
-    fixed = replace(fixed, has_given_geometry=True, adjust=False)
-    learned = _fitted_anew(new, fixed)
-    tuned = replace(tuned, space=learned.tuned.space, fold_spaces=learned.tuned.fold_spaces)
+    ks = [min(tuned.rule.k, max(n_rows // 2, 1))]
+    learned = _fitted_anew(new, replace(settings.fixed_as(tuned), ks=ks, cv="loo"))
+    renewed = ("space", "fold_spaces", "spacings", "trend")
+    tuned = replace(tuned, **{name: getattr(learned.tuned, name) for name in renewed})
     return replace(learned, tuned=tuned, notes=new.notes, smoothing=new.smoothing)
 
 

@@ -116,10 +116,10 @@ def _refitted(
     targets = Targets.read(y, len(y), classifying, weights)
     problem = make_problem(Training(model.columns, table, targets, groups, None, []), settings.seed)
     problem = with_dependence(problem, settings) if tested is None else problem
-    validation, winner = plan_validation(problem, cv), model.tuned.tuning.best_curve
-    settings = replace(settings, geometries=[winner.geometry], weightings=[winner.weights], ks=[])
-    adjust = bool(model.tuned.trend and model.tuned.trend.strength)
-    settings = replace(settings, has_given_geometry=True, adjust=adjust)
+    validation, settings = (
+        plan_validation(problem, cv),
+        replace(settings.fixed_as(model.tuned), ks=[]),
+    )
     scored = np.concatenate([split.test for split in validation.splits])
     guessing = _guessing_loss(problem.targets[scored], classifying, problem.weights_of(scored))
 

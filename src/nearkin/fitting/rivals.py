@@ -35,7 +35,7 @@ def linear_answers(problem: Problem, table: pl.DataFrame) -> dict[str, np.ndarra
     if not problem.classifying:
         trends, actual = learn_trends(problem, rows, locally=False), targets.values[rows, 0]
         errors = [trend_predictions(t, problem, rows, problem.cells[rows]) - actual for t in trends]
-        best = trends and trends[np.argmin(np.square(errors).sum(axis=1))]
+        best = trends and trends[np.argmin(np.hypot.reduce(errors, axis=1))]
         return {"linear": trend_predictions(best, problem, rows, cells)} if best else {}
     if len(targets.classes[0]) > MOST_LOGISTIC_CLASSES:
         return {}

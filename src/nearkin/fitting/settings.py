@@ -1,14 +1,21 @@
 """What a fit is told, as plain values."""
 
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from nearkin.core import Costs
 from nearkin.core.parameters import InvalidParameterError
 from nearkin.scalings import SCALINGS
-from nearkin.tabular import Geometry
+from nearkin.tabular import Geometry, Tuned
+
+
+class Adjustment(NamedTuple):
+    """How a regression adjusts its neighbours' values. See `Trend`."""
+
+    is_log: bool
+    strength: float
 
 
 @dataclass(frozen=True)
@@ -23,7 +30,7 @@ class Settings:
     n_jobs: int | None
     class_weight: dict[Any, float] | str | None
     costs: Costs | None
-    adjust: bool | None  # whether to adjust the neighbours' values; None leaves it to validation
+    adjust: Adjustment | bool | None  # None leaves it to validation, and True leaves only the scale
     keep_wild: bool  # whether targets that look mistyped still vote
     has_given_geometry: bool  # whether a scaling, a metric or p was given
 
@@ -42,7 +49,7 @@ class Settings:
         n_jobs: int | None = None,
         class_weight: Any = None,
         costs: Any = None,
-        adjust: bool | None = None,
+        adjust: Adjustment | bool | None = None,
         keep_wild: bool = False,
     ) -> Self:
         """From the parameters of an automatic estimator, each of which is valid by itself."""
@@ -78,6 +85,17 @@ class Settings:
             adjust,
             keep_wild,
             bool(scalings or metrics or powers),
+        )
+
+    def fixed_as(self, tuned: Tuned) -> Self:
+        """With the geometry, the weighting and the adjustment of an earlier fit."""
+        trend = tuned.trend
+        return replace(
+            self,
+            geometries=[tuned.geometry],
+            has_given_geometry=True,
+            weightings=[str(tuned.rule.weights)],
+            adjust=Adjustment(trend.is_log, trend.strength) if trend else False,
         )
 
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.core import Rule
-from nearkin.fitting.adjusting import Adjustment, choose_adjustment
-from nearkin.fitting.settings import Settings
+from nearkin.fitting.adjusting import choose_adjustment, learn_trend
+from nearkin.fitting.settings import Adjustment, Settings
 from nearkin.fitting.trials import Trial, as_curves, hold_out, join, learn_spaces, run_trials
 from nearkin.messages import Splitting
 from nearkin.progress import Progress, no_progress
@@ -67,7 +67,7 @@ class Tuner:
         self._whole = SpaceLearner(problem, problem.order)
         self._boosted = BoostedSpaces(problem, validation.splits, settings.n_jobs)
         self._blends: dict[Geometry, Blend] = {}  # the one chosen for each boosted geometry
-        self._adjustment: Adjustment | None = None
+        self._adjustment = settings.adjust if isinstance(settings.adjust, Adjustment) else None
         self._geometries = settings.geometries
         if not settings.has_given_geometry and _suits_logistic(problem):
             self._geometries = [*settings.geometries, Geometry("logistic", "minkowski", 2)]
@@ -77,7 +77,7 @@ class Tuner:
         (tuning, trials, spaces), problem = self.compare(), self._problem
         geometry, folds = tuning.best_curve.geometry, None
         spacings, errors = hold_out(problem, geometry, tuning.rule, trials, spaces, self._n_jobs)
-        trend = self._adjustment and self._adjustment.learn(problem, problem.order)
+        trend = self._adjustment and learn_trend(problem, problem.order, self._adjustment)
         trend = trend if trend and (trend.strength or trend.run_on.any()) else None
         if geometry.scaling == "boosted":
             space, folds = self._boosted.final(self._whole, self._blends[geometry])
@@ -88,7 +88,7 @@ class Tuner:
     def compare(self) -> Comparison:
         """Score every setting. If a regression gains by adjusting, do so again with that."""
         plain, problem, adjust = self._compare(), self._problem, self._settings.adjust
-        if problem.classifying or adjust is False:
+        if problem.classifying or adjust is False or self._adjustment:
             return plain
         tuning, trials, spaces = plain
         winner = tuning.best_curve.geometry, tuning.rule, trials, spaces
@@ -121,7 +121,10 @@ class Tuner:
 
     def _with_trends(self, trials: list[Trial]) -> list[Trial]:
         problem, chosen = self._problem, self._adjustment
-        return [t._replace(trend=chosen and chosen.learn(problem, t.learned_from)) for t in trials]
+        return [
+            t._replace(trend=chosen and learn_trend(problem, t.learned_from, chosen))
+            for t in trials
+        ]
 
     def _sample_size(self) -> int:
         """The rows that are searched in the first round."""
@@ -223,7 +226,7 @@ def _suits_logistic(problem: Problem) -> bool:
     if not problem.classifying or problem.targets.max() >= MOST_LOGISTIC_CLASSES:
         return False
     kinds = problem.encoding.kinds
-    return "component" in kinds or np.count_nonzero(kinds == "number") >= _MANY_NUMBERS
+    return "component" in kinds or kinds.tolist().count("number") >= _MANY_NUMBERS
 
 
 def _usual_weightings(problem: Problem) -> list[str]:

@@ -11,7 +11,6 @@ from sklearn.pipeline import Pipeline
 
 from nearkin.auto import AutoKNeighbors
 from nearkin.columns import as_frame
-from nearkin.core.matrices import dense
 from nearkin.estimators import Learner
 from nearkin.prediction import MatrixRows, Predictor
 
@@ -74,12 +73,13 @@ class _PipelineRows(MatrixRows):
         rows, table = super().read(self.steps.transform(X)), as_frame(X)
         return replace(rows, given=table.rename(dict(zip(table.columns, self.names, strict=True))))
 
-    def embed(self, table: pl.DataFrame) -> np.ndarray:
+    def of_table(self, table: pl.DataFrame) -> Self:
         X = table.to_numpy()
         if self.backend is not None:
             columns = {cells.name: cells.to_numpy() for cells in table.get_columns()}
             X = nw.from_dict(columns, backend=self.backend).to_native()
-        return dense(self.model.schema.read(self.steps.transform(X)))
+        points = self.model.schema.read(self.steps.transform(X))
+        return replace(self, points=points, index=None, given=table)
 
 
 def one_row(X: Any, name: str) -> Any:

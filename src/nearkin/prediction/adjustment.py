@@ -21,6 +21,8 @@ _REACH = 3
 _LARGEST_LOG = 20
 #: The least or the greatest target is a limit, such as a top rating, if this share of rows has it.
 _PILE = 0.01
+#: All that float64 holds exactly. They serve to round a prediction to 13 digits.
+_POWERS_OF_TEN = np.array([float(10**n) for n in range(23)])
 #: The values that are worked on at a time, which bounds the memory.
 _VALUES_PER_PIECE = 1 << 20
 
@@ -102,7 +104,16 @@ class Adjuster(NamedTuple):
 
     def predictions(self, means: np.ndarray, levels: np.ndarray) -> np.ndarray:
         """From the means of ``model``'s votes on queries that have these levels."""
-        return np.clip(self.trend.move(means, levels), *self.limits)
+        moved = self.trend.move(means, levels)
+        # Moving a value to level 0 and back changes its last bits, and a price of 5 must stay 5.
+        sizes = np.abs(moved) if self.trend.is_log else np.maximum(np.abs(moved), np.abs(levels))
+        factors = _POWERS_OF_TEN[
+            np.searchsorted(_POWERS_OF_TEN, 1e12 / np.maximum(sizes, 1e-10)).clip(max=22)
+        ]
+        is_rounded = (levels != 0) & (sizes > 1e-10) & (sizes < 1e12)
+        return np.clip(
+            np.where(is_rounded, np.rint(moved * factors) / factors, moved), *self.limits
+        )
 
 
 def measure_spreads(

@@ -9,8 +9,8 @@ from nearkin.spaces.learning import SpaceLearner
 from nearkin.threads import one_blas_thread
 from nearkin.training import Problem, centre_and_spread, nearest_others
 
-#: Squares of larger numbers would overflow.
-_LARGEST = 1e100
+#: Sums of larger numbers could overflow.
+_LARGEST = 1e250
 #: A slope holds beyond the training range only if it is this many standard errors from 0, with the
 #: other columns or without them.
 _FEWEST_ERRORS = 3.0
@@ -48,7 +48,9 @@ def learn_trends(
         terms, are_logged = values.copy(), are_sizes & is_log
         terms[:, are_logged] = np.log(terms[:, are_logged])
         centre, spread = centre_and_spread(terms, "standard")
-        x, y = (terms - centre) / spread, np.log(targets[sample]) if is_log else targets[sample]
+        y = np.log(targets[sample]) if is_log else targets[sample]
+        middle, (unit,) = centre_and_spread(y[:, None], "standard")
+        x, y = (terms - centre) / spread, (y - middle) / unit
         if nearby is not None:
             x, y = (each - sum(each[n] for n in nearby.T) / _N_NEARBY for each in (x, y))
             x[:, in_place] = 0
@@ -62,7 +64,9 @@ def learn_trends(
         run_on = are_open & are_sure & ~_have_long_tails(terms)
         final = axis_values(axes, are_logged, problem.cells[sample])
         ends = final.min(axis=0), final.max(axis=0)
-        trend = Trend(axes, are_logged, centre, slopes / spread, *ends, run_on, is_log)
+        with np.errstate(over="ignore"):
+            slopes = np.nan_to_num(slopes * unit / spread, posinf=0, neginf=0)
+        trend = Trend(axes, are_logged, centre, slopes, *ends, run_on, is_log)
         is_whole = len(sample) == len(rows)
         trends.append(trend if is_whole else trend.within_range_of(problem.cells[rows]))
     return trends

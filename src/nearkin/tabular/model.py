@@ -102,8 +102,9 @@ class TableModel:
         weights = mask * (1.0 if targets.weights is None else targets.weights)
         if not weights.any():
             raise ValueError("No training row meets the condition, so none could vote.")
-        given = mask * targets.sample_weights
-        targets = replace(targets, sample_weight=given, weights=weights, usual=None)
+        if targets.values.size:
+            given = mask * targets.sample_weights
+            targets = replace(targets, sample_weight=given, weights=weights, usual=None)
         return replace(self, core=replace(self.core.restricted(mask, n_jobs), targets=targets))
 
     @property

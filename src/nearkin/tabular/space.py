@@ -132,7 +132,7 @@ class Space:
             and (np.abs(self.weights) <= 1).all()
             and (self.damped_beyond is None or 0 <= self.damped_beyond < np.inf)
             and (projection is None or (projection.shape[1] > 0 and len(projection) == n_kept))
-            and (self.intercepts is None or self._has_classes())
+            and (self.intercepts is None or self._fits_classes(self.intercepts))
             and (self.margins is None or self.margins.fits(encoding))
         )
 
@@ -141,9 +141,9 @@ class Space:
         margins = self.margins and self.margins.forgetting(vacant)
         return replace(self, axes=self.axes.forgetting(vacant), margins=margins)
 
-    def _has_classes(self) -> bool:
-        shape = np.shape(self.projection)[1:]
-        return self.keeps_axes and shape == np.shape(self.intercepts) and 0 <= self.stretch < 1e50
+    def _fits_classes(self, intercepts: np.ndarray) -> bool:
+        n_classes = 0 if self.projection is None else self.projection.shape[1]
+        return self.keeps_axes and 0 < n_classes == len(intercepts) and 0 <= self.stretch < 1e50
 
     def _project(self, rows: np.ndarray) -> np.ndarray:
         if self.projection is None:

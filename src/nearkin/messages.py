@@ -190,6 +190,10 @@ class Note(Wording):
         "{n:,} targets are far from those of similar rows, and look mistyped: {rows:21}. Those "
         "rows neither vote nor are scored. If they are right, use --keep-wild, or keep_wild=True.",
     )
+    MANY_WILD = (
+        "{n:,} targets are far from those of similar rows, among them {rows:6}. So many may be "
+        "right, so they vote. If they are mistyped or in another unit, correct them and fit again."
+    )
     WILD_ROW = "row {row} ({value})"
     WILD_ID = "id {id!r:.40} ({value})"
     SINGLE_ROWS = (

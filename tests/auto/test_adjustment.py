@@ -128,3 +128,45 @@ def test_a_heavy_tail_keeps_every_row(kind, seed):
     }[kind]
     model = AutoKNeighborsRegressor(20, cv=5, **QUICK).fit(X, y)
     assert not any("mistyped" in note for note in model.notes_)
+
+
+@pytest.mark.parametrize("size", [0.0, 1e-9])
+def test_an_added_row_with_a_mistyped_size_stays_an_ordinary_neighbour(size):
+    (X, y), small = sales(400), sales(200, 1)[0].with_columns(size=41.0)
+    model = AutoKNeighborsRegressor(8, weights="uniform", adjust=True, **QUICK).fit(X, y)
+    before = model.assess(small).predictions
+    model.partial_fit(X[:1].with_columns(size=size), [y.min()])
+    assert model.assess(small).predictions == pytest.approx(before, rel=0.5)
+
+
+def test_the_slopes_and_the_limits_follow_the_weights():
+    x, is_light = np.random.default_rng(0).uniform(1, 2, 200), np.arange(200) % 2 == 0
+    model = AutoKNeighborsRegressor(adjust=True, keep_wild=True, **QUICK)
+    model.fit(x[:, None], np.where(is_light, -3, 3) * x, sample_weight=np.where(is_light, 1e-6, 1))
+    assert model.assess([[3.0]]).predictions == pytest.approx([9], rel=0.02)
+    model.fit(x[:, None], np.where(is_light, -3, x - 1), sample_weight=~is_light)
+    assert model.assess([[0.0]]).predictions.tolist() == [0]
+
+
+def test_too_many_wild_targets_vote_and_are_named():
+    X, y = sales(600)
+    model = AutoKNeighborsRegressor(1, **QUICK).fit(X, y.scatter(range(15), y[:15] * 100))
+    assert model.notes_[0].startswith("15 targets are far") and "they vote" in model.notes_[0]
+    assert model.assess(X[0]).predictions[0] == y[0]
+
+
+def test_a_distant_date_is_flagged_and_has_a_wider_range(market):
+    soon, distant = (sales(50, 1, years=years)[0] for years in ((3, 3.1), (9, 9.1)))
+    assert market.assess(distant).far.all() and not market.assess(soon).far.any()
+    with pytest.warns(nearkin.auto.PredictionWarning):
+        bounds = [market.predict_interval(rows) for rows in (soon, distant)]
+    near, far = (np.median(each[:, 1] / each[:, 0]) for each in bounds)
+    assert far > 1.1 * near
+
+
+def test_the_few_rows_of_a_new_category_are_not_outvoted():
+    X, y = sales(600)
+    model = AutoKNeighborsRegressor().fit(X.with_columns(kind=pl.Series(["a", "b"] * 300)), y)
+    model.partial_fit(X[:6].with_columns(kind=pl.lit("land")), y[:6] / 10)
+    land = model.assess(X[6:40].with_columns(kind=pl.lit("land"))).predictions
+    assert np.median(land / y[6:40].to_numpy()) < 0.5

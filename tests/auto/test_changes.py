@@ -34,10 +34,8 @@ def error_beside_a_refit(model, batches, new, **parameters):
 def test_new_categories_are_learned(scaling, known, tmp_path):
     batches = towns(0, 300, known), towns(1, 100, ["York"]), towns(2, 100, ["Zug", "York"])
     model = nearkin.AutoKNeighborsRegressor(scaling=scaling).fit(*batches[0])
-    settings = model.best_params_
     nearkin.save(model.partial_fit(*batches[1]).partial_fit(*batches[2]), tmp_path / "m")
     model, new = nearkin.load(tmp_path / "m"), towns(3, 300, [*known, "York", "Zug"])
-    assert model.best_params_ == settings
     assert error_beside_a_refit(model, batches, new, scaling=scaling) < 1.2
 
 
@@ -153,3 +151,12 @@ def test_an_approximate_search_answers_alike_after_adding_saving_and_loading(tmp
     nearkin.save(model, tmp_path / "m")
     found = [each.kneighbors(X[35_000:])[1] for each in (model, nearkin.load(tmp_path / "m"))]
     assert model.recall_ < 1 and np.array_equal(*found)
+
+
+def test_a_model_validated_by_groups_keeps_its_settings_for_a_new_category(tmp_path):
+    batches = towns(0, 300, ["Ayr", "Bath"]), towns(1, 100, ["York"])
+    model = nearkin.AutoKNeighborsRegressor(adjust=True).fit(*batches[0], np.arange(300) // 10)
+    settings = model.best_params_
+    nearkin.save(model.partial_fit(*batches[1]), tmp_path / "m")
+    model, new = nearkin.load(tmp_path / "m"), towns(3, 300, ["Ayr", "York"])
+    assert model.best_params_ == settings and evaluate(model, *new).value < 1

@@ -98,3 +98,13 @@ def test_a_valuation_dated_before_its_comparables_says_so():
         assert ("dated before" in model.assess(row).warnings[0]) == is_early
         assert ("dated before" in (model.neighbors(row)["warning"][0] or "")) == is_early
         assert ("Later " in str(model.explain(row))) == is_early
+
+
+def test_shown_dates_and_booleans_can_be_tested_after_loading(tmp_path):
+    X, y = sales(100)
+    X = X.with_columns(is_big=pl.col("size") > 100)
+    model = AutoKNeighborsRegressor(columns={"sold": "show", "is_big": "show"}).fit(X, y)
+    nearkin.save(model, tmp_path / "m")
+    condition = pl.col("is_big") & (pl.col("sold") > datetime.date(2021, 1, 1))
+    lines = nearkin.load(tmp_path / "m").where(condition).neighbors(X[0], 100)
+    assert lines.height == X.filter(condition).height

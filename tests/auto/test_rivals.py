@@ -4,8 +4,10 @@ import numpy as np
 import polars as pl
 import pytest
 from matplotlib.figure import Figure
+from scipy import sparse
 from sklearn import metrics
 from sklearn.dummy import DummyClassifier
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -82,3 +84,10 @@ def test_results_show_as_tables_in_a_notebook_and_labels_stay_text():
     assert first == ("this model", "accuracy", score.value, *score.interval)
     for result in score, thresholds(score), model.assess(X[:20]), model.tuning_:
         assert "<table" in result._repr_html_() and "<b>" not in result._repr_html_()
+
+
+def test_other_estimators_may_take_texts_or_sparse_rows():
+    texts = [f"row {i} of the table is {label}" for i, label in enumerate(VALUES > 0)]
+    pipeline = make_pipeline(TfidfVectorizer(), LogisticRegression())
+    assert honest_score(pipeline, texts, VALUES > 0).value > 0.95
+    assert honest_score(LogisticRegression(), sparse.csr_matrix(X), LABELS).value > 0.9

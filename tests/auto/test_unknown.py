@@ -55,3 +55,18 @@ def test_with_one_row_of_each_class_the_nearest_row_answers():
     found = model.assess(vectors(classes, 2, 0.5))
     assert found.predictions.tolist() == classes.tolist() and found.confidence.min() > 0.9
     assert "only one row" in model.notes_[0]
+
+
+def test_abstain_keeps_its_meaning_when_rows_are_removed():
+    rows = np.random.default_rng(0).normal(size=(4000, 3))
+    model = AutoKNeighborsClassifier(scaling="standard").fit(rows[:1500], rows[:1500, 0] > 0)
+    unknown = model.remove(range(900)).assess(rows[1500:]).unknown
+    assert unknown.mean() == pytest.approx(0.05, abs=0.02)
+
+
+def test_a_new_class_keeps_the_type_of_the_labels():
+    labels = np.repeat(np.arange(5), 6)
+    model = AutoKNeighborsClassifier().fit(vectors(labels, 1), labels)
+    model.partial_fit(vectors([7] * 6, 1), [7] * 6)
+    predicted = model.assess(vectors([0, 7], 2)).predictions
+    assert (predicted.tolist(), predicted.dtype.kind) == ([0, 7], "i")

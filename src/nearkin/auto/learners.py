@@ -80,8 +80,8 @@ class AutoKNeighbors(TableShell):
     ) -> Self:
         """Add rows. On an unfitted model, this is `fit`. A refused batch changes nothing.
 
-        The space is learned anew if the rows bring a new category or class, and the settings are
-        chosen anew once the table has tripled. Otherwise both stay.
+        The space and the settings are chosen anew if the rows bring a new category or class, or
+        once the table has tripled. Otherwise both stay.
 
         Parameters
         ----------
@@ -145,7 +145,7 @@ class AutoKNeighbors(TableShell):
         ndarray of shape (n_rows,)
             A row with no value at all, or with no match, gets the commonest class or the mean.
         """
-        return self._warn(self.assess(X, with_proba=False)).predictions
+        return self._warn(self.assess(X, with_proba=False, abstain=0)).predictions
 
     def assess(self, X: Any, *, with_proba: bool = True, abstain: float = 0.05) -> Assessment:
         """Predict each row, and flag those whose predictions deserve less trust. This never warns.
@@ -223,6 +223,7 @@ class AutoKNeighbors(TableShell):
             )
         kind = KNeighborsClassifier if is_classifier(self) else KNeighborsRegressor
         (_, metric, p), (k, weights, *_) = model.tuned.geometry, model.tuned.rule
+        k = min(k, model.core.searcher.n_eligible)
         plain = kind(k, weights=weights, metric=metric, p=p or 2, n_jobs=self.n_jobs)
         plain.model_ = replace(model.core, schema=model.core.schema._replace(owner=kind.__name__))
         return plain.set_params(costs=costs.given) if (costs := costs_of(self)) else plain
@@ -273,8 +274,9 @@ class AutoKNeighborsClassifier(ClassifierMixin, AutoKNeighbors):
         None is ``"minkowski"``.
     scaling : str or list, default=None
         ``"none"``, ``"standard"``, ``"minmax"`` or ``"robust"``; or a space learned from the
-        target: ``"weighted"``, ``"whitened"``, ``"projected"``, ``"stretched"``, ``"trained"``
-        or ``"boosted"``. None tries ``"standard"``, ``"projected"`` and ``"boosted"``.
+        target: ``"weighted"``, ``"whitened"``, ``"projected"``, ``"stretched"``, ``"trained"``,
+        ``"logistic"`` or ``"boosted"``. None tries ``"standard"``, ``"projected"`` and
+        ``"boosted"``, and for embeddings ``"logistic"``.
     cv : "loo", int, float or splitter, default=None
         Leave-one-out, a number of folds, the share of rows in one validation part, or a
         scikit-learn splitter or list of splits. None is leave-one-out, or five folds if there are
@@ -365,7 +367,7 @@ class AutoKNeighborsClassifier(ClassifierMixin, AutoKNeighbors):
         ndarray of shape (n_rows, n_classes)
             99% of a probability is the class's share of the vote, and 1% its share of all rows.
         """
-        return self._warn(self.assess(X)).proba
+        return self._warn(self.assess(X, abstain=0)).proba
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

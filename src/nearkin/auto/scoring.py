@@ -1,18 +1,24 @@
 """Scores and predictions from rows that had no part in making the model."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
+from scipy import sparse
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import has_fit_parameter
 
 from nearkin.auto.learners import AutoKNeighbors, AutoKNeighborsClassifier, AutoKNeighborsRegressor
+from nearkin.columns import as_series
 from nearkin.estimators import Learner
 from nearkin.evaluation import Score
 from nearkin.fitting import check_share, nested_score, score_fitted, score_other, scored_answers
 from nearkin.progress import Progress, no_progress
+
+#: The columns that stand in for sparse rows when their folds are planned.
+_N_MIXTURES = 8
 
 
 def honest_score(
@@ -75,7 +81,12 @@ def _score_other(
     if sample_weight is not None and not has_fit_parameter(model, "sample_weight"):
         raise TypeError(f"{name}.fit takes no sample_weight.")
     automatic = AutoKNeighborsClassifier() if is_classifier(model) else AutoKNeighborsRegressor()
-    problem, settings = automatic._prepare(X, y, groups, sample_weight)
+    table = X
+    if sparse.issparse(X):  # a few mixtures of the columns are enough to tell the rows apart
+        table = X @ np.random.default_rng(0).random((X.shape[1], _N_MIXTURES))
+    elif np.ndim(X[:1] if isinstance(X, list) else X) == 1:
+        table = as_series(X, "text").alias("text").to_frame()
+    problem, settings = automatic._prepare(table, y, groups, sample_weight)
 
     def answer(train: np.ndarray, test: np.ndarray, targets: np.ndarray) -> tuple[Any, Any, Any]:
         weights = (
@@ -86,7 +97,8 @@ def _score_other(
         proba = fitted.predict_proba(rows) if hasattr(fitted, "predict_proba") else None
         return np.ravel(fitted.predict(rows)), getattr(fitted, "classes_", None), proba
 
-    return score_other(problem, settings, answer, every_row, progress)
+    score = score_other(problem, settings, answer, every_row, progress)
+    return replace(score, rivals={}, beaten_by=[]) if sparse.issparse(X) else score
 
 
 def evaluate(model: AutoKNeighbors | Learner, X: Any, y: Any) -> Score:

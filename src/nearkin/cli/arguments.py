@@ -210,7 +210,7 @@ def _predict(command: ArgumentParser) -> None:
         "--abstain",
         type=values.share,
         metavar="SHARE",
-        help="give no prediction for rows more isolated than all but this share, such as 0.05",
+        help="give no answer for unfamiliar rows, and for this share of ordinary ones",
     )
     add(
         "--reasons",

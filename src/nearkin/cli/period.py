@@ -45,7 +45,7 @@ def _span(option: str, text: str) -> tuple[datetime.datetime, datetime.datetime]
     found = _DATE.fullmatch(text.strip())
     parts = [int(part) for part in found.groups() if part] if found else [0]
     try:
-        start = datetime.datetime(*[*parts, 1, 1][:3])  # type: ignore[arg-type]
+        start = datetime.datetime(*[min(parts[0], 9998), *parts[1:], 1, 1][:3])  # type: ignore[arg-type]
     except ValueError:
         raise UsageError(
             f"{option} takes a day, a month or a year, such as 2024-03-31, 2024-03 or 2024, and "

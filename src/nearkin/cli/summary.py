@@ -145,7 +145,7 @@ def _adjustment(trend: Trend) -> str:
     slopes = f"by a linear model's slopes{' on a log scale' * trend.is_log}"
     if trend.strength in (0, 1):
         return slopes + ", only beyond the training range" * (not trend.strength)
-    return f"{slopes}: {percent(trend.strength)} of them within the training range, and all beyond"
+    return f"{slopes}: at {percent(trend.strength)} strength, and in full beyond the training range"
 
 
 def _per_label(numbers: dict[Any, float]) -> str:
@@ -172,7 +172,11 @@ def score_blocks(score: Score) -> list[Block]:
         *_auc_facts(score),
         *([("Log loss", f"{score.log_loss:.3f}")] if score.log_loss is not None else []),
         ("Tested on", score.method),
-        *([] if score.shuffled is None else [("Shuffled", figure(score.shuffled) + _SHUFFLED)]),
+        *(
+            []
+            if score.shuffled is None
+            else [("Shuffled", f"{score.name} {figure(score.shuffled)}{_SHUFFLED}")]
+        ),
     )
     return [facts, _class_lines(score.per_class), *_threshold_blocks(score)]
 

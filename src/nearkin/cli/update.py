@@ -54,7 +54,7 @@ def run(args: Namespace) -> None:
     if n_added and model.id_column is None:
         terminal.note(f"The new rows are numbered from {origin.row_numbers(n_rows)[-n_added]}.")
     if not fitted.tuned.n_changed:  # since it was last tuned
-        terminal.note("So much of the table has changed that the settings were chosen anew.")
+        terminal.note("The table has grown or changed so that the settings were chosen anew.")
     elif len(removed):
         learned = SCALINGS[fitted.tuned.geometry.scaling].is_learned
         terminal.note(

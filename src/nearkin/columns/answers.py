@@ -136,4 +136,10 @@ def as_known(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
     known = dict(zip(spellings, classes.tolist(), strict=True))
     matched = match_known(as_series(labels, "y"), filter(None, spellings)).to_list()
     pairs = zip(matched, labels.tolist(), strict=True)
-    return np.fromiter((known.get(text, label) for text, label in pairs), object, len(labels))
+    spelt = [known.get(text, label) for text, label in pairs]
+    is_one_type = len({*map(type, spelt), *map(type, classes.tolist())}) == 1
+    return (
+        np.array(spelt)
+        if is_one_type and classes.dtype.kind in "iuf"
+        else np.fromiter(spelt, object)
+    )

@@ -31,6 +31,7 @@ class Axes:
         return np.concatenate([self.numbers, *repeats])
 
     def values(self, cells: np.ndarray) -> np.ndarray:
+        """The rows' coordinates, of shape (n_rows, n_axes)."""
         numbers = cells[:, self.numbers]
         parts = [np.where(np.isnan(numbers), self.fill, numbers)]
         for field, table in self.lookups:

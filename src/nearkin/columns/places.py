@@ -66,7 +66,8 @@ class Longitude(Coordinate):
         angles = np.unique(super().numbers(values.drop_nulls()) % 360)
         stretches = np.diff(np.r_[angles, angles[:1] + 360])
         middle = (angles + stretches / 2)[stretches.argmax()] if len(angles) else 180
-        return replace(super().learned(values), middle=float(middle % 360 - 180))
+        step = 10 if stretches.max(initial=360) > 20 else 1  # so that it quotes no row
+        return replace(super().learned(values), middle=step * round(middle / step) % 360 - 180.0)
 
     def numbers(self, values: pl.Series) -> np.ndarray:
         return self._near_middle(super().numbers(values).astype(np.float64))

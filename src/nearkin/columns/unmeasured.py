@@ -14,7 +14,7 @@ from nearkin.columns.quantities import are_integers
 from nearkin.columns.serials import are_serial
 from nearkin.messages import Message, Reason
 from nearkin.personal import PERSONAL_HEADING, are_personal
-from nearkin.tables import as_text, is_named_as_id, sample_of_values
+from nearkin.tables import DATETIME, Format, as_text, is_named_as_id, parse, sample_of_values
 
 #: An e-mail address, or words with no digit, as in a person's name.
 _PERSONAL_CELL = r"@|^\D+\s\D+$|^\p{Han}+$"
@@ -105,21 +105,32 @@ class Id(_Compared):
         return self.read(pl.Series(self.name, packed))
 
 
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Shown(_Compared):
-    """Stored, to be shown with the neighbours. Numbers and text stay as they are."""
+    """Stored, to be shown with the neighbours. Numbers, booleans and dates keep their type."""
+
+    are_dates: bool = False
 
     role = "show"
 
+    @classmethod
+    def of(cls, profile: Profile, why: Message | None = None) -> Self:
+        are_dates = profile.given.dtype in (pl.Date, pl.Datetime)
+        return replace(super().of(profile, why), are_dates=are_dates)
+
     def read(self, cells: pl.Series) -> pl.Series:
         check_plain(cells)
-        is_kept = cells.dtype in (pl.String, pl.Float32, pl.Float64) or are_integers(cells)
-        return cells if is_kept else as_text(cells)
+        if self.are_dates:
+            return parse(cells, Format("date")).alias(cells.name)
+        is_kept = cells.dtype in (pl.String, pl.Boolean, pl.Float32, pl.Float64)
+        return cells if is_kept or are_integers(cells) else as_text(cells)
 
     def training_values(self, profile: Profile) -> pl.Series:
         return self.read(profile.given)
 
     def unpack(self, packed: np.ndarray | pl.Series) -> pl.Series:
-        return self.read(pl.Series(self.name, packed))
+        values = pl.Series(self.name, packed)
+        return values.cast(DATETIME) if self.are_dates else self.read(values)
 
 
 def holds_personal(name: str, values: pl.Series) -> bool:

@@ -168,7 +168,7 @@ class Explanations(_Displayed, tuple[Explanation, ...]):
         return json.dumps([each.to_dict() for each in self], ensure_ascii=False, indent=indent)
 
     def reasons(self, n: int = 3) -> pl.DataFrame:
-        """Put each row's largest effects into words, such as ``overtime = yes: +22 points``.
+        """Put each row's largest effects into words, as in ``age = 19: +22 points for left``.
 
         Parameters
         ----------

@@ -18,6 +18,7 @@ from nearkin.explain.records import (
 from nearkin.prediction import EMPTY_ROW, VoteSettings, no_match
 from nearkin.scalings import SCALINGS
 from nearkin.text import (
+    MISSING,
     amount,
     amounts,
     count,
@@ -160,7 +161,7 @@ def steps(explanation: ExplanationData, most: int = _MOST_EFFECTS) -> list[Step]
     }
     if place := explanation.place:
         effects[place[0]] += effects.pop(place[1])
-        subjects[place[0]] = f"place = {show(tuple(values[name] for name in place))}"
+        subjects[place[0]] = "place = " + ", ".join(_cell(explanation, n, values[n]) for n in place)
     least = _LEAST_EFFECT * max(map(abs, effects.values()))
     ranked = sorted(effects, key=lambda name: -abs(effects[name]))
     n_named = min(sum(abs(effect) > least for effect in effects.values()), most)
@@ -188,12 +189,13 @@ def steps(explanation: ExplanationData, most: int = _MOST_EFFECTS) -> list[Step]
 def reasons(explanation: ExplanationData, most: int) -> list[str]:
     """The largest effects of single columns, each as a phrase."""
     named = (step for step in steps(explanation, most)[1:-1] if step.is_single)
-    return [f"{step.subject}: {step.figure}" for step in named][:most]
+    of = f" for {show(explanation.prediction, _LONGEST_CELL)}" * bool(explanation.outcomes[0].tally)
+    return [f"{step.subject}: {step.figure}{of}" for step in named][:most]
 
 
 def _cell(explanation: ExplanationData, name: str, value: Any) -> str:
-    unit = None if value is None else explanation.units.get(name)
-    return with_unit(show(value, _LONGEST_CELL), unit)
+    unit = explanation.units.get(name)
+    return "(empty)" if value is None else with_unit(show(value, _LONGEST_CELL), unit)
 
 
 def first_neighbors(explanation: ExplanationData) -> Sequence[Neighbor]:
@@ -241,9 +243,12 @@ def value_columns(
     """The user's columns by position, the most relevant first; or those asked for."""
     order = np.arange(len(explanation.names))
     if effects := explanation.effects:
-        # A column that is only shown was asked for, and km says more than a place's degrees.
+        # Adjusted columns come first, and then those kept to be shown. km says more than degrees.
         sizes = {n: 0 if n in explanation.place else abs(size) for n, size in effects.items()}
-        order = np.argsort([-sizes.get(name, np.inf) for name in explanation.names], kind="stable")
+        keys = [
+            (n not in explanation.adjustments, -sizes.get(n, np.inf)) for n in explanation.names
+        ]
+        order = np.array(sorted(order, key=keys.__getitem__))
     elif explanation.parts is not None:
         order = np.argsort(-np.abs(explanation.parts).max(axis=0), kind="stable")
     if explanation.shown is not None:

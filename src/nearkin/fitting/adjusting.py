@@ -26,6 +26,7 @@ _GAIN_TO_TUNE_AGAIN = 0.05
 
 
 def learn_trend(problem: Problem, rows: np.ndarray, adjustment: Adjustment) -> Trend | None:
+    """None if the numbers are too large. The scale is linear if a target is not above 0."""
     trends = learn_trends(problem, rows)[: 1 + adjustment.is_log]
     return replace(trends[-1], strength=adjustment.strength) if trends else None
 

@@ -11,7 +11,7 @@ from nearkin.fitting.steps import fit
 from nearkin.fitting.wild import without_wild_targets
 from nearkin.messages import Splitting
 from nearkin.tabular import NewRows, TableModel, updated, with_rows
-from nearkin.training import Problem, Training, make_problem
+from nearkin.training import problem_of
 
 #: Settings are chosen anew once the changed rows are this many times those that were tuned on, or
 #: those that are left: the table has tripled, shrunk to a third or been replaced.
@@ -36,15 +36,17 @@ def change_rows(
     n_rows, n_tuned = new.table.height, model.tuned.n_tuned or model.table.height
     n_changed = model.tuned.n_changed + len(removed) + (added.table.height if added else 0)
     tuned = replace(new.tuned, n_tuned=n_tuned, n_changed=n_changed)
-    is_stale = n_changed >= _STALE * min(n_tuned, n_rows) and n_rows >= _FEWEST_TO_TUNE
-    if is_stale and not tuned.tuning.splitting.mentions(*_UNREPEATABLE):
+    is_stale = n_changed >= _STALE * min(n_tuned, n_rows)
+    # The space has no place for a new category or class, and a large k would outvote its rows.
+    has_new_kinds = added is not None and _brings_new_kinds(model, added, new)
+    can_tune = n_rows >= _FEWEST_TO_TUNE and not tuned.tuning.splitting.mentions(*_UNREPEATABLE)
+    if can_tune and (is_stale or has_new_kinds):
         return _fitted_anew(new, settings)
-    if added is None or not _brings_new_kinds(model, added, new):
+    if not has_new_kinds:
         return replace(new, tuned=tuned)
-    # The space has no place for a new category or class, so it is learned anew under the settings.
     ks = [min(tuned.rule.k, max(n_rows // 2, 1))]
     learned = _fitted_anew(new, replace(settings.fixed_as(tuned), ks=ks, cv="loo"))
-    renewed = ("space", "fold_spaces", "spacings", "trend")
+    renewed = ("space", "fold_spaces", "trend")
     tuned = replace(tuned, **{name: getattr(learned.tuned, name) for name in renewed})
     return replace(learned, tuned=tuned, notes=new.notes, smoothing=new.smoothing)
 
@@ -56,20 +58,15 @@ def _screened(model: TableModel, added: NewRows, settings: Settings) -> TableMod
     new = added.targets.values
     if len(old) and old.min() <= new.min() and new.max() <= old.max():
         return model
-    found = without_wild_targets(_problem_of(model, settings), None, settings.n_jobs).training
+    found = without_wild_targets(problem_of(model, settings.seed), None, settings.n_jobs).training
     if not found.notes:
         return model
     model = replace(model, notes=[*model.notes, *found.notes])
     return with_rows(model, np.arange(len(voting)), model.table, found.targets, settings.n_jobs)
 
 
-def _problem_of(model: TableModel, settings: Settings) -> Problem:
-    training = Training(model.columns, model.table, model.targets, None, model.target_name, [])
-    return make_problem(training, settings.seed)
-
-
 def _fitted_anew(model: TableModel, settings: Settings) -> TableModel:
-    return fit(with_dependence(_problem_of(model, settings), settings), settings)
+    return fit(with_dependence(problem_of(model, settings.seed), settings), settings)
 
 
 def _brings_new_kinds(model: TableModel, added: NewRows, new: TableModel) -> bool:

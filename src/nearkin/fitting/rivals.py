@@ -10,7 +10,7 @@ from nearkin.fitting.settings import Settings
 from nearkin.prediction import Predictor, Rows
 from nearkin.spaces import MOST_LOGISTIC_CLASSES, SpaceLearner, learn_trends, trend_predictions
 from nearkin.tabular import TableRows
-from nearkin.training import Problem, Training, make_problem
+from nearkin.training import Problem, problem_of
 
 #: The rows whose probabilities are held at a time.
 _ROWS_PER_PIECE = 4096
@@ -22,8 +22,7 @@ def score_fitted(predictor: Predictor, X: Any, y: Any) -> Score:
     def rivals(rows: Rows) -> dict[str, np.ndarray]:
         if not isinstance(rows, TableRows) or (model := rows.model).targets.usual is not None:
             return {}
-        training = Training(model.columns, model.table, model.targets, None, None, [])
-        return linear_answers(make_problem(training, Settings.of(True).seed), rows.frame)
+        return linear_answers(problem_of(model, Settings.of(True).seed), rows.frame)
 
     return score_model(predictor, X, y, rivals)
 

@@ -105,7 +105,8 @@ def condensed(
     splitting = Splitting.WHILE_CONDENSING(n=losses.shape[1])
     tuning = Tuning(curves, best, chosen.rule.k, bool(targets.classes), splitting)
     # The errors of the whole model, and its spacings, say nothing of this one's.
-    model = replace(model, tuned=replace(model.tuned, tuning=tuning, held_out=None, spacings=None))
+    model = replace(model, tuned=replace(model.tuned, tuning=tuning, held_out=None))
+    model = replace(model, domain=replace(model.domain, new_spacings=None))
     table = take_rows(model.table, chosen.rows)
     return with_rows(model, chosen.rows, table, chosen.targets(model.core), n_jobs), chosen.rows
 

@@ -22,10 +22,12 @@ from nearkin.training import Problem, make_problem
 
 #: Fewer rows cannot show the shape of their errors' tail.
 _FEWEST_ROWS = 50
-#: At most this share of the rows is wild on each side. The tail runs from there to the second.
-_MOST_WILD, _TAIL = 0.01, 0.1
-#: An exponential tail would pass the threshold in one table of e to this power.
-_RARITY = 7
+#: At most this share of the rows is set aside as wild. Up to the second, they are only named.
+_MOST_WILD, _MOST_NAMED_SHARE = 0.01, 0.05
+#: The tail is fitted to the errors of this further share of the rows.
+_TAIL = 0.1
+#: The threshold lies where an exponential tail reaches in about one table of a thousand.
+_RARITY = np.log(1000)
 #: A wild target is off by this factor, or lies this many times the others' range from the median.
 _LEAST_FACTOR, _LEAST_RANGES = 5, 3
 #: A target is borne out if two of this many nearest rows have a value like it.
@@ -37,16 +39,21 @@ def without_wild_targets(
     problem: Problem, numbers: np.ndarray | None, n_jobs: int | None
 ) -> Problem:
     """With the weight 0 for each wild row, and a note. ``numbers`` are what to call the rows."""
-    training = problem.training
-    if not len(rows := find_wild(problem, n_jobs)):
+    training, (rows, n_judged) = problem.training, find_wild(problem, n_jobs)
+    if not len(rows):
         return problem
-    notes = [*training.notes, _note(problem, rows, numbers)]
-    training = replace(training, targets=_without_votes(training.targets, rows), notes=notes)
-    return make_problem(training, problem.seed)
+    are_few = len(rows) <= max(_MOST_WILD * n_judged, 2)
+    note = (Note.WILD if are_few else Note.MANY_WILD)(
+        n=len(rows), rows=_named(problem, rows, numbers)
+    )
+    targets = _without_votes(training.targets, rows) if are_few else training.targets
+    return make_problem(
+        replace(training, targets=targets, notes=[*training.notes, note]), problem.seed
+    )
 
 
-def find_wild(problem: Problem, n_jobs: int | None) -> np.ndarray:
-    """The positions of the wild rows, rising."""
+def find_wild(problem: Problem, n_jobs: int | None) -> tuple[np.ndarray, int]:
+    """The positions of the wild rows, rising; and the number of rows that were judged."""
     y, order = problem.training.targets.values[:, 0], problem.order
     values, counts = np.unique(y, return_counts=True)
     # Where many targets are one value, such as no claim, the others are a table of their own.
@@ -55,14 +62,14 @@ def find_wild(problem: Problem, n_jobs: int | None) -> np.ndarray:
         (is_judged if problem.weights is None else is_judged & (problem.weights > 0))[order]
     ]
     if len(rows) < _FEWEST_ROWS:
-        return rows[:0]
+        return rows[:0], 0
     unit = np.median(np.abs(y[rows])) or 1
     with np.errstate(all="ignore"):
         logs = np.log(np.abs(y) + unit * (y == 0)) if y.min() >= 0 else np.arcsinh(y / unit)
     logs = np.clip(logs - np.median(logs[rows]), -100, 100)
     problem = replace(problem, targets=logs)
     if not (trends := learn_trends(problem, rows, np.exp(logs))):
-        return rows[:0]
+        return rows[:0], 0
     errors = logs[rows] - trends[-1].levels(problem.cells[rows])
     errors -= np.median(errors)
     low, middle, high = np.quantile(y[rows], [_MOST_WILD, 0.5, 1 - _MOST_WILD], method="nearest")
@@ -70,9 +77,14 @@ def find_wild(problem: Problem, n_jobs: int | None) -> np.ndarray:
     is_large |= (np.abs(y[rows] / 8 - middle / 8) > _LEAST_RANGES * (high / 8 - low / 8)) & (
         high > low
     )
-    suspects = is_large & (_are_beyond_tail(errors) | _are_beyond_tail(-errors))
-    if not suspects.any():
-        return rows[:0]
+    sure, likely = (
+        is_large & (_are_beyond_tail(errors, share) | _are_beyond_tail(-errors, share))
+        for share in (_MOST_WILD, _MOST_NAMED_SHARE)
+    )
+    # More wild rows than the first share pass for the tail itself, and only the second shows them.
+    suspects = sure | likely
+    if not sure.any() and likely.sum() <= max(_MOST_WILD * len(rows), 2):
+        return rows[:0], 0
 
     searched, space = (
         np.r_[rows[suspects], rows[~suspects]],
@@ -88,13 +100,13 @@ def find_wild(problem: Problem, n_jobs: int | None) -> np.ndarray:
         logs[searched[np.where(np.isfinite(distances), found, 0)]] - logs[trial.queries, None]
     )
     n_alike = (apart < np.abs(errors[suspects, None]) / 2).sum(axis=1)
-    return np.sort(trial.queries[n_alike <= 1])
+    return np.sort(trial.queries[n_alike <= 1]), len(rows)
 
 
-def _are_beyond_tail(errors: np.ndarray) -> np.ndarray:
-    """Fit an exponential tail to the large errors, without the very largest."""
-    falling, first = np.sort(errors)[::-1], max(int(_MOST_WILD * len(errors)), 2)
-    last = max(int(_TAIL * len(errors)), first + 12)
+def _are_beyond_tail(errors: np.ndarray, share: float) -> np.ndarray:
+    """Fit an exponential tail to the large errors, without this share of the very largest."""
+    falling, first = np.sort(errors)[::-1], max(int(share * len(errors)), 2)
+    last = first + max(int(_TAIL * len(errors)), 12)
     scale = (falling[first] - falling[last]) / np.log((last + 0.5) / (first + 0.5))
     return errors > falling[first] + scale * (np.log(first) + _RARITY)
 
@@ -105,7 +117,7 @@ def _without_votes(targets: Targets, rows: np.ndarray) -> Targets:
     return replace(targets, sample_weight=weights, weights=weights)
 
 
-def _note(problem: Problem, rows: np.ndarray, numbers: np.ndarray | None) -> Message:
+def _named(problem: Problem, rows: np.ndarray, numbers: np.ndarray | None) -> list[Message]:
     training, first = problem.training, rows[:_MOST_NAMED]
     ids: list[Any] = [None] * len(first)
     if (name := training.columns.id_name) is not None:
@@ -114,8 +126,7 @@ def _note(problem: Problem, rows: np.ndarray, numbers: np.ndarray | None) -> Mes
         (first if numbers is None else numbers[first]),
         training.targets.as_given(first),
     )
-    named = [
+    return [
         (Note.WILD_ROW if id is None else Note.WILD_ID)(row=number, id=id, value=amount(value, 6))
         for number, id, value in zip(numbers.tolist(), ids, values.tolist(), strict=True)
     ]
-    return Note.WILD(n=len(rows), rows=named)

@@ -5,7 +5,7 @@ rows themselves are spaced; or if one of its values is far outside that column's
 distance misses when the column has little weight; or, given `Tails`, if many are extreme at once.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -78,6 +78,13 @@ class Domain:
         if self.tails is None:
             return np.zeros((values.shape[0], 0), np.bool_)
         return ((values < self.lows) | (values > self.highs)) & ~self.tails.are_times
+
+    def after(self, before: "Domain") -> "Domain":
+        """With the ``new_spacings`` of a table's earlier rows, scaled as its own spacings were."""
+        old, new = _quantile(before.spacings, 0.5), _quantile(self.spacings, 0.5)
+        if before.new_spacings is None or not (old and new):
+            return self
+        return replace(self, new_spacings=before.new_spacings * (new / old))
 
     def isolation(self, nearest: np.ndarray) -> np.ndarray:
         """The share of training rows that have a nearer neighbour than this."""

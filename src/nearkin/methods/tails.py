@@ -10,6 +10,8 @@ from nearkin.arrays import ArrayType, Mask
 _SHARES = 0.5 ** np.arange(3, 9)
 #: How far outside its range a value may be, in ranges: with a short tail, a long one, and in time.
 _LEAST_MARGIN, _MOST_MARGIN, _TIME_MARGIN = 0.5, 6, 3
+#: The same for a time along which a trend is followed, since that may not go on for long.
+_TREND_MARGIN = 1
 #: A margin ends where the tail would leave about one value in ten to this power.
 _DECADES = 5
 _WIDE_QUANTILE = 0.995
@@ -25,7 +27,7 @@ class Tails(NamedTuple):
     are_times: Mask
 
     @classmethod
-    def of(cls, values: np.ndarray, are_times: np.ndarray) -> Self:
+    def of(cls, values: np.ndarray, are_times: np.ndarray, has_trend: bool = False) -> Self:
         """Measure the training rows. NaN is ignored. Times run on, so they have no tails."""
         n_shares = len(_SHARES)
         ends = np.stack([_order_statistics(column) for column in values.T], axis=-1)
@@ -33,7 +35,7 @@ class Tails(NamedTuple):
             extent = ends[1, 0] - ends[0, 0]
             ranges = _extrapolated(ends[:, 0], ends[:, 1], ends[:, 2], len(values)) / extent
             ranges = np.clip(np.nan_to_num(ranges), _LEAST_MARGIN, _MOST_MARGIN)
-            ranges[:, are_times] = _TIME_MARGIN
+            ranges[:, are_times] = _TREND_MARGIN if has_trend else _TIME_MARGIN
             margins = np.where(extent > 0, ranges * extent, np.inf)
         ends[..., are_times] = np.nan
         scores = _scores(values, ends[:, 3 + n_shares :])

@@ -6,7 +6,7 @@ a reason to distrust some predictions. An `Adjuster` moves a regression's neighb
 the query.
 """
 
-from nearkin.prediction.adjustment import Adjuster, Trend, axis_values, limits_of, measure_spreads
+from nearkin.prediction.adjustment import Adjuster, Trend, limits_of, measure_spreads
 from nearkin.prediction.flags import (
     EMPTY_ROW,
     Flag,

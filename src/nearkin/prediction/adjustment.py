@@ -17,11 +17,15 @@ from nearkin.methods.intervals import spreads_of
 
 #: A slope holds for this many of its axis's ranges beyond either end.
 _REACH = 3
+#: A tail is long if it reaches this many times as far as the middle 80% of the values do.
+_LONGEST_TAIL = 3
 #: No level is farther from 0 on a log scale, so that a mistyped cell cannot overflow a prediction.
 _LARGEST_LOG = 20
+#: A trend may not go on, so this share of what it adds beyond the range counts as spread.
+_DOUBT = 0.25
 #: The least or the greatest target is a limit, such as a top rating, if this share of rows has it.
 _PILE = 0.01
-#: All that float64 holds exactly. They serve to round a prediction to 13 digits.
+#: The powers of ten that float64 holds exactly. They serve to round a prediction to 13 digits.
 _POWERS_OF_TEN = np.array([float(10**n) for n in range(23)])
 #: The values that are worked on at a time, which bounds the memory.
 _VALUES_PER_PIECE = 1 << 20
@@ -44,13 +48,16 @@ class Trend:
 
     def terms(self, cells: np.ndarray) -> np.ndarray:
         """Each axis's part of each row's level."""
-        values, reach = axis_values(self.axes, self.are_logged, cells), self._reach
+        values, reach, logged = self.axes.values(cells), self._reach, self.are_logged
+        if logged.any():  # a size of 0 counts as the smallest known one
+            logs = _logged(values[:, logged])
+            values[:, logged] = np.where(np.isnan(logs), self.lows[logged], logs)
         inside = np.clip(values, self.lows, self.highs)
         outside = np.clip(values, self.lows - reach, self.highs + reach) - inside
         return self.slopes * (self.strength * (inside - self.centre) + outside)
 
     def levels(self, cells: np.ndarray) -> np.ndarray:
-        """A row gets the same bits whatever rows come with it."""
+        """Each row's level, which has the same bits whatever rows come with it."""
         levels, step = np.empty(len(cells)), max(_VALUES_PER_PIECE // len(self.slopes), 1)
         for start in range(0, len(cells), step):
             terms = self.terms(cells[start : start + step])
@@ -62,13 +69,18 @@ class Trend:
         return values * np.exp(rises) if self.is_log else values + rises
 
     def within_range_of(self, cells: np.ndarray) -> Self:
-        """The same slopes, for these training rows."""
-        ends = np.array([np.fmin.reduce(cells), np.fmax.reduce(cells)])
-        numbers = replace(self.axes, lookups=[])
-        lows, highs = np.array([self.lows, self.highs])
-        n = len(numbers.numbers)
-        lows[:n], highs[:n] = axis_values(numbers, self.are_logged[:n], ends)
-        return replace(self, lows=lows, highs=highs)
+        """The same slopes, for these training rows. A long tail is cut off, and not followed."""
+        lows, highs, run_on = self.lows.copy(), self.highs.copy(), self.run_on.copy()
+        for axis, field in enumerate(self.axes.numbers):
+            values = _logged(cells[:, field]) if self.are_logged[axis] else cells[:, field]
+            if len(values := values[~np.isnan(values)]):
+                least, low, high, most = np.quantile(values, [0, 0.1, 0.9, 1])
+                width = high - low
+                is_long = max(low - least, most - high) > _LONGEST_TAIL * width
+                run_on[axis] &= not is_long
+                reach = width if is_long and width else np.inf
+                lows[axis], highs[axis] = max(least, low - reach), min(most, high + reach)
+        return replace(self, lows=lows, highs=highs, run_on=run_on)
 
     def fits(self, encoding: Encoding) -> bool:
         """Whether the arrays, as they came from a model file, fit each other and these fields."""
@@ -81,11 +93,9 @@ class Trend:
         return _REACH * (self.highs - self.lows) * self.run_on
 
 
-def axis_values(axes: Axes, are_logged: np.ndarray, cells: np.ndarray) -> np.ndarray:
-    values = axes.values(cells)
-    if are_logged.any():
-        values[:, are_logged] = np.log(np.maximum(values[:, are_logged], 1e-300))
-    return values
+def _logged(values: np.ndarray) -> np.ndarray:
+    """NaN for the values that have no logarithm."""
+    return np.log(np.where(values > 0, values, np.nan))
 
 
 class Adjuster(NamedTuple):
@@ -98,9 +108,10 @@ class Adjuster(NamedTuple):
 
     @classmethod
     def of(cls, trend: Trend, model: Model, levels: np.ndarray) -> Self:
+        """``levels`` are those of the model's rows."""
         values = model.targets.values
         moved = model.with_values(trend.move(values, -levels[:, None]))
-        return cls(trend, levels, moved, limits_of(values))
+        return cls(trend, levels, moved, limits_of(voting_values(model)))
 
     def predictions(self, means: np.ndarray, levels: np.ndarray) -> np.ndarray:
         """From the means of ``model``'s votes on queries that have these levels."""
@@ -129,9 +140,18 @@ def measure_spreads(
         return spreads_of(model).measure(queries, rule, n_jobs)
     means, spreads = spreads_of(adjuster.model).measure(queries, rule, n_jobs)
     trend, levels = adjuster.trend, adjuster.trend.levels(cells)
-    return np.array(
-        [adjuster.predictions(means, levels), trend.move(spreads, levels * trend.is_log)]
+    predictions, spreads = (
+        adjuster.predictions(means, levels),
+        trend.move(spreads, levels * trend.is_log),
     )
+    inside = replace(trend, run_on=np.zeros_like(trend.run_on)).levels(cells)
+    doubts = _DOUBT * (predictions - adjuster.predictions(means, inside))
+    return np.array([predictions, np.where(doubts == 0, spreads, np.hypot(spreads, doubts))])
+
+
+def voting_values(model: Model) -> np.ndarray:
+    values, eligible = model.targets.values, model.targets.eligible
+    return values if eligible is None else values[eligible]
 
 
 def limits_of(values: np.ndarray) -> tuple[float, float]:

@@ -16,7 +16,7 @@ from nearkin.core.search import kneighbors
 from nearkin.index import Matrix
 from nearkin.methods.domain import Domain, domain_of
 from nearkin.methods.intervals import HeldOut, central_range, check_coverage
-from nearkin.prediction.adjustment import Adjuster, measure_spreads
+from nearkin.prediction.adjustment import Adjuster, measure_spreads, voting_values
 from nearkin.prediction.flags import Flag, Kind, is_excess, mask_of, row_warnings
 from nearkin.prediction.rows import MatrixRows, Rows
 from nearkin.tables import NUMBERS, Format
@@ -195,13 +195,10 @@ class Predictor:
         empty = mask_of(flags, n_rows, "empty", "unmatched")
         nearest[empty] = np.nan
         far = mask_of(flags, n_rows, "far", "unseen")
-        caveats = (
-            nearest,
-            far,
-            empty,
-            flags,
-            far | empty | (self.domain.isolation(nearest) > 1 - abstain),
-        )
+        unknown = far | empty
+        if abstain:
+            unknown |= self.domain.isolation(nearest) > 1 - abstain
+        caveats = nearest, far, empty, flags, unknown
         if not n_classes:
             return Assessment(winning, None, None, *caveats)
         answers = Answers([winners[None]], [proba[None] if with_proba else proba[None][:0]])
@@ -235,7 +232,7 @@ class Predictor:
         return winners, tallies
 
     def adjusted(self, rows: Rows, which: np.ndarray, neighbors: np.ndarray) -> np.ndarray:
-        """The value with which each of these training rows votes on the row ``which`` gives."""
+        """The values with which training rows vote: ``neighbors[i]`` on the row ``which[i]``."""
         values, adjuster = self.targets[neighbors], self.adjuster
         if adjuster is None:
             return values
@@ -327,7 +324,7 @@ class Predictor:
         ]
         bounds = held_out.bounds(found.predictions, np.concatenate([[], *parts]), coverage)
         bounds[found.empty] = central_range(held_out.actual, held_out.weights, coverage)
-        return np.maximum(bounds, 0) if self.targets.min() >= 0 else bounds
+        return np.maximum(bounds, 0) if voting_values(self.model).min() >= 0 else bounds
 
     def leaving_out(self, rows: np.ndarray) -> Iterator[tuple[np.ndarray, "Predictor"]]:
         """Positions in these training rows, each with a predictor that can fairly leave them out.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nearkin.columns import Coordinate, Date, Number, Quantity
-from nearkin.prediction import Trend, axis_values, limits_of
+from nearkin.prediction import Trend, limits_of
 from nearkin.spaces import statistics
 from nearkin.spaces.learning import SpaceLearner
 from nearkin.threads import one_blas_thread
@@ -14,8 +14,6 @@ _LARGEST = 1e250
 #: A slope holds beyond the training range only if it is this many standard errors from 0, with the
 #: other columns or without them.
 _FEWEST_ERRORS = 3.0
-#: It does not hold past a tail that is this many times as long as the middle 80% of the values.
-_LONGEST_TAIL = 3.0
 #: A row is compared with the mean of this many rows around its place.
 _N_NEARBY = 8
 
@@ -55,26 +53,20 @@ def learn_trends(
             x, y = (each - sum(each[n] for n in nearby.T) / _N_NEARBY for each in (x, y))
             x[:, in_place] = 0
         with one_blas_thread():
-            slopes, errors = statistics.ridge(x, y)
+            slopes, errors = statistics.ridge(x, y, problem.weights_of(sample))
             # Columns that stand in for each other each have an uncertain slope, but a sure sum.
             alone = (
                 np.abs(y @ x - y.mean() * x.sum(axis=0)) > _FEWEST_ERRORS * y.std() * len(y) ** 0.5
             )
         are_sure = alone | (np.abs(slopes) > _FEWEST_ERRORS * errors)
-        run_on = are_open & are_sure & ~_have_long_tails(terms)
-        final = axis_values(axes, are_logged, problem.cells[sample])
-        ends = final.min(axis=0), final.max(axis=0)
         with np.errstate(over="ignore"):
             slopes = np.nan_to_num(slopes * unit / spread, posinf=0, neginf=0)
-        trend = Trend(axes, are_logged, centre, slopes, *ends, run_on, is_log)
-        is_whole = len(sample) == len(rows)
-        trends.append(trend if is_whole else trend.within_range_of(problem.cells[rows]))
+        # A category's axes have no range to leave, and the others get theirs from the rows.
+        unbounded = np.full(len(slopes), _LARGEST)
+        ranges = -unbounded, unbounded, are_open & are_sure
+        trend = Trend(axes, are_logged, centre, slopes, *ranges, is_log)
+        trends.append(trend.within_range_of(problem.cells[sample]))
     return trends
-
-
-def _have_long_tails(values: np.ndarray) -> np.ndarray:
-    least, low, high, most = np.quantile(values, [0, 0.1, 0.9, 1], axis=0)
-    return np.maximum(low - least, most - high) > _LONGEST_TAIL * (high - low)
 
 
 def trend_predictions(

@@ -106,9 +106,14 @@ def _class_means(values: np.ndarray, classes: np.ndarray) -> np.ndarray:
     return members @ values / np.bincount(classes)[:, None]
 
 
-def ridge(values: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def ridge(
+    values: np.ndarray, targets: np.ndarray, weights: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """The slopes of a ridge regression, and their standard errors. Its penalty is validated."""
-    values, targets = values - values.mean(axis=0), targets - targets.mean()
+    values, targets = (each - np.average(each, 0, weights) for each in (values, targets))
+    if weights is not None:
+        roots = np.sqrt((shares := weights / weights.max()) / shares.mean())
+        values, targets = values * roots[:, None], targets * roots
     variances, directions = np.linalg.eigh(values.T @ values)
     products = targets @ values @ directions
     damped = np.maximum(variances, 0) + len(values) * np.logspace(-4, 1, 8)[:, None]

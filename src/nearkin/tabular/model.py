@@ -12,7 +12,7 @@ from nearkin.core import Model, Schema, Targets
 from nearkin.messages import Message, Note, Reason
 from nearkin.methods.domain import Domain, fit_domain
 from nearkin.methods.tails import Tails
-from nearkin.prediction import Adjuster
+from nearkin.prediction import Adjuster, Trend
 from nearkin.tabular.novelty import Novelty
 from nearkin.tabular.tuned import Tuned, index_points, queries_in
 
@@ -53,13 +53,13 @@ class TableModel:
         """
         voting = table if targets.eligible is None else table.filter(targets.eligible)
         numbers = columns.encoding.encode_numbers(voting)
-        tails, novelty = measure_cells(columns, voting, numbers)
+        tails, novelty = measure_cells(columns, voting, numbers, tuned.trend)
         ranges = np.array([np.fmin.reduce(numbers), np.fmax.reduce(numbers)])
         del voting, numbers  # indexing is the peak of the memory
         cells = columns.encoding.encode(table) if cells is None else cells
         core = index_cells(columns, cells, targets, tuned, n_jobs)
         domain = fit_domain(core.searcher, ranges, order, n_jobs, tuned.spacings)
-        levels = None
+        tuned, levels = replace(tuned, spacings=None), None  # the domain has them now
         if tuned.trend is not None:
             voters = cells if targets.eligible is None else cells[targets.eligible]
             tuned = replace(tuned, trend=(trend := tuned.trend.within_range_of(voters)))
@@ -146,11 +146,13 @@ def index_cells(
 
 
 def measure_cells(
-    columns: Columns, table: pl.DataFrame, numbers: np.ndarray
+    columns: Columns, table: pl.DataFrame, numbers: np.ndarray, trend: Trend | None = None
 ) -> tuple[Tails | None, Novelty]:
     """How extreme these rows' ``numbers`` get, and how often cells are empty or categories rare."""
     encoding, tails = columns.encoding, None
     if encoding.quantities:
         are_times = np.array([column.is_time for column in encoding.quantities])
-        tails = Tails.of(numbers, are_times)
+        followed = [] if trend is None else trend.axes.fields[trend.run_on]
+        has_trend = any(getattr(encoding.column_of[field], "is_time", False) for field in followed)
+        tails = Tails.of(numbers, are_times, has_trend)
     return tails, Novelty.of(list(columns.used.values()), table)

@@ -31,7 +31,7 @@ class Tuned:
     held_out: HeldOut | None = None  # a regression's predictions in validation, for its intervals
     n_tuned: int = 0  # the rows that the settings were chosen on; 0 if that was not recorded
     n_changed: int = 0  # the rows that were added or removed since
-    #: Rising: the distance from each of some rows in validation to its nearest training row.
+    #: On their way to the model's `Domain`: its ``new_spacings``, from validation.
     spacings: Floats | None = None
     trend: Trend | None = None  # by which a regression adjusts its neighbours' values
 

@@ -86,7 +86,13 @@ def rows_that_meet(model: TableModel, condition: Any) -> np.ndarray:
             f"The model does not store {quoted(unknown)}, only {quoted(frame.columns)}. To keep a "
             "column without measuring it, fit with the role 'show'."
         )
-    mask = frame.select(condition)
+    try:
+        mask = frame.select(condition)
+    except pl.exceptions.PolarsError as error:
+        types = ", ".join(
+            f"{name!r} is {frame[name].dtype}" for name in condition.meta.root_names()
+        )
+        raise ValueError(f"The condition does not suit the stored columns: {types}.") from error
     if mask.dtypes != [pl.Boolean] or mask.height not in (1, frame.height):
         raise ValueError("The condition must give one true or false for each training row.")
     return np.broadcast_to(mask.to_series().fill_null(False).to_numpy(), frame.height).copy()
@@ -150,8 +156,9 @@ def with_rows(
     names = set(table.columns)
     stored = (column for column in columns.all if column.name in names)
     columns = columns.replaced([replace(c, n_missing=table[c.name].null_count()) for c in stored])
+    tuned = replace(tuned, spacings=model.domain.new_spacings)
     changed = TableModel.of(columns, table, targets, tuned, model.target_name, notes, n_jobs)
-    return replace(changed, smoothing=model.smoothing)
+    return replace(changed, smoothing=model.smoothing, domain=changed.domain.after(model.domain))
 
 
 def _check_enough(n_rows: int, model: TableModel) -> None:

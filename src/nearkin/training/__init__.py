@@ -11,7 +11,7 @@ from nearkin.training.copies import copy_groups, duplicate_groups
 from nearkin.training.groupings import mean_errors, nearest_others, united
 from nearkin.training.interpolation import find_parents
 from nearkin.training.orderings import file_order, serials_in_target_order, timelines
-from nearkin.training.problem import Problem, Timeline, make_problem
+from nearkin.training.problem import Problem, Timeline, make_problem, problem_of
 from nearkin.training.shuffle import mix, redraw
 from nearkin.training.splits import (
     N_FOLDS,

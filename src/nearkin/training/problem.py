@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.columns import Encoding
+from nearkin.tabular import TableModel
 from nearkin.training import shuffle
 from nearkin.training.arguments import Training
 from nearkin.training.standardising import centre_and_spread, quantile_bins
@@ -136,6 +137,12 @@ def make_problem(training: Training, seed: int) -> Problem:
         targets = targets / spread - centre / spread
     encoding, weights = training.columns.encoding, training.targets.weights
     return Problem(training, seed, encoding, cells, targets, weights, strata, draws, order)
+
+
+def problem_of(model: TableModel, seed: int) -> Problem:
+    """The problem of the rows that a fitted model has."""
+    training = Training(model.columns, model.table, model.targets, None, model.target_name, [])
+    return make_problem(training, seed)
 
 
 def _numbered_targets(training: Training) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Deciding how far a regression adjusts its neighbours' values, and on which scale."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -17,12 +18,14 @@ from nearkin.training import Problem
 _FEWEST_ROWS = 30
 #: The shares of the slopes that are tried within the training range.
 _STRENGTHS = (0.0, 0.25, 0.5, 1.0)
-#: Adjusted neighbours need not be as near, so this many times as many are tried too.
-_WIDER = 4
+#: Adjusted neighbours need not be as near, so this many are tried too.
+_WIDE_K = 20
+#: A trend's mean comes from this many rows.
+_ROWS_FOR_MEAN = 5000
 #: Adjusting within the range must lower the loss by this share, and by this many standard errors.
 _LEAST_GAIN, _FEWEST_ERRORS = 0.01, 2.0
 #: An adjustment that lowers the loss by this share may well change the best settings.
-_GAIN_TO_TUNE_AGAIN = 0.05
+_GAIN_TO_TUNE_AGAIN = 0.2
 
 
 def learn_trend(problem: Problem, rows: np.ndarray, adjustment: Adjustment) -> Trend | None:
@@ -47,23 +50,28 @@ def choose_adjustment(
     """
     if len(problem.order) < _FEWEST_ROWS and not is_required:
         return None, False
-    largest = min(trial.largest_k for trial in trials)
-    rules = [rule._replace(k=min(k, largest)) for k in (rule.k, _WIDER * rule.k)]
-    of_votes, of_trends, values = [], [], problem.training.targets.values[:, 0]
-    for trial, space in zip(trials, spaces, strict=True):
-        if not (trends := learn_trends(problem, trial.learned_from)):
-            return None, False
-        tried = [replace(trend, strength=s) for trend in trends for s in _STRENGTHS]
-        plain = replace(trends[0], slopes=0 * trends[0].slopes)
-        search = search_of(problem, geometry, trial, space, n_jobs)
-        of_votes.append(adjusted_errors(problem, trial, *search, [plain, *tried], rules, n_jobs))
-        cells = problem.cells[trial.queries]
-        alone = [trend_predictions(t, problem, trial.learned_from, cells) for t in trends]
-        of_trends.append((np.array(alone) - values[trial.queries]) / problem.target_spread)
-
+    of_trials = [learn_trends(problem, trial.learned_from) for trial in trials]
+    if not all(of_trials):
+        return None, False
     rows = np.concatenate([trial.queries for trial in trials])
     weights = problem.weights_of(rows)
-    losses = np.concatenate(of_votes, axis=2) ** 2
+    # Validation has few rows beyond the range, so the scale is that of the trend that fits better.
+    errors = np.hstack(list(map(partial(_errors_alone, problem), trials, of_trials)))
+    is_log = bool(np.average(errors**2, 1, weights).argmin())
+    if is_required:
+        return Adjustment(is_log, 1.0), True
+
+    largest, parts = min(trial.largest_k for trial in trials), []
+    rules = [rule._replace(k=min(k, largest)) for k in {rule.k, max(rule.k, _WIDE_K)}]
+    for trial, space, trends in zip(trials, spaces, of_trials, strict=True):
+        trend, cells = trends[is_log], problem.cells[np.r_[trial.searched, trial.queries]]
+        none, full = (replace(trend, strength=strength).levels(cells) for strength in (0.0, 1.0))
+        levels = np.array([0 * none, *(none + s * (full - none) for s in _STRENGTHS)])
+        search = search_of(problem, geometry, trial, space, n_jobs)
+        parts.append(
+            adjusted_errors(problem, trial._replace(trend=trend), *search, levels, rules, n_jobs)
+        )
+    losses = np.concatenate(parts, axis=2) ** 2
     means = np.average(losses, 2, weights)
     losses, means = losses[np.arange(len(losses)), means.argmin(axis=1)], means.min(axis=1)
 
@@ -72,13 +80,19 @@ def choose_adjustment(
         least = max(_LEAST_GAIN * means[other], _FEWEST_ERRORS * variance**0.5)
         return bool(means[other] - means[one] > least)
 
-    # Validation has few rows beyond the range, so the scale is that of the trend that fits better.
-    is_log = bool(np.average(np.hstack(of_trends) ** 2, 1, weights).argmin())
-    if is_required:
-        return Adjustment(is_log, 1.0), True
-    choices = [None, *(Adjustment(trend.is_log, trend.strength) for trend in tried)]
-    beyond, *within = (choices.index(Adjustment(is_log, strength)) for strength in _STRENGTHS)
+    choices = [None, *(Adjustment(is_log, strength) for strength in _STRENGTHS)]
+    plain, only_beyond, *within = range(len(choices))
+    simplest = plain if is_clearly_better(plain, only_beyond) else only_beyond
     best = min(within, key=means.__getitem__)
-    simplest = 0 if is_clearly_better(0, beyond) else beyond
     chosen = best if is_clearly_better(best, simplest) else simplest
-    return choices[chosen], bool(means[chosen] < (1 - _GAIN_TO_TUNE_AGAIN) * means[0])
+    return choices[chosen], bool(means[chosen] < (1 - _GAIN_TO_TUNE_AGAIN) * means[plain])
+
+
+def _errors_alone(problem: Problem, trial: Trial, trends: list[Trend]) -> np.ndarray:
+    """Of shape (n_trends, n_queries): each trend's own errors, in standard deviations."""
+    cells, actual = problem.cells[trial.queries], problem.training.targets.values[trial.queries, 0]
+    predicted = [
+        trend_predictions(trend, problem, trial.learned_from[:_ROWS_FOR_MEAN], cells)
+        for trend in trends
+    ]
+    return (np.array(predicted) - actual) / problem.target_spread

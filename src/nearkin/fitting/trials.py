@@ -91,7 +91,8 @@ def run_trials(
         if trial.trend is None:
             results.append(run_trial(model, queries, problem.targets[trial.queries], rules, n_jobs))
         else:
-            errors = adjusted_errors(problem, trial, model, queries, [trial.trend], rules, n_jobs)
+            levels = trial.trend.levels(problem.cells[np.r_[trial.searched, trial.queries]])
+            errors = adjusted_errors(problem, trial, model, queries, levels[None], rules, n_jobs)
             results.append(np.array([np.zeros_like(errors[0]), errors[0] ** 2]))
         del model
     return np.concatenate(results, axis=2)
@@ -102,23 +103,24 @@ def adjusted_errors(
     trial: Trial,
     model: Model,
     queries: Queries,
-    trends: list[Trend],
+    levels: np.ndarray,
     rules: list[Rule],
     n_jobs: int | None,
 ) -> np.ndarray:
-    """Of shape (n_trends, n_rules, n_queries), in standard deviations. One vote serves all."""
-    values, cells = problem.training.targets.values, problem.cells[trial.searched]
-    model = model.with_values(values[trial.searched])
-    adjusters = [Adjuster.of(trend, model, trend.levels(cells)) for trend in trends]
-    model = model.with_values(np.hstack([each.model.targets.values for each in adjusters]))
-    (means,), cells = (
-        model.answer(queries, rules, "tallies", n_jobs).tallies,
-        problem.cells[trial.queries],
+    """Of shape (n_sets, n_rules, n_queries), in standard deviations. One vote serves all sets.
+
+    Each set of ``levels`` has those of the trial's searched rows, and then those of its queries.
+    """
+    assert trial.trend is not None
+    values = problem.training.targets.values
+    model, (known, asked) = (
+        model.with_values(values[trial.searched]),
+        np.split(levels, [len(trial.searched)], 1),
     )
-    predicted = [
-        each.predictions(means[:, :, i], each.trend.levels(cells))
-        for i, each in enumerate(adjusters)
-    ]
+    adjusters = [Adjuster.of(trial.trend, model, each) for each in known]
+    model = model.with_values(np.hstack([each.model.targets.values for each in adjusters]))
+    (means,) = model.answer(queries, rules, "tallies", n_jobs).tallies
+    predicted = [each.predictions(means[:, :, i], asked[i]) for i, each in enumerate(adjusters)]
     return (np.array(predicted) - values[trial.queries, 0]) / problem.target_spread
 
 

@@ -61,7 +61,7 @@ class Trend:
         levels, step = np.empty(len(cells)), max(_VALUES_PER_PIECE // len(self.slopes), 1)
         for start in range(0, len(cells), step):
             terms = self.terms(cells[start : start + step])
-            levels[start : start + step] = terms.cumsum(axis=1)[:, -1]
+            levels[start : start + step] = np.ascontiguousarray(terms).sum(axis=1)
         return np.clip(levels, -_LARGEST_LOG, _LARGEST_LOG) if self.is_log else levels
 
     def move(self, values: np.ndarray, rises: np.ndarray) -> np.ndarray:

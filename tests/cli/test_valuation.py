@@ -65,3 +65,11 @@ def test_an_explanation_is_written_as_a_page(valued, nearkin):
     nearkin("explain", "t.nearkin", "new.csv", "--row", 2, "--out", "why.html")
     page = Path("why.html").read_text("utf-8")
     assert page.startswith("<!doctype html>") and "&lt;1&gt;" in page and "Usual answer" in page
+
+
+def test_update_names_a_wild_row_that_it_adds(valued, nearkin):
+    pl.read_csv("new.csv").with_columns(
+        pl.col("price").replace(pl.col("price").last(), 1e9)
+    ).write_csv("more.csv")
+    said = nearkin("update", "t.nearkin", "--add", "more.csv").err
+    assert "row 320 (1,000,000,000)" in said and "row 305 (" in said and "row 5 (" not in said

@@ -81,3 +81,8 @@ def test_a_training_row_has_no_vote_in_its_own_effects():
     model = KNeighborsRegressor(1).fit(X[:60], VALUES[:60])
     for why, answer in zip(model.explain(), model.predict(None), strict=True):
         assert why.usual + sum(why.effects.values()) == pytest.approx(answer)
+
+
+def test_values_that_differ_in_late_digits_are_printed_with_them():
+    model = KNeighborsRegressor(2).fit([[0], [1], [9]], [1013.21, 1013.25, 1014.0])
+    assert "predicted 1013.23" in str(model.explain([[0.5]]))

@@ -12,7 +12,7 @@ from nearkin.cli.replacing import row_hashes
 from nearkin.cli.saved import SavedModel
 from nearkin.core.costs import without_classes
 from nearkin.files import locked
-from nearkin.fitting import Settings, change_rows
+from nearkin.fitting import Settings, change_rows, wild_notes
 from nearkin.scalings import SCALINGS
 from nearkin.storage import write_model
 from nearkin.tables import located
@@ -41,18 +41,20 @@ def run(args: Namespace) -> None:
         advance("Updating", 0, 0)
         classes, given = fitted.targets.classes, parameters | {"n_jobs": args.threads}
         del given["columns"]
-        fitted = change_rows(fitted, removed, added, Settings.of(bool(classes), **given))
+        origin, known = model.origin.without(numbers[removed]), wild_notes(fitted)
+        n_added = 0 if added is None else added.table.height
+        numbers = origin.row_numbers(n_rows := len(numbers) - len(removed) + n_added)
+        fitted = change_rows(fitted, removed, added, Settings.of(bool(classes), **given), numbers)
         parameters = parameters | without_classes(parameters, classes, fitted.targets.classes)
         advance("Saving", 0, 0)
-        origin = model.origin.without(numbers[removed])
         write_model(model.file._replace(parameters=parameters, model=fitted, origin=origin), out)
 
-    n_rows, n_added = fitted.table.height, 0 if added is None else added.table.height
     changes = [f"removed {count(len(removed), 'row')}"] * bool(len(removed))
     changes += [f"added {count(n_added, 'row')}"] * bool(n_added)
     terminal.status(f"{listing(changes).capitalize()}. {out} now has {count(n_rows, 'row')}.")
     if n_added and model.id_column is None:
-        terminal.note(f"The new rows are numbered from {origin.row_numbers(n_rows)[-n_added]}.")
+        terminal.note(f"The new rows are numbered from {numbers[-n_added]}.")
+    terminal.note(*(note for note in wild_notes(fitted) if note not in known))
     if not fitted.tuned.n_changed:  # since it was last tuned
         terminal.note("The table has grown or changed so that the settings were chosen anew.")
     elif len(removed):

@@ -15,9 +15,12 @@ import polars as pl
 from nearkin.core.inputs import row_ids
 from nearkin.core.labels import is_missing, unmasked
 from nearkin.tables import as_text, check_polars_runs, is_forked, without_extension
+from nearkin.text import amount, count, show
 
 _SCALARS = (str, bytes, Real, Decimal, np.bool_, datetime.date, datetime.time, datetime.timedelta)
 _CONTAINERS = (dict, list, set, tuple, np.ndarray)
+#: The rows of a result that a notebook shows.
+_MOST_LINES = 30
 
 
 def header_of(X: Any) -> list[Any] | None:
@@ -46,9 +49,9 @@ def as_frame(X: Any, wanted: set[str] | None = None) -> pl.DataFrame:
         return _from_array(X)
     names = [str(name) for name in header]
     kept = [i for i, name in enumerate(names) if wanted is None or name in wanted]
-    for name, count in Counter(names[i] for i in kept).items():
-        if count > 1:
-            raise ValueError(f"There are {count} columns named {name!r}. Give each its own name.")
+    for name, n_times in Counter(names[i] for i in kept).items():
+        if n_times > 1:
+            raise ValueError(f"There are {n_times} columns named {name!r}. Give each its own name.")
         if name.startswith("^") and name.endswith("$"):
             raise ValueError(f"Polars takes the column name {name!r} for a pattern. Rename it.")
     if nw.dependencies.is_pandas_dataframe(X):
@@ -209,14 +212,17 @@ def _needs_no_threads(X: Any, training: pl.DataFrame) -> bool:
 
 
 def frame_as_html(frame: pl.DataFrame, notes: Sequence[str] = ()) -> str:
-    """A table for a notebook, rounded for reading. Its text stays text."""
-    rounded = frame.with_columns(pl.selectors.float().round_sig_figs(4))
-    with pl.Config(
-        tbl_rows=40,
-        tbl_hide_column_data_types=True,
-        tbl_hide_dataframe_shape=True,
-        fmt_str_lengths=100,
-    ):
-        parts = [rounded._repr_html_(), *(f"<p>{escape(note)}</p>" for note in notes)]
+    """The first rows as a table for a notebook, rounded for reading. Its text stays text."""
+
+    def line(tag: str, cells: Sequence[Any]) -> str:
+        texts = (amount(c) if isinstance(c, float) else show("" if c is None else c) for c in cells)
+        return f"<tr>{''.join(f'<{tag}>{escape(text)}</{tag}>' for text in texts)}</tr>"
+
+    lines = [line("th", frame.columns), *(line("td", row) for row in frame[:_MOST_LINES].rows())]
+    if (n_more := frame.height - _MOST_LINES) > 0:
+        notes = [f"And {count(n_more, 'more row')}: see to_frame().", *notes]
+    below = "".join(f"<p>{escape(note)}</p>" for note in notes)
     # The classes keep Jupyter from reading what stands between two $ signs as a formula.
-    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+    return (
+        f'<div class="tex2jax_ignore mathjax_ignore"><table>{"".join(lines)}</table>{below}</div>'
+    )

@@ -388,10 +388,8 @@ def with_rival(score: Score, name: str, answers: np.ndarray, clusters: np.ndarra
         value = scores.accuracy(truth, theirs, score.weights)
         gains = 1.0 * (theirs == truth) - (ours == truth)
     else:
-        value, unit = (
-            scores.rmse(score.actual, answers, score.weights),
-            scores.safe_unit(score.actual, score.predicted, answers),
-        )
+        value = scores.rmse(score.actual, answers, score.weights)
+        unit = scores.safe_unit(score.actual, score.predicted, answers)
         truth, ours, theirs = (each / unit for each in (score.actual, score.predicted, answers))
         gains = (ours - truth) ** 2 - (theirs - truth) ** 2
     # With costs the model does not aim at accuracy, so a rival's is no fault of it.

@@ -110,6 +110,7 @@ class _Explainer:
             neighbors = tuple(self._neighbors(one, comparison, row, voters))
             column = max(int(votes[0].winners[0, i]), 0) if self.classes else 0
             left_out = None if queries.exclude is None else int(queries.exclude[i])
+            reasons = Reasons(self.walks, rows.cells[i], left_out, column) if self.walks else None
             smoothed = predictor.smoothing and predictor.smoothing(votes[0].tallies[0, [i]])
             yield Explanation(
                 *head,
@@ -127,9 +128,7 @@ class _Explainer:
                 probability=None if smoothed is None else float(smoothed[0, column]),
                 adjustments=self._adjustments(one.listed.shares, row, voters),
                 is_log=bool(adjuster and adjuster.trend.is_log),
-                reasons=Reasons(self.walks, rows.cells[i], left_out, column)
-                if self.walks
-                else None,
+                reasons=reasons,
             )
 
     def _ties(self, queries: Queries, lists: list[NeighborList]) -> list[Tie | None]:
@@ -188,13 +187,10 @@ class _Explainer:
             pairs = zip(self.classes, totals, strict=True)
             tallies = [_by_label(classes, total[:-1], _ROUNDING) for classes, total in pairs]
         else:
-            means, adjuster = (
-                totals[0][:-1] / (share or np.nan) * self.outputs[0].unit,
-                self.predictor.adjuster,
-            )
-            tallies = (
-                adjuster.trend.move(means, np.array([level])) if adjuster else means
-            ).tolist()
+            means = totals[0][:-1] / (share or np.nan) * self.outputs[0].unit
+            if adjuster := self.predictor.adjuster:
+                means = adjuster.trend.move(means, np.array([level]))
+            tallies = means.tolist()
         ends = float(distances.min()), float(distances.max())
         return Rest(rest.n_rows, *ends, share, tuple(tallies))
 

@@ -121,6 +121,13 @@ def headline(explanation: ExplanationData) -> str:
     return f"{subject}: {verdict(explanation)}"
 
 
+def _digits(explanation: ExplanationData) -> int:
+    """Four, or more if the neighbours' values differ only in later ones, as air pressures do."""
+    values = [n.label for n in explanation.neighbors if isinstance(n.label, float)] or [0.0]
+    size, spread = max(map(abs, values)), max(values) - min(values)
+    return int(np.clip(np.log10(size / spread) + 3, 4, 10)) if spread else 6
+
+
 def verdict(explanation: ExplanationData) -> str:
     if explanation.unusualness is None:
         match = explanation.settings.match
@@ -128,7 +135,9 @@ def verdict(explanation: ExplanationData) -> str:
         return f"no prediction, because {EMPTY_ROW if is_empty else no_match(show(match))}"
     target = "" if explanation.target is None else f"{show(explanation.target)} = "
     is_value = isinstance(answer := explanation.prediction, float) and not explanation.tally
-    said = with_unit(amount(answer) if is_value else show(answer), explanation.unit)
+    said = with_unit(
+        amount(answer, _digits(explanation)) if is_value else show(answer), explanation.unit
+    )
     said = f"predicted {target}{said}"
     if not explanation.neighbors:
         known = show(explanation.outcomes[0].prediction) != show(None)
@@ -178,7 +187,7 @@ def steps(explanation: ExplanationData, most: int = _MOST_EFFECTS) -> list[Step]
         decimals = int(max(map(abs, sizes)) < 0.05)
         figures = [f"{100 * size:+z.{decimals}f} points" for size in sizes]
     else:
-        start, end, *figures = amounts([usual, answer, *sizes])
+        start, end, *figures = amounts([usual, answer, *sizes], _digits(explanation))
         figures = ["+" * (figure[0] != "-") + figure for figure in figures]
         start, end, *figures = (with_unit(f, explanation.unit) for f in (start, end, *figures))
         first, last = Step("Usual answer", start), Step("This row", end)
@@ -212,15 +221,15 @@ def vote_columns(explanation: ExplanationData, shown: Sequence[Neighbor]) -> lis
     labels = [n.label for n in shown]
     columns = [table_column(heading_with(target, explanation.unit), labels).cut()]
     if shown[0].adjusted is not None:
-        columns[0] = columns[0]._replace(cells=amounts(labels, 6))
+        columns[0] = columns[0]._replace(cells=amounts(labels, max(_digits(explanation), 6)))
     if explanation.adjustments:
-        adjusted = [n.adjusted for n in shown]
-        figures = amounts([*(n.adjusted - n.label for n in shown), *adjusted], signed=True)
+        adjusted, digits = [n.adjusted for n in shown], _digits(explanation)
+        figures = amounts([*(n.adjusted - n.label for n in shown), *adjusted], digits, True)
         changes = figures[: len(shown)]
         if explanation.is_log:
             changes = [f"{n.adjusted / n.label - 1:+z.1%}" if n.label else "" for n in shown]
         columns += [TableColumn("Adjustment", changes, True)]
-        columns += [TableColumn("Adjusted", amounts(adjusted), True)]
+        columns += [TableColumn("Adjusted", amounts(adjusted, digits), True)]
     if shown[0].km is None:
         columns.append(table_column("Distance", [n.distance for n in shown], 4))
     else:
@@ -311,7 +320,8 @@ def _unshown(neighbors: Sequence[Neighbor], explanation: ExplanationData) -> str
         return f"{sentence}."
     if not explanation.outcomes[0].tally:
         mean = sum(n.share / share * _voted(n) for n in neighbors)
-        return f"{sentence}: {'adjusted ' * bool(explanation.adjustments)}mean {amount(mean)}."
+        which = "adjusted mean" if explanation.adjustments else "mean"
+        return f"{sentence}: {which} {amount(mean, _digits(explanation))}."
     tally: defaultdict[Any, float] = defaultdict(float)
     for neighbor in neighbors:
         tally[neighbor.label] += neighbor.share
@@ -337,7 +347,7 @@ def _count(explanation: ExplanationData, outcome: Outcome) -> Iterator[tuple[str
         yield "Vote", f"{_shares(outcome.tally)}."
     elif len(explanation.outcomes) == 1 and explanation.rest is None:
         values = [_voted(n) for n in explanation.neighbors if n.share]
-        low, high = amount(min(values)), amount(max(values))
+        low, high = amounts([min(values), max(values)], _digits(explanation))
         spread = f"are all {low}" if low == high else f"run from {low} to {high}"
         which = "adjusted values" if explanation.adjustments else "values"
         yield "Vote", f"The mean, by share, of {which} that {spread}."

@@ -14,7 +14,7 @@ judge the rows.
 """
 
 from nearkin.fitting.auditing import audit, audit_table
-from nearkin.fitting.changes import change_rows
+from nearkin.fitting.changes import change_rows, wild_notes
 from nearkin.fitting.column_importance import Importance, importance
 from nearkin.fitting.nested import FEWEST_ROWS_TO_SCORE, nested_score, score_other, scored_answers
 from nearkin.fitting.rivals import score_fitted

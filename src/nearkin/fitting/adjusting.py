@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,6 +29,12 @@ _LEAST_GAIN, _FEWEST_ERRORS = 0.01, 2.0
 _GAIN_TO_TUNE_AGAIN = 0.2
 
 
+class Choice(NamedTuple):
+    adjustment: Adjustment | None  # None if the plain vote is best
+    trials: list[Trial]  # with their trends, unless the settings should be chosen again
+    needs_tuning: bool  # whether it changes so much that they should
+
+
 def learn_trend(problem: Problem, rows: np.ndarray, adjustment: Adjustment) -> Trend | None:
     """None if the numbers are too large. The scale is linear if a target is not above 0."""
     trends = learn_trends(problem, rows)[: 1 + adjustment.is_log]
@@ -42,24 +49,23 @@ def choose_adjustment(
     trials: list[Trial],
     spaces: list[Space],
     n_jobs: int | None,
-) -> tuple[Adjustment | None, bool]:
-    """The best adjustment of the vote under these settings, or None if the plain vote is best.
+) -> Choice:
+    """The best adjustment of the vote under these settings.
 
     One that ``is_required`` takes the slopes in full, so only its scale is chosen.
-    Also returns whether it changes so much that the settings should be chosen again.
     """
     if len(problem.order) < _FEWEST_ROWS and not is_required:
-        return None, False
+        return Choice(None, trials, False)
     of_trials = [learn_trends(problem, trial.learned_from) for trial in trials]
     if not all(of_trials):
-        return None, False
+        return Choice(None, trials, False)
     rows = np.concatenate([trial.queries for trial in trials])
     weights = problem.weights_of(rows)
     # Validation has few rows beyond the range, so the scale is that of the trend that fits better.
     errors = np.hstack(list(map(partial(_errors_alone, problem), trials, of_trials)))
     is_log = bool(np.average(errors**2, 1, weights).argmin())
     if is_required:
-        return Adjustment(is_log, 1.0), True
+        return Choice(Adjustment(is_log, 1.0), trials, True)
 
     largest, parts = min(trial.largest_k for trial in trials), []
     rules = [rule._replace(k=min(k, largest)) for k in {rule.k, max(rule.k, _WIDE_K)}]
@@ -85,7 +91,14 @@ def choose_adjustment(
     simplest = plain if is_clearly_better(plain, only_beyond) else only_beyond
     best = min(within, key=means.__getitem__)
     chosen = best if is_clearly_better(best, simplest) else simplest
-    return choices[chosen], bool(means[chosen] < (1 - _GAIN_TO_TUNE_AGAIN) * means[plain])
+    if (adjustment := choices[chosen]) is not None:
+        trials = [
+            trial._replace(trend=replace(trends[is_log], strength=adjustment.strength))
+            for trial, trends in zip(trials, of_trials, strict=True)
+        ]
+    return Choice(
+        adjustment, trials, bool(means[chosen] < (1 - _GAIN_TO_TUNE_AGAIN) * means[plain])
+    )
 
 
 def _errors_alone(problem: Problem, trial: Trial, trends: list[Trend]) -> np.ndarray:

@@ -9,7 +9,7 @@ from nearkin.fitting.dependence import with_dependence
 from nearkin.fitting.settings import Settings
 from nearkin.fitting.steps import fit
 from nearkin.fitting.wild import without_wild_targets
-from nearkin.messages import Splitting
+from nearkin.messages import Message, Note, Splitting
 from nearkin.tabular import NewRows, TableModel, updated, with_rows
 from nearkin.training import problem_of
 
@@ -26,13 +26,20 @@ _FEWEST_TO_TUNE = 50
 
 
 def change_rows(
-    model: TableModel, removed: np.ndarray, added: NewRows | None, settings: Settings
+    model: TableModel,
+    removed: np.ndarray,
+    added: NewRows | None,
+    settings: Settings,
+    numbers: np.ndarray | None = None,
 ) -> TableModel:
-    """The model without the rows at the positions ``removed``, and with the ``added`` ones."""
+    """The model without the rows at the positions ``removed``, and with the ``added`` ones.
+
+    ``numbers`` are what notes call the rows of the result, if not their positions.
+    """
     model = added.model if added else model
     new = updated(model, removed, added, settings.class_weight, settings.costs, settings.n_jobs)
     if added is not None and not (settings.classifying or settings.keep_wild):
-        new = _screened(new, added, settings)
+        new = _screened(new, added, settings, numbers)
     n_rows, n_tuned = new.table.height, model.tuned.n_tuned or model.table.height
     n_changed = model.tuned.n_changed + len(removed) + (added.table.height if added else 0)
     tuned = replace(new.tuned, n_tuned=n_tuned, n_changed=n_changed)
@@ -41,7 +48,8 @@ def change_rows(
     has_new_kinds = added is not None and _brings_new_kinds(model, added, new)
     can_tune = n_rows >= _FEWEST_TO_TUNE and not tuned.tuning.splitting.mentions(*_UNREPEATABLE)
     if can_tune and (is_stale or has_new_kinds):
-        return _fitted_anew(new, settings)
+        tuned_anew, wild = _fitted_anew(new, settings), wild_notes(new)
+        return replace(tuned_anew, notes=[*wild, *tuned_anew.notes])
     if not has_new_kinds:
         return replace(new, tuned=tuned)
     ks = [min(tuned.rule.k, max(n_rows // 2, 1))]
@@ -51,14 +59,22 @@ def change_rows(
     return replace(learned, tuned=tuned, notes=new.notes, smoothing=new.smoothing)
 
 
-def _screened(model: TableModel, added: NewRows, settings: Settings) -> TableModel:
+def wild_notes(model: TableModel) -> list[Message]:
+    return [note for note in model.notes if note.kind in (Note.WILD, Note.MANY_WILD)]
+
+
+def _screened(
+    model: TableModel, added: NewRows, settings: Settings, numbers: np.ndarray | None
+) -> TableModel:
     """Without the votes of wild rows. They are sought only if an added target is a new extreme."""
     voting = model.targets.sample_weights > 0
     old = model.targets.values[: -added.table.height][voting[: -added.table.height]]
     new = added.targets.values
     if len(old) and old.min() <= new.min() and new.max() <= old.max():
         return model
-    found = without_wild_targets(problem_of(model, settings.seed), None, settings.n_jobs).training
+    found = without_wild_targets(
+        problem_of(model, settings.seed), numbers, settings.n_jobs
+    ).training
     if not found.notes:
         return model
     model = replace(model, notes=[*model.notes, *found.notes])

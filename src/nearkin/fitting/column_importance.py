@@ -116,10 +116,8 @@ def _refitted(
     targets = Targets.read(y, len(y), classifying, weights)
     problem = make_problem(Training(model.columns, table, targets, groups, None, []), settings.seed)
     problem = with_dependence(problem, settings) if tested is None else problem
-    validation, settings = (
-        plan_validation(problem, cv),
-        replace(settings.fixed_as(model.tuned), ks=[]),
-    )
+    validation = plan_validation(problem, cv)
+    settings = replace(settings.fixed_as(model.tuned), ks=[])
     scored = np.concatenate([split.test for split in validation.splits])
     guessing = _guessing_loss(problem.targets[scored], classifying, problem.weights_of(scored))
 

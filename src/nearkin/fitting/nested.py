@@ -119,10 +119,8 @@ def _cross_validated(
     splits, splitting = _plan_tests(problem, settings.cv, every_row)
     splits = training.without_weightless(splits, problem.weights, counts)
     # Stratified folds all have nearly the table's own baseline. Their own would be biased low.
-    guess, last = (
-        best_guess(y, problem.classifying, counts),
-        problem.timeline and last_values(problem),
-    )
+    guess = best_guess(y, problem.classifying, counts)
+    last = problem.timeline and last_values(problem)
 
     evaluator = Evaluator(settings.costs, whole.targets.classes, whole.groups)
     for number, (train, test) in enumerate(splits):

@@ -18,6 +18,8 @@ from nearkin.training import N_FOLDS, Problem
 
 #: The rows whose distance to the nearest training row is kept, to judge new rows by.
 _MOST_SPACINGS = 2000
+#: Those distances can be measured among this many training rows.
+_MOST_SEARCHED = 100_000
 
 
 class Trial(NamedTuple):
@@ -113,10 +115,8 @@ def adjusted_errors(
     """
     assert trial.trend is not None
     values = problem.training.targets.values
-    model, (known, asked) = (
-        model.with_values(values[trial.searched]),
-        np.split(levels, [len(trial.searched)], 1),
-    )
+    model = model.with_values(values[trial.searched])
+    known, asked = np.split(levels, [len(trial.searched)], 1)
     adjusters = [Adjuster.of(trial.trend, model, each) for each in known]
     model = model.with_values(np.hstack([each.model.targets.values for each in adjusters]))
     (means,) = model.answer(queries, rules, "tallies", n_jobs).tallies
@@ -140,6 +140,8 @@ def hold_out(
             # rows vote on a new one, so only they may vote here.
             voters = trial.searched[np.isin(trial.searched, trial.learned_from)]
             trial = trial._replace(searched=voters, leave_one_out=False) if len(voters) else trial
+        if problem.classifying:  # only the distances are needed, and those can be scaled
+            trial = trial._replace(searched=trial.searched[:_MOST_SEARCHED])
         model, queries = search_of(problem, geometry, trial, space, n_jobs)
         few = queries.take(np.arange(min(len(trial.queries), -(-_MOST_SPACINGS // len(trials)))))
         distances = kneighbors(model.searcher, few, min(2, trial.largest_k), n_jobs)[0]

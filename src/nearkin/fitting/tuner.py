@@ -41,8 +41,8 @@ _MOST_SEARCHED, _FEWEST_SEARCHED = 20_000, 3000
 _FIRST_WORK, _FINAL_WORK = 4e9, 6e10
 #: Copies agree if their targets differ by less than this share of what other rows' do.
 _AGREEMENT = 0.5
-#: An embedding that is spread over columns has at least this many.
-_MANY_NUMBERS = 100
+#: An embedding that is spread over columns has between these numbers of them.
+_FEWEST_NUMBERS, _MOST_NUMBERS = 100, 4096
 
 
 class Comparison(NamedTuple):
@@ -92,10 +92,9 @@ class Tuner:
             return plain
         tuning, trials, spaces = plain
         winner = tuning.best_curve.geometry, tuning.rule, trials, spaces
-        self._adjustment, gains_much = choose_adjustment(
-            problem, bool(adjust), *winner, self._n_jobs
-        )
-        return self._compare() if gains_much else plain._replace(trials=self._with_trends(trials))
+        choice = choose_adjustment(problem, bool(adjust), *winner, self._n_jobs)
+        self._adjustment = choice.adjustment
+        return self._compare() if choice.needs_tuning else plain._replace(trials=choice.trials)
 
     def _compare(self) -> Comparison:
         """On a large table, a first round on a sample picks the finalists."""
@@ -226,7 +225,9 @@ def _suits_logistic(problem: Problem) -> bool:
     if not problem.classifying or problem.targets.max() >= MOST_LOGISTIC_CLASSES:
         return False
     kinds = problem.encoding.kinds
-    return "component" in kinds or kinds.tolist().count("number") >= _MANY_NUMBERS
+    return (
+        "component" in kinds or _FEWEST_NUMBERS <= kinds.tolist().count("number") <= _MOST_NUMBERS
+    )
 
 
 def _usual_weightings(problem: Problem) -> list[str]:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from nearkin.core import Targets
+from nearkin.core.scores import safe_unit
 from nearkin.core.search import kneighbors
 from nearkin.fitting.trials import Trial, search_of
 from nearkin.messages import Message, Note
@@ -43,13 +44,11 @@ def without_wild_targets(
     if not len(rows):
         return problem
     are_few = len(rows) <= max(_MOST_WILD * n_judged, 2)
-    note = (Note.WILD if are_few else Note.MANY_WILD)(
-        n=len(rows), rows=_named(problem, rows, numbers)
-    )
-    targets = _without_votes(training.targets, rows) if are_few else training.targets
-    return make_problem(
-        replace(training, targets=targets, notes=[*training.notes, note]), problem.seed
-    )
+    wording, named = Note.WILD if are_few else Note.MANY_WILD, _named(problem, rows, numbers)
+    training = replace(training, notes=[*training.notes, wording(n=len(rows), rows=named)])
+    if are_few:
+        training = replace(training, targets=_without_votes(training.targets, rows))
+    return make_problem(training, problem.seed)
 
 
 def find_wild(problem: Problem, n_jobs: int | None) -> tuple[np.ndarray, int]:
@@ -58,9 +57,8 @@ def find_wild(problem: Problem, n_jobs: int | None) -> tuple[np.ndarray, int]:
     values, counts = np.unique(y, return_counts=True)
     # Where many targets are one value, such as no claim, the others are a table of their own.
     is_judged = y != values[counts.argmax()] if counts.max() > len(y) / 2 else y != 0
-    rows = order[
-        (is_judged if problem.weights is None else is_judged & (problem.weights > 0))[order]
-    ]
+    is_judged &= problem.training.targets.sample_weights > 0
+    rows = order[is_judged[order]]
     if len(rows) < _FEWEST_ROWS:
         return rows[:0], 0
     unit = np.median(np.abs(y[rows])) or 1
@@ -72,11 +70,10 @@ def find_wild(problem: Problem, n_jobs: int | None) -> tuple[np.ndarray, int]:
         return rows[:0], 0
     errors = logs[rows] - trends[-1].levels(problem.cells[rows])
     errors -= np.median(errors)
-    low, middle, high = np.quantile(y[rows], [_MOST_WILD, 0.5, 1 - _MOST_WILD], method="nearest")
+    scaled = y[rows] / safe_unit(y)
+    low, middle, high = np.quantile(scaled, [_MOST_WILD, 0.5, 1 - _MOST_WILD], method="nearest")
     is_large = np.abs(errors) > np.log(_LEAST_FACTOR)
-    is_large |= (np.abs(y[rows] / 8 - middle / 8) > _LEAST_RANGES * (high / 8 - low / 8)) & (
-        high > low
-    )
+    is_large |= np.abs(scaled - middle) > _LEAST_RANGES * ((high - low) or np.inf)
     sure, likely = (
         is_large & (_are_beyond_tail(errors, share) | _are_beyond_tail(-errors, share))
         for share in (_MOST_WILD, _MOST_NAMED_SHARE)
@@ -86,19 +83,14 @@ def find_wild(problem: Problem, n_jobs: int | None) -> tuple[np.ndarray, int]:
     if not sure.any() and likely.sum() <= max(_MOST_WILD * len(rows), 2):
         return rows[:0], 0
 
-    searched, space = (
-        np.r_[rows[suspects], rows[~suspects]],
-        SpaceLearner(problem, rows).learn("weighted"),
-    )
-    trial, geometry = (
-        Trial(rows, searched, rows[suspects], True),
-        Geometry("weighted", "minkowski", 2),
-    )
+    searched = np.r_[rows[suspects], rows[~suspects]]
+    space = SpaceLearner(problem, rows).learn("weighted")
+    trial = Trial(rows, searched, rows[suspects], True)
+    geometry = Geometry("weighted", "minkowski", 2)
     model, queries = search_of(problem, geometry, trial, space, n_jobs)
     distances, found = kneighbors(model.searcher, queries, _N_NEIGHBORS, n_jobs)
-    apart = np.abs(
-        logs[searched[np.where(np.isfinite(distances), found, 0)]] - logs[trial.queries, None]
-    )
+    others = searched[np.where(np.isfinite(distances), found, 0)]
+    apart = np.abs(logs[others] - logs[trial.queries, None])
     n_alike = (apart < np.abs(errors[suspects, None]) / 2).sum(axis=1)
     return np.sort(trial.queries[n_alike <= 1]), len(rows)
 
@@ -122,10 +114,8 @@ def _named(problem: Problem, rows: np.ndarray, numbers: np.ndarray | None) -> li
     ids: list[Any] = [None] * len(first)
     if (name := training.columns.id_name) is not None:
         ids = as_text(training.table[name][first]).to_list()
-    numbers, values = (
-        (first if numbers is None else numbers[first]),
-        training.targets.as_given(first),
-    )
+    numbers = first if numbers is None else numbers[first]
+    values = training.targets.as_given(first)
     return [
         (Note.WILD_ROW if id is None else Note.WILD_ID)(row=number, id=id, value=amount(value, 6))
         for number, id, value in zip(numbers.tolist(), ids, values.tolist(), strict=True)

@@ -71,8 +71,9 @@ class Trend:
     def within_range_of(self, cells: np.ndarray) -> Self:
         """The same slopes, for these training rows. A long tail is cut off, and not followed."""
         lows, highs, run_on = self.lows.copy(), self.highs.copy(), self.run_on.copy()
-        for axis, field in enumerate(self.axes.numbers):
-            values = _logged(cells[:, field]) if self.are_logged[axis] else cells[:, field]
+        for axis in np.flatnonzero(self.slopes[: len(self.axes.numbers)]):
+            values = cells[:, self.axes.numbers[axis]]
+            values = _logged(values) if self.are_logged[axis] else values
             if len(values := values[~np.isnan(values)]):
                 least, low, high, most = np.quantile(values, [0, 0.1, 0.9, 1])
                 width = high - low
@@ -140,10 +141,8 @@ def measure_spreads(
         return spreads_of(model).measure(queries, rule, n_jobs)
     means, spreads = spreads_of(adjuster.model).measure(queries, rule, n_jobs)
     trend, levels = adjuster.trend, adjuster.trend.levels(cells)
-    predictions, spreads = (
-        adjuster.predictions(means, levels),
-        trend.move(spreads, levels * trend.is_log),
-    )
+    predictions = adjuster.predictions(means, levels)
+    spreads = trend.move(spreads, levels * trend.is_log)
     inside = replace(trend, run_on=np.zeros_like(trend.run_on)).levels(cells)
     doubts = _DOUBT * (predictions - adjuster.predictions(means, inside))
     return np.array([predictions, np.where(doubts == 0, spreads, np.hypot(spreads, doubts))])

@@ -14,6 +14,8 @@ _LARGEST = 1e250
 #: A slope holds beyond the training range only if it is this many standard errors from 0, with the
 #: other columns or without them.
 _FEWEST_ERRORS = 3.0
+#: Only this many axes get a slope: those that go most with the target. The time is their cube.
+_MOST_SLOPES = 512
 #: A row is compared with the mean of this many rows around its place.
 _N_NEARBY = 8
 
@@ -52,18 +54,19 @@ def learn_trends(
         if nearby is not None:
             x, y = (each - sum(each[n] for n in nearby.T) / _N_NEARBY for each in (x, y))
             x[:, in_place] = 0
+        slopes, errors = np.zeros((2, x.shape[1]))
         with one_blas_thread():
-            slopes, errors = statistics.ridge(x, y, problem.weights_of(sample))
-            # Columns that stand in for each other each have an uncertain slope, but a sure sum.
-            alone = (
-                np.abs(y @ x - y.mean() * x.sum(axis=0)) > _FEWEST_ERRORS * y.std() * len(y) ** 0.5
-            )
+            products = np.abs((y - y.mean()) @ x)
+            kept = np.sort(np.argsort(-products, kind="stable")[:_MOST_SLOPES])
+            slopes[kept], errors[kept] = statistics.ridge(x[:, kept], y, problem.weights_of(sample))
+        # Columns that stand in for each other each have an uncertain slope, but a sure sum.
+        alone = products > _FEWEST_ERRORS * y.std() * len(y) ** 0.5
         are_sure = alone | (np.abs(slopes) > _FEWEST_ERRORS * errors)
         with np.errstate(over="ignore"):
             slopes = np.nan_to_num(slopes * unit / spread, posinf=0, neginf=0)
         # A category's axes have no range to leave, and the others get theirs from the rows.
         unbounded = np.full(len(slopes), _LARGEST)
-        ranges = -unbounded, unbounded, are_open & are_sure
+        ranges = -unbounded, unbounded, are_open & are_sure & (slopes != 0)
         trend = Trend(axes, are_logged, centre, slopes, *ranges, is_log)
         trends.append(trend.within_range_of(problem.cells[sample]))
     return trends

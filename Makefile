@@ -52,7 +52,7 @@ test-windows:
 
 # Emulated BLAS is slow, so one test of a search by principal axes stands for the others.
 test-arm:
-	.ci/arm $(ENVS)/arm -m pytest $(patsubst %,tests/core/test_%.py,cpu bounds exactness) \
+	.ci/arm $(ENVS)/arm -m pytest $(patsubst %,tests/core/test_%.py,cpu bounds codes exactness) \
 		-k 'not TestBytes or they_alone or None-euclidean' $(PYTEST_FLAGS)
 
 lint: .venv/with-lint

@@ -1,5 +1,6 @@
 import os
 
+import pytest
 from hypothesis import HealthCheck, settings
 
 # Tests run side by side, where BLAS's threads would mostly wait for each other.
@@ -22,3 +23,13 @@ settings.load_profile("nearkin")
 def pytest_configure(config):
     # Many tests predict their own training rows. The tests of this note ask for it by name.
     config.addinivalue_line("filterwarnings", "ignore:.* in the training data")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _waiting_for_the_compiler():
+    """So that which index answers does not depend on what is in the compile cache."""
+    from nearkin.index import adaptive
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(adaptive, "without_waiting", lambda work, *arguments: work(*arguments))
+        yield

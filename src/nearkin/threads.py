@@ -20,7 +20,7 @@ from threadpoolctl import ThreadpoolController
 Task = TypeVar("Task")
 
 #: Less work than this, in nanoseconds, does not repay starting a thread.
-_WORTH_A_THREAD = 1e6
+WORTH_A_THREAD = 1e6
 #: The nanoseconds that one kernel call should take at most.
 LONGEST_STEP = 5e7
 
@@ -131,7 +131,7 @@ def parallel_for(
     """
     if largest is None:
         largest = int(LONGEST_STEP / nanoseconds_each)
-    n_threads = count_threads(n_jobs) if n_items * nanoseconds_each >= _WORTH_A_THREAD else 1
+    n_threads = count_threads(n_jobs) if n_items * nanoseconds_each >= WORTH_A_THREAD else 1
     if n_threads == 1 and 0 < n_items <= largest:
         checkpoint()
         work(0, n_items)

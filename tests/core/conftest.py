@@ -12,22 +12,22 @@ from nearkin.index.scan import ExactScan
 def work(monkeypatch):
     """Each query's number of candidates, the unfiltered queries, and the flat index's passes."""
     counted = SimpleNamespace(reranked=[], unfiltered=[], passes=[])
-    rerank, scan, fill = filtering.rerank, ExactScan.search_some, Panels.fill
+    measure, scan, fill = filtering.Filter._measure, ExactScan.search_some, Panels.fill
 
-    def counting_rerank(formula, rows, candidates, counts, *rest):
+    def counting_measure(self, candidates, counts, *rest):
         counted.reranked.extend(counts[counts >= 0])
-        rerank(formula, rows, candidates, counts, *rest)
+        measure(self, candidates, counts, *rest)
 
     def counting_scan(self, queries, chosen, *rest):
         counted.unfiltered.extend(chosen)
         scan(self, queries, chosen, *rest)
 
-    def counting_fill(self, points, shortlist):
+    def counting_fill(self, which, points, *rest):
         counted.passes.append((self.quantizer, len(points)))
-        fill(self, points, shortlist)
+        fill(self, which, points, *rest)
 
     monkeypatch.setattr(Panels, "fill", counting_fill)
-    monkeypatch.setattr(filtering, "rerank", counting_rerank)
+    monkeypatch.setattr(filtering.Filter, "_measure", counting_measure)
     monkeypatch.setattr(ExactScan, "search_some", counting_scan)
     return counted
 

@@ -19,7 +19,7 @@ TRIPLE, NAME, FEATURES, *TESTS = sys.argv[1:]
 with mock.patch.object(
     cpu_target.target_context.codegen(), "magic_tuple", return_value=(TRIPLE, NAME, FEATURES)
 ):
-    from nearkin.kernels import cpu, tiles, vectors
+    from nearkin.kernels import cpu, lookups, tiles, vectors
 
 
 def stand_in(builder, name, result, *arguments):
@@ -59,18 +59,27 @@ def tile_code(kind):
     module = ir.Module()
     function = ir.Function(module, ir.FunctionType(ir.VoidType(), [vectors.I64] * 4), "tile")
     builder = ir.IRBuilder(function.append_basic_block())
-    tiles._Tile(builder, tiles._arithmetic(kind, 2.0), *function.args).emit()
+    tiles._Tile(builder, tiles._arithmetic(kind, 2.0), cpu.GROUP_QUERIES, *function.args).emit()
     builder.ret_void()
     return str(module)
 
 
-with mock.patch.object(tiles, "call", stand_in):
+def shuffle_code():
+    module, register = ir.Module(), lookups._REGISTER
+    function = ir.Function(module, ir.FunctionType(register, [lookups._TABLE, register]), "shuffle")
+    builder = ir.IRBuilder(function.append_basic_block())
+    builder.ret(lookups._shuffle(builder, *function.args))
+    return str(module)
+
+
+with mock.patch.object(tiles, "call", stand_in), mock.patch.object(cpu, "BYTE_SHUFFLE", ""):
     if status := pytest.main(TESTS):
         sys.exit(status)
 
 llvm.initialize_all_targets()
 llvm.initialize_all_asmprinters()
 assert cpu.BYTE_PRODUCT.removeprefix("v") in assembly(tile_code(tiles.BYTE_PRODUCTS))
+assert ("pshufb" if cpu.IS_X86 else "tbl") in assembly(shuffle_code())
 assert not cpu.IS_X86 or "psadbw" in assembly(tile_code(tiles.BYTE_DIFFERENCES))
 assert ("vfmadd" if cpu.IS_X86 else "fmla") in assembly(tile_code(tiles.SINGLE_DIFFERENCES))
 for kernel in [each for each in gc.get_objects() if type(each).__base__ is Dispatcher]:

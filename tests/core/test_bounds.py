@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nearkin.index.filter_space import fit_filter_space
-from nearkin.index.panels import Panels
+from nearkin.index.panels import Panels, new_room
 from nearkin.index.pca import PCAProjection, _as_strips, rotation
 from nearkin.index.quantizers import quantizers_for
 from nearkin.kernels import cpu, tiles
@@ -73,7 +73,7 @@ def test_each_quantizer_keeps_a_row_that_is_exactly_on_the_limit(p, kind, n_feat
         for query, row in enumerate(range(seed % 7, len(rows), 10)):
             radius = distances[query, row]
             shortlist = quantizer.space.shortlist(points, 0, radius, len(rows), quantizer.precision)
-            panels.fill(points, shortlist)
+            panels.fill(None, points, shortlist, new_room(quantizer, len(points)))
             if shortlist.counts[query] != GAVE_UP:
                 kept = shortlist.rows[query, : shortlist.counts[query]]
                 assert set(np.flatnonzero(distances[query] <= radius)) <= set(kept), quantizer.kind
@@ -101,7 +101,7 @@ def test_brackets_hold_the_true_sums(p, kind, n_features, seed):
         shortlist = quantizer.space.shortlist(
             points, len(rows), np.inf, len(rows), quantizer.precision
         )
-        panels.fill(points, shortlist)
+        panels.fill(None, points, shortlist, new_room(quantizer, len(points)))
         assert (shortlist.counts == len(rows)).all()
         assert (shortlist.lowers <= np.take_along_axis(sums, shortlist.rows, axis=1)).all()
         assert (np.sort(shortlist.uppers[:, : len(rows)]) >= np.sort(sums)).all()
@@ -120,7 +120,7 @@ def test_likely_brackets_are_narrower_and_seldom_fail(n_features):
         quantizer.assume_random_errors(codes, np.arange(len(points) * likely))
         shortlist = quantizer.space.shortlist(points, 100, np.inf, 100, quantizer.precision)
         with mock.patch.object(type(quantizer), "encode_queries", return_value=codes):
-            Panels(rows, quantizer).fill(points, shortlist)
+            Panels(rows, quantizer).fill(None, points, shortlist, new_room(quantizer, len(points)))
         return np.take_along_axis(true, shortlist.rows, axis=1) - np.sqrt(shortlist.lowers)
 
     assert gaps_below(True).mean() < 2 * gaps_below(False).mean() / n_features**0.5

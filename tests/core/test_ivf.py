@@ -144,8 +144,9 @@ def test_cells_leave_few_rows_and_answer_every_query(n_features, monkeypatch):
     rows, queries = rows_and_queries(clustered, 12_000, 200, n_features)
     metric = resolve_metric("euclidean", None, None, n_features)
     index = build_index(rows, metric, IndexParams("ivf"), 1)
-    monkeypatch.delattr(FlatIndex, "search_some")
+    monkeypatch.setattr(ivf, "nanoseconds_per_query", lambda *sizes: sizes[-1])  # counts pairs
     heaps, n_pairs = index.search_with(queries, SearchParams(5, np.inf, 5, 1), 1.0)
+    assert index.flat.cascade[0].n_queries == 0
     assert_same(heaps[:2], oracle.kneighbors(oracle.minkowski(rows, queries), 5))
     assert n_pairs < len(rows) * len(queries) / 8
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from nearkin import AutoKNeighborsClassifier, KNeighborsClassifier, KNeighborsRegressor
-from nearkin.core import WEIGHTINGS, Queries, Rule, searcher
+from nearkin.core import WEIGHTINGS, Queries, Rule, parts
 from tests import oracle
 
 
@@ -84,8 +84,8 @@ def test_a_refused_fit_leaves_the_model_as_it_was(kind):
 def test_an_index_is_built_once_and_not_by_a_getter(algorithm, name, monkeypatch):
     rows = np.random.default_rng(0).random((40_000, 2))
     model = KNeighborsRegressor(algorithm=algorithm).fit(rows[:10], rows[:10, 0])
-    built, build = [], searcher.build_index
-    monkeypatch.setattr(searcher, "build_index", lambda *given: built.append(1) or build(*given))
+    built, build = [], parts.build_index
+    monkeypatch.setattr(parts, "build_index", lambda *given: built.append(1) or build(*given))
     model.partial_fit(rows, rows[:, 0])
     assert (model.algorithm_, built) == (name, [])
     with ThreadPoolExecutor(6) as pool:

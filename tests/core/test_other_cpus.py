@@ -12,7 +12,7 @@ from nearkin.kernels import cpu
 pytestmark = pytest.mark.recompiling
 
 HERE = Path(__file__).parent
-KERNEL_TESTS = "exactness", "bounds", "ivf"
+KERNEL_TESTS = "exactness", "bounds", "ivf", "codes"
 TESTS = ["-q", "-p", "no:cacheprovider", *(HERE / f"test_{name}.py" for name in KERNEL_TESTS)]
 AVX2 = "+avx,+avx2,+fma"
 AVX512 = f"{AVX2},+avx512f,+avx512bw,+avx512dq,+avx512vl"
@@ -58,6 +58,7 @@ def test_for_a_cpu_that_is_not_here(triple, name, features, tmp_path):
     for kernel in (
         "filter_panels",
         "filter_cells",
+        "filter_near_cells",
         "project",
         "search_boxes",
         "search_balls",

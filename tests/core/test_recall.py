@@ -183,7 +183,7 @@ def test_a_copy_gives_the_same_answers(case, tmp_path, slow_calls):
     with ThreadPoolExecutor(3) as pool:
         for answer in pool.map(copy.kneighbors, [queries] * 3):
             assert_same(answer, expected)
-    assert len(builds) == len(calibrations) == 1
+    assert (len(builds), calibrations) == (1, [])
 
     save(copy.set_params(recall=None, algorithm="brute", n_neighbors=9), tmp_path / "model")
     loaded = load(tmp_path / "model")

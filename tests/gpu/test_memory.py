@@ -28,12 +28,12 @@ def test_streaming_in_several_passes(device, small_room, monkeypatch):
     assert not used_the_cpu(model)
 
 
-def run_out(monkeypatch, name, when):
+def run_out(monkeypatch, name, when, error=None):
     real = getattr(halves, name)
 
     def failing(*operands):
         if when(*operands):
-            raise torch.OutOfMemoryError("CUDA out of memory.")
+            raise error or torch.OutOfMemoryError("CUDA out of memory.")
         return real(*operands)
 
     monkeypatch.setattr(halves, name, failing)
@@ -49,6 +49,22 @@ def test_a_search_makes_do_with_less(device, small_room, monkeypatch):
 def test_a_fit_makes_do_with_less(device, small_room, monkeypatch):
     run_out(monkeypatch, "pack_rows", lambda points: len(points) > 200)
     assert not used_the_cpu(assert_same_neighbours(device, *gaussian(3000, 40)))
+
+
+def test_a_search_takes_shorter_tiles_when_cublas_runs_out(device, monkeypatch):
+    monkeypatch.setattr(tiles, "room_on", lambda device: tiles.Room(0, 8 << 20))
+    error = RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate`")
+    run_out(monkeypatch, "multiply", lambda queries, rows: len(rows) > 1024, error)
+    assert not used_the_cpu(assert_same_neighbours(device, *gaussian(9000, 40)))
+
+
+def test_another_error_of_the_device_is_raised_at_once(device, small_room, monkeypatch):
+    rows, queries = gaussian(7000, 5)
+    model = NearestNeighbors(device=device).fit(rows)
+    run_out(monkeypatch, "multiply", lambda *operands: True, RuntimeError("illegal instruction"))
+    with pytest.raises(RuntimeError, match="illegal"):
+        model.kneighbors(queries)
+    assert tiles_of(model)._n_resident == 4
 
 
 def test_no_memory_at_all_is_an_error_that_spoils_nothing(device, small_room, monkeypatch):

@@ -110,6 +110,9 @@ def build_parser() -> ArgumentParser:
         add_options(command)
         _add_reading(command)
         _add_running(command)
+    summary = "fill the compile cache, for a server or a container image"
+    description = f"{summary.capitalize()}."
+    _add_running(commands.add_parser("compile", help=summary, description=description))
     return parser
 
 

@@ -18,8 +18,10 @@ _STORED = frozenset(STORAGE_TYPES)
 _PIECE = 1 << 17
 
 
-def own_copy(matrix: Matrix, metric: Metric, names: Names, n_jobs: int | None) -> Matrix:
-    """A checked copy of training rows, which nothing else refers to."""
+def own_copy(
+    matrix: Matrix, metric: Metric, names: Names, n_jobs: int | None, is_own: bool = False
+) -> Matrix:
+    """A checked copy of training rows, which nothing else refers to. They may be one already."""
     if metric.is_precomputed:
         check_values(matrix, metric, names)
         if matrix.shape[0] != matrix.shape[1]:
@@ -35,17 +37,20 @@ def own_copy(matrix: Matrix, metric: Metric, names: Names, n_jobs: int | None) -
     for dtype in STORAGE_TYPES[:-1]:
         if _copy_exactly(sample, dtype, 1) is None:
             continue
-        if (copy := _copy_exactly(matrix, dtype, n_jobs)) is not None:
+        if (copy := _copy_exactly(matrix, dtype, n_jobs, is_own)) is not None:
             return copy
-    if (copy := _copy_exactly(matrix, np.dtype(np.float64), n_jobs)) is not None:
+    if (copy := _copy_exactly(matrix, np.dtype(np.float64), n_jobs, is_own)) is not None:
         return copy
     check_values(matrix, metric, names)
     return np.array(matrix, matrix.dtype if matrix.dtype == np.float32 else np.float64, order="C")
 
 
-def _copy_exactly(matrix: np.ndarray, dtype: np.dtype, n_jobs: int | None) -> np.ndarray | None:
+def _copy_exactly(
+    matrix: np.ndarray, dtype: np.dtype, n_jobs: int | None, is_own: bool = False
+) -> np.ndarray | None:
     """The matrix as ``dtype``, or None if a value would change or is not finite."""
-    copy = np.empty(matrix.shape, dtype)
+    is_ready = is_own and matrix.dtype == dtype and is_laid_out(matrix)
+    copy = matrix if is_ready else np.empty(matrix.shape, dtype)
     exact = True
 
     def copy_piece(start: int, stop: int) -> None:
@@ -54,7 +59,7 @@ def _copy_exactly(matrix: np.ndarray, dtype: np.dtype, n_jobs: int | None) -> np
             return
         source, target = matrix[start:stop], copy[start:stop]
         with np.errstate(invalid="ignore", over="ignore", under="ignore"):
-            target[...] = source
+            target[...] = source  # which NumPy skips if they are the same
         if (source.dtype not in (dtype, bool) and not np.array_equal(source, target)) or (
             dtype.kind == "f" and not np.isfinite(target).all()
         ):

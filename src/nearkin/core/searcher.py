@@ -3,83 +3,35 @@
 Rows that arrive in batches are held in a few *parts*, each with an index. Each part is more than
 twice as long as the next (the logarithmic method of Bentley and Saxe), so n rows lie in O(log n)
 parts, and a row is indexed O(log n) times however the batches are cut.
-
-An index holds *points*: the eligible rows, less all but the first of each duplicate group.
 """
 
 import copy
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
-from nearkin.core.duplicates import Duplicates, find_duplicates, no_duplicates
+from nearkin.core.duplicates import no_duplicates
 from nearkin.core.matrices import Names, check_values, is_laid_out, laid_out_like, own_copy, stack
 from nearkin.core.neighbors import Neighbors, Queries
+from nearkin.core.parts import Part, ThinnedPart
 from nearkin.index import (
-    ApproximateIndex,
-    GivenDistances,
+    Calibration,
     Index,
     IndexedPart,
     IndexParams,
     JoinedIndex,
     Matrix,
     SearchParams,
-    build_index,
     expected_algorithm,
 )
-from nearkin.locks import built_once, is_built, state_without_built
+from nearkin.locks import built_once, is_built
 from nearkin.metrics import Metric
 
 #: A part with fewer rows is quicker to index again than to search by itself.
 _SHORTEST_PART = 256
 _DEFAULT_PARAMS = IndexParams()
-
-
-@dataclass(frozen=True, eq=False)
-class _Part:
-    rows: Matrix
-    duplicates: Duplicates
-    points: np.ndarray | None  # the rows to index, if not all
-    keys: np.ndarray | None
-
-    @classmethod
-    def of(
-        cls,
-        rows: Matrix,
-        metric: Metric,
-        eligible: np.ndarray | None,
-        n_jobs: int | None,
-        keys: np.ndarray | None = None,
-    ) -> Self:
-        duplicates = no_duplicates()
-        if not metric.is_precomputed:
-            compared = rows if keys is None else np.column_stack([rows, keys.astype(np.float64)])
-            duplicates = find_duplicates(compared, eligible, n_jobs)
-        starts, members = duplicates
-        if len(members) == 0 and (eligible is None or eligible.all()):
-            return cls(rows, duplicates, None, keys)
-        is_point = np.ones(rows.shape[0], np.bool_) if eligible is None else eligible.copy()
-        is_point[members] = False
-        is_point[members[starts[:-1]]] = True
-        return cls(rows, duplicates, np.flatnonzero(is_point), keys)
-
-    @property
-    def n_points(self) -> int:
-        return self.rows.shape[0] if self.points is None else len(self.points)
-
-    @property
-    def indexed_rows(self) -> Matrix:
-        return self.rows if self.points is None else self.rows[self.points]
-
-    @built_once
-    def index(self, metric: Metric, params: IndexParams, n_jobs: int | None) -> Index:
-        if metric.is_precomputed:
-            return GivenDistances(self.points)
-        keys = self.keys if self.keys is None or self.points is None else self.keys[self.points]
-        return build_index(self.indexed_rows, metric, params, n_jobs, keys)
-
-    __getstate__ = state_without_built  # an index suits one CPU, and is quick to build again
 
 
 class Searcher:
@@ -97,15 +49,14 @@ class Searcher:
 
     def __init__(
         self,
-        parts: list[_Part],
+        parts: Sequence[Part | ThinnedPart],
         metric: Metric,
         params: IndexParams,
         eligible: np.ndarray | None,
         names: Names,
-        recall: float = 1.0,
     ) -> None:
         self._parts, self.metric, self.params = parts, metric, params
-        self.eligible, self.names, self.recall = eligible, names, recall
+        self.eligible, self.names, self.recall = eligible, names, 1.0
         self.keys = parts[0].keys  # rows that have keys are never extended, so they are one part
         self.n_rows, self.duplicates, points = 0, no_duplicates(), []
         has_all_rows = all(part.points is None for part in parts)
@@ -114,7 +65,7 @@ class Searcher:
             if not has_all_rows:
                 positions = np.arange(part.n_points) if part.points is None else part.points
                 points.append(self.n_rows + positions)
-            self.n_rows += part.rows.shape[0]
+            self.n_rows += part.n_rows
         self.n_points = sum(part.n_points for part in parts)
         self.n_eligible = self.n_rows if eligible is None else int(np.count_nonzero(eligible))
         self._id_of_row = self._id_of_point = None
@@ -137,11 +88,34 @@ class Searcher:
         n_jobs: int | None = None,
     ) -> Self:
         """Check, copy and index some rows."""
-        part = _Part.of(own_copy(rows, metric, names, n_jobs), metric, eligible, n_jobs, keys)
-        searcher = cls([part], metric, params, eligible, names)
-        if part.n_points:
-            searcher.index(n_jobs)
-        return searcher._measured(n_jobs)
+        rows = own_copy(rows, metric, names, n_jobs)
+        part = Part.of(rows, metric, params, eligible, n_jobs, keys)
+        return cls([part], metric, params, eligible, names)._indexed(n_jobs)
+
+    @classmethod
+    def of_saved(
+        cls,
+        rows: Matrix,
+        metric: Metric,
+        params: IndexParams,
+        saved: Sequence[tuple[int, Calibration | None]],
+        eligible: np.ndarray | None,
+        names: Names,
+        n_jobs: int | None,
+    ) -> Self:
+        """The reverse of `saved_parts`, for rows that nothing else refers to."""
+        rows, parts, start = own_copy(rows, metric, names, n_jobs, is_own=True), [], 0
+        for n_rows, known in saved:
+            some = slice(start, start := start + n_rows)
+            of_part = None if eligible is None else eligible[some]
+            own = rows if len(saved) == 1 else rows[some]
+            parts.append(Part.of(own, metric, params, of_part, n_jobs, known=known))
+        return cls(parts, metric, params, eligible, names)._indexed(n_jobs)
+
+    def saved_parts(self) -> list[tuple[int, Calibration | None]]:
+        """Each part's number of rows and its calibration. An exact search is the same without."""
+        parts = [] if self.params.recall is None else self._parts
+        return [(part.n_rows, part.calibration(None)) for part in parts]
 
     def extended(self, rows: Matrix, eligible: np.ndarray | None, n_jobs: int | None) -> "Searcher":
         """With these rows too, sharing most of the index. ``eligible`` covers old rows and new."""
@@ -150,19 +124,40 @@ class Searcher:
         kept, n_merged = list(self._parts), rows.shape[0]
         before = True if self.eligible is None else self.eligible
         has_changed = np.any(before != (True if eligible is None else eligible[: self.n_rows]))
-        # An approximate search must not depend on the parts, which a model file does not keep.
-        merges_all = has_changed or self.params.recall is not None
-        while kept and (merges_all or kept[-1].rows.shape[0] <= max(2 * n_merged, _SHORTEST_PART)):
+        while kept and (has_changed or kept[-1].n_rows <= max(2 * n_merged, _SHORTEST_PART)):
             merged.insert(0, kept.pop().rows)
             n_merged += merged[0].shape[0]
         of_merged = None if eligible is None else eligible[-n_merged:]
-        parts = [*kept, _Part.of(stack(merged), self.metric, of_merged, n_jobs)]
+        parts = [*kept, Part.of(stack(merged), self.metric, self.params, of_merged, n_jobs)]
+        return Searcher(parts, self.metric, self.params, eligible, self.names)._measured(n_jobs)
+
+    def without(
+        self, removed: np.ndarray, eligible: np.ndarray | None, n_jobs: int | None
+    ) -> "Searcher":
+        """Without these rows, sharing most of the index. ``eligible`` covers the others."""
+        kept = np.delete(np.arange(self.n_rows), removed)
+        before = True if self.eligible is None else self.eligible[kept]
+        if self.metric.is_precomputed or np.any(before != (True if eligible is None else eligible)):
+            return self.take(kept, eligible, n_jobs)
+        parts, first, n_kept = list[Part | ThinnedPart](), 0, 0
+        for part in self._parts:
+            own = np.unique(removed[(removed >= first) & (removed < first + part.n_rows)]) - first
+            first, n_left = first + part.n_rows, part.n_rows - len(own)
+            left = part.without(own, n_jobs) if len(own) else part
+            if left is None and n_left:
+                rows = part.rows[np.delete(np.arange(part.n_rows), own)]
+                of_part = None if eligible is None else eligible[n_kept : n_kept + n_left]
+                keys = None if part.keys is None else np.delete(part.keys, own)
+                left = Part.of(rows, self.metric, self.params, of_part, n_jobs, keys)
+            if left is not None:
+                parts.append(left)
+            n_kept += n_left
         return Searcher(parts, self.metric, self.params, eligible, self.names)._measured(n_jobs)
 
     def restricted(self, among: np.ndarray, n_jobs: int | None) -> "Searcher":
         """The same rows, of which only those in the mask stay eligible."""
         eligible = among if self.eligible is None else among & self.eligible
-        part = _Part.of(self.rows, self.metric, eligible, n_jobs, self.keys)
+        part = Part.of(self.rows, self.metric, self.params, eligible, n_jobs, self.keys)
         return Searcher([part], self.metric, self.params, eligible, self.names)
 
     def take(self, rows: np.ndarray, eligible: np.ndarray | None, n_jobs: int | None) -> "Searcher":
@@ -197,8 +192,8 @@ class Searcher:
     def algorithm(self) -> str:
         """The name of the largest part's index. Reading it builds nothing."""
         part = next(part for part in self._parts if part.n_points)
-        if is_built(part, "index"):
-            return part.index(self.metric, self.params, None).name
+        if isinstance(part, ThinnedPart) or is_built(part, "index"):
+            return part.index(None).name
         return expected_algorithm(part.indexed_rows, self.metric, self.params)
 
     @built_once
@@ -206,18 +201,19 @@ class Searcher:
         indexed, first = [], 0
         for part in self._parts:
             if part.n_points:
-                index = part.index(self.metric, self.params, n_jobs)
-                indexed.append(IndexedPart(index, first, part.n_points))
-                first += part.n_points
-        return index if len(indexed) == 1 else JoinedIndex(indexed)
+                indexed.append(IndexedPart(part.index(n_jobs), first, part.n_points))
+            first += part.n_rows if part.points is None else len(part.points)
+        return indexed[0].index if len(indexed) == 1 else JoinedIndex(indexed)
+
+    def _indexed(self, n_jobs: int | None) -> Self:
+        if self.n_points:
+            self.index(n_jobs)
+        return self._measured(n_jobs)
 
     def _measured(self, n_jobs: int | None) -> Self:
         """Set ``recall``, before anything else refers to this searcher."""
-        for part in self._parts:
-            if part.n_points and self.params.recall is not None:
-                index = part.index(self.metric, self.params, n_jobs)
-                if isinstance(index, ApproximateIndex):
-                    self.recall = min(self.recall, index.measure_recall(n_jobs))
+        calibrations = filter(None, (part.calibration(n_jobs) for part in self._parts))
+        self.recall = min((each.recall for each in calibrations), default=1.0)
         return self
 
     def search(self, points: Matrix, which: slice | np.ndarray, params: SearchParams) -> Neighbors:
@@ -239,11 +235,13 @@ class Searcher:
         return rows if self._id_of_row is None else self._id_of_row[rows]
 
     def lay_out(self, points: Matrix) -> Matrix:
-        return points if self.metric.is_precomputed else laid_out_like(self._parts[0].rows, points)
+        return (
+            points if self.metric.is_precomputed else laid_out_like(self._parts[0].stored, points)
+        )
 
     def bytes_to_lay_out(self, points: Matrix) -> int:
         """What `lay_out` may take for one query."""
-        if isinstance(self._parts[0].rows, np.ndarray) and not self.metric.is_precomputed:
+        if isinstance(self._parts[0].stored, np.ndarray) and not self.metric.is_precomputed:
             is_ready = isinstance(points, np.ndarray) and is_laid_out(points)
             return 0 if is_ready else 8 * points.shape[1]
         return 32 * points.size // points.shape[0]  # a sparse matrix's size is what it stores
@@ -255,10 +253,13 @@ class Searcher:
                 "larger p if it is close to 0."
             )
 
-    __getstate__ = state_without_built
+    def __getstate__(self) -> tuple[Any, ...]:
+        return self._parts, self.metric, self.params, self.eligible, self.names, self.recall
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__ = state
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        parts, metric, params, eligible, names, recall = state
         # joblib maps large arrays read-only, for which every kernel would be compiled again.
-        self.metric = replace(self.metric, formula=copy.deepcopy(self.metric.formula))
-        self.duplicates = copy.deepcopy(self.duplicates)
+        metric = replace(metric, formula=copy.deepcopy(metric.formula))
+        parts = [replace(p, metric=metric, duplicates=copy.deepcopy(p.duplicates)) for p in parts]
+        Searcher.__init__(self, parts, metric, params, eligible, names)
+        self.recall = recall

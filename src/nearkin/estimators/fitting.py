@@ -36,7 +36,8 @@ def read_rows(estimator: Any, X: Any) -> tuple[Matrix, Schema, Metric, IndexPara
     device = getattr(estimator, "device", "cpu")
     params = IndexParams(estimator.algorithm, int(estimator.leaf_size), device)
     if (recall := getattr(estimator, "recall", None)) is not None and recall < 1:
-        params = params._replace(recall=float(recall), k=int(estimator.n_neighbors or params.k))
+        k = int(estimator.n_neighbors or params.k)
+        params = params._replace(recall=float(recall), k=k, may_code=True)
     return rows, schema, metric, params
 
 
@@ -108,8 +109,11 @@ def remove_rows(estimator: Any, model: Model, rows: Any) -> Model:
         class_weight = getattr(estimator, "class_weight", None)
         targets = targets.without(removed).weighted(class_weight, more_may_come=True)
     labels = read_outlier_labels(getattr(estimator, "outlier_label", None), targets)
-    left = take_rows(model, np.delete(np.arange(n_rows), removed), targets, estimator.n_jobs)
-    return replace(left, outlier_labels=labels)
+    if targets.eligible is not None:
+        check_any_weight(int(targets.eligible.sum()))
+    searcher = model.searcher.without(removed, targets.eligible, estimator.n_jobs)
+    ids = None if model.row_ids is None else np.delete(model.row_ids, removed)
+    return Model(model.schema, searcher, targets, ids, labels)
 
 
 def take_rows(model: Model, rows: np.ndarray, targets: Targets, n_jobs: int | None) -> Model:

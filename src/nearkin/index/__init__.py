@@ -6,10 +6,11 @@ reranked by the one routine that defines the metric. The one exception, `Approxi
 filter out a stated share of the true neighbours.
 """
 
-from nearkin.index.approximate import ApproximateIndex
+from nearkin.index.approximate import ApproximateIndex, Calibration
 from nearkin.index.choice import ALGORITHMS, build_index, check_algorithm, expected_algorithm
 from nearkin.index.device import is_device
 from nearkin.index.hashes import hash_dense_rows
 from nearkin.index.joined import IndexedPart, JoinedIndex
 from nearkin.index.precomputed import GivenDistances
 from nearkin.index.protocol import Index, IndexParams, Matrix, SearchParams
+from nearkin.index.thinned import ThinnedIndex

@@ -8,6 +8,9 @@ A tree's speed depends on the data's real dimension, which the number of columns
 is probed, where that may pay, by counting the leaves that a few queries scan in a small tree.
 Cells are probed by fitting centres to a sample, for a small share of the time at stake.
 The estimates never look at a clock: the same calls make the same choice.
+
+After its first answer, a search does not wait for the compiler. While a kernel is compiled in the
+background, the index that last answered does so again, or else the exact scan.
 """
 
 from collections.abc import Callable
@@ -23,6 +26,7 @@ from nearkin.index.flat import FlatIndex
 from nearkin.index.ivf import IVFIndex
 from nearkin.index.protocol import USUAL_K, Demand, Index, SearchParams
 from nearkin.index.scan import TYPICAL_WITHIN_RADIUS, ExactScan
+from nearkin.kernels.background import NotCompiledError, without_waiting
 from nearkin.kernels.distance import Formula
 from nearkin.kernels.heaps import Heaps
 from nearkin.locks import built_once, is_built, lock_of
@@ -35,6 +39,8 @@ _PROBE_QUERIES = 24
 _GAIN_PER_PROBING = 4
 #: A probe searches a sample of the rows, so that it costs a small part of a real build.
 _FEWEST_SAMPLE_ROWS, _ROWS_PER_SAMPLE_ROW = 1000, 24
+#: With more terms than this, an exact scan is hardly quicker than the compiler.
+_MOST_SCANNED = 2e9
 
 
 class _Option(NamedTuple):
@@ -53,6 +59,7 @@ class AdaptiveIndex:
         self._exact = ExactScan(rows, formula)
         self._n_calls = self._n_queries = 0  # approximate under threads: they only guide the choice
         self._choice: tuple[tuple[float, ...], Index] | None = None  # and what it was made for
+        self._answered: Index | None = None
 
     @property
     def name(self) -> str:
@@ -66,6 +73,19 @@ class AdaptiveIndex:
     def search(self, queries: np.ndarray, params: SearchParams) -> Heaps:
         self._n_calls += 1
         self._n_queries += len(queries)
+        can_scan = queries.size * len(self._rows) < _MOST_SCANNED
+        if (last := self._answered) is None or params.n_later:
+            if can_scan:
+                self._exact.load_kernel()
+            return self._choose_and_search(queries, params)
+        for search in (self._choose_and_search, last.search):
+            try:
+                return without_waiting(search, queries, params)
+            except NotCompiledError:
+                continue
+        return (self._exact if can_scan else last).search(queries, params)
+
+    def _choose_and_search(self, queries: np.ndarray, params: SearchParams) -> Heaps:
         n_queries = self._n_queries + params.n_later
         # Choose again only when something has about doubled.
         sizes = n_queries, len(queries), params.k
@@ -78,7 +98,8 @@ class AdaptiveIndex:
                     demand = Demand(n_calls, n_queries, params.k, params.radius)
                     index = self._choose(queries, demand, params.n_jobs).build(params.n_jobs)
                     choice = self._choice = occasion, index
-        return choice[1].search(queries, params)
+        heaps, self._answered = choice[1].search(queries, params), choice[1]
+        return heaps
 
     @built_once
     def _flat(self) -> FlatIndex:

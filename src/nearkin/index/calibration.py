@@ -1,4 +1,4 @@
-"""The least effort at which the IVF index finds a share of the true neighbours.
+"""The least effort at which an index of cells finds a share of the true neighbours.
 
 The effort is set on samples whose neighbours are found exactly. Training rows stand for the queries
 of a graph. But a new query has no copies among the rows, and may lie between them: for those stand
@@ -12,8 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.index import ivf
-from nearkin.index.protocol import SearchParams
+from nearkin.index.coded import CodedIndex
+from nearkin.index.ivf import IVFIndex
+from nearkin.index.protocol import Index, SearchParams
+from nearkin.kernels.heaps import Heaps
 from nearkin.threads import one_blas_thread
 
 #: The sizes of the samples: rows to calibrate on, mixtures of each kind, and rows to measure on.
@@ -24,8 +26,8 @@ N_HELD_OUT = _ROWS + _MEASURED
 _MIXED = 256
 #: A sample must clear the recall by this many standard errors, so that other queries meet it too.
 _STANDARD_ERRORS = 2.5
-#: The least effort that is tried, and the ratio of two efforts that are as good as equal.
-_LEAST_EFFORT, _RESOLUTION = 1 / 16, 1.05
+#: The ratio of two efforts that are as good as equal.
+_RESOLUTION = 1.05
 #: The queries whose work is counted for an estimate of time.
 _TIMED = 48
 
@@ -44,54 +46,50 @@ class _Sample(NamedTuple):
 
 
 class Calibrator:
-    """For up to ``most_k`` neighbours. ``held_out`` are rows that no centre was fitted to."""
+    """For k neighbours. ``held_out`` are rows that no centre was fitted to."""
 
     def __init__(
-        self, index: ivf.IVFIndex, held_out: np.ndarray, most_k: int, n_jobs: int | None
+        self,
+        index: IVFIndex | CodedIndex,
+        exact: Index,
+        held_out: np.ndarray,
+        k: int,
+        n_jobs: int | None,
     ) -> None:
-        self._index, self.most_k = index, most_k
-        rows, measured = np.split(index.flat.rows[held_out], [_ROWS])
+        self._index, self._k, self._n_jobs = index, k, n_jobs
+        rows, measured = np.split(index.rows[held_out], [_ROWS])
         mixtures = _mix_all(rows[:_MIXED]), *_mix_pairs(rows[:_MIXTURES], rows[-_MIXTURES:])
         inside = [each[index.are_inside(each, n_jobs)] for each in mixtures]
-        new = _mix_fours(index.flat.rows[index.draw_from_cells(_MIXTURES, 4)]), *inside
+        new = _mix_fours(index.rows[_draw_fours(*index.by_cell)]), *inside
         queries = np.vstack([rows, measured, *new])
-        true = index.search(queries, _first(most_k + 1, n_jobs)).distances
+        true = exact.search(queries, SearchParams(k + 1, np.inf, k + 1, n_jobs)).distances
         parts = (np.split(each, [_ROWS, N_HELD_OUT]) for each in (queries, true))
         self._rows, self._measured, self._new = map(_Sample, *parts, (1, 1, 0))
         ends = np.cumsum([len(each) for each in new])
         self._kinds = np.split(np.arange(ends[-1]), ends[:-1])
 
-    def calibrate(self, k: int, recall: float, n_jobs: int | None) -> tuple[float, float]:
+    def calibrate(self, recall: float) -> tuple[float, float]:
         """The effort, and the recall that is measured at it, which is at least the one given."""
-        effort = low = self._least_effort(self._rows, k, recall, _LEAST_EFFORT, None, n_jobs)
-        misses = self._misses(self._new, slice(None), k, low, n_jobs)  # quicker all at once
+        effort = low = self._least_effort(self._rows, recall, self._index.least_effort, None)
+        misses = self._misses(self._new, slice(None), low)  # quicker all at once
         for kind in self._kinds:
             queries, distances = self._new.queries[kind], self._new.distances[kind]
             sample = _Sample(queries, distances, 0, _MIXTURES - len(kind))
             if not sample.meets(recall, misses[kind]):
-                enough = self._least_effort(sample, k, recall, low, misses[kind], n_jobs)
+                enough = self._least_effort(sample, recall, low, misses[kind])
                 effort = max(effort, enough)
-        while True:
-            measured = 1 - self._misses(self._measured, slice(None), k, effort, n_jobs).mean()
+        while effort < 1:
+            measured = 1 - self._misses(self._measured, slice(None), effort).mean()
             if measured >= recall:
                 return effort, float(measured)
-            effort = min(effort * _RESOLUTION, 1.0)
+            effort *= _RESOLUTION
+        return 1.0, 1.0
 
-    def nanoseconds_per_query(self, k: int, effort: float, n_jobs: int | None) -> float:
-        index, queries = self._index, self._rows.queries[:_TIMED]
-        n_pairs = index.search_with(queries, _first(k + 1, n_jobs), effort)[1] / _TIMED
-        return ivf.nanoseconds_per_query(
-            len(index.flat.rows), len(index.centres), index.quantizer, k, n_pairs
-        )
+    def nanoseconds_per_query(self, effort: float) -> float:
+        return self._search(self._rows.queries[:_TIMED], self._k + 1, effort)[1] / _TIMED
 
     def _least_effort(
-        self,
-        sample: _Sample,
-        k: int,
-        recall: float,
-        low: float,
-        low_misses: np.ndarray | None,
-        n_jobs: int | None,
+        self, sample: _Sample, recall: float, low: float, low_misses: np.ndarray | None
     ) -> float:
         """Bisect. More effort never loses a row, so only some queries need searching again."""
         high, high_misses = 1.0, np.zeros(len(sample.queries))
@@ -99,20 +97,29 @@ class Calibrator:
         while high > low * _RESOLUTION:
             effort, misses = math.sqrt(low * high), high_misses.copy()
             which = np.flatnonzero(low_misses != high_misses)
-            misses[which] = self._misses(sample, which, k, effort, n_jobs)
+            misses[which] = self._misses(sample, which, effort)
             if sample.meets(recall, misses):
                 high, high_misses = effort, misses
             else:
                 low, low_misses = effort, misses
         return high
 
-    def _misses(
-        self, sample: _Sample, which: slice | np.ndarray, k: int, effort: float, n_jobs: int | None
-    ) -> np.ndarray:
+    def _misses(self, sample: _Sample, which: slice | np.ndarray, effort: float) -> np.ndarray:
         """The share of its neighbours that each query loses. A row that ties is as good."""
-        n_places = k + sample.n_own
-        found = self._index.search_with(sample.queries[which], _first(n_places, n_jobs), effort)[0]
-        return (found.distances > sample.distances[which, n_places - 1, None]).sum(axis=1) / k
+        n_places = self._k + sample.n_own
+        found = self._search(sample.queries[which], n_places, effort)[0]
+        return (found.distances > sample.distances[which, n_places - 1, None]).sum(axis=1) / self._k
+
+    def _search(self, queries: np.ndarray, k: int, effort: float) -> tuple[Heaps, float]:
+        return self._index.search_with(queries, SearchParams(k, np.inf, k, self._n_jobs), effort)
+
+
+def _draw_fours(by_cell: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Groups of four row numbers, each from one cell. A cell is drawn as often as its rows."""
+    rng = np.random.default_rng(0)
+    cells = rng.choice(len(sizes), (_MIXTURES, 1), p=sizes / sizes.sum())
+    offsets = rng.integers(sizes[cells], size=(_MIXTURES, 4))
+    return by_cell[(sizes.cumsum() - sizes)[cells] + offsets]
 
 
 @np.errstate(all="ignore")
@@ -134,7 +141,3 @@ def _mix_pairs(rows: np.ndarray, others: np.ndarray) -> list[np.ndarray]:
     """The points halfway from each row to another, and those halfway to the mean."""
     halves = others / np.float64(2)
     return [np.nan_to_num(rows / np.float64(2) + end) for end in (halves, halves.mean(axis=0))]
-
-
-def _first(k: int, n_jobs: int | None) -> SearchParams:
-    return SearchParams(k, np.inf, k, n_jobs)

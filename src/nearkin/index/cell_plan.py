@@ -6,7 +6,7 @@ import numpy as np
 
 from nearkin.index import pca
 from nearkin.index.centres import SAMPLE_ROWS_PER_CELL, k_means, locate
-from nearkin.index.filter_space import spaced
+from nearkin.index.filter_space import FilterSpace, spaced
 from nearkin.index.pca import squared_distances
 from nearkin.index.quantizers import Quantizer
 from nearkin.kernels.cell_bounds import Cells
@@ -15,7 +15,7 @@ from nearkin.locks import built_once
 from nearkin.threads import one_blas_thread, parallel_for
 
 #: In more dimensions, a rotation costs more than the finer bytes save.
-_MOST_TURNED = 128
+MOST_TURNED = 128
 #: Centres lie on the fewest axes that keep this share of the variance.
 _VARIANCE = 0.8
 #: Coordinates embedded at a time.
@@ -35,10 +35,15 @@ def projections_for(
 ) -> list[pca.PCAProjection]:
     """New projections for a plan, if it could use one."""
     space = quantizer.space
-    if space.n_dimensions <= _MOST_TURNED or not pca.suits(*rows.shape):
+    if space.n_dimensions <= MOST_TURNED or not pca.suits(*rows.shape):
         return []
-    few = pca.fit_projections(rows, space, 1, order, most_axes=32)  # which take a third as long
-    return few if few[0].variance >= _VARIANCE else pca.fit_projections(rows, space, 1, order)
+    return few_axes(rows, space, order) or pca.fit_projections(rows, space, 1, order)
+
+
+def few_axes(rows: np.ndarray, space: FilterSpace, order: np.ndarray) -> list[pca.PCAProjection]:
+    """Projections to 32 axes or fewer, if they keep most of the variance. They are quick to fit."""
+    few = pca.fit_projections(rows, space, 1, order, most_axes=32)
+    return few if few[0].variance >= _VARIANCE else []
 
 
 class CellPlan:
@@ -57,7 +62,7 @@ class CellPlan:
         n_jobs: int | None,
     ) -> None:
         space, projection = quantizer.space, None
-        if space.n_dimensions > _MOST_TURNED:
+        if space.n_dimensions > MOST_TURNED:
             projection = next((each for each in projections if each.variance >= _VARIANCE), None)
         elif quantizer.kind == BYTE_PRODUCTS:
             projection = pca.rotation(space.n_dimensions)

@@ -24,7 +24,7 @@ from nearkin.threads import one_blas_thread, parallel_for
 
 #: k-means runs on a sample for a few rounds. Rough centres cost some speed, but never an answer.
 SAMPLE_ROWS_PER_CELL = 32
-_ROUNDS = 4
+ROUNDS = 4
 #: There is a slope and a support for each pair of cells.
 _MOST_CELLS = 4096
 #: The squared distance of the centres that pad a panel. Located points are far nearer.
@@ -45,7 +45,7 @@ def nanoseconds_to_locate(n_cells: int, quantizer: Quantizer) -> float:
 
 
 def nanoseconds_to_train(n_cells: int, quantizer: Quantizer) -> float:
-    rounds = (_ROUNDS + 1) * (50 + nanoseconds_to_locate(n_cells, quantizer))
+    rounds = (ROUNDS + 1) * (50 + nanoseconds_to_locate(n_cells, quantizer))
     return 6e6 + SAMPLE_ROWS_PER_CELL * n_cells * (rounds + 6 * quantizer.space.n_dimensions)
 
 
@@ -151,7 +151,7 @@ def k_means(
     Near centres tend to follow each other.
     """
     points = sample[:n_cells]
-    for _ in range(_ROUNDS):
+    for _ in range(ROUNDS):
         homes = Centres(points, quantizer).nearest(codes, len(sample), n_jobs)[0]
         sizes = np.bincount(homes)
         homes = (np.cumsum(sizes > 0) - 1)[homes]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from nearkin.index.adaptive import AdaptiveIndex
-from nearkin.index.approximate import ApproximateIndex
+from nearkin.index.approximate import ApproximateIndex, Calibration
 from nearkin.index.binary import BitScan
 from nearkin.index.blocks import BlockScan
 from nearkin.index.device import build_on_device
@@ -31,6 +31,7 @@ def build_index(
     params: IndexParams,
     n_jobs: int | None,
     keys: np.ndarray | None = None,
+    known: Calibration | None = None,
 ) -> Index:
     """An index over ``rows``, which it does not copy: they must not change.
 
@@ -40,7 +41,7 @@ def build_index(
         build = partial(build_index, metric=metric, params=params, n_jobs=n_jobs)
         return PartitionedIndex(np.asarray(rows), keys, metric.formula, build)
     if params.device == "cpu":
-        return _constructor(rows, metric, params, n_jobs)()
+        return _constructor(rows, metric, params, n_jobs, known)()
     on_cpu = partial(build_index, rows, metric, params._replace(device="cpu"))
     return build_on_device(rows, metric, params, on_cpu, n_jobs)
 
@@ -55,7 +56,11 @@ def expected_algorithm(rows: Matrix, metric: Metric, params: IndexParams) -> str
 
 
 def _constructor(
-    rows: Matrix, metric: Metric, params: IndexParams, n_jobs: int | None
+    rows: Matrix,
+    metric: Metric,
+    params: IndexParams,
+    n_jobs: int | None,
+    known: Calibration | None = None,
 ) -> "partial[Any]":
     """The class of the index, with its arguments."""
     algorithm, leaf_size = params.algorithm, 2 * int(params.leaf_size)  # the largest leaf
@@ -78,7 +83,7 @@ def _constructor(
         return partial(ExactScan, rows, formula)
     if params.recall is not None and algorithm in ("auto", "ivf") and is_euclidean(formula):
         make_exact = partial(build_index, rows, metric, params._replace(recall=None))
-        return partial(ApproximateIndex, rows, formula, params, make_exact)
+        return partial(ApproximateIndex, rows, formula, params, make_exact, known)
     if algorithm == "auto":
         return partial(AdaptiveIndex, rows, formula, leaf_size)
     if algorithm == "brute":

@@ -5,7 +5,7 @@ import threading
 import numpy as np
 
 from nearkin.index.filter_space import FilterSpace, Precision, spaced
-from nearkin.index.filtering import filter_and_rerank
+from nearkin.index.filtering import Filter
 from nearkin.index.protocol import Demand, Index, SearchParams
 from nearkin.index.quantizers import SINGLE
 from nearkin.kernels.cpu import PANEL_ROWS
@@ -42,26 +42,23 @@ class DirectScan:
             n = space.n_dimensions
             space = FilterSpace(space.formula, n, np.zeros(n), np.ones(n))
         self._rows, self._space, self._fallback = rows, space, fallback
+        self._filter = Filter(rows, space, _precision(space.n_dimensions))
 
     def search(self, queries: np.ndarray, params: SearchParams) -> Heaps:
         heaps = params.new_heaps(len(queries))
-        left = filter_and_rerank(
-            self._rows,
+        left = self._filter.answer(
             queries,
             np.arange(len(queries)),
             heaps,
             params.n_jobs,
-            space=self._space,
-            precision=_precision(self._space.n_dimensions),
-            fill=lambda _, points, shortlist: self._fill(points, shortlist, params.n_jobs),
+            lambda _, points, shortlist, __: self._fill(points, shortlist, params.n_jobs),
             capacity=2 * params.capacity + 64 + len(self._rows) // 96,
             nanoseconds_each=self._rows.size / PANEL_ROWS,
             most_at_once=PANEL_ROWS,
             multiple=PANEL_ROWS,
         )
         if len(left):
-            rest = self._fallback.search(queries[left], params)
-            heaps.distances[left], heaps.rows[left], heaps.counts[left] = rest[:3]
+            heaps.take_over(left, self._fallback.search(queries[left], params))
         return heaps
 
     def _fill(self, points: np.ndarray, shortlist: Shortlist, n_jobs: int | None) -> None:

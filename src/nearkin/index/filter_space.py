@@ -97,6 +97,11 @@ class FilterSpace:
             return self
         return replace(self, centre=np.zeros_like(self.centre), eta=0.0)
 
+    def moved(self, centre: np.ndarray, unit: float) -> "FilterSpace":
+        """An unscaled space, given a centre and a unit."""
+        scale, eta = self.scale * unit, self.eta + _CENTRING_ERROR
+        return replace(self, centre=centre, scale=scale, unit=unit, eta=eta)
+
     def centred_on(self, matrix: np.ndarray, which: np.ndarray) -> "FilterSpace":
         """The space centred on the median of some rows, which outliers do not move."""
         return replace(self, centre=_median(self._unscaled_points(matrix, which)))
@@ -210,7 +215,7 @@ def golden_stride(n_rows: int) -> int:
 
 def fit_filter_space(rows: np.ndarray, formula: Formula) -> FilterSpace | None:
     """A filter space that is centred on these rows, or None if the metric has none."""
-    space = _unscaled_space(rows, formula)
+    space = unscaled_space(rows, formula)
     if space is None:
         return None
     sample = space._unscaled_points(rows, _sample_of(rows))
@@ -223,7 +228,7 @@ def fit_filter_space(rows: np.ndarray, formula: Formula) -> FilterSpace | None:
         scale = space.scale * unit
     if not ((scale >= 1e-305) & (scale <= 1e305) | (space.scale == 0)).all():
         return None
-    return replace(space, centre=centre, scale=scale, unit=unit, eta=space.eta + _CENTRING_ERROR)
+    return space.moved(centre, unit)
 
 
 def _sample_of(rows: np.ndarray) -> np.ndarray:
@@ -234,7 +239,7 @@ def _median(points: np.ndarray) -> np.ndarray:
     return np.sort(points, axis=0)[len(points) // 2]
 
 
-def _unscaled_space(rows: np.ndarray, formula: Formula) -> FilterSpace | None:
+def unscaled_space(rows: np.ndarray, formula: Formula) -> FilterSpace | None:
     n_features = rows.shape[1]
     space = FilterSpace(formula, n_features, np.zeros(n_features), np.ones(n_features))
     if formula.kind in _DIRECTIONS:

@@ -12,11 +12,11 @@ import numpy as np
 
 from nearkin.index import pca
 from nearkin.index.filter_space import fit_filter_space
-from nearkin.index.filtering import filter_and_rerank
 from nearkin.index.panels import Panels
 from nearkin.index.protocol import SearchParams
 from nearkin.index.quantizers import Quantizer, quantizers_for
 from nearkin.index.scan import ExactScan, nanoseconds_to_select
+from nearkin.kernels.background import is_compiling
 from nearkin.kernels.cpu import GROUP_QUERIES
 from nearkin.kernels.distance import Formula
 from nearkin.kernels.heaps import Heaps
@@ -57,6 +57,8 @@ class FlatIndex:
         self.plan(len(chosen), heaps.k)
         cascade = self.cascade  # another thread may replace it, but never changes it
         for panels in cascade:
+            if len(chosen) == 0:
+                return
             panels.n_queries += len(chosen)
             is_usual = 2 * panels.n_queries > cascade[0].n_queries
             if panels is cascade[0] or (is_usual and panels.n_queries >= _TELLING_QUERIES):
@@ -75,7 +77,7 @@ class FlatIndex:
 
     def plan(self, n_queries: int, k: int) -> None:
         """Suit the cascade to this many queries more."""
-        if self._may_project:
+        if self._may_project and not is_compiling():  # or its sample might be fitted in vain
             self._consider_projection(self.cascade[0].n_queries + n_queries, k)
 
     @property
@@ -157,15 +159,12 @@ class FlatIndex:
         n_jobs: int | None,
     ) -> np.ndarray:
         quantizer = panels.quantizer
-        return filter_and_rerank(
-            self.rows,
+        return panels.filter.answer(
             queries,
             chosen,
             heaps,
             n_jobs,
-            space=quantizer.space,
-            precision=quantizer.precision,
-            fill=lambda _, points, shortlist: panels.fill(points, shortlist),
+            panels.fill,
             capacity=2 * heaps.rows.shape[1] + 64 + len(self.rows) // quantizer.rows_per_survivor,
             nanoseconds_each=self.nanoseconds_with(quantizer, heaps.k),
             most_at_once=_MOST_QUERIES,

@@ -19,7 +19,7 @@ from nearkin.index.cell_panels import CellPanels
 from nearkin.index.cell_plan import PIECE, CellPlan, projections_for
 from nearkin.index.centres import count_cells, locate, nanoseconds_to_locate, widen
 from nearkin.index.filter_space import spaced
-from nearkin.index.filtering import filter_and_rerank
+from nearkin.index.filtering import Filter
 from nearkin.index.flat import FlatIndex
 from nearkin.index.protocol import SearchParams
 from nearkin.index.quantizers import Quantizer
@@ -77,6 +77,7 @@ class IVFIndex:
     """
 
     name = "ivf"
+    least_effort = 1 / 16
 
     def __init__(
         self,
@@ -94,7 +95,7 @@ class IVFIndex:
             projections = flat.projections or projections_for(rows, whole, order)
             plan = CellPlan(rows, whole, projections, order, n_cells or count_cells(n_rows), n_jobs)
         self.flat, self.quantizer, self.centres = flat, quantizer or plan.quantizer, plan.centres
-        self._projection = plan.projection
+        self.rows, self._projection = rows, plan.projection
         # If so, a query's one set of codes serves against both the rows and the centres.
         self._shares_axes = plan.projection is self.quantizer.projection is not None
         codes = self.quantizer.empty_codes(n_rows)
@@ -108,6 +109,7 @@ class IVFIndex:
         self._largest_squares = np.full(len(self.centres), -np.inf, np.float32)
         np.maximum.at(self._largest_squares, homes, squares)
         self._of_rows = self._homes_from(homes, squares)
+        self._filter = Filter(rows, self.quantizer.space, self.quantizer.precision)
 
     def _assign(
         self, matrix: np.ndarray, n_jobs: int | None, kept: tuple[Packed, Packed] | None = None
@@ -130,12 +132,14 @@ class IVFIndex:
         parallel_for(assign, len(matrix), each, n_jobs, largest=PIECE // space.n_dimensions)
         return homes, squares
 
-    def draw_from_cells(self, n_groups: int, size: int) -> np.ndarray:
-        """Groups of row numbers, each from one cell. A cell is drawn as often as its rows."""
-        rng, sizes = np.random.default_rng(0), self.cells.sizes
-        cells = rng.choice(len(sizes), (n_groups, 1), p=sizes / sizes.sum())
-        offsets = rng.integers(sizes[cells], size=(n_groups, size))
-        return self._panels.row_at[self._panels.starts[cells] + offsets]
+    @property
+    def by_cell(self) -> tuple[np.ndarray, np.ndarray]:
+        """The row numbers in order of their cells, and the cells' sizes."""
+        return self._by_cell, self.cells.sizes
+
+    def nanoseconds_by_flat(self, k: int) -> float:
+        """The estimated time of a query without the cells."""
+        return self.flat.nanoseconds_with(self.quantizer, k)
 
     def are_inside(self, queries: np.ndarray, n_jobs: int | None) -> np.ndarray:
         """The mask of the queries that may be searched for approximately."""
@@ -151,35 +155,35 @@ class IVFIndex:
 
     def search_with(
         self, queries: np.ndarray, params: SearchParams, effort: float
-    ) -> tuple[Heaps, int]:
-        """Search, exactly if the effort is 1. Also returns the number of pairs filtered."""
+    ) -> tuple[Heaps, float]:
+        """Search, exactly if the effort is 1. Also returns an estimate of the nanoseconds taken."""
         heaps, space = params.new_heaps(len(queries)), self.quantizer.space
         # In order of their homes, the queries of a range visit mostly the same cells.
-        if queries is self.flat.rows:
+        if queries is self.rows:
             homes, chosen = self._of_rows, self._by_cell
         else:
             homes = self._homes_from(*self._assign(queries, params.n_jobs))
             chosen = np.argsort(homes.cells, kind="stable")
         n_pairs: list[int] = []
         for capacity in (4 * params.capacity + 128, 16 * params.capacity + 2048):
-            chosen = filter_and_rerank(
-                self.flat.rows,
+            chosen = self._filter.answer(
                 queries,
                 chosen,
                 heaps,
                 params.n_jobs,
-                space=space,
-                precision=self.quantizer.precision,
-                fill=partial(self._fill, homes, effort, n_pairs),
+                partial(self._fill, homes, effort, n_pairs),
                 capacity=capacity,
                 nanoseconds_each=5e3 + 10 * space.n_dimensions,
                 most_at_once=max(_QUERIES_AT_ONCE, 2 * len(self.centres)),
                 ranges_per_thread=1,
             )
             if len(chosen) == 0:
-                return heaps, sum(n_pairs)
+                break
         self.flat.search_some(queries, chosen, heaps, params.n_jobs)
-        return heaps, sum(n_pairs) + len(chosen) * len(self.flat.rows)
+        n_rows, n_queries = len(self.rows), len(queries)
+        pairs_each = (sum(n_pairs) + len(chosen) * n_rows) / max(n_queries, 1)
+        each = nanoseconds_per_query(n_rows, len(self.centres), self.quantizer, heaps.k, pairs_each)
+        return heaps, n_queries * each
 
     def _fill(
         self,
@@ -189,6 +193,7 @@ class IVFIndex:
         which: np.ndarray,
         points: np.ndarray,
         shortlist: Shortlist,
+        _: None,
     ) -> None:
         centres, cells = self.centres, self.cells
         homes, remoteness = all_homes.cells[which], all_homes.remoteness[which]
@@ -209,7 +214,7 @@ class IVFIndex:
             np.bitwise_or(visited, visits, out=visited)
 
         if shortlist.k:
-            n_rows = min(2 * shortlist.k, len(self.flat.rows))
+            n_rows = min(2 * shortlist.k, len(self.rows))
             cell_bounds.visit_homes(cells, n_rows, homes, visited)
             n_pairs.append(self._panels.scan(visited, queries, shortlist))
             shares = np.where(is_exact, 1, np.minimum(effort * remoteness, 1))

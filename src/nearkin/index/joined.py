@@ -4,7 +4,7 @@ Each part is more than twice as long as the next (the logarithmic method of Bent
 n rows lie in O(log n) parts, and a row is indexed O(log n) times however the batches are cut.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ from nearkin.kernels.heaps import Heaps, finish_all
 class IndexedPart(NamedTuple):
     index: Index  # type: ignore[assignment]  # hides `tuple.index`
     first: int  # the number of its first row in the whole
-    size: int
+    size: int  # without the rows that have been removed
 
 
 class JoinedIndex:
@@ -31,19 +31,24 @@ class JoinedIndex:
         return self._parts[0].index.name
 
     def search(self, queries: Matrix, params: SearchParams) -> Heaps:
-        heaps = params.new_heaps(queries.shape[0])
-        n_queries, capacity = heaps.rows.shape
-        needs = np.zeros(n_queries, np.int64)
-        for index, first, size in self._parts:
-            found = index.search(
-                queries, params._replace(k=min(params.k, size), capacity=min(capacity, size))
-            )
-            needs += found.counts
-            listed = np.arange(found.rows.shape[1]) < found.counts[:, None]
-            starts = np.zeros(n_queries + 1, np.int64)
-            np.cumsum(listed.sum(axis=1), out=starts[1:])
-            offer_lists(heaps, starts, found.rows[listed] + first, found.distances[listed])
-        finish_all(heaps, 0, n_queries)
-        # Where the list is full, a part may have had more neighbours than it had room for.
-        np.copyto(heaps.counts, needs, where=heaps.counts >= capacity)
-        return heaps
+        def search(part: IndexedPart) -> tuple[Heaps, np.ndarray, int]:
+            k, capacity = min(params.k, part.size), min(params.capacity, part.size)
+            found = part.index.search(queries, params._replace(k=k, capacity=capacity))
+            return found, found.listed, part.first
+
+        return merged(params.new_heaps(queries.shape[0]), map(search, self._parts))
+
+
+def merged(heaps: Heaps, results: Iterable[tuple[Heaps, np.ndarray, int]]) -> Heaps:
+    """Fill empty heaps from results, each with the mask of its places to take and its first row."""
+    n_queries, capacity = heaps.rows.shape
+    needs = np.zeros(n_queries, np.int64)
+    for found, is_taken, first in results:
+        starts = np.zeros(n_queries + 1, np.int64)
+        np.cumsum(n_taken := is_taken.sum(axis=1), out=starts[1:])
+        needs += n_taken + np.maximum(found.counts - found.rows.shape[1], 0)
+        offer_lists(heaps, starts, found.rows[is_taken] + first, found.distances[is_taken])
+    finish_all(heaps, 0, n_queries)
+    # Where the list is full, a search may have had more neighbours than it had room for.
+    np.copyto(heaps.counts, needs, where=heaps.counts >= capacity)
+    return heaps

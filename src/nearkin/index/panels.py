@@ -1,11 +1,14 @@
 """One pass of the queries over all the rows, with one quantizer."""
 
+from functools import partial
+
 import numpy as np
 
 from nearkin.index.filter_space import golden_stride
+from nearkin.index.filtering import Filter
 from nearkin.index.quantizers import Quantizer
 from nearkin.kernels.cpu import PANEL_ROWS
-from nearkin.kernels.flat_filter import filter_panels, new_scratch
+from nearkin.kernels.flat_filter import Scratch, filter_panels, new_scratch
 from nearkin.kernels.packing import Packed
 from nearkin.kernels.shortlist import GAVE_UP, Shortlist, conclude_scattered
 from nearkin.locks import lock_of
@@ -32,6 +35,9 @@ class Panels:
         self._stride = golden_stride(len(rows))
         self._n_panels = -(-len(rows) // PANEL_ROWS)
         self._piece = max(_PIECE // (PANEL_ROWS * quantizer.space.n_dimensions), 1)
+        self.filter = Filter(
+            rows, quantizer.space, quantizer.precision, partial(new_room, quantizer)
+        )
 
     def keep(self, n_jobs: int | None) -> None:
         """Pack all the rows, unless they are packed."""
@@ -51,10 +57,16 @@ class Panels:
         )
         return packed
 
-    def fill(self, points: np.ndarray, shortlist: Shortlist) -> None:
+    def fill(
+        self, _: object, points: np.ndarray, shortlist: Shortlist, room: tuple[Packed, Scratch]
+    ) -> None:
         """Filter all the rows for these queries, and conclude their shortlist."""
         quantizer, kept, n_rows = self.quantizer, self.kept, len(self._rows)
-        tile, queries, scratch = quantizer.tile, quantizer.encode_queries(points), new_scratch()
+        tile, queries, scratch = (
+            quantizer.tile,
+            quantizer.encode_queries(points, into=room[0]),
+            room[1],
+        )
         panel_pairs = PANEL_ROWS * max(len(points), _FEWEST_BUDGETED)
         step = self._piece
         if kept is not None:
@@ -67,12 +79,12 @@ class Panels:
             if kept is None:
                 self._pack(start, rows := quantizer.empty_rows(stop - start))
             else:
-                rows = _part(kept, start, stop)
+                rows = kept if step >= self._n_panels else _part(kept, start, stop)
             positions = start * PANEL_ROWS, n_rows
             budget = (stop - start) * panel_pairs // _PAIRS_PER_REFINEMENT + warming_up
             if not filter_panels(tile, rows, positions, queries, shortlist, scratch, budget):
                 shortlist.counts[:] = GAVE_UP
-            if shortlist.counts.max() == GAVE_UP:
+            if stop < self._n_panels and shortlist.counts.max() == GAVE_UP:
                 return
         conclude_scattered(shortlist, self._stride, n_rows)
 
@@ -87,3 +99,8 @@ def _part(packed: Packed, start: int, stop: int) -> Packed:
     panels, rows = slice(start, stop), slice(start * PANEL_ROWS, stop * PANEL_ROWS)
     words, error_terms, whole_codes, whole_terms = packed
     return Packed(words[panels], error_terms[panels], whole_codes[rows], whole_terms[rows])
+
+
+def new_room(quantizer: Quantizer, n_queries: int) -> tuple[Packed, Scratch]:
+    """The scratch space of `Panels.fill`."""
+    return quantizer.empty_queries(n_queries), new_scratch()

@@ -21,6 +21,7 @@ class IndexParams(NamedTuple):
     device: str = "cpu"
     recall: float | None = None  # the share of the k nearest rows to find, if not all
     k: int = USUAL_K  # for which the share is measured during the fit
+    may_code: bool = False  # whether the coded index may serve ``recall``, which changes answers
 
 
 class SearchParams(NamedTuple):

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -53,12 +54,12 @@ class Quantizer:
         """Whether the tiles see only part of each point, so that the whole has codes as well."""
         return self.projection is not None and not self.projection.is_rotation
 
-    @property
+    @cached_property
     def tile(self) -> tiles.TileCall:
-        address = tiles.compiled_tile(self.kind, self.space.p).address
-        return tiles.TileCall(self.kind, address, self.n_words)
+        pair = (tiles.compiled_tile(self.kind, self.space.p, n) for n in (cpu.GROUP_QUERIES, 1))
+        return tiles.TileCall(self.kind, next(pair).address, next(pair).address, self.n_words)
 
-    @property
+    @cached_property
     def nanoseconds_per_pair(self) -> float:
         """Roughly what one row and one query cost, in a pass over all the rows."""
         return self.nanoseconds_in_tile + self.nanoseconds_refining
@@ -127,13 +128,12 @@ class Quantizer:
     def encode_queries(
         self, points: np.ndarray, projected: np.ndarray | None = None, into: Packed | None = None
     ) -> Packed:
-        codes, words = into or self.empty_queries(len(points)), self._empty_words(len(points))[0]
-        self._encode(points, projected, _QUERY_CODING, codes._replace(words=words))
-        codes.error_terms[:, packing.SHARE] = codes.whole_terms[:, packing.SHARE] = 1
-        stored, n_runs = codes.words.view(self.word), self._n_runs
-        stored[:, n_runs : n_runs + self.n_words] = words
-        if n_runs:
-            stored[:, :n_runs] = _initial_sums(words)
+        codes = into or self.empty_queries(len(points))
+        words = np.zeros((len(points), self.n_words), self.word)
+        codes.error_terms.fill(0)
+        codes.whole_terms.fill(0)
+        self._encode(points, projected, _QUERY_CODING, Packed(words, *codes[1:]))
+        packing.finish_queries(words.view(np.int8), self._n_runs, codes)
         return codes
 
     def assume_random_errors(self, queries: Packed, which: np.ndarray) -> None:
@@ -182,16 +182,6 @@ class Quantizer:
                 floats = words.view(f"f{self.word.itemsize}")
                 floats[: len(points)] = points  # an infinite row only has an infinite sum
             error_terms[:, packing.STEP] = 1
-
-
-def _initial_sums(words: np.ndarray) -> np.ndarray:
-    """For each run of a query's words, the start of a sum that undoes the rows' offset."""
-    codes = words.view(np.int8)
-    if not cpu.RUN_WORDS:
-        return -cpu.ROW_BYTE_OFFSET * np.einsum("ij->i", codes, dtype=np.int32)[:, None]
-    halves = (codes[:, ::2] + codes[:, 1::2]).reshape(len(words), -1, 2)
-    sums = np.add.reduceat(halves, range(0, words.shape[1], cpu.RUN_WORDS), axis=1, dtype=np.int16)
-    return np.ascontiguousarray(-cpu.ROW_BYTE_OFFSET * sums).view(np.int32)[:, :, 0]
 
 
 def quantizers_for(rows: np.ndarray, space: FilterSpace | None) -> list[Quantizer]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from nearkin.index.protocol import SearchParams
 from nearkin.kernels.distance import MAHALANOBIS, Formula
-from nearkin.kernels.heaps import Heaps
+from nearkin.kernels.heaps import Heaps, empty_heaps
 from nearkin.kernels.rerank import measure_range
 from nearkin.kernels.rows import as_rows
 from nearkin.progress import count_answered
@@ -46,6 +46,13 @@ class ExactScan:
         heaps = params.new_heaps(len(queries))
         self.search_some(queries, np.arange(len(queries)), heaps, params.n_jobs)
         return heaps
+
+    def load_kernel(self) -> None:
+        """Compile or load what a search needs, by measuring no row."""
+        none, points = np.empty(0, np.int64), np.empty((1, self._n_features))
+        measure_range(
+            self._formula, self._rows, 0, 0, self._rows, none, empty_heaps(0, 1, 1), points
+        )
 
     def nanoseconds_per_query(self, k: int) -> float:
         return self._n_rows * self.pair_cost + nanoseconds_to_select(self._n_rows, k)

@@ -7,15 +7,12 @@ from typing import Any
 import numpy as np
 
 from nearkin.index.filter_space import FilterSpace, Precision
-from nearkin.index.filtering import filter_and_rerank
+from nearkin.index.filtering import Filter
 from nearkin.index.protocol import SearchParams
 from nearkin.index.scan import TYPICAL_WITHIN_RADIUS, ExactScan, nanoseconds_per_pair
 from nearkin.kernels import tree_search
 from nearkin.kernels.heaps import Heaps
-from nearkin.kernels.jit import with_fixed_types
-from nearkin.kernels.rerank import rerank
-from nearkin.kernels.rows import as_rows
-from nearkin.kernels.shortlist import GAVE_UP, Shortlist, open_all
+from nearkin.kernels.shortlist import Shortlist
 from nearkin.kernels.tree_build import MAX_DEPTH, NODE, SWAP_BLOCK, grow
 from nearkin.kernels.tree_search import Stack, Tree
 from nearkin.kernels.vectors import DOUBLE_LANES
@@ -30,7 +27,6 @@ _PIECE = 1 << 16
 #: Fewer queries than this gain nothing from being put in order.
 _FEWEST_ORDERED = 512
 _MOST_QUERIES = 2048
-_FIRST = np.zeros(1, np.int64)
 
 
 def nanoseconds_to_build(n_rows: int, space: FilterSpace, leaf_size: int) -> float:
@@ -58,57 +54,28 @@ class KDTree:
         if len(rows) > MOST_TREE_ROWS:
             raise ValueError(f"A tree holds at most {MOST_TREE_ROWS:,} rows; use brute force.")
         self._rows, self._space, self._exact = rows, space, ExactScan(rows, space.formula)
-        self._leaf_size = leaf_size = min(int(leaf_size), len(rows))
+        leaf_size = min(int(leaf_size), len(rows))
         columns = _embed_by_column(rows, space, n_jobs)
         self.tree = Tree(columns, _build(columns, len(rows), leaf_size, n_jobs), space.p)
-        self._row_view = as_rows(rows)
-        self._spare: dict[tuple[int, float, int], tuple[Any, ...]] = {}
+        self._filter = Filter(rows, space, _PRECISION, lambda _: _new_stack(space))
+        # A query may have to scan every leaf, so a step is bounded in leaves and not in queries.
+        leaf_cost = leaf_size * nanoseconds_per_pair(space.formula, space.n_dimensions)
+        self._most_leaves = int(LONGEST_STEP / leaf_cost) + 1
 
     def search(self, queries: np.ndarray, params: SearchParams) -> Heaps:
-        heaps = params.new_heaps(len(queries))
+        heaps, n_jobs = params.new_heaps(len(queries)), params.n_jobs
         # Sums are as precise as float64, so only real ties overfill a shortlist: give them room.
-        capacity = 2 * heaps.rows.shape[1] + 48
-        if len(queries) == 1 and self._answer_alone(queries, heaps, capacity):
-            return heaps
-        chosen = self._in_tree_order(queries, params.n_jobs)
+        capacity, chosen = 2 * params.capacity + 48, self._in_tree_order(queries, n_jobs)
         while len(chosen):
-            chosen = filter_and_rerank(
-                self._rows,
-                queries,
-                chosen,
-                heaps,
-                params.n_jobs,
-                space=self._space,
-                precision=_PRECISION,
-                fill=lambda _, points, shortlist: self._fill(points, shortlist),
-                capacity=capacity,
-                nanoseconds_each=(200 + 20 * capacity) * self._space.n_dimensions / 3,
-                most_at_once=_MOST_QUERIES,
+            each = (200 + 20 * capacity) * self._space.n_dimensions / 3
+            chosen = self._filter.answer(
+                queries, chosen, heaps, n_jobs, self._fill, capacity, each, _MOST_QUERIES
             )
             capacity *= 16
             if len(chosen) and capacity > 4 * len(self._rows):
-                self._exact.search_some(queries, chosen, heaps, params.n_jobs)
+                self._exact.search_some(queries, chosen, heaps, n_jobs)
                 break
         return heaps
-
-    def _answer_alone(self, query: np.ndarray, heaps: Heaps, capacity: int) -> bool:
-        """`filter_and_rerank` for one query, reusing its arrays. Returns whether it is answered."""
-        space, request = self._space, (heaps.k, heaps.radius, capacity)
-        spare = self._spare.pop(request, None)  # taken out, so that no other thread has it
-        shortlist, slack, first_limit, stack, scratch, open_one, rerank_one = spare = spare or (
-            *space.blank_shortlist(1, *request, _PRECISION),
-            self._new_stack(),
-            np.empty((2, query.shape[1])),
-            *map(with_fixed_types, (open_all, rerank)),
-        )
-        points = space.embed(query, _FIRST)
-        open_one(shortlist, points, slack, first_limit)
-        self._traverse(points, 0, 1, shortlist, stack)
-        candidates = self._row_view, shortlist.rows, shortlist.counts
-        rerank_one(space.formula, *candidates, as_rows(query), _FIRST, heaps, scratch)
-        is_answered = shortlist.counts.item(0) != GAVE_UP
-        self._spare = {request: spare}
-        return is_answered
 
     @property
     def n_leaves(self) -> int:
@@ -118,25 +85,13 @@ class KDTree:
         """The mean number of leaves that the search scans for these points of its filter space."""
         capacity = min(8 * k + 256, len(self._rows))
         shortlist = self._space.shortlist(points, k, radius, capacity, _PRECISION)
-        return self._fill(points, shortlist) / len(points)
+        return self._fill(None, points, shortlist, _new_stack(self._space)) / len(points)
 
-    def _new_stack(self) -> Stack:
-        return Stack(
-            np.empty((MAX_DEPTH + 2, 2), np.int64),
-            np.empty((MAX_DEPTH + 2, 2)),
-            np.zeros(self._space.n_dimensions),
-            np.empty((1, DOUBLE_LANES)),
-        )
-
-    def _fill(self, points: np.ndarray, shortlist: Shortlist) -> int:
-        stack = self._new_stack()
-        # A query may have to scan every leaf, so a step is bounded in leaves and not in queries.
-        leaf_cost = self._leaf_size * nanoseconds_per_pair(self._space.formula, points.shape[1])
-        most_leaves = int(LONGEST_STEP / leaf_cost) + 1
+    def _fill(self, _: object, points: np.ndarray, shortlist: Shortlist, stack: Stack) -> int:
         done = n_leaves = 0
         while done < len(points):
             checkpoint()
-            done, scanned = self._traverse(points, done, most_leaves, shortlist, stack)
+            done, scanned = self._traverse(points, done, self._most_leaves, shortlist, stack)
             n_leaves += scanned
         return n_leaves
 
@@ -178,6 +133,15 @@ class BallTree(KDTree):
 
     def _traverse(self, *arguments: Any) -> tuple[int, int]:
         return tree_search.search_balls(self.tree, self._balls, *arguments)
+
+
+def _new_stack(space: FilterSpace) -> Stack:
+    return Stack(
+        np.empty((MAX_DEPTH + 2, 2), np.int64),
+        np.empty((MAX_DEPTH + 2, 2)),
+        np.zeros(space.n_dimensions),
+        np.empty((1, DOUBLE_LANES)),
+    )
 
 
 def _embed_by_column(rows: np.ndarray, space: FilterSpace, n_jobs: int | None) -> np.ndarray:

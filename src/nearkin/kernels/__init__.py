@@ -13,6 +13,7 @@ Filters (may only discard rows)
     ``brackets`` reads) and ``tree_search`` (over ``tree_build``) fill a ``shortlist`` of
     candidates. ``cell_filter`` runs the flat filter on the cells that ``cell_bounds`` leaves.
     ``direct`` fills one for a few queries, and ``directions`` shortens one under cosine.
+    ``residual_filter`` fills one from the bits that ``residuals`` makes, by ``lookups``.
 Searches by a lower bound on each row's distance
     ``sparse`` has an inverted index, ``binary`` counts mismatches and ``missing`` skips missing
     values; ``lower_bounds`` is what they share.
@@ -22,8 +23,9 @@ Votes
 Boosted trees, which shape an automatic model's space
     ``boosting`` grows them, and ``booster`` reads them.
 Plumbing
-    ``jit`` compiles for the ``cpu`` and ``cache`` keeps the result, ``vectors`` holds the LLVM
-    operations and ``powers`` one of them, ``rows`` reads any storage type.
+    ``jit`` compiles for the ``cpu``, at once or in the ``background``, and ``cache`` keeps the
+    result. ``vectors`` holds the LLVM operations and ``powers`` one of them. ``rows`` reads any
+    storage type.
 """
 
 from nearkin.kernels.jit import on_compile

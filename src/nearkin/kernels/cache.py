@@ -7,6 +7,7 @@ or not at all, and it starts with a checksum.
 """
 
 import hashlib
+import os
 import pickle
 import sys
 from contextlib import suppress
@@ -47,15 +48,34 @@ def _folders() -> list[Path]:
     return [_PACKAGE / "__pycache__", Path(user_cache_dir("numba", appauthor=False), "nearkin")]
 
 
+def writable_folder() -> Path | None:
+    """Where new entries go."""
+    for folder in _folders():
+        with suppress(OSError):
+            _write(folder, _FINGERPRINT, b"")
+            (folder / _FINGERPRINT).unlink()
+            return folder
+    return None
+
+
+def _write(folder: Path, name: str, content: bytes) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    with atomic_write(folder / name) as file:
+        file.write(_checksum(name, content) + content)
+
+
 def _checksum(name: str, content: bytes) -> bytes:
     return hashlib.sha256(name.encode() + content).digest()
 
 
 class KernelCache(NullCache):
-    """The entries of one function. Numba calls the two methods."""
+    """The entries of one function. Numba calls the methods that load and save."""
 
     def __init__(self, function: Any) -> None:
         self._function = function
+
+    def has(self, signature: Any) -> bool:
+        return any(os.path.exists(folder / self._file_name(signature)) for folder in _folders())  # noqa: PTH110
 
     def load_overload(self, signature: Any, context: Any) -> CompileResult | None:
         name = self._file_name(signature)
@@ -74,9 +94,7 @@ class KernelCache(NullCache):
         name, content = self._file_name(signature), serialize.dumps(compiled._reduce())
         for folder in _folders():
             with suppress(OSError):
-                folder.mkdir(parents=True, exist_ok=True)
-                with atomic_write(folder / name) as file:
-                    file.write(_checksum(name, content) + content)
+                _write(folder, name, content)
                 return
 
     def _file_name(self, signature: Any) -> str:

@@ -41,3 +41,11 @@ LARGEST_QUERY_BYTE = 63 if BYTE_PRODUCT == "pmaddubsw" else 127
 #: Its results are also added in 16 bits, which is twice as quick, over runs of this many words.
 #: `packing` keeps those sums in range. 0 stands for one run, in 32 bits.
 RUN_WORDS = 32 if BYTE_PRODUCT == "pmaddubsw" else 0
+
+#: The instruction that looks up each byte of a register in a table of 16, if there is one.
+if REGISTER_BYTES > 16:
+    BYTE_SHUFFLE = "x86.avx2.pshuf.b" if REGISTER_BYTES == 32 else "x86.avx512.pshuf.b.512"
+elif TRIPLE.startswith(("aarch64", "arm64")):
+    BYTE_SHUFFLE = "aarch64.neon.tbl1.v16i8"
+else:
+    BYTE_SHUFFLE = "x86.ssse3.pshuf.b.128" if "ssse3" in FEATURES else ""

@@ -136,10 +136,10 @@ def filter_group(
         end = min(panel + _N_SLOTS, stop) if is_first else stop
         if is_first:
             for slot in range(end - panel):
-                _run(tile, rows.words, panel + slot, scratch, slot)
+                _run(tile, rows.words, panel + slot, n_members, scratch, slot)
             whole = panel, min(end, n_rows // PANEL_ROWS)
             _set_first_limits(tile.kind, rows, whole, queries, n_members, shortlist, scratch)
-        panel, n_lines = _list_lines(tile, rows, panel, end, is_first, scratch)
+        panel, n_lines = _list_lines(tile, rows, panel, end, n_members, is_first, scratch)
         n_hits = list_hits(scratch.lines, n_lines, scratch.hits)
         _bracket_hits(tile.kind, rows, queries, n_hits, scratch)
         for hit in range(n_hits):
@@ -157,6 +157,7 @@ def _list_lines(
     rows: Packed,
     start: int,
     stop: int,
+    n_members: int,
     has_sums: bool,
     scratch: Scratch,
 ) -> tuple[int, int]:
@@ -166,10 +167,12 @@ def _list_lines(
         if not has_sums:
             if n_lines >= _ENOUGH_LINES:
                 return panel, n_lines
-            _run(tile, rows.words, panel, scratch, slot)
+            _run(tile, rows.words, panel, n_members, scratch, slot)
         scratch.panels[np.uintp(slot)], n_before = panel, n_lines
         terms = load_terms(rows.error_terms, panel)
         for i in range(GROUP_QUERIES):
+            if i == 1 == n_members:  # a loop of fixed length is unrolled
+                break
             line, gate = slot * _SLOT + i, scratch.gates[i]
             values = gate_values(terms, load(scratch.sums, line, 0), gate)
             lanes = lanes_not_above(values, gate[2])
@@ -273,10 +276,13 @@ def _set_first_limits(
 
 
 @inlined
-def _run(tile: TileCall, panels: np.ndarray, panel: int, scratch: Scratch, slot: int) -> None:
+def _run(
+    tile: TileCall, panels: np.ndarray, panel: int, n_members: int, scratch: Scratch, slot: int
+) -> None:
     operands = panels[np.uintp(panel)].ctypes.data, scratch.group.ctypes.data
     sums = scratch.sums[np.uintp(slot * _SLOT)]
-    run_tile(tile.address, *operands, tile.n_words, sums.ctypes.data)
+    address = tile.address_for_one if n_members == 1 else tile.address
+    run_tile(address, *operands, tile.n_words, sums.ctypes.data)
 
 
 @inlined

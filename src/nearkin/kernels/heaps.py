@@ -30,6 +30,15 @@ class Heaps(NamedTuple):
     k: int
     radius: float
 
+    @property
+    def listed(self) -> np.ndarray:
+        """The mask of the places that are not padding."""
+        return np.arange(self.rows.shape[1]) < self.counts[:, None]
+
+    def take_over(self, queries: np.ndarray, found: "Heaps") -> None:
+        """Give these queries the results of another search."""
+        self.distances[queries], self.rows[queries], self.counts[queries] = found[:3]
+
 
 def empty_heaps(n_queries: int, capacity: int, k: int, radius: float = np.inf) -> Heaps:
     shape = (n_queries, capacity)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
@@ -9,6 +10,7 @@ from numba.core import event
 from numba.core.ccallback import CFunc
 from numba.extending import register_jitable
 
+from nearkin.kernels.background import compiled
 from nearkin.kernels.cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -18,23 +20,32 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
 #: Up to this much bytecode, a function compiles sooner as part of its caller than on its own.
 _LONGEST_PASTED = 500
+_callbacks: dict[str, CFunc] = {}
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, on its first use."""
     dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
-    dispatcher._cache = KernelCache(function)
+    dispatcher._cache = cache = KernelCache(function)
+    compile_now = dispatcher.compile
+
+    def compile_for(types: tuple[Any, ...]) -> Any:
+        if types in dispatcher.overloads:  # Numba would first take its lock
+            return dispatcher.overloads[types].entry_point
+        return compiled(partial(compile_now, types), partial(cache.has, types))
+
+    dispatcher.compile = compile_for
     return cast(Function, dispatcher)
 
 
 def with_fixed_types(function: Any) -> Callable[..., Any]:
     """A kernel for a caller whose argument types never change, which skips Numba's dispatch."""
-    compiled = None
+    entry = None
 
     def call(*arguments: Any) -> Any:
-        nonlocal compiled
-        compiled = compiled or function.compile(tuple(map(numba.typeof, arguments)))
-        return compiled(*arguments)
+        nonlocal entry
+        entry = entry or function.compile(tuple(map(numba.typeof, arguments)))
+        return entry(*arguments)
 
     return call
 
@@ -59,11 +70,17 @@ def reassociated(function: Function) -> Function:
 
 def callback(function: Callable[..., None], signature: Any, variant: str) -> Any:
     """Compile one variant of a function now; kernels call it by its ``address``."""
-    function.__qualname__ = f"{function.__name__}_{variant}"  # names its symbol
-    compiled = CFunc(function, (signature.args, signature.return_type), {}, dict(_OPTIONS))
-    compiled._cache = KernelCache(function)
-    compiled.compile()
-    return compiled
+    function.__qualname__ = name = f"{function.__name__}_{variant}"  # names its symbol
+    if name not in _callbacks:
+        new = CFunc(function, (signature.args, signature.return_type), {}, dict(_OPTIONS))
+        new._cache = cache = KernelCache(function)
+
+        def build() -> None:
+            new.compile()
+            _callbacks.setdefault(name, new)
+
+        compiled(build, partial(cache.has, new._sig))
+    return _callbacks[name]
 
 
 class _CompileListener(event.Listener):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nearkin.kernels.cpu import ROW_BYTE_OFFSET, RUN_WORDS
 from nearkin.kernels.jit import inlined, kernel, reassociated
 
 #: The positions of a packed point's four *error terms*, which ``brackets`` derives.
@@ -87,6 +88,39 @@ def quantise_alike(
         error_terms[i, BASE], error_terms[i, STEP] = 0, step
         error_terms[i, ERROR] = (error + step * ROUNDING) * (1 + ROUNDING)
         error_terms[i, EXTRA] = excess * (1 + ROUNDING)
+
+
+@kernel
+def finish_queries(codes: np.ndarray, n_runs: int, queries: Packed) -> None:
+    """Give the queries their words, which are the rows of the int8 ``codes``, and a SHARE of 1.
+
+    Before the words comes the start of each run's sum, which undoes the offset of the rows' bytes.
+    """
+    for i in range(len(codes)):
+        own, stored = codes[i], queries.words[i]
+        for j in range(len(own)):
+            stored[np.uintp(4 * n_runs + j)] = own[j]
+        for run in range(n_runs):
+            some = own[4 * RUN_WORDS * run : 4 * RUN_WORDS * (run + 1)] if RUN_WORDS else own
+            first, both = _add_codes(some)
+            start = -ROW_BYTE_OFFSET * both
+            if RUN_WORDS:
+                start = -ROW_BYTE_OFFSET * first & 0xFFFF | -ROW_BYTE_OFFSET * (both - first) << 16
+            for byte in range(4):
+                stored[4 * run + byte] = start >> 8 * byte
+        queries.error_terms[i, SHARE] = 1
+        if len(queries.whole_terms):
+            queries.whole_terms[i, SHARE] = 1
+
+
+@inlined
+def _add_codes(codes: np.ndarray) -> tuple[int, int]:
+    """The sum of the first two codes of each four, and that of all."""
+    first = both = np.int32(0)
+    for j in range(len(codes)):
+        first = np.int32(first + (0 if j & 2 else codes[j]))
+        both = np.int32(both + codes[j])
+    return int(first), int(both)
 
 
 @kernel

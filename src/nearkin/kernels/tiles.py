@@ -3,11 +3,11 @@
 Both come as *words* of 4 or 8 bytes, each a float or a few bytes. The rows' are interleaved, so
 that word j of them all is one load. A group is the addresses of its queries' words, so any queries
 can make one. A tile keeps two registers of sums per query, and for each j applies a *step* to every
-pair of row register and broadcast query word. The kinds differ only in that step.
+pair of row register and broadcast query word. The kinds differ only in that step. Each kind has a
+second tile for a group of one query, which runs as fast as the rows come from memory.
 """
 
 from collections.abc import Callable
-from functools import cache
 from typing import Any, NamedTuple
 
 import llvmlite.binding
@@ -38,6 +38,7 @@ _Sums = dict[tuple[int, int], ir.Value]
 class TileCall(NamedTuple):
     kind: int
     address: int  # from `compiled_tile`
+    address_for_one: int  # of the tile that takes only the group's first query
     n_words: int  # in a row
 
 
@@ -109,7 +110,7 @@ class _Tile:
     """Writes a tile's instructions; the arguments are those of `_SIGNATURE`."""
 
     def __init__(
-        self, builder: ir.IRBuilder, arithmetic: _Arithmetic, *arguments: ir.Value
+        self, builder: ir.IRBuilder, arithmetic: _Arithmetic, n_queries: int, *arguments: ir.Value
     ) -> None:
         self.builder, self.arithmetic, self.n_words = builder, arithmetic, arguments[2]
         self.register = _register(arithmetic.word)
@@ -117,9 +118,7 @@ class _Tile:
         self.n_registers = cpu.PANEL_ROWS // self.register.count
         self.panel = builder.inttoptr(arguments[0], self.register.as_pointer())
         group = builder.inttoptr(arguments[1], arithmetic.word.as_pointer().as_pointer())
-        self.queries = [
-            builder.load(builder.gep(group, [I64(i)])) for i in range(cpu.GROUP_QUERIES)
-        ]
+        self.queries = [builder.load(builder.gep(group, [I64(i)])) for i in range(n_queries)]
         self.result = builder.inttoptr(arguments[3], self.floats.as_pointer())
 
     def emit(self) -> None:
@@ -168,7 +167,7 @@ class _Tile:
                 )
                 for side in sides
             }
-            for query in range(cpu.GROUP_QUERIES):
+            for query in range(len(self.queries)):
                 word = self._query_word(builder.add(loop.index, n_runs), query)
                 for side, words in rows.items():
                     total = sums[query, side]
@@ -180,7 +179,7 @@ class _Tile:
     def _variables(self, sides: tuple[int, int], initial: Callable[[int], ir.Value]) -> _Sums:
         return {
             (query, side): cgutils.alloca_once_value(self.builder, initial(query))
-            for query in range(cpu.GROUP_QUERIES)
+            for query in range(len(self.queries))
             for side in sides
         }
 
@@ -200,23 +199,24 @@ def _to_float32(builder: ir.IRBuilder, sums: ir.Value, floats: ir.VectorType) ->
 
 
 @intrinsic(prefer_literal=True)
-def _tile_body(_: Any, kind: Any, p: Any, panel: Any, group: Any, n_words: Any, sums: Any) -> Any:
+def _tile_body(
+    _: Any, kind: Any, p: Any, n_queries: Any, panel: Any, group: Any, n_words: Any, sums: Any
+) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         arithmetic = _arithmetic(kind.literal_value, float.fromhex(p.literal_value))
-        _Tile(builder, arithmetic, *arguments[2:]).emit()
+        _Tile(builder, arithmetic, n_queries.literal_value, *arguments[3:]).emit()
 
-    return types.void(kind, p, panel, group, n_words, sums), emit
+    return types.void(kind, p, n_queries, panel, group, n_words, sums), emit
 
 
-@cache
-def compiled_tile(kind: int, p: float) -> Any:
-    """The tile of one kind, for one p. `run_tile` takes its ``address``."""
+def compiled_tile(kind: int, p: float, n_queries: int) -> Any:
+    """The tile of one kind, for one p and size of group. `run_tile` takes its ``address``."""
     exact_p = float(p).hex()  # Numba has literal strings, but no literal floats
 
     def tile(panel: int, group: int, n_words: int, sums: int) -> None:
-        _tile_body(kind, exact_p, panel, group, n_words, sums)
+        _tile_body(kind, exact_p, n_queries, panel, group, n_words, sums)
 
-    return callback(tile, _SIGNATURE, f"{kind}_{np.float64(p).view(np.int64)}")
+    return callback(tile, _SIGNATURE, f"{kind}_{np.float64(p).view(np.int64)}_{n_queries}")
 
 
 @intrinsic

@@ -1,8 +1,8 @@
 """Explicit vectors for kernels, where Numba's auto-vectoriser is not enough.
 
 A `Vector` is two registers of floats. It supports ``+``, ``-``, ``*``, ``/``, ``**``, `min` and
-`max` with another vector or a number, and `abs` and `math.sqrt`, so one function can serve both. A
-product and a sum may fuse, so vectors are for filters only.
+`max` with another vector or a number, and `abs`, `round` and `math.sqrt`, so one function can serve
+both. A product and a sum may fuse, so vectors are for filters only.
 """
 
 import math
@@ -122,6 +122,7 @@ def _define_unary(function: Callable[..., Any], name: str) -> None:
 
 _define_unary(abs, "fabs")
 _define_unary(math.sqrt, "sqrt")
+_define_unary(round, "rint")
 
 
 @intrinsic
@@ -134,6 +135,18 @@ def least_lane(_: Any, vector: Any) -> Any:
         least = call(builder, name, lane, arguments[0])
         least.fastmath.add("nnan")
         return least
+
+    return vector.dtype(vector), emit
+
+
+@intrinsic
+def sum_of_lanes(_: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
+        lane = arguments[0].type.element
+        name = f"vector.reduce.fadd.v{vector.lanes}{lane.intrinsic_name}"
+        total = call(builder, name, lane, lane(0), arguments[0])
+        total.fastmath.add("reassoc")
+        return total
 
     return vector.dtype(vector), emit
 
@@ -175,6 +188,18 @@ def store(_: Any, array: Any, row: Any, start: Any, vector: Any) -> Any:
         builder.store(arguments[3], _pointer(context, builder, signature, arguments), align=1)
 
     return types.void(array, row, start, vector), emit
+
+
+@intrinsic
+def store_as_bytes(_: Any, address: Any, vector: Any) -> Any:
+    """Write a vector of whole numbers from -128 to 127."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        wholes = builder.fptosi(arguments[1], ir.VectorType(I32, vector.lanes))
+        narrow = builder.trunc(wholes, ir.VectorType(I8, vector.lanes))
+        builder.store(narrow, builder.inttoptr(arguments[0], narrow.type.as_pointer()), align=1)
+
+    return types.void(types.intp, vector), emit
 
 
 @intrinsic

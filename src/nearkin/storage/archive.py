@@ -8,13 +8,14 @@ checksum of those checksums, which catches an entry that was edited and zipped a
 import json
 import math
 import os
+import struct
 import zipfile
-import zlib
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.lib import format as npy
+from zlib_ng.zlib_ng import crc32
 
 from nearkin import __version__
 from nearkin.files import atomic_write
@@ -29,6 +30,8 @@ _CHECKSUM = "checksum"
 _ARRAY_KINDS = "biufUSmM"
 #: The first entry's name follows the signature and 26 bytes of its header.
 _SIGNATURE, _NAME_AT = b"PK\x03\x04", 30
+#: Few enough bytes to be checked while they are in the cache.
+_PIECE = 1 << 18
 
 
 class ModelFileError(ValueError):
@@ -89,14 +92,14 @@ def read_archive(file: BinaryIO, name: str) -> Content:
         manifest = json.loads(archive.read(_MANIFEST))
         _check_version(manifest, name)
         others = [entry for entry in entries if entry.filename != _CHECKSUM]
-        arrays = {i: _read_array(archive, f"{i}.npy") for i in range(len(others) - 1)}
+        arrays = {i: _read_array(archive, file, f"{i}.npy") for i in range(len(others) - 1)}
         has_checksum = len(others) < len(entries) and archive.read(_CHECKSUM) == _checksum(others)
         return Content(manifest, arrays, has_checksum)
 
 
 def _checksum(entries: list[zipfile.ZipInfo]) -> bytes:
     listed = "".join(f"{entry.filename} {entry.CRC:08x}\n" for entry in entries)
-    return b"%08x" % zlib.crc32(listed.encode())
+    return b"%08x" % crc32(listed.encode())
 
 
 def as_json(content: dict[str, Any]) -> bytes:
@@ -116,14 +119,23 @@ def _check_version(manifest: dict[str, Any], name: str) -> None:
         )
 
 
-def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
+def _read_array(archive: zipfile.ZipFile, file: BinaryIO, name: str) -> np.ndarray:
+    """`zipfile` would copy the bytes twice, and its checksum takes ten times as long."""
+    info = archive.getinfo(name)
     with archive.open(name) as entry:
         if npy.read_magic(entry) != (1, 0):
             raise ValueError(f"{name} is in an unknown array format")
-        shape, _, dtype = npy.read_array_header_1_0(entry)
+        shape, is_fortran, dtype = npy.read_array_header_1_0(entry)
         if dtype.kind not in _ARRAY_KINDS or not dtype.itemsize:
             raise ValueError(f"{name} holds neither numbers nor text")
-        if math.prod(shape) * dtype.itemsize != archive.getinfo(name).file_size - entry.tell():
+        if math.prod(shape) * dtype.itemsize != info.file_size - (n_before := entry.tell()):
             raise ValueError(f"{name} does not have the size that it claims")
-        entry.seek(0)
-        return npy.read_array(entry, allow_pickle=False)
+    file.seek(info.header_offset + _NAME_AT - 4)
+    file.seek(sum(struct.unpack("<HH", file.read(4))), os.SEEK_CUR)  # its name and its extra field
+    checksum, content = crc32(file.read(n_before)), np.zeros(info.file_size - n_before, np.uint8)
+    for start in range(0, len(content), _PIECE):
+        file.readinto(piece := content[start : start + _PIECE].data)  # type: ignore[attr-defined]
+        checksum = crc32(piece, checksum)
+    if checksum != info.CRC:
+        raise ValueError(f"the checksum of {name} is wrong")
+    return content.view(dtype).reshape(shape, order="F" if is_fortran else "C")

@@ -18,7 +18,7 @@ from nearkin.columns import Column, Columns, frame_of, spread
 from nearkin.core import Model, Schema, Searcher, Targets
 from nearkin.core.outliers import read_outlier_labels
 from nearkin.core.parameters import check_parameter
-from nearkin.index import IndexParams, check_algorithm
+from nearkin.index import Calibration, IndexParams, check_algorithm
 from nearkin.kernels.booster import DEPTH, MOST_MARGINS, N_BINS, NO_EDGE, Features, Trees
 from nearkin.messages import Message
 from nearkin.methods.domain import Domain
@@ -26,6 +26,13 @@ from nearkin.metrics import resolve_metric
 from nearkin.storage.records import require
 from nearkin.tables import Origin, check_polars_runs
 from nearkin.tabular import Booster, FoldSpaces, Novelty, Space, TableModel, Tuned, index_cells
+
+
+class StoredPart(NamedTuple):
+    """Consecutive rows that have an index of their own."""
+
+    n_rows: int
+    calibration: Calibration | None
 
 
 class StoredPlain(NamedTuple):
@@ -40,6 +47,7 @@ class StoredPlain(NamedTuple):
     indexing: IndexParams
     targets: Targets
     outlier_labels: list[Any] | None
+    parts: tuple[StoredPart, ...] = ()  # if the search is approximate
 
     @classmethod
     def of(cls, model: Model) -> Self:
@@ -54,6 +62,7 @@ class StoredPlain(NamedTuple):
             searcher.params._replace(device="cpu"),  # a device belongs to a machine
             model.targets,
             model.outlier_labels,
+            tuple(StoredPart(*part) for part in searcher.saved_parts()),
         )
 
     def build(self, owner: str, n_jobs: int | None) -> Model:
@@ -69,11 +78,12 @@ class StoredPlain(NamedTuple):
         if not sparse.issparse(rows):
             check_algorithm(metric, indexing.algorithm)
         names = None if self.names is None else np.array(self.names, object).reshape(n_features)
+        parts = self.parts or (StoredPart(n_rows, None),)
+        sizes = [part.n_rows for part in parts]
+        require(min(sizes) > 0 and sum(sizes) == n_rows and len(sizes) < 64, "parts")
         return Model(
             Schema(n_features, names, metric.is_precomputed, owner, self.are_radians),
-            Searcher.of(
-                rows, metric, indexing, eligible=targets.eligible, names=names, n_jobs=n_jobs
-            ),
+            Searcher.of_saved(rows, metric, indexing, parts, targets.eligible, names, n_jobs),
             targets,
             None if self.row_ids is None else self.row_ids.reshape(n_rows),
             read_outlier_labels(self.outlier_labels, targets),

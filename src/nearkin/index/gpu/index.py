@@ -51,11 +51,8 @@ class DeviceIndex:
             few = max(capacity, heaps.k + heaps.k // 2 + 8) + 1
             for m in (few, 4 * few + 256):
                 left = self._filter.filter_and_rerank(queries, left, heaps, m, params.n_jobs)
-        if len(left) == 0:
-            return heaps
-        found = self._fallback(params.n_jobs).search(queries[left], params)
-        heaps.distances[left], heaps.rows[left] = found.distances, found.rows
-        heaps.counts[left] = found.counts
+        if len(left):
+            heaps.take_over(left, self._fallback(params.n_jobs).search(queries[left], params))
         return heaps
 
     @built_once

@@ -61,9 +61,8 @@ class Tiles:
         self._length = max(length // _GROUP**2, 1) * _GROUP**2
         self._tiles: list[Tensor] = []
         self._n_resident = int(min(room.for_rows / (2 * n_terms * self._length), len(rows)))
-        for first in range(0, len(rows), self._length):
-            tile = self._run(partial(self._pack, rows, first, n_jobs))
-            self._tiles.append(tile if len(self._tiles) < self._n_resident else tile.cpu())
+        for which in np.split(np.arange(len(rows)), range(self._length, len(rows), self._length)):
+            self._tiles.append(self._run(partial(self._pack, rows, which, n_jobs)))
 
     def lowest(self, points: np.ndarray, m: int) -> Lowest:
         """One pass over the rows, for queries that `embed` has made points of."""
@@ -82,15 +81,16 @@ class Tiles:
         parallel_for(embed_piece, len(which), 2 * n_dimensions, n_jobs, largest=largest)
         return points
 
-    def _pack(self, rows: np.ndarray, first: int, n_jobs: int | None) -> Tensor:
-        n_dimensions, stop = self._space.n_dimensions, min(first + self._length, len(rows))
-        step = max(min(_SENT_VALUES, self._score_bytes // 16) // n_dimensions, 1)
-        pieces = []
-        for start in range(first, stop, step):
-            points = self.embed(rows, np.arange(start, min(start + step, stop)), n_jobs)
-            pieces.append(halves.pack_rows(self._send(points)))
+    def _pack(self, rows: np.ndarray, which: np.ndarray, n_jobs: int | None) -> Tensor:
+        """Each piece goes straight to where its tile stays, so the device holds no second copy."""
+        n_dimensions = self._space.n_dimensions
         far = halves.pack_rows(self._send(np.full((1, n_dimensions), np.inf, np.float32)))
-        tile = torch.cat([*pieces, far.expand(-stop % _GROUP**2, -1)])
+        home = self._device if len(self._tiles) < self._n_resident else "cpu"
+        tile = far.to(home).repeat(len(which) + -len(which) % _GROUP**2, 1)
+        step = max(min(_SENT_VALUES, self._score_bytes // 16) // n_dimensions, 1)
+        for start in range(0, len(which), step):
+            points = self.embed(rows, which[start : start + step], n_jobs)
+            tile[start : start + len(points)] = halves.pack_rows(self._send(points))
         _wait_for(tile)  # a search may come on another stream
         return tile
 
@@ -99,32 +99,38 @@ class Tiles:
         queries = queries.to(halves.operand_type(self._device))
         scores = queries.new_full((len(points), m), math.inf, dtype=torch.float32)
         rows = torch.zeros_like(scores, dtype=torch.int64)
-        for number, kept in enumerate(self._tiles):
-            tile = kept.to(self._device).to(queries.dtype)
+
+        def merge(tile: Tensor, first: int) -> None:
             step = max(self._score_bytes // (4 * len(tile)), 1)
             for start in range(0, len(points), step):
                 checkpoint()
                 block = slice(start, start + step)
                 new_scores, new_rows = smallest(halves.multiply(queries[block], tile), m)
                 scores[block], order = torch.cat([scores[block], new_scores], 1).topk(m, 1, False)
-                both = torch.cat([rows[block], new_rows + number * self._length], 1)
-                rows[block] = both.gather(1, order)
+                rows[block] = torch.cat([rows[block], new_rows + first], 1).gather(1, order)
             _wait_for(scores)  # a short queue lets Ctrl-C through
+
+        first = 0
+        for piece in (piece for tile in self._tiles for piece in tile.split(self._length)):
+            merge(piece.to(self._device).to(queries.dtype), first)  # freed before the next is sent
+            first += len(piece)
         return Lowest(*(result.cpu().numpy() for result in (scores, rows, squares)))
 
     def _send(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(self._device)
 
     def _run(self, work: Callable[[], Result]) -> Result:
-        """Work on the device. Whenever its memory runs out, keep half the tiles and scores."""
+        """Work on the device. Whenever its memory runs out, halve all that is held there."""
         while True:
             try:
                 with torch.autocast(self._device.type, enabled=False):  # for this thread only
                     return work()
-            except torch.OutOfMemoryError:
-                if self._n_resident == 0 and self._score_bytes <= 4 * self._length:
+            except RuntimeError as error:
+                is_least = self._n_resident == 0 and self._score_bytes <= 4 * _GROUP**2
+                if is_least or not _is_out_of_memory(error):
                     raise
             # Only out here has the traceback let go of the failed attempt's tensors.
+            self._length = max(self._length // (2 * _GROUP**2), 1) * _GROUP**2
             self._score_bytes = max(self._score_bytes // 2, 4 * self._length)
             self._n_resident = kept = min(self._n_resident, len(self._tiles)) // 2
             self._tiles[kept:] = [tile.cpu() for tile in self._tiles[kept:]]
@@ -146,6 +152,12 @@ def smallest(scores: Tensor, m: int) -> tuple[Tensor, Tensor]:
     members = grouped.gather(2, groups[:, None, :].expand(-1, _GROUP, -1))
     values, places = members.flatten(1).topk(m, 1, largest=False, sorted=False)
     return values, places // m * n_groups + groups.gather(1, places % m)
+
+
+def _is_out_of_memory(error: RuntimeError) -> bool:
+    """cuBLAS and the driver allocate past PyTorch, and so raise a plain error."""
+    signs = "out of memory", "CUBLAS_STATUS_ALLOC_FAILED", "CUBLAS_STATUS_NOT_INITIALIZED"
+    return any(sign in str(error) for sign in signs)
 
 
 def _wait_for(matrix: Tensor) -> None:

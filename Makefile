@@ -6,7 +6,8 @@ TORCH := torch==2.13.0
 PARALLEL := --numprocesses auto --maxprocesses 4
 # Where test-newest, test-windows and test-arm keep their environments.
 ENVS ?= build
-DATA_PACKAGES := dataset-fashion-mnist r-cran-mlbench r-cran-modeldata r-cran-cardata r-cran-ggplot2
+DATA_PACKAGES := dataset-fashion-mnist dict-gcide r-cran-mlbench r-cran-modeldata r-cran-cardata \
+	r-cran-ggplot2
 
 .PHONY: demo test test-cpus test-sklearn test-oldest test-newest test-windows test-arm lint bench \
 	bench-data clean

@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
-for part in ("search", "chart", "bulk", "uses", "broad", "classify", "choice", "cliffs", "peak"):
+PARTS = "search chart serving cold bulk uses broad classify choice cliffs peak"
+
+for part in PARTS.split():
     print(f"\n## {part}\n", flush=True)
     subprocess.run([sys.executable, "-m", f"benchmarks.{part}"], check=True)

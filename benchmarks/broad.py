@@ -13,7 +13,7 @@ import numpy as np
 import nearkin
 from benchmarks import broad_jobs
 from benchmarks.broad_auto import AUTO_JOBS
-from benchmarks.harness import best_of
+from benchmarks.harness import as_time, best_of
 from benchmarks.search import blas_for
 
 JOBS = broad_jobs.JOBS | AUTO_JOBS
@@ -41,10 +41,6 @@ def compare(job):
             np.testing.assert_allclose(ours, expected, **limits, err_msg=f"{job.title}: {name}")
             peers.append((theirs, name))
     return seconds, *min(peers)
-
-
-def as_time(seconds):
-    return f"{seconds:.2f} s" if seconds >= 0.1 else f"{seconds * 1000:.2g} ms"
 
 
 def main():

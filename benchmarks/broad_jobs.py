@@ -7,10 +7,12 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+import joblib
 import numpy as np
 import pandas as pd
 from scipy import sparse, spatial
 from sklearn import neighbors
+from sklearn.model_selection import cross_val_score
 
 import nearkin
 from benchmarks.workloads import clustered, gaussian, uniform
@@ -180,6 +182,10 @@ def write_tables(rng, n_rows, n_queries):
 def by_commands(ks):
     fixed = "--scaling", "none", "--p", "2", "--weights", "uniform", "--out", "model.nearkin"
     python("-m", "nearkin", "fit", "old.csv", "--target", "y", "--k", ks, *fixed)
+    return by_predict_command()
+
+
+def by_predict_command():
     Path("out.csv").unlink(missing_ok=True)
     python("-m", "nearkin", "predict", "model.nearkin", "new.csv", "--out", "out.csv")
     return pd.read_csv("out.csv")["prediction"]
@@ -197,8 +203,8 @@ new.assign(prediction=shares.argmax(axis=1), confidence=shares.max(axis=1)).to_c
 """
 
 
-def by_script():
-    python("-c", SCRIPT)
+def by_script(script=SCRIPT):
+    python("-c", script)
     return pd.read_csv("out.csv")["prediction"]
 
 
@@ -209,6 +215,22 @@ def commands(n_rows, n_queries):
         partial(by_commands, "7"),
         {"pandas and scikit-learn": by_script},
     )
+
+
+PREDICTING_SCRIPT = """
+import joblib, pandas as pd
+new = pd.read_csv("new.csv")
+shares = joblib.load("model.joblib").predict_proba(new)
+new.assign(prediction=shares.argmax(axis=1), confidence=shares.max(axis=1)).to_csv("out.csv")
+"""
+
+
+def save_models(rng):
+    write_tables(rng, 150, 150)
+    by_commands("7")
+    X = pd.read_csv("old.csv")
+    joblib.dump(neighbors.KNeighborsClassifier(7).fit(X.drop(columns="y"), X.y), "model.joblib")
+    return ()
 
 
 def radius_graph(rows):
@@ -262,6 +284,16 @@ JOBS = {
         "60 yes-or-no outputs, 20,000 x 20, 5,000 queries",
         labelled(split(uniform, 20_000, 5_000, 20), classes(2, 60)),
         learn("KNeighborsClassifier", "predict_proba", 5),
+    ),
+    "narrow-labels": alike(
+        "the same over 6 columns",
+        labelled(split(uniform, 20_000, 5_000, 6), classes(2, 60)),
+        learn("KNeighborsClassifier", "predict", 5),
+    ),
+    "folds": alike(
+        "20-fold validation of 569 x 30",
+        lambda rng: (gaussian(rng, (569, 30)), classes(2)(rng, 569)),
+        lambda library, X, y: cross_val_score(library.KNeighborsClassifier(), X, y, cv=20),
     ),
     "power": nearest(
         "p=1.5, 10,000 x 20, 300 queries",
@@ -342,6 +374,12 @@ JOBS = {
         "500 predictions, one at a time, from 20,000 x 30",
         labelled(split(uniform, 20_000, 500, 30), lambda rng, n: rng.normal(size=n)),
         one_at_a_time,
+    ),
+    "predict": Job(
+        "`nearkin predict`: a saved model of 150 rows, and as many new ones",
+        save_models,
+        by_predict_command,
+        {"pandas and scikit-learn": partial(by_script, PREDICTING_SCRIPT)},
     ),
     "small-files": commands(1_000, 200),
     "large-files": commands(50_000, 100_000),

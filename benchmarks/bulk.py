@@ -24,7 +24,7 @@ CHECKED_QUERIES = 1000
 ASKED, LEAST_RECALL, ENOUGH_RECALL = 0.98, 0.95, 0.99
 #: A search is run again, up to three times in all, if that fits in this time.
 SECONDS_PER_EFFORT = 6
-COLOURS = dict(zip(TOOLS, ["#0072B2", "#D55E00", "#009E73", "#777777"], strict=True))
+COLOURS = dict(zip(TOOLS, ["#0072B2", "#D55E00", "#CC79A7", "#009E73", "#777777"], strict=True))
 
 
 def prepare(name, folder):
@@ -103,7 +103,7 @@ def draw(results):
     figure = Figure(figsize=(3.5 * len(whole), 3.7), layout="constrained")
     axes = figure.subplots(1, len(whole), sharey=True, squeeze=False)[0]
     for ax, (name, by_tool) in zip(axes, whole.items(), strict=True):
-        for tool, marker in zip(TOOLS, "os^D", strict=True):
+        for tool, marker in zip(TOOLS, "osv^D", strict=True):
             runs = sorted((run["recall"], run["seconds"]) for run in by_tool.get(tool, []))
             ax.plot(*np.reshape(runs, (-1, 2)).T, marker=marker, ms=5, c=COLOURS[tool], label=tool)
         ax.set_title(JOBS[name].title, fontsize=9.5)
@@ -113,7 +113,7 @@ def draw(results):
         ax.spines[["top", "right"]].set_visible(False)
     axes[0].set_ylabel("Seconds, build included")
     figure.legend(
-        *axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=4, frameon=False
+        *axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=5, frameon=False
     )
     figure.savefig(Path(__file__).parent.parent / "docs" / "images" / "recall.png", dpi=110)
 

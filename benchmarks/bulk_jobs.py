@@ -21,7 +21,7 @@ class Job(NamedTuple):
     title: str
     make: Callable  # returns rows, and queries or None
     metric: str = "euclidean"
-    tools: tuple[str, ...] = ("nearkin", "PyNNDescent", "FAISS IVF", "pipnn")
+    tools: tuple[str, ...] = ("nearkin", "PyNNDescent", "rinnd", "FAISS IVF", "pipnn")
 
 
 def images():
@@ -94,6 +94,15 @@ def pynndescent(rows, queries, metric, effort):
     return NNDescent(rows, metric).query(queries, K, epsilon=effort[1])[0]
 
 
+def rinnd(rows, queries, metric, effort):
+    """The efforts mean what PyNNDescent's do."""
+    from rinnd import RINND
+
+    if queries is None:
+        return RINND(rows, metric, K + 1, n_iters=effort[0], graph_only=True).neighbor_graph[0]
+    return RINND(rows, metric).query(queries, K, epsilon=effort[1])[0]
+
+
 def faiss_ivf(rows, queries, metric, n_probes):
     """Cosine jobs have unit vectors, which rank alike under the Euclidean distance."""
     import faiss
@@ -118,6 +127,7 @@ def pipnn(rows, queries, metric, beam):
 TOOLS = {
     "nearkin": (nearkin, [0.9, 0.95, 0.98, 0.995, None]),
     "PyNNDescent": (pynndescent, [(1, 0.05), (2, 0.1), (None, 0.2)]),
+    "rinnd": (rinnd, [(1, 0.05), (2, 0.1), (3, 0.15), (None, 0.2)]),
     "FAISS IVF": (faiss_ivf, [4, 6, 8, 12, 16, 24, 32, 48, 64]),
     "pipnn": (pipnn, [16, 32, 64, 128, 256]),
 }

@@ -4,18 +4,23 @@
 Fashion-MNIST is by Zalando Research (MIT licence). The tables are from the UCI Machine Learning
 Repository, as collected in the R package mlbench by Friedrich Leisch and Evgenia Dimitriadou, and
 from the R packages modeldata (Max Kuhn), carData (John Fox, Sanford Weisberg and Brad Price) and
-ggplot2 (Hadley Wickham and others), whose manuals credit each table's source.
+ggplot2 (Hadley Wickham and others), whose manuals credit each table's source. GCIDE is
+the GNU Collaborative International Dictionary of English (GPL).
 """
 
 import gzip
 import lzma
 import os
+import re
 import warnings
 import zlib
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.encoder import encode_by_tokens
+
+_SOURCES_AND_SOUNDS = re.compile(r"\[[^\]]*\]|\\[^\\\n]*\\")  # [1913 Webster], \A*ban"don\ in GCIDE
 FOLDER = Path(os.environ.get("NEARKIN_DATA", Path(__file__).parent.parent / "build" / "data"))
 
 
@@ -69,6 +74,18 @@ def fashion_mnist():
         read("t10k-images-idx3", 16).reshape(-1, 784),
         read("t10k-labels-idx1", 8),
     )
+
+
+def paragraphs(n_rows):
+    """Embeddings of distinct paragraphs of the GCIDE dictionary, in a seeded order."""
+    if not (kept := FOLDER / f"paragraphs-{n_rows}.npy").exists():
+        with gzip.open(_find("gcide.dict.dz"), "rt", encoding="latin-1") as file:
+            plain = _SOURCES_AND_SOUNDS.sub(" ", file.read()).lower()
+        word_lists = (re.findall("[a-z]+", each) for each in re.split(r"\n\s*\n", plain))
+        texts = sorted({" ".join(words[:40]) for words in word_lists if len(words) > 3})
+        chosen = np.random.default_rng(0).permutation(len(texts))[:n_rows]
+        np.save(kept, encode_by_tokens([texts[i] for i in chosen]))
+    return np.load(kept)
 
 
 def split_table(name, label, n_train):

@@ -19,6 +19,16 @@ def best_of(runs, work):
     return best, result
 
 
+def as_time(seconds):
+    if seconds >= 0.1:
+        return f"{seconds:.2f} s"
+    return (
+        f"{seconds * 1e3:.{int(seconds < 0.01)}f} ms"
+        if seconds >= 1e-3
+        else f"{seconds * 1e6:.0f} µs"
+    )
+
+
 def resident_megabytes(peak=False):
     """This process's resident memory, now or at its highest since `reset_peak` (Linux)."""
     lines = Path("/proc/self/status").read_text().splitlines()

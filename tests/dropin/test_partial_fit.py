@@ -17,7 +17,7 @@ from nearkin import (
     NearestNeighbors,
     RadiusNeighborsClassifier,
 )
-from nearkin.core import searcher
+from nearkin.core import parts
 from nearkin.index import build_index
 
 MODELS = [
@@ -72,7 +72,7 @@ def test_a_row_is_indexed_a_logarithmic_number_of_times(monkeypatch):
         return build_index(rows, *settings)
 
     rows = np.random.default_rng(0).random((30_000, 2))
-    monkeypatch.setattr(searcher, "build_index", counting)
+    monkeypatch.setattr(parts, "build_index", counting)
     model = NearestNeighbors(algorithm="kd_tree").fit(rows[:20_000])
     for start in range(20_000, 30_000, 100):
         model.partial_fit(rows[start : start + 100])

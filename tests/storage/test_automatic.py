@@ -119,7 +119,7 @@ def test_no_array_can_be_edited_unnoticed(tmp_path):
 
 def test_a_model_that_is_saved_while_rows_are_removed_is_whole():
     table, _, values = mixed(120)
-    model, sizes = regressor().fit(table, values), set()
+    model, sizes = regressor().set_params(n_neighbors=5).fit(table, values), set()
     remover = threading.Thread(target=lambda: [model.remove(id) for id in table["id"][:60]])
     remover.start()
     while remover.is_alive() or not sizes:
@@ -128,3 +128,4 @@ def test_a_model_that_is_saved_while_rows_are_removed_is_whole():
         assert loaded.training_rows_["id"].equals(table["id"][-n_rows:])
         assert np.array_equal(loaded.model_.targets.values[:, 0], values[-n_rows:])
     remover.join()
+    assert model.training_rows_.height == 60

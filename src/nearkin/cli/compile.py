@@ -11,11 +11,8 @@ from scipy import sparse
 
 from nearkin import AutoKNeighborsClassifier, KNeighborsClassifier, NearestNeighbors, condense
 from nearkin.cli import terminal
-from nearkin.index import SearchParams
-from nearkin.index.direct import DirectScan
-from nearkin.index.flat import FlatIndex
-from nearkin.kernels.background import wait_for_compiler
-from nearkin.kernels.cache import writable_folder
+from nearkin.index import run_every_filter
+from nearkin.kernels import wait_for_compiler, writable_folder
 from nearkin.metrics import resolve_metric
 from nearkin.text import show
 
@@ -30,7 +27,7 @@ def run(_: Namespace) -> None:
     narrow[:30] = narrow[0]  # a duplicate group
     jobs = [
         *(partial(_search, narrow, *each) for each in product(_METRICS, ("auto", "kd_tree"))),
-        *(partial(_search_by_every_filter, wide, metric) for metric in _METRICS),
+        *(partial(run_every_filter, wide, resolve_metric(m, None, None, 160)) for m in _METRICS),
         *(partial(_search, wide, metric, "ivf") for metric in ("euclidean", "cosine")),
         *(partial(_search, narrow, metric, "ball_tree") for metric in ("euclidean", "cosine")),
         *(partial(_search, sparse.csr_array(narrow[:600]), metric) for metric in _METRICS),
@@ -58,19 +55,6 @@ def _search(
         model.remove([99]).partial_fit(rows[:2], labels[:2]).predict_proba(queries)
     NearestNeighbors(**settings).fit(rows).kneighbors(rows[:9])
     NearestNeighbors(radius=1e-3, **settings).fit(rows).radius_neighbors(rows[:9])
-
-
-def _search_by_every_filter(rows: np.ndarray, metric: str) -> None:
-    """Those that only large or awkward data reach are called directly."""
-    formula = resolve_metric(metric, None, None, rows.shape[1]).formula
-    assert formula is not None
-    flat, params = FlatIndex(rows, formula), SearchParams(5, np.inf, 5, 1)
-    assert flat.space is not None
-    DirectScan(rows, flat.space, flat).search(rows[:2], params)
-    flat.plan(10**6, params.k)
-    for panels in flat.cascade:
-        flat.cascade = [panels]
-        flat.search(rows[:2], params)
 
 
 def _fit_automatically(rows: np.ndarray) -> None:

@@ -7,7 +7,13 @@ filter out a stated share of the true neighbours.
 """
 
 from nearkin.index.approximate import ApproximateIndex, Calibration
-from nearkin.index.choice import ALGORITHMS, build_index, check_algorithm, expected_algorithm
+from nearkin.index.choice import (
+    ALGORITHMS,
+    build_index,
+    check_algorithm,
+    expected_algorithm,
+    run_every_filter,
+)
 from nearkin.index.device import is_device
 from nearkin.index.hashes import hash_dense_rows
 from nearkin.index.joined import IndexedPart, JoinedIndex

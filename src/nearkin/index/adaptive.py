@@ -20,7 +20,7 @@ import numpy as np
 
 from nearkin.index import trees
 from nearkin.index.cell_probe import CellProbe
-from nearkin.index.direct import DirectScan, nanoseconds_directly
+from nearkin.index.direct import FEWEST_COORDINATES, DirectScan, nanoseconds_directly
 from nearkin.index.filter_space import FilterSpace, is_euclidean, spaced
 from nearkin.index.flat import FlatIndex
 from nearkin.index.ivf import IVFIndex
@@ -130,7 +130,7 @@ class AdaptiveIndex:
         if pairs < demand.nanoseconds(0, _PLANNING):
             return best
         self._flat().plan(demand.n_queries, demand.k)
-        best = _quickest(best, self._by_flat(demand), self._directly(demand))
+        best = _quickest(self._directly(demand) or best, self._by_flat(demand))
         best = _quickest(best, self._by_tree(queries, demand, best.nanoseconds))
         return _quickest(best, self._by_ivf(queries, demand, best.nanoseconds, n_jobs))
 
@@ -142,8 +142,9 @@ class AdaptiveIndex:
         return _Option(total, flat.name, lambda _: flat)
 
     def _directly(self, demand: Demand) -> _Option | None:
+        """Where there is this option, it is always quicker than the exact scan."""
         flat = self._flat()
-        if (space := flat.space) is None:
+        if (space := flat.space) is None or self._rows.size < FEWEST_COORDINATES:
             return None
         total = nanoseconds_directly(len(self._rows), space, demand)
         return _Option(total, DirectScan.name, lambda _: DirectScan(self._rows, space, flat))

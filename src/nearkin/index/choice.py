@@ -10,12 +10,13 @@ from nearkin.index.approximate import ApproximateIndex, Calibration
 from nearkin.index.binary import BitScan
 from nearkin.index.blocks import BlockScan
 from nearkin.index.device import build_on_device
+from nearkin.index.direct import DirectScan
 from nearkin.index.filter_space import fit_filter_space, is_euclidean
 from nearkin.index.flat import FlatIndex
 from nearkin.index.ivf import IVFIndex
 from nearkin.index.missing import MissingValueScan
 from nearkin.index.partitioned import PartitionedIndex
-from nearkin.index.protocol import Index, IndexParams, Matrix
+from nearkin.index.protocol import Index, IndexParams, Matrix, SearchParams
 from nearkin.index.scan import ExactScan
 from nearkin.index.sparse import SparseIndex
 from nearkin.index.trees import BallTree, KDTree
@@ -109,3 +110,15 @@ def check_algorithm(metric: Metric, algorithm: str) -> None:
             f"Metric {metric.label!r} not valid for algorithm={algorithm!r}. Choose an "
             f"algorithm from {allowed}."
         )
+
+
+def run_every_filter(rows: np.ndarray, metric: Metric) -> None:
+    """Compile the filters that only large or awkward data would reach, by searching with each."""
+    assert metric.formula is not None
+    flat, params = FlatIndex(rows, metric.formula), SearchParams(5, np.inf, 5, 1)
+    assert flat.space is not None
+    DirectScan(rows, flat.space, flat).search(rows[:2], params)
+    flat.plan(10**6, params.k)
+    for panels in flat.cascade:
+        flat.cascade = [panels]
+        flat.search(rows[:2], params)

@@ -19,13 +19,11 @@ from nearkin.threads import count_threads, run_all
 #: A piece's sums and coordinates stay in the cache.
 _MOST_ROWS, _MOST_COORDINATES = 4096, 1 << 19
 #: With fewer coordinates than this, the time saved never repays compiling the kernels.
-_FEWEST_COORDINATES = 1 << 22
+FEWEST_COORDINATES = 1 << 22
 
 
 def nanoseconds_directly(n_rows: int, space: FilterSpace, demand: Demand) -> float:
-    """The estimated time of these searches; infinite for a small table."""
-    if n_rows * space.n_dimensions < _FEWEST_COORDINATES:
-        return np.inf
+    """The estimated time of these searches."""
     n_passes = demand.n_calls * -(-demand.n_queries // (demand.n_calls * PANEL_ROWS))
     term = 0.6 if space.p in (1, 2, np.inf) else 2 if space.p.is_integer() else 8
     term += 0 if _can_be_plain(space) else 1

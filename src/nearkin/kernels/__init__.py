@@ -28,4 +28,6 @@ Plumbing
     storage type.
 """
 
+from nearkin.kernels.background import wait_for_compiler
+from nearkin.kernels.cache import writable_folder
 from nearkin.kernels.jit import on_compile

@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import TypeVar
 
@@ -24,13 +24,13 @@ WORTH_A_THREAD = 1e6
 #: The nanoseconds that one kernel call should take at most.
 LONGEST_STEP = 5e7
 
-_this_thread = threading.local()
+_stopped = ContextVar[threading.Event | None]("stopped", default=None)
 _limiting_blas = threading.Lock()
 
 
 def count_threads(n_jobs: int | None) -> int:
     """The threads that ``n_jobs`` stands for, here and now."""
-    if getattr(_this_thread, "stopped", None) is not None:
+    if _stopped.get() is not None:
         return 1  # the enclosing `run_all` has the cores already
     if n_jobs is None:
         backend, n_jobs = get_active_backend()  # as set by `joblib.parallel_config`
@@ -68,7 +68,7 @@ def _blas_libraries() -> ThreadpoolController:
 
 def checkpoint() -> None:
     """Give up here if another task of the enclosing `run_all` has failed or was interrupted."""
-    stopped = getattr(_this_thread, "stopped", None)
+    stopped = _stopped.get()
     if stopped is not None and stopped.is_set():
         raise CancelledError
 
@@ -85,7 +85,7 @@ def run_all(work: Callable[[Task], object], tasks: Sequence[Task], n_threads: in
     errors: list[BaseException] = []
 
     def drain() -> None:
-        _this_thread.stopped = stopped
+        _stopped.set(stopped)
         try:
             for task in queue:
                 checkpoint()
@@ -94,7 +94,7 @@ def run_all(work: Callable[[Task], object], tasks: Sequence[Task], n_threads: in
             errors.append(error)
             stopped.set()
         finally:
-            _this_thread.stopped = None
+            _stopped.set(None)
 
     helpers = [
         threading.Thread(target=copy_context().run, args=(drain,))

@@ -61,7 +61,7 @@ class Columns:
         """The name of the column whose value a row's neighbours must share."""
         return next((column.name for column in self.all if isinstance(column, Match)), None)
 
-    @property
+    @cached_property
     def units(self) -> dict[str, str]:
         """By name, for the columns that have one."""
         return {column.name: column.unit for column in self.all if column.unit}

@@ -12,6 +12,7 @@ from nearkin.index.protocol import SearchParams
 from nearkin.index.scan import TYPICAL_WITHIN_RADIUS, ExactScan, nanoseconds_per_pair
 from nearkin.kernels import tree_search
 from nearkin.kernels.heaps import Heaps
+from nearkin.kernels.jit import with_fixed_types
 from nearkin.kernels.shortlist import Shortlist
 from nearkin.kernels.tree_build import MAX_DEPTH, NODE, SWAP_BLOCK, grow
 from nearkin.kernels.tree_search import Stack, Tree
@@ -27,6 +28,7 @@ _PIECE = 1 << 16
 #: Fewer queries than this gain nothing from being put in order.
 _FEWEST_ORDERED = 512
 _MOST_QUERIES = 2048
+_search_boxes = with_fixed_types(tree_search.search_boxes)
 
 
 def nanoseconds_to_build(n_rows: int, space: FilterSpace, leaf_size: int) -> float:
@@ -42,7 +44,7 @@ def nanoseconds_per_query(
     term = 0.3 if space.p in (1, 2, np.inf) else 0.5 if space.p.is_integer() else 1.5
     cache_misses = min(0.8 + math.sqrt(8e-6 * n_rows * n) / 5, 3.5)
     leaves = n_leaves * (40 + term * n * min(leaf_size, n_rows)) * cache_misses
-    return 400 + leaves + k * (80 + 22 * math.log2(k + 1) + n)
+    return 400 + leaves + k * (80 + 6 * math.log2(k + 1) + n)
 
 
 class KDTree:
@@ -96,7 +98,7 @@ class KDTree:
         return n_leaves
 
     def _traverse(self, *arguments: Any) -> tuple[int, int]:
-        return tree_search.search_boxes(self.tree, *arguments)
+        return _search_boxes(self.tree, *arguments)
 
     def _in_tree_order(self, queries: np.ndarray, n_jobs: int | None) -> np.ndarray:
         order = np.arange(len(queries))

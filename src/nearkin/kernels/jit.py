@@ -44,8 +44,12 @@ def with_fixed_types(function: Any) -> Callable[..., Any]:
 
     def call(*arguments: Any) -> Any:
         nonlocal entry
-        entry = entry or function.compile(tuple(map(numba.typeof, arguments)))
-        return entry(*arguments)
+        if entry is not None:
+            return entry(*arguments)
+        result = function(*arguments)
+        if len(overloads := list(function.overloads.values())) == 1:
+            entry = overloads[0].entry_point
+        return result
 
     return call
 

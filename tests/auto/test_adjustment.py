@@ -57,6 +57,26 @@ def test_a_row_far_beyond_the_range_is_flagged_and_its_answer_is_finite(market):
     assert found.far.all() and np.isfinite(found.predictions).all()
 
 
+def test_a_size_of_nothing_is_flagged_and_named(market):
+    least = market.training_rows_["size"].min()
+    found = market.assess(
+        sales(4)[0].with_columns(size=pl.Series([0, -5, 1, 0.8 * least], strict=False, dtype=float))
+    )
+    assert found.far.tolist() == [True, True, True, False]
+    strays = [flag for flag in found.flags if (flag.kind, flag.column) == ("stray", "size")]
+    assert sorted(row for flag in strays for row in flag.rows) == [0, 1, 2]
+
+
+def test_a_list_of_dicts_is_a_table(market):
+    rows = sales(30, 5)[0]
+    records, expected = rows.to_dicts(), market.assess(rows).predictions.tolist()
+    assert market.assess(records).predictions.tolist() == expected
+    assert market.assess(records[:1]).predictions.tolist() == expected[:1]
+    del records[7]["size"]
+    with pytest.raises(ValueError, match="lacks the column 'size'"):
+        market.assess(records)
+
+
 def test_without_adjustment_the_answer_is_a_plain_vote():
     (X, y), later = sales(400, growth=0.2), sales(50, 1, years=(4, 5))[0]
     model = AutoKNeighborsRegressor(adjust=False, **QUICK).fit(X, y)

@@ -2,6 +2,7 @@
 
 import textwrap
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -47,6 +48,24 @@ def test_a_caller_that_may_not_wait_starts_one_build_and_goes_on():
     assert len(builders) == 1
     assert builders[0] is not threading.current_thread()
     assert background.without_waiting(background.compiled, lambda: 7, lambda: True) == 7
+
+
+def test_callers_at_the_same_time_start_one_build():
+    may_end, builders, together = threading.Event(), [], threading.Barrier(8)
+
+    def call():
+        together.wait()
+        with pytest.raises(background.NotCompiledError):
+            background.without_waiting(
+                background.compiled, lambda: (builders.append(1), may_end.wait(60)), lambda: False
+            )
+
+    with ThreadPoolExecutor(8) as pool:
+        calls = [pool.submit(call) for _ in range(8)]
+    may_end.set()
+    background.wait_for_compiler()
+    assert [each.result() for each in calls] == [None] * 8
+    assert builders == [1]
 
 
 @pytest.mark.recompiling

@@ -1,7 +1,9 @@
 """``recall=`` on wide rows, which get the coded index: alone, in bulk, changed and saved."""
 
 import copy
+import gc
 import pickle
+import weakref
 
 import numpy as np
 import pytest
@@ -80,6 +82,28 @@ def test_a_changed_model_and_its_copy_answer_alike_without_a_new_build(case, cop
     assert_array_equal(model.count_neighbors(rows[removed], 1e-9), 0)
 
 
+def test_a_loaded_model_is_indexed_anew_when_the_saved_one_is(case):
+    _, queries, model, _ = case
+    model = copy.copy(model).remove(np.arange(300))
+    models = model, reloaded(model), pickle.loads(pickle.dumps(model))
+    for n_rows in (100, 100):  # the second passes one row in 32
+        first, *others = (each.remove(np.arange(n_rows)).kneighbors(queries) for each in models)
+        for other in others:
+            assert_same(other, first)
+
+
+def test_a_replaced_index_is_freed_at_once(case):
+    model = copy.copy(case[2]).remove([0])
+    model.kneighbors(case[1][:1])
+    index = weakref.ref(model.model_.searcher.index(None))
+    gc.disable()
+    try:
+        model.remove([0])
+        assert index() is None
+    finally:
+        gc.enable()
+
+
 def test_a_removed_row_leaves_neither_its_values_nor_its_code(case, tmp_path):
     rows, _, model, _ = case
     codes = model.model_.searcher.saved_parts()[0][1].codes
@@ -112,6 +136,8 @@ def test_no_centre_outlasts_the_rows_that_it_stands_for(case):
         (f"{CODES}.flips", lambda flips: flips[:-1]),
         (f"{CODES}.origin", lambda origin: origin[:-1]),
         (f"{CODES}.unit", 0.0),
+        (f"{CODES}.unit", 10**400),
+        ("model.parts.0.calibration.n_removed", -1),
         ("model.parts.0.calibration.effort", 0.0),
         ("model.parts.0.n_rows", 13_999),
         ("model.rows", lambda rows: rows[:, :100]),

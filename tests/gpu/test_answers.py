@@ -14,6 +14,7 @@ pytest.importorskip("torch")
 import nearkin
 from tests import oracle
 from tests.gpu.helpers import assert_same_neighbours, gaussian, used_the_cpu
+from tests.storage.editing import reloaded
 
 SHAPES = {
     "plain": lambda points, rng: points,
@@ -122,3 +123,11 @@ def test_growing_pickling_and_threads(device):
         got = np.concatenate(list(pool.map(model.predict_proba, np.split(queries, 6))))
     expected = nearkin.KNeighborsClassifier(weights="distance").fit(rows, y).predict_proba(queries)
     np.testing.assert_array_equal(got, expected)
+
+
+def test_a_model_with_a_recall_stays_exact_when_it_is_loaded_on_the_cpu(device):
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(30_000, 10)) @ rng.normal(size=(10, 40))
+    model = nearkin.NearestNeighbors(recall=0.5, device=device).fit(rows)
+    expected = model.kneighbors(rows[:200] + 0.1)[1]
+    assert np.array_equal(reloaded(model).kneighbors(rows[:200] + 0.1)[1], expected)

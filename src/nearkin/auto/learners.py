@@ -137,7 +137,7 @@ class AutoKNeighbors(TableShell):
 
         Parameters
         ----------
-        X : data frame, array-like, or dict of one row
+        X : data frame, array-like, dict of one row, or list of dicts
             A frame's columns are found by name, and an array's by position.
 
         Returns
@@ -152,7 +152,7 @@ class AutoKNeighbors(TableShell):
 
         Parameters
         ----------
-        X : data frame, array-like, or dict of one row
+        X : data frame, array-like, dict of one row, or list of dicts
         with_proba : bool, default=True
             Whether to keep every class's probability, which takes memory if there are many.
         abstain : float, default=0.05
@@ -175,7 +175,7 @@ class AutoKNeighbors(TableShell):
 
         Parameters
         ----------
-        X : data frame, array-like, or dict of one row, default=None
+        X : data frame, array-like, dict of one row, or list of dicts, default=None
             None explains each training row as the others would predict it. If the space is
             boosted, that happens in the space of the row's fold, which was learned without it.
 
@@ -360,7 +360,7 @@ class AutoKNeighborsClassifier(ClassifierMixin, AutoKNeighbors):
 
         Parameters
         ----------
-        X : data frame, array-like, or dict of one row
+        X : data frame, array-like, dict of one row, or list of dicts
 
         Returns
         -------
@@ -426,7 +426,7 @@ class AutoKNeighborsRegressor(RegressorMixin, AutoKNeighbors):
 
         Parameters
         ----------
-        X : data frame, array-like, or dict of one row
+        X : data frame, array-like, dict of one row, or list of dicts
         coverage : float, default=0.9
             The share of the actual values that their ranges should hold.
 

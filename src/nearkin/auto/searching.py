@@ -80,7 +80,7 @@ class TableShell(Shell[TableModel]):
 
         Parameters
         ----------
-        X : data frame, array-like, or dict of one row
+        X : data frame, array-like, dict of one row, or list of dicts
 
         Returns
         -------

@@ -111,7 +111,9 @@ def build_parser() -> ArgumentParser:
         _add_reading(command)
         _add_running(command)
     summary = "fill the compile cache, for a server or a container image"
-    description = f"{summary.capitalize()}."
+    description = (
+        f"{summary.capitalize()}. It takes about a minute. NUMBA_CACHE_DIR names the folder."
+    )
     _add_running(commands.add_parser("compile", help=summary, description=description))
     return parser
 

@@ -41,6 +41,7 @@ from nearkin.columns.frames import (
     frame_as_html,
     frame_of,
     is_categorical,
+    records_in,
     spread,
     take_rows,
 )

@@ -60,18 +60,30 @@ def as_frame(X: Any, wanted: set[str] | None = None) -> pl.DataFrame:
     return frame_of([without_extension(columns[i]) for i in kept])
 
 
-def row_as_frame(row: Mapping[str, Any], embeddings: Collection[str]) -> pl.DataFrame:
-    """A frame of one row, from its cells by column name. Only ``embeddings`` may hold lists."""
+def records_in(X: Any) -> Sequence[Mapping[Any, Any]] | None:
+    """The rows of a dict of cells, or of a list of such dicts. None for any other X."""
+    if isinstance(X, Mapping):
+        return [X]
+    are_records = isinstance(X, list) and X and all(isinstance(row, Mapping) for row in X)
+    return X if are_records else None
+
+
+def records_as_frame(
+    rows: Sequence[Mapping[Any, Any]], wanted: set[str], embeddings: Collection[str]
+) -> pl.DataFrame:
+    """The ``wanted`` columns of some records. Only ``embeddings`` may hold lists."""
     columns = []
-    for name, cell in row.items():
-        if name not in embeddings and isinstance(cell, Sized) and not isinstance(cell, str | bytes):
-            raise TypeError(
-                f"A dict is one row, but {name!r} holds a {type(cell).__name__}. Give one value "
-                "for each column, or pass a data frame."
-            )
-        is_typed = isinstance(cell, np.generic)
+    for name, key in {str(key): key for row in rows for key in row if str(key) in wanted}.items():
+        cells = [row.get(key) for row in rows]
+        for cell in () if name in embeddings else cells:
+            if isinstance(cell, Sized) and not isinstance(cell, str | bytes):
+                raise TypeError(
+                    f"A dict is one row, but {name!r} holds a {type(cell).__name__}. Give one "
+                    "value for each column, or pass a data frame."
+                )
+        is_typed = isinstance(cells[0], np.generic) and len(set(map(type, cells))) == 1
         columns.append(
-            _from_numpy(name, np.array([cell])) if is_typed else _from_objects(name, [cell])
+            _from_numpy(name, np.array(cells)) if is_typed else _from_objects(name, cells)
         )
     return frame_of(columns)
 

@@ -1,6 +1,6 @@
 """All the columns of a model's table, and how they are found in another table."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -12,7 +12,15 @@ from nearkin.columns.categories import Match
 from nearkin.columns.column import Column, Measured
 from nearkin.columns.embeddings import Embedding
 from nearkin.columns.encoding import Encoding
-from nearkin.columns.frames import as_frame, frame_of, header_of, index_of, row_as_frame, take_rows
+from nearkin.columns.frames import (
+    as_frame,
+    frame_of,
+    header_of,
+    index_of,
+    records_as_frame,
+    records_in,
+    take_rows,
+)
 from nearkin.columns.places import Coordinate
 from nearkin.columns.unmeasured import Id, Shown
 from nearkin.tables import NUMBERS, Format
@@ -102,11 +110,11 @@ class Columns:
         return take_rows(kept, np.arange(kept.height))
 
     def cells_of(self, X: Any, wanted: set[str]) -> pl.DataFrame:
-        """The cells that a frame, or a dict of one row, has in the ``wanted`` columns."""
-        if not isinstance(X, Mapping):
+        """The cells that a frame, or one or more dicts, have in the ``wanted`` columns."""
+        if (rows := records_in(X)) is None:
             return as_frame(X, wanted)
         embeddings = {name for name, column in self.used.items() if isinstance(column, Embedding)}
-        return row_as_frame({str(n): c for n, c in X.items() if str(n) in wanted}, embeddings)
+        return records_as_frame(rows, wanted, embeddings)
 
     def exported(self, table: pl.DataFrame) -> pl.DataFrame:
         """Values from `read`, in a form that `read` gives back unchanged. Text stays as it is."""
@@ -115,20 +123,20 @@ class Columns:
 
     def _find(self, X: Any, wanted: set[str]) -> pl.DataFrame:
         """The cells of X under the training table's names: by name if possible, else in order."""
-        is_row = isinstance(X, Mapping)
-        header = list(X) if is_row else header_of(X)
+        rows = records_in(X)
+        header = [n for n in rows[0] if all(n in row for row in rows)] if rows else header_of(X)
         given = set(map(str, header or []))
         missing = [name for name in self.used if name not in given]
         if header is not None and not missing:
             return self.cells_of(X, wanted)
-        if header is not None and (is_row or self._are_names(header)):
+        if header is not None and (rows or self._are_names(header)):
             columns = inflect(len(missing), "column")
             raise ValueError(f"The table lacks the {columns} {quoted(missing)}.")
         frame = as_frame(X)
         if frame.width != len(self.all):
             raise ValueError(
                 f"X has {frame.width} features, but nearkin is expecting {len(self.all)} features "
-                "as input."
+                f"as input: {quoted(list(self.by_name))}."
             )
         return frame_of(
             [cells.alias(name) for cells, name in zip(frame, self.by_name, strict=True)]

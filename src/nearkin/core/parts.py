@@ -4,7 +4,8 @@ An index holds *points*: the eligible rows, less all but the first of each dupli
 from which rows were removed keeps its index and its stored rows, until too many are gone.
 """
 
-from dataclasses import dataclass, replace
+import copy
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -97,10 +98,17 @@ class Part:
         """The part without these rows, or None if the others are better indexed anew."""
         is_removed = np.zeros(self.n_rows, np.bool_)
         is_removed[removed] = True
-        is_many = _ROWS_PER_REMOVED * len(removed) > self.n_points
-        if is_many or self.keys is not None or is_removed[self.duplicates.members].any():
-            return None
         of_points = is_removed if self.points is None else is_removed[self.points]
+        n_earlier = 0 if self.known is None else self.known.n_removed
+        is_many = _ROWS_PER_REMOVED * (n_earlier + len(removed)) > n_earlier + self.n_points
+        are_points = of_points.sum() == len(removed)
+        if (
+            is_many
+            or not are_points
+            or self.keys is not None
+            or is_removed[self.duplicates.members].any()
+        ):
+            return None
         if not isinstance(index := self.index(n_jobs), ApproximateIndex):
             return ThinnedPart(self, is_removed, ThinnedIndex(index, of_points))
         left = index.without(of_points, n_jobs)
@@ -113,7 +121,10 @@ class Part:
 
 
 class ThinnedPart:
-    """What is left of a part. Its index still numbers the points as the whole part's does."""
+    """What is left of a part. Its index still numbers the points as the whole part's does.
+
+    So ``points`` keeps an item for each removed point, and is longer than ``n_points``.
+    """
 
     keys = None
 
@@ -140,15 +151,18 @@ class ThinnedPart:
         known = self._index.calibration(n_jobs)
         assert known.codes is not None
         numbers = np.cumsum(self._is_point) - 1
-        return known._replace(codes=known.codes._replace(rows=numbers[known.codes.rows]))
+        codes = known.codes._replace(rows=numbers[known.codes.rows])
+        return known._replace(
+            codes=codes, n_removed=known.n_removed + self.whole.n_rows - self.n_rows
+        )
 
     def without(self, removed: np.ndarray, n_jobs: int | None) -> "ThinnedPart | None":
         earlier = np.flatnonzero(self._is_removed)
         return self.whole.without(np.r_[earlier, self._kept[removed]], n_jobs)
 
     def __reduce__(self) -> Any:
-        """A pickle holds nothing of the removed rows."""
+        """Pickled as a `Part` of the rows that are left, so that nothing of the others is kept."""
         points = None if self.whole.points is None else self.points[self._is_point]
         whole, known = self.whole, self.calibration(None)
         left = Part(self.rows, whole.metric, whole.params, self.duplicates, points, None, known)
-        return replace, (left,)
+        return copy.copy, (left,)

@@ -108,7 +108,7 @@ class Searcher:
         for n_rows, known in saved:
             some = slice(start, start := start + n_rows)
             of_part = None if eligible is None else eligible[some]
-            own = rows if len(saved) == 1 else rows[some]
+            own = rows if len(saved) == 1 else own_copy(rows[some], metric, names, n_jobs)
             parts.append(Part.of(own, metric, params, of_part, n_jobs, known=known))
         return cls(parts, metric, params, eligible, names)._indexed(n_jobs)
 
@@ -176,11 +176,13 @@ class Searcher:
     @property
     def rows(self) -> Matrix:
         """All the training rows, of shape (n_rows, n_features)."""
-        return self._stacked()
+        return self._kept_rows()
 
-    @built_once
-    def _stacked(self) -> Matrix:
+    def stacked_rows(self) -> Matrix:
+        """`rows`, for a caller that needs them once. Any copy that this makes is not kept."""
         return stack([part.rows for part in self._parts])
+
+    _kept_rows = built_once(stacked_rows)
 
     def left_out(self, rows: np.ndarray | None = None) -> Queries:
         """These training rows, or all, as queries that are not their own neighbours."""

@@ -35,7 +35,8 @@ def read_rows(estimator: Any, X: Any) -> tuple[Matrix, Schema, Metric, IndexPara
         schema = schema._replace(are_radians=True)
     device = getattr(estimator, "device", "cpu")
     params = IndexParams(estimator.algorithm, int(estimator.leaf_size), device)
-    if (recall := getattr(estimator, "recall", None)) is not None and recall < 1:
+    recall = getattr(estimator, "recall", None)
+    if recall is not None and recall < 1 and device == "cpu":  # a device searches exactly
         k = int(estimator.n_neighbors or params.k)
         params = params._replace(recall=float(recall), k=k, may_code=True)
     return rows, schema, metric, params

@@ -7,13 +7,14 @@ small calls loses at most one build's time.
 A tree's speed depends on the data's real dimension, which the number of columns does not tell. It
 is probed, where that may pay, by counting the leaves that a few queries scan in a small tree.
 Cells are probed by fitting centres to a sample, for a small share of the time at stake.
-The estimates never look at a clock: the same calls make the same choice.
+The estimates never look at a clock.
 
 After its first answer, a search does not wait for the compiler. While a kernel is compiled in the
 background, the index that last answered does so again, or else the exact scan.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +27,7 @@ from nearkin.index.flat import FlatIndex
 from nearkin.index.ivf import IVFIndex
 from nearkin.index.protocol import USUAL_K, Demand, Index, SearchParams
 from nearkin.index.scan import TYPICAL_WITHIN_RADIUS, ExactScan
-from nearkin.kernels.background import NotCompiledError, without_waiting
+from nearkin.kernels.background import NotCompiledError, is_compiling, without_waiting
 from nearkin.kernels.distance import Formula
 from nearkin.kernels.heaps import Heaps
 from nearkin.locks import built_once, is_built, lock_of
@@ -60,12 +61,13 @@ class AdaptiveIndex:
         self._n_calls = self._n_queries = 0  # approximate under threads: they only guide the choice
         self._choice: tuple[tuple[float, ...], Index] | None = None  # and what it was made for
         self._answered: Index | None = None
+        self._lacks_kernel = False
 
     @property
     def name(self) -> str:
         """What answered the last search; before any, what would answer as many queries as rows."""
-        if (choice := self._choice) is not None:
-            return choice[1].name
+        if self._answered is not None:
+            return self._answered.name
         demand = Demand(1, len(self._rows), min(USUAL_K, len(self._rows)), np.inf)
         throwaway = AdaptiveIndex(self._rows, self._formula, self._leaf_size)
         return throwaway._choose(self._rows, demand, 1).name
@@ -78,11 +80,14 @@ class AdaptiveIndex:
             if can_scan:
                 self._exact.load_kernel()
             return self._choose_and_search(queries, params)
-        for search in (self._choose_and_search, last.search):
+        if not (self._lacks_kernel and is_compiling()):  # or a build would be begun in vain
             try:
-                return without_waiting(search, queries, params)
+                self._lacks_kernel = False
+                return without_waiting(self._choose_and_search, queries, params)
             except NotCompiledError:
-                continue
+                self._lacks_kernel = True
+        with suppress(NotCompiledError):
+            return without_waiting(last.search, queries, params)
         return (self._exact if can_scan else last).search(queries, params)
 
     def _choose_and_search(self, queries: np.ndarray, params: SearchParams) -> Heaps:

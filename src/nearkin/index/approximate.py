@@ -43,9 +43,10 @@ class Calibration(NamedTuple):
     effort: float = 1.0  # at 1, the search is exact
     recall: float = 1.0  # as measured
     codes: Codes | None = None  # None for the IVF index, whose cells suit one CPU
+    n_removed: int = 0  # the rows that have been removed since it was made
 
     def is_sound(self) -> bool:
-        return 0 < self.effort <= 1 and 0 < self.recall <= 1
+        return 0 < self.effort <= 1 and 0 < self.recall <= 1 and self.n_removed >= 0
 
     def fits(self, shape: tuple[int, ...], formula: Formula | None) -> bool:
         """Whether it can be that of a matrix of this shape."""
@@ -55,6 +56,17 @@ class Calibration(NamedTuple):
 class _Cells(NamedTuple):
     index: IVFIndex | CodedIndex  # type: ignore[assignment]  # hides `tuple.index`
     held_out: Callable[[int], np.ndarray]  # gives so many rows that no centre was fitted to
+
+
+class _OnDemand:
+    """An index that is built on first use."""
+
+    def __init__(self, build: Callable[[int | None], Index]) -> None:
+        self._build = build
+
+    @built_once
+    def index(self, n_jobs: int | None) -> Index:
+        return self._build(n_jobs)
 
 
 class ApproximateIndex:
@@ -71,26 +83,27 @@ class ApproximateIndex:
         self._rows, self._formula, self._params = rows, formula, params
         self._recall = params.recall or 1.0
         self._make_exact, self._codes = make_exact, known and known.codes
-        self._may_code = params.may_code and (known is None or known.effort == 1)
+        self._exact = _OnDemand(make_exact).index
+        was_ivf = known is not None and known.effort < 1 and known.codes is None
+        self._may_code = params.may_code and not was_ivf
         self._calibrations = {} if known is None else {params.k: known}
-        self._latest: Index | type[IVFIndex] | None = None  # what answered the last search
+        self._was_exact: bool | None = None  # the last search
 
     @property
     def name(self) -> str:
         known = self._calibrations.get(self._params.k)
-        if self._latest is None and known and known.effort == 1:
-            return self._exact(None).name
-        return (self._latest or IVFIndex).name
+        is_exact = known and known.effort == 1 if self._was_exact is None else self._was_exact
+        return self._exact(None).name if is_exact else IVFIndex.name
 
     def search(self, queries: np.ndarray, params: SearchParams) -> Heaps:
         # The rows that set the effort for k take a place themselves, as in a graph.
         k = params.k - (params.k == self._params.k + 1)
         effort, n_jobs = self.calibration(params.n_jobs, k).effort, params.n_jobs
         if effort < 1 and (cells := self._cells(n_jobs)):
-            self._latest = IVFIndex
+            self._was_exact = False
             return cells.index.search_with(queries, params, effort)[0]
-        self._latest = exact = self._exact(n_jobs)
-        return exact.search(queries, params)
+        self._was_exact = True
+        return self._exact(n_jobs).search(queries, params)
 
     def calibration(self, n_jobs: int | None, k: int | None = None) -> Calibration:
         """By default, for the k of the build parameters."""
@@ -131,10 +144,6 @@ class ApproximateIndex:
         if effort == 1 or calibrator.nanoseconds_per_query(effort) >= (1 - _LEAST_SAVING) * exact:
             return Calibration()
         return Calibration(effort, recall, index.codes if isinstance(index, CodedIndex) else None)
-
-    @built_once
-    def _exact(self, n_jobs: int | None) -> Index:
-        return self._make_exact(n_jobs)
 
     @built_once
     def _cells(self, n_jobs: int | None) -> _Cells | None:

@@ -36,7 +36,7 @@ def _deviations_for(recall: float) -> float:
 
     On text embeddings, that takes about an eighth of the share that may be missed.
     """
-    return max(1 + math.log(0.02 / (1 - recall)) / 6, 0.8)
+    return max(1 + math.log(0.02 / max(1 - recall, 1e-4)) / 6, 0.8)
 
 
 class _Scratch(NamedTuple):

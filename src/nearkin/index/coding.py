@@ -4,6 +4,7 @@ The result suits any CPU, and a model file holds it as it is.
 """
 
 import math
+import sys
 from dataclasses import replace
 from functools import cache
 from typing import Annotated, NamedTuple, Self
@@ -33,6 +34,8 @@ from nearkin.threads import parallel_for
 _FEWEST_IN_CELL = 4
 #: The standard deviations that the bounds on a distance from a centre allow for.
 _CENTRE_DEVIATIONS, _CENTRE_BITS = 0.75, 4
+#: The origin is rounded to this many steps in each unit of the filter space.
+_ORIGIN_STEPS = 16
 #: Cells are padded to a multiple of this many rows.
 PAIR_ROWS = 2 * PANEL_ROWS
 #: No coordinate of a turned point, and no term of a code, is larger.
@@ -56,6 +59,7 @@ class Codes(NamedTuple):
         (n_cells, n_axes), n_rows, sizes = self.centres.shape, len(self.rows), self.sizes
         return bool(
             0 < n_axes == len(self.flips) == n_axes // BLOCK * BLOCK <= MOST_AXES
+            and 0 < self.unit <= sys.float_info.max
             and 0 < n_cells == len(sizes)
             and 0 < sizes.min() <= sizes.max() <= n_rows == sizes.sum()
             and self.codes.shape == (n_rows, 1, n_axes // 8)
@@ -71,7 +75,7 @@ class Codes(NamedTuple):
         if formula is None or (space := unscaled_space(np.zeros((1, shape[1])), formula)) is None:
             return False
         sizes = len(self.rows), len(self.origin), len(self.flips)
-        return sizes == (shape[0], len(space.centre), count_axes(space)) and 0 < self.unit < np.inf
+        return sizes == (shape[0], len(space.centre), count_axes(space))
 
     def space(self, rows: np.ndarray, formula: Formula) -> FilterSpace:
         space = unscaled_space(rows, formula)
@@ -173,8 +177,9 @@ def nanoseconds_to_scan(n_rows: float, n_axes: int) -> float:
 def encode(rows: np.ndarray, space: FilterSpace, order: np.ndarray, n_jobs: int | None) -> Codes:
     """The centres are fitted to the first rows in an order. Each cell's rows keep that order."""
     n_rows, n_axes, n_cells = len(rows), count_axes(space), count_cells(len(rows)) // 2
-    steps = np.where(space.scale > 0, 16 * space.scale, np.inf)
-    space = replace(space, centre=np.round(space.centre * 16 * space.scale) / steps)  # no row's own
+    # The space's centre is a median, and so holds values of rows that may later be removed.
+    steps = np.where(space.scale > 0, _ORIGIN_STEPS * space.scale, np.inf)
+    space = replace(space, centre=np.round(space.centre * _ORIGIN_STEPS * space.scale) / steps)
     flips = np.random.default_rng(0).random(n_axes) < 0.5
     rotation, sample = rotation_of(flips), order[: SAMPLE_ROWS_PER_CELL * n_cells]
     points = np.empty((len(sample), n_axes), np.float32)

@@ -32,7 +32,6 @@ _LONG_RERANK = 4e6
 #: In fewer columns, an exact cosine is hardly slower than a second filter.
 _FEWEST_NARROWED = 64
 _NONE_LEFT = np.empty(0, np.int64)
-_open_all, _rerank = with_fixed_types(open_all), with_fixed_types(rerank)
 
 
 class _Arrays(NamedTuple):
@@ -61,6 +60,8 @@ class Filter:
         self._new_scratch, self._spares = new_scratch, dict[tuple[float, ...], _Arrays]()
         self._pair_cost = nanoseconds_per_pair(space.formula, self._n_features)
         self._narrows = space.formula.kind == COSINE and self._n_features >= _FEWEST_NARROWED
+        # Not shared between filters, because the formula's type depends on the metric.
+        self._open, self._rerank = with_fixed_types(open_all), with_fixed_types(rerank)
         self._reranks_together = False
 
     def answer(
@@ -103,7 +104,7 @@ class Filter:
         arrays = self._spares.pop(shape, None) or self._new_arrays(*shape)  # no thread shares them
         shortlist, slack, first_limit, pair, _, scratch = arrays
         points = space.embed(queries, some)
-        _open_all(shortlist, points, slack, first_limit)
+        self._open(shortlist, points, slack, first_limit)
         fill(some, points, shortlist, scratch)
         if self._narrows and heaps.k:
             order = shortlist.rows[:, 0].argsort()  # queries that share rows find them cached
@@ -137,7 +138,7 @@ class Filter:
     ) -> None:
         job = self._space.formula, self._rows, rows, counts, queries, some, heaps, arrays.pair
         if arrays.candidates is None or len(some) == 1:
-            _rerank(*job)
+            self._rerank(*job)
         else:
             rerank_together(*job, arrays.candidates)
 

@@ -1,8 +1,4 @@
-"""Rows that arrive in batches, held in a few *parts* that each have an index.
-
-Each part is more than twice as long as the next (the logarithmic method of Bentley and Saxe), so
-n rows lie in O(log n) parts, and a row is indexed O(log n) times however the batches are cut.
-"""
+"""One answer from the indexes of several parts of the rows."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple

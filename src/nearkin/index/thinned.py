@@ -20,14 +20,15 @@ class ThinnedIndex:
 
     def search(self, queries: Matrix, params: SearchParams) -> Heaps:
         heaps, n_rows, n_more = self._index.search(queries, params), len(self._is_removed), 2
-        left = np.flatnonzero((self._is_removed[heaps.rows] & heaps.listed).any(axis=1))
-        while len(left):
+        again = np.flatnonzero((self._is_removed[heaps.rows] & heaps.listed).any(axis=1))
+        while len(again):
             k, capacity = (min(n + n_more, n_rows) for n in (params.k, params.capacity))
-            wider = params._replace(k=params.k and k, capacity=capacity, n_later=0)
-            found = self._index.search(queries[left], wider)
+            wider = params._replace(k=k if params.k else 0, capacity=capacity, n_later=0)
+            found = self._index.search(queries[again], wider)
             is_met = self._is_removed[found.rows] & found.listed
-            kept = merged(params.new_heaps(len(left)), [(found, found.listed & ~is_met, 0)])
-            heaps.take_over(left, kept)
-            left, n_more = left[is_met.sum(axis=1) > n_more], 4 * n_more
+            kept = merged(params.new_heaps(len(again)), [(found, found.listed & ~is_met, 0)])
+            heaps.take_over(again, kept)
+            # An answer is whole once the extra places are as many as the removed rows in it.
+            again, n_more = again[is_met.sum(axis=1) > n_more], 4 * n_more
         np.minimum(heaps.counts, self._n_left, out=heaps.counts)
         return heaps

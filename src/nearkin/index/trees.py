@@ -12,7 +12,6 @@ from nearkin.index.protocol import SearchParams
 from nearkin.index.scan import TYPICAL_WITHIN_RADIUS, ExactScan, nanoseconds_per_pair
 from nearkin.kernels import tree_search
 from nearkin.kernels.heaps import Heaps
-from nearkin.kernels.jit import with_fixed_types
 from nearkin.kernels.shortlist import Shortlist
 from nearkin.kernels.tree_build import MAX_DEPTH, NODE, SWAP_BLOCK, grow
 from nearkin.kernels.tree_search import Stack, Tree
@@ -28,7 +27,6 @@ _PIECE = 1 << 16
 #: Fewer queries than this gain nothing from being put in order.
 _FEWEST_ORDERED = 512
 _MOST_QUERIES = 2048
-_search_boxes = with_fixed_types(tree_search.search_boxes)
 
 
 def nanoseconds_to_build(n_rows: int, space: FilterSpace, leaf_size: int) -> float:
@@ -98,7 +96,7 @@ class KDTree:
         return n_leaves
 
     def _traverse(self, *arguments: Any) -> tuple[int, int]:
-        return _search_boxes(self.tree, *arguments)
+        return tree_search.search_boxes(self.tree, *arguments)
 
     def _in_tree_order(self, queries: np.ndarray, n_jobs: int | None) -> np.ndarray:
         order = np.arange(len(queries))

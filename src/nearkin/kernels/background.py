@@ -12,6 +12,7 @@ Result = TypeVar("Result")
 _may_wait = ContextVar("may_wait", default=True)
 #: One at a time, as Numba allows no more. The process waits for it before it exits.
 _compiler: threading.Thread | None = None
+_starting = threading.Lock()
 
 
 class NotCompiledError(Exception):
@@ -37,10 +38,11 @@ def compiled(build: Callable[[], Result], is_cached: Callable[[], bool]) -> Resu
         with suppress(Exception):  # the kernel's next caller that may wait gets the error
             build()
 
-    if not is_compiling():
-        thread = threading.Thread(target=build_quietly, name="nearkin compiler", daemon=False)
-        thread.start()
-        _compiler = thread
+    with _starting:
+        if not is_compiling():
+            thread = threading.Thread(target=build_quietly, name="nearkin compiler", daemon=False)
+            thread.start()
+            _compiler = thread
     raise NotCompiledError
 
 
@@ -53,5 +55,12 @@ def wait_for_compiler() -> None:
         _compiler.join()
 
 
+def _stop_compiling() -> None:
+    _starting.acquire()
+    wait_for_compiler()
+
+
 if hasattr(os, "register_at_fork"):  # or the child would inherit Numba's lock, held for ever
-    os.register_at_fork(before=wait_for_compiler)
+    os.register_at_fork(
+        before=_stop_compiling, after_in_parent=_starting.release, after_in_child=_starting.release
+    )

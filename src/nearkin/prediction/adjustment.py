@@ -17,6 +17,8 @@ from nearkin.methods.intervals import spreads_of
 
 #: A slope holds for this many of its axis's ranges beyond either end.
 _REACH = 3
+#: A size below this share of the smallest known one is flagged, such as 0 for "unknown".
+_LEAST_SHARE = 0.25
 #: A tail is long if it reaches this many times as far as the middle 80% of the values do.
 _LONGEST_TAIL = 3
 #: No level is farther from 0 on a log scale, so that a mistyped cell cannot overflow a prediction.
@@ -63,6 +65,13 @@ class Trend:
             terms = self.terms(cells[start : start + step])
             levels[start : start + step] = np.ascontiguousarray(terms).sum(axis=1)
         return np.clip(levels, -_LARGEST_LOG, _LARGEST_LOG) if self.is_log else levels
+
+    def too_small(self, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The rows and the fields of the sizes whose logarithm is not to be trusted."""
+        axes = np.flatnonzero(self.are_logged & self.run_on)
+        fields = self.axes.numbers[axes]
+        rows, places = np.nonzero(cells[:, fields] < _LEAST_SHARE * np.exp(self.lows[axes]))
+        return rows, fields[places]
 
     def move(self, values: np.ndarray, rises: np.ndarray) -> np.ndarray:
         """The values that rows would have, if their levels were so much higher."""

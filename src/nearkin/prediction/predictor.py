@@ -264,6 +264,12 @@ class Predictor:
             named = np.unique(columns)
             for column, name in zip(named, rows.name_numbers(named), strict=True):
                 flags.append(Flag("stray", which[places[columns == column]].tolist(), name))
+        if self.adjuster is not None and self.adjuster.trend.is_log:
+            which, fields = self.adjuster.trend.too_small(rows.cells)
+            for small in np.unique(fields[~far[which]]) if len(which) else ():
+                name = rows.names[rows.column_of_fields[small]]
+                flags.append(Flag("stray", which[(fields == small) & ~far[which]].tolist(), name))
+            far[which] = True
         return flags + _flagged("far", far) + _flagged("empty", empty)
 
     def _flag_shifted(self, rows: Rows, flags: list[Flag]) -> list[Flag]:

@@ -53,7 +53,7 @@ class StoredPlain(NamedTuple):
     def of(cls, model: Model) -> Self:
         names, searcher = model.schema.names, model.searcher
         return cls(
-            searcher.rows,
+            searcher.stacked_rows(),
             None if names is None else names.tolist(),
             model.row_ids,
             model.schema.are_radians,

@@ -9,7 +9,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import polars as pl
 
-from nearkin.columns import Shown, check_can_read, frame_of
+from nearkin.columns import Shown, check_can_read, frame_of, records_in
 from nearkin.core import Costs, Queries
 from nearkin.methods.smoothing import Smoothing
 from nearkin.prediction import Comparison, Flag, Folds, Predictor
@@ -244,8 +244,8 @@ class _OneRow(TableRows):
 
 def _cells_of_one_row(X: Any) -> Mapping[Any, Any] | None:
     """By column name, if X is a dict or a frame of one row."""
-    if isinstance(X, Mapping):
-        return X
+    if rows := records_in(X):
+        return rows[0] if len(rows) == 1 else None
     if isinstance(X, pl.DataFrame) and len(X) == 1:
         return X.row(0, named=True)
     if nw.dependencies.is_pandas_dataframe(X) and len(X) == 1 and X.columns.is_unique:

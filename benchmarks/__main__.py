@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-PARTS = "search chart serving cold bulk uses broad classify choice cliffs peak"
+PARTS = "search chart serving cold bulk uses broad features classify choice cliffs peak"
 
 for part in PARTS.split():
     print(f"\n## {part}\n", flush=True)

@@ -40,6 +40,8 @@ _PROBE_QUERIES = 24
 _GAIN_PER_PROBING = 4
 #: A probe searches a sample of the rows, so that it costs a small part of a real build.
 _FEWEST_SAMPLE_ROWS, _ROWS_PER_SAMPLE_ROW = 1000, 24
+#: An exact scan of more nanoseconds gives way to the direct scan, which then repays its compiling.
+_LONG_SCAN = 5e7
 #: With more terms than this, an exact scan is hardly quicker than the compiler.
 _MOST_SCANNED = 2e9
 
@@ -135,7 +137,9 @@ class AdaptiveIndex:
         if pairs < demand.nanoseconds(0, _PLANNING):
             return best
         self._flat().plan(demand.n_queries, demand.k)
-        best = _quickest(self._directly(demand) or best, self._by_flat(demand))
+        direct = self._directly(demand)
+        best = direct if direct and measuring > _LONG_SCAN else _quickest(best, direct)
+        best = _quickest(best, self._by_flat(demand))
         best = _quickest(best, self._by_tree(queries, demand, best.nanoseconds))
         return _quickest(best, self._by_ivf(queries, demand, best.nanoseconds, n_jobs))
 
@@ -147,7 +151,6 @@ class AdaptiveIndex:
         return _Option(total, flat.name, lambda _: flat)
 
     def _directly(self, demand: Demand) -> _Option | None:
-        """Where there is this option, it is always quicker than the exact scan."""
         flat = self._flat()
         if (space := flat.space) is None or self._rows.size < FEWEST_COORDINATES:
             return None

@@ -37,7 +37,7 @@ def multiply_in_turn(count):
 def peak_terms_per_second(kind, terms_per_word):
     words = aligned((N_WORDS, cpu.PANEL_ROWS), np.float32)
     sums = aligned((cpu.GROUP_QUERIES, cpu.PANEL_ROWS), np.float32)
-    tile = tiles.compiled_tile(kind, 2.0).address
+    tile = tiles.compiled_tile(kind, 2.0, cpu.GROUP_QUERIES).address
     group = np.full(cpu.GROUP_QUERIES, words.ctypes.data)
     seconds = best_of(5, lambda: run_tiles(tile, words, group, sums))[0]
     return N_TILES * N_WORDS * sums.size * terms_per_word / seconds

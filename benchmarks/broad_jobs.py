@@ -286,7 +286,7 @@ JOBS = {
         learn("KNeighborsClassifier", "predict_proba", 5),
     ),
     "narrow-labels": alike(
-        "the same over 6 columns",
+        "60 yes-or-no outputs, 20,000 x 6, 5,000 queries",
         labelled(split(uniform, 20_000, 5_000, 6), classes(2, 60)),
         learn("KNeighborsClassifier", "predict", 5),
     ),

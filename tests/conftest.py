@@ -1,10 +1,13 @@
 import os
+import shutil
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 # Tests run side by side, where BLAS's threads would mostly wait for each other.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# Whatever the system's language is.
+os.environ["NEARKIN_LANG"] = "en"
 # No test opens a window.
 os.environ["MPLBACKEND"] = "agg"
 
@@ -33,3 +36,15 @@ def _waiting_for_the_compiler():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(adaptive, "without_waiting", lambda work, *arguments: work(*arguments))
         yield
+
+
+@pytest.fixture(scope="session")
+def browser():
+    api = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed")
+    path = next(
+        filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
+    )
+    if path is None:
+        pytest.skip("Chromium is not on the PATH")
+    with api.sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)

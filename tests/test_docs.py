@@ -11,9 +11,10 @@ import pytest
 
 import nearkin
 import nearkin.report
+from nearkin.language import using_language
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("README*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 PACKAGE = Path(nearkin.__file__).parent
 
 
@@ -32,8 +33,9 @@ def test_code_runs(page, tmp_path, monkeypatch):
         pytest.importorskip("dask")
     monkeypatch.chdir(tmp_path)
     namespace = {"__name__": "__main__"}
-    for number, block in enumerate(code_of(page), 1):
-        exec(compile(block, f"{page.name}, block {number}", "exec"), namespace)
+    with using_language("en"):
+        for number, block in enumerate(code_of(page), 1):
+            exec(compile(block, f"{page.name}, block {number}", "exec"), namespace)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

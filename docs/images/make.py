@@ -7,6 +7,8 @@ import contextlib
 import io
 import re
 import shutil
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -15,8 +17,9 @@ from PIL import Image
 from playwright.sync_api import sync_playwright
 
 HERE = Path(__file__).resolve().parent
-PAGES = ["tutorial.md", "explaining.md"]
+PAGES = ["tutorial.md", "explaining.md", "tutorial.zh.md"]
 DESKTOP, PHONE, HEIGHT, GAP = 980, 375, 1330, 24
+APP_WIDTH = 820
 
 
 def run(page):
@@ -37,11 +40,34 @@ def photograph(report):
     picture.save(report.with_suffix(".png"))
 
 
+def photograph_app(language, name):
+    """The app's first steps beside its later ones, after a fit of the sample table."""
+    command = [sys.executable, "-m", "nearkin", "app", "--no-browser", "--lang", language]
+    app = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+    with app, contextlib.ExitStack() as stack, sync_playwright() as playwright:
+        stack.callback(app.terminate)
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": APP_WIDTH, "height": 800})
+        page.goto(app.stdout.readline())
+        page.click("#sample")
+        page.click("#fit")
+        page.wait_for_selector("html:not(:has(#stop)) #get-model")
+        whole = Image.open(io.BytesIO(page.screenshot(full_page=True)))
+        top = page.evaluate("document.getElementById('result').offsetTop") - GAP
+    picture = Image.new("RGB", (2 * APP_WIDTH + GAP, top), "#dfe3e8")
+    for column in range(2):
+        part = whole.crop((0, column * top, APP_WIDTH, (column + 1) * top))
+        picture.paste(part, (column * (APP_WIDTH + GAP), 0))
+    picture.save(name)
+
+
 def main():
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         for name in PAGES:
             run(HERE.parent / name)
         photograph(Path("report.html"))
+        photograph_app("en", "app.png")
+        photograph_app("zh", "app.zh.png")
         for path in Path().glob("*.png"):
             with Image.open(path) as picture:
                 small = picture.convert("RGB").quantize(dither=Image.Dither.NONE)

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
         kneighbors_graph,
         radius_neighbors_graph,
     )
+    from nearkin.language import set_language
     from nearkin.progress import show_progress
     from nearkin.saving import load, save
     from nearkin.tables import read_table
@@ -60,6 +61,7 @@ __all__ = [
     "radius_neighbors_graph",
     "read_table",
     "save",
+    "set_language",
     "show_progress",
     "sort_graph_by_row_values",
     "train_validation_test_split",
@@ -75,6 +77,7 @@ _HOMES = {
     "load": "nearkin.saving",
     "read_table": "nearkin.tables",
     "save": "nearkin.saving",
+    "set_language": "nearkin.language",
     "show_progress": "nearkin.progress",
     "sort_graph_by_row_values": "sklearn.neighbors",
     "train_validation_test_split": "nearkin.tuning",

@@ -1,17 +1,21 @@
-"""Writing a file so that a failed run leaves the old one whole, and room for temporary files."""
+"""Writing a file so that a failed run leaves the old one whole; temporary and uploaded files."""
 
 import ctypes
 import errno
+import io
 import os
 import secrets
 import stat
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import BinaryIO
+
+from nearkin.language import tr
 
 #: The systems' flags for a file's access list: DACL_SECURITY_INFORMATION and COPYFILE_ACL.
 _WINDOWS_DACL, _MACOS_ACL = 4, 1
@@ -32,7 +36,7 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             yield device
         return
     if is_read_only(path):
-        raise PermissionError(errno.EACCES, "The file is read-only", os.fspath(path))
+        raise PermissionError(errno.EACCES, tr("The file is read-only"), os.fspath(path))
 
     target = Path(path).resolve()
     draft = target.with_name(f".nearkin-{secrets.token_hex(6)}.tmp")
@@ -73,7 +77,7 @@ def locked(path: str | os.PathLike[str]) -> Iterator[None]:
         with SoftFileLock(lock, _LONGEST_WAIT, is_singleton=True):
             yield
     except Timeout:
-        cause = f"Another program is changing the file. If none is, delete {lock}"
+        cause = tr("Another program is changing the file. If none is, delete {lock}", lock=lock)
         raise TimeoutError(errno.ETIMEDOUT, cause, os.fspath(path)) from None
 
 
@@ -126,3 +130,23 @@ def scratch_folder() -> Iterator[Path]:
     """A private folder that is removed afterwards, whatever happens."""
     with TemporaryDirectory(prefix="nearkin-", ignore_cleanup_errors=True) as folder:
         yield Path(folder)
+
+
+@dataclass(frozen=True, eq=False)
+class Upload:
+    """A file that is held in memory. Its name is for messages, and is never used as a path."""
+
+    name: str
+    content: bytes = field(repr=False)
+
+
+#: What a table or a model can be read from.
+Readable = str | os.PathLike[str] | Upload
+
+
+def name_of(file: Readable) -> str:
+    return file.name if isinstance(file, Upload) else os.fspath(file)
+
+
+def open_bytes(file: Readable) -> BinaryIO:
+    return io.BytesIO(file.content) if isinstance(file, Upload) else Path(file).open("rb")

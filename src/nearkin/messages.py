@@ -1,8 +1,8 @@
 """What a model records in order to say it later: a kind of message, and its named fields.
 
-A `Message` is data. It can be compared and saved, and is put into words only when it is shown, so
-rewording one changes no model. The names of the kinds and of their fields are part of the model
-file.
+A `Message` is data. It can be compared and saved, and is put into words only when it is shown. So a
+model speaks its reader's language, and rewording changes no model. The names of the kinds and of
+their fields are part of the model file.
 
 A wording is a format string, or a singular and a plural one that the field ``n`` chooses between.
 A field that is a list is written as ``a, b and c``, in at most as many parts as its format says.
@@ -13,6 +13,7 @@ from enum import Enum
 from string import Formatter
 from typing import Any
 
+from nearkin.language import catalog, quote, tr
 from nearkin.text import listing
 
 
@@ -35,17 +36,20 @@ class Message:
 
     def __str__(self) -> str:
         wording = self.kind.value
+        if self.kind is Note.TEXT:  # only a text with no fields can be in the catalogue
+            return tr(self.fields["text"])
         if isinstance(wording, tuple):
-            wording = wording[self.fields["n"] != 1]
+            wording = catalog().ngettext(wording[0], wording[1], int(self.fields["n"]))
+        else:
+            wording = tr(wording)
         return _ListFormatter().format(wording, **self.fields)
 
 
 class _ListFormatter(Formatter):
     def convert_field(self, value: Any, conversion: str | None) -> Any:
-        convert = super().convert_field
-        if isinstance(value, list):
-            return [convert(item, conversion) for item in value]
-        return convert(value, conversion)
+        if conversion != "r":
+            return value
+        return list(map(quote, value)) if isinstance(value, list) else quote(value)
 
     def format_field(self, value: Any, format_spec: str) -> str:
         if isinstance(value, list):
@@ -98,6 +102,28 @@ class ListFault(Wording):
     NOT_FINITE = "has a missing or infinite number"
     NOT_A_LIST = "is not a list of numbers"
     CUT_SHORT = "is not a whole list of numbers"
+
+
+class Expected(Wording):
+    """What the cells of a column should hold."""
+
+    BOOLEAN = "true or false"
+    NUMBER = "a number"
+    IN_UNIT = "a number in {unit!r}"
+    WITH_POINT = "a number with a decimal point"
+    WITH_COMMA = "a number with a decimal comma"
+    DATE = "a date"
+    DAY_FIRST = "a date with the day first"
+    MONTH_FIRST = "a date with the month first"
+
+
+class Baseline(Wording):
+    """The simple rule that a score is compared with."""
+
+    LABEL = "always answering {label!r}"
+    MEAN = "always answering the mean"
+    EARLIER_LABEL = "answering the earlier rows' commonest class"
+    EARLIER_MEAN = "answering the earlier rows' mean"
 
 
 class Splitting(Wording):

@@ -11,6 +11,8 @@ from contextvars import ContextVar
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from nearkin.language import tr
+
 if TYPE_CHECKING:
     from rich.console import Console
 
@@ -45,7 +47,7 @@ def show_progress(report: Report | None = None) -> Iterator[None]:
     3 of 3
     """
     if report is None:
-        with progress_bar() as draw, show_progress(partial(draw, "Searching")):
+        with progress_bar() as draw, show_progress(partial(draw, tr("Searching"))):
             yield
         return
     token = _report.set(report)

@@ -8,8 +8,10 @@ import numpy as np
 
 import nearkin
 from nearkin.core import Costs
+from nearkin.language import tr
 from nearkin.storage import ModelFile, naming_damage, read_model, write_model
 from nearkin.tabular import TableModel
+from nearkin.text import sentences
 
 #: The estimators that can be saved. A file can name no other class.
 ESTIMATORS = (
@@ -41,10 +43,16 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     """
     name = type(model).__name__
     if name not in ESTIMATORS or getattr(nearkin, name) is not type(model):
-        hint = " Save its best_estimator_." if hasattr(model, "best_estimator_") else ""
+        hint = tr("Save its best_estimator_.") if hasattr(model, "best_estimator_") else ""
+        kind = f"{type(model).__module__}.{name}"
         raise TypeError(
-            "save takes one of nearkin's estimators and then a path, not a "
-            f"{type(model).__module__}.{name}.{hint}"
+            sentences(
+                tr(
+                    "save takes one of nearkin's estimators and then a path, not a {kind}.",
+                    kind=kind,
+                ),
+                hint,
+            )
         )
     fitted = model.model_  # read once, since another thread may be changing the estimator
     parameters = {key: _as_data(key, value) for key, value in model.get_params(deep=False).items()}
@@ -81,7 +89,7 @@ def load(path: str | os.PathLike[str]) -> Any:
 def as_estimator(saved: ModelFile) -> Any:
     is_automatic = isinstance(saved.model, TableModel)
     if saved.estimator not in ESTIMATORS or saved.estimator.startswith("Auto") != is_automatic:
-        raise ValueError(f"{saved.estimator!r} is not a kind of model")
+        raise ValueError(tr("{estimator!r} is not a kind of model", estimator=saved.estimator))
     estimator = getattr(nearkin, saved.estimator)(**saved.parameters)
     for name in estimator.get_params(deep=False).keys() - saved.parameters.keys() - _OPTIONAL:
         raise KeyError(name)
@@ -93,8 +101,11 @@ def _as_data(name: str, value: Any) -> Any:
     """A parameter as a file can hold it. Splits and random states matter only to another fit."""
     if callable(value) or hasattr(value, "pairwise"):
         raise TypeError(
-            f"This model cannot be saved, because its {name} parameter is a function and a model "
-            "file holds no code. Use a built-in one by its name, or pickle the model."
+            tr(
+                "This model cannot be saved, because its {name} parameter is a function and a "
+                "model file holds no code. Use a built-in one by its name, or pickle the model.",
+                name=name,
+            )
         )
     is_splitting = name == "cv" and not isinstance(value, str | Real)
     if is_splitting or isinstance(value, np.random.RandomState):

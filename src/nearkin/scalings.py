@@ -6,6 +6,8 @@ method for each learned space but the boosted one, which `BoostedSpaces` makes.
 
 from typing import NamedTuple
 
+from nearkin.language import mark
+
 
 class Scaling(NamedTuple):
     description: str
@@ -19,15 +21,19 @@ class Scaling(NamedTuple):
 
 
 SCALINGS = {
-    "none": Scaling("columns as they are", (2, 1)),
-    "standard": Scaling("each column in standard deviations", (2, 1), is_tried_unasked=True),
-    "minmax": Scaling("each column scaled to its range", (2,)),
-    "robust": Scaling("each column standardised, with outliers damped", (2, 1)),
-    "weighted": Scaling("columns weighted by how much they say about the target", (2, 1), True),
-    "whitened": Scaling("columns decorrelated within each class", (2,), True),
-    "projected": Scaling("the directions that best separate the targets", (2,), True, True),
-    "stretched": Scaling("weighted columns, plus a linear model's prediction", (2,), True),
-    "trained": Scaling("a distance learned from the target, as in NCA", (2,), True),
-    "logistic": Scaling("the columns, plus a logistic regression's probabilities", (2,), True),
-    "boosted": Scaling("the columns, plus boosted trees' predictions", (2,), True, True, 200),
+    "none": Scaling(mark("columns as they are"), (2, 1)),
+    "standard": Scaling(mark("each column in standard deviations"), (2, 1), is_tried_unasked=True),
+    "minmax": Scaling(mark("each column scaled to its range"), (2,)),
+    "robust": Scaling(mark("each column standardised, with outliers damped"), (2, 1)),
+    "weighted": Scaling(
+        mark("columns weighted by how much they say about the target"), (2, 1), True
+    ),
+    "whitened": Scaling(mark("columns decorrelated within each class"), (2,), True),
+    "projected": Scaling(mark("the directions that best separate the targets"), (2,), True, True),
+    "stretched": Scaling(mark("weighted columns, plus a linear model's prediction"), (2,), True),
+    "trained": Scaling(mark("a distance learned from the target, as in NCA"), (2,), True),
+    "logistic": Scaling(
+        mark("the columns, plus a logistic regression's probabilities"), (2,), True
+    ),
+    "boosted": Scaling(mark("the columns, plus boosted trees' predictions"), (2,), True, True, 200),
 }

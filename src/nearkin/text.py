@@ -6,7 +6,23 @@ import re
 from collections.abc import Container, Iterable, Sequence
 from typing import Any
 
+from nearkin.language import mark, mark_n, quote, tr, tr_n
+
 MISSING = "–"
+
+_COUNTED = {
+    "row": mark_n("{n:,} row", "{n:,} rows"),
+    "training row": mark_n("{n:,} training row", "{n:,} training rows"),
+    "line": mark_n("{n:,} line", "{n:,} lines"),
+    "column": mark_n("{n:,} column", "{n:,} columns"),
+    "cell": mark_n("{n:,} cell", "{n:,} cells"),
+    "field": mark_n("{n:,} field", "{n:,} fields"),
+    "class": mark_n("{n:,} class", "{n:,} classes"),
+}
+_NUMBERED = {
+    "row": mark_n("row {numbers}", "rows {numbers}"),
+    "line": mark_n("line {numbers}", "lines {numbers}"),
+}
 
 #: What would move a terminal's cursor, reorder the text around it, or not be encodable.
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -86,35 +102,61 @@ def percent(share: float, decimals: int = 0) -> str:
     return f"{share:z.{decimals}%}"
 
 
-def inflect(n: int, noun: str, plural: str | None = None) -> str:
-    """The noun in the singular or the plural, as ``n`` requires."""
-    return noun if n == 1 else plural or noun + "s"
-
-
-def count(n: int, noun: str, plural: str | None = None) -> str:
+def count(n: int, noun: str) -> str:
     """``1 row`` or ``1,200 rows``."""
-    return f"{n:,} {inflect(n, noun, plural)}"
+    return tr_n(*_COUNTED[noun], n)
 
 
-def listing(items: Iterable[str], most: int = 6, conjunction: str = "and") -> str:
-    """``a, b and c``, in at most ``most`` parts: the last may be ``5 more``."""
+def listing(items: Iterable[str], most: int = 6, either: bool = False) -> str:
+    """``a, b and c``, or ``a, b or c``, in at most ``most`` parts: the last may be ``5 more``."""
     items = list(items)
     if len(items) > most:
-        items = [*items[: most - 1], f"{len(items) - most + 1:,} more"]
-    return f" {conjunction} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+        first, n_more = tr(", ").join(items[: most - 1]), len(items) - most + 1
+        return tr("{first} and {n:,} more", first=first, n=n_more)
+    if len(items) < 2:
+        return "".join(items)
+    pattern = mark("{first} or {last}") if either else mark("{first} and {last}")
+    return tr(pattern, first=tr(", ").join(items[:-1]), last=items[-1])
 
 
 def quoted(names: Iterable[Any], most: int = 9) -> str:
     """``'a', 'b' and 'c'``."""
-    return listing(map(repr, names), most)
+    return listing(map(quote, names), most)
 
 
 def numbered(noun: str, numbers: Iterable[int], total: int | None = None) -> str:
     """``line 3`` or ``lines 3, 5 and 8``. ``total`` counts them, if only the first are given."""
     numbers = list(numbers)
-    shown, total = numbers[:5], total or len(numbers)
-    more = [f"{total - len(shown):,} more"] if total > len(shown) else []
-    return f"{inflect(total, noun)} {listing([*map(str, shown), *more])}"
+    shown, total = list(map(str, numbers[:5])), total or len(numbers)
+    if total == len(shown):
+        return tr_n(*_NUMBERED[noun], total, numbers=listing(shown))
+    first = tr_n(*_NUMBERED[noun], total, numbers=tr(", ").join(shown))
+    return tr("{rows} and {n:,} more", rows=first, n=total - len(shown))
+
+
+def between(low: object, high: object) -> str:
+    """``3 to 5``."""
+    return tr("{low} to {high}", low=low, high=high)
+
+
+def clauses(parts: Iterable[str]) -> str:
+    """``a; b; c``, without the empty parts."""
+    return tr("; ").join(filter(None, parts))
+
+
+def sentences(*parts: object) -> str:
+    """One after the other. Chinese has no space after a full stop."""
+    texts = [str(part) for part in parts if part]
+    return "".join(text + " " * (text[-1] not in "。？") for text in texts).rstrip()
+
+
+def full_stop(phrase: str) -> str:
+    return tr("{phrase}.", phrase=phrase)
+
+
+def capitalized(text: str) -> str:
+    """With a capital first letter, and the rest as it is."""
+    return text[:1].upper() + text[1:]
 
 
 def unused_name(name: str, taken: Container[Any]) -> str:

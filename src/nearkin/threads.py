@@ -25,6 +25,7 @@ WORTH_A_THREAD = 1e6
 LONGEST_STEP = 5e7
 
 _stopped = ContextVar[threading.Event | None]("stopped", default=None)
+_cancelled = ContextVar[threading.Event | None]("cancelled", default=None)
 _limiting_blas = threading.Lock()
 
 
@@ -67,10 +68,15 @@ def _blas_libraries() -> ThreadpoolController:
 
 
 def checkpoint() -> None:
-    """Give up here if another task of the enclosing `run_all` has failed or was interrupted."""
-    stopped = _stopped.get()
-    if stopped is not None and stopped.is_set():
-        raise CancelledError
+    """Give up here if the job was cancelled, or another task of the enclosing `run_all` failed."""
+    for event in (_stopped.get(), _cancelled.get()):
+        if event is not None and event.is_set():
+            raise CancelledError
+
+
+def cancel_on(event: threading.Event) -> None:
+    """Let the event stop this thread's work, as Ctrl-C stops the main thread's."""
+    _cancelled.set(event)
 
 
 def run_all(work: Callable[[Task], object], tasks: Sequence[Task], n_threads: int) -> None:

@@ -222,3 +222,14 @@ def test_a_condensed_model_keeps_the_whole_table_s_usual_answer(classifying, tmp
     assert evaluate(small, X, y).baseline == pytest.approx(evaluate(whole, X, y).baseline)
     answer = "predict_proba" if classifying else "predict"
     np.testing.assert_allclose(getattr(small, answer)(empty), getattr(whole, answer)(empty))
+
+
+@pytest.mark.parametrize(("n_rows", "k"), [(60, 3), (300, 10), (300, 100)])
+def test_a_given_k_may_exceed_the_rows_of_the_first_periods(n_rows, k):
+    X, y = pl.DataFrame({"day": np.arange(n_rows) * 1.5}), np.arange(n_rows) * 2.0
+    model = nearkin.AutoKNeighborsRegressor(
+        n_neighbors=k, columns={"day": "time"}, scaling="standard"
+    )
+    score = honest_score(model, X, y)
+    assert model.fit(X, y).best_params_["n_neighbors"] == k
+    assert score.rows.min() >= k and score.rows.max() == n_rows - 1 and "period" in score.method

@@ -18,7 +18,7 @@ FIT = "fit iris.csv -t species"
 @pytest.mark.parametrize(
     ("command", "message"),
     [
-        ("fot", "'fot' is not one of fit, predict"),
+        ("fot", "'fot' is not one of app, fit, predict"),
         ("fit", "Missing DATA"),
         ("fit iris.csv", "--target.*'species'"),
         ("fit iris.csv --traget species", "nearest is --target"),

@@ -16,14 +16,16 @@ from nearkin.core.scores import checked_accuracy
 from nearkin.estimators import KNeighborsClassifier, KNeighborsRegressor, check_has_y, costs_of
 from nearkin.explain import Explanations, explain
 from nearkin.fitting import Settings, change_rows, fit, prepare
+from nearkin.language import mark, tr
 from nearkin.prediction import EMPTY_ROW, Assessment, FlagCounts, no_match
 from nearkin.progress import Progress, no_progress
 from nearkin.tables import check_polars_runs
 from nearkin.tabular import TableModel, Tuning, read_new_rows, rows_with_ids
+from nearkin.text import numbered
 from nearkin.training import Problem
 from nearkin.warn import warn
 
-_CROSS_FITTING = "nearkin.auto.cross_predict gives cross-fitted answers."
+_CROSS_FITTING = mark("nearkin.auto.cross_predict gives cross-fitted answers.")
 
 
 class PredictionWarning(UserWarning):
@@ -166,7 +168,12 @@ class AutoKNeighbors(TableShell):
             ``unknown`` and ``empty``, the ``flags``, and each row's ``warnings`` in words.
         """
         if not isinstance(abstain, Real) or not 0 <= abstain < 1:
-            raise ValueError(f"abstain must be a share below 1, such as 0.05. Got {abstain!r}.")
+            raise ValueError(
+                tr(
+                    "abstain must be a share below 1, such as 0.05. Got {abstain!r}.",
+                    abstain=abstain,
+                )
+            )
         predictor = self._predictor()
         return predictor.assess(predictor.training.read(X), with_proba, abstain)
 
@@ -218,8 +225,10 @@ class AutoKNeighbors(TableShell):
         model = self.model_
         if model.columns.match is not None:
             raise AttributeError(
-                f"This model has no estimator_, since a plain one cannot match "
-                f"{model.columns.match!r}."
+                tr(
+                    "This model has no estimator_, since a plain one cannot match {match!r}.",
+                    match=model.columns.match,
+                )
             )
         kind = KNeighborsClassifier if is_classifier(self) else KNeighborsRegressor
         (_, metric, p), (k, weights, *_) = model.tuned.geometry, model.tuned.rule
@@ -239,18 +248,25 @@ class AutoKNeighbors(TableShell):
     def _warn(self, found: Assessment) -> Assessment:
         unanswered = [flag for flag in found.flags if flag.kind in ("empty", "unmatched")]
         for flag in unanswered:
-            cause = EMPTY_ROW if flag.kind == "empty" else no_match(flag.column)
-            more = f" and {len(flag.rows) - 1:,} more" if len(flag.rows) > 1 else ""
-            answer = "the commonest class" if is_classifier(self) else "the mean"
-            answer = "the cheapest on average" if costs_of(self) else answer
+            cause = tr(EMPTY_ROW) if flag.kind == "empty" else no_match(flag.column)
+            rows = numbered("row", flag.rows[:1])
+            if len(flag.rows) > 1:
+                rows = tr("{rows} and {n:,} more", rows=rows, n=len(flag.rows) - 1)
+            answer = tr("the commonest class") if is_classifier(self) else tr("the mean")
+            answer = tr("the cheapest on average") if costs_of(self) else answer
             warn(
-                f"No prediction can be made for row {flag.rows[0]}{more}: {cause}. "
-                f"The answer there is only {answer}.",
+                tr(
+                    "No prediction can be made for {rows}: {cause}. The answer there is only "
+                    "{answer}.",
+                    rows=rows,
+                    cause=cause,
+                    answer=answer,
+                ),
                 PredictionWarning,
             )
         if flags := [flag for flag in found.flags if flag not in unanswered]:
             counts = FlagCounts().add(flags, np.arange(len(found.predictions)))
-            warn(" ".join(map(str, counts.notes("row", _CROSS_FITTING))), PredictionWarning)
+            warn(" ".join(map(str, counts.notes("row", tr(_CROSS_FITTING)))), PredictionWarning)
         return found
 
 

@@ -15,6 +15,7 @@ from nearkin.columns import as_series
 from nearkin.estimators import Learner
 from nearkin.evaluation import Score
 from nearkin.fitting import check_share, nested_score, score_fitted, score_other, scored_answers
+from nearkin.language import tr
 from nearkin.progress import Progress, no_progress
 
 #: The columns that stand in for sparse rows when their folds are planned.
@@ -64,7 +65,9 @@ def honest_score(
     """
     if not isinstance(model, AutoKNeighbors):
         if condense is not None:
-            raise TypeError(f"condense= takes an Auto estimator, not {type(model).__name__}.")
+            raise TypeError(
+                tr("condense= takes an Auto estimator, not {kind}.", kind=type(model).__name__)
+            )
         return _score_other(model, X, y, groups, sample_weight, every_row, progress or no_progress)
     if condense is not None:
         check_share(condense, "condense")
@@ -77,9 +80,9 @@ def _score_other(
 ) -> Score:
     name, is_estimator = type(model).__name__, hasattr(model, "__sklearn_tags__")
     if not is_estimator or not (is_classifier(model) or is_regressor(model)):
-        raise TypeError(f"honest_score takes a classifier or regressor, not {name}.")
+        raise TypeError(tr("honest_score takes a classifier or regressor, not {name}.", name=name))
     if sample_weight is not None and not has_fit_parameter(model, "sample_weight"):
-        raise TypeError(f"{name}.fit takes no sample_weight.")
+        raise TypeError(tr("{name}.fit takes no sample_weight.", name=name))
     automatic = AutoKNeighborsClassifier() if is_classifier(model) else AutoKNeighborsRegressor()
     table = X
     if sparse.issparse(X):  # a few mixtures of the columns are enough to tell the rows apart
@@ -116,7 +119,9 @@ def evaluate(model: AutoKNeighbors | Learner, X: Any, y: Any) -> Score:
     Score
     """
     if not isinstance(model, AutoKNeighbors | Learner):
-        raise TypeError(f"evaluate takes a classifier or regressor, not {type(model).__name__}.")
+        raise TypeError(
+            tr("evaluate takes a classifier or regressor, not {kind}.", kind=type(model).__name__)
+        )
     return score_fitted(model._predictor(), X, y)
 
 

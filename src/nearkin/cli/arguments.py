@@ -1,21 +1,18 @@
 """What can be typed, and the help that says so."""
 
-import re
 from argparse import (
     Action,
-    ArgumentError,
     ArgumentParser,
     BooleanOptionalAction,
-    RawDescriptionHelpFormatter,
 )
-from collections.abc import Callable, Collection, Sequence
-from difflib import get_close_matches
-from functools import partial
-from typing import Any, NoReturn
+from collections.abc import Callable, Collection
 
 from nearkin import __version__
 from nearkin.cli import values
+from nearkin.cli.parser import Parser
+from nearkin.language import LANGUAGES, mark, tr
 from nearkin.scalings import SCALINGS
+from nearkin.text import capitalized, full_stop
 
 # Spelt out here, because importing them would take a second.
 WEIGHTINGS = ("uniform", "distance", "triangular", "gaussian", "shepard", "shepard2")
@@ -25,135 +22,144 @@ METRICS = (
 )
 #: The options that give a column its role.
 ROLES = {
-    "id": "names the rows: stored and shown, not measured",
-    "ignore": "leave out",
-    "number": "measure as numbers; other cells are missing",
-    "category": "compare as categories, such as codes made of digits",
-    "match": "take neighbours only from rows with the same value in it, such as one shop's",
-    "date": "measure as dates; other cells are missing",
-    "text": "measure as free text, and store it, whether or not that improves the score",
-    "embedding": "measure as lists of numbers, all of one length",
+    "id": mark("names the rows: stored and shown, not measured"),
+    "ignore": mark("leave out"),
+    "number": mark("measure as numbers; other cells are missing"),
+    "category": mark("compare as categories, such as codes made of digits"),
+    "match": mark("take neighbours only from rows with the same value in it, such as one shop's"),
+    "date": mark("measure as dates; other cells are missing"),
+    "text": mark("measure as free text, and store it, whether or not that improves the score"),
+    "embedding": mark("measure as lists of numbers, all of one length"),
 }
 #: Above any machine's cores, and low enough that a mistyped number exhausts nothing.
 _MOST_THREADS = 1024
 #: More reasons than this would be mostly chance.
 _MOST_REASONS = 20
-_DATA = "a table in a file, such as CSV, Excel, Parquet or SPSS, or - for standard input"
-
-
-class UsageError(Exception):
-    """The command was not typed as it should be."""
-
-
-class _Parser(ArgumentParser):
-    def __init__(self, **settings: Any) -> None:
-        formatter = partial(RawDescriptionHelpFormatter, max_help_position=31)
-        super().__init__(**settings, formatter_class=formatter, allow_abbrev=False)
-
-    def error(self, message: str) -> NoReturn:
-        message = re.sub(r"^the following arguments are required: (.*)", r"Missing \1", message)
-        message = message.removeprefix("argument ")
-        raise UsageError(f"{message}. See '{self.prog} --help'.")
-
-    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
-        found, unknown = super().parse_known_args(args, namespace)
-        if unknown and unknown[0].startswith("--"):
-            self.error(_unknown_option(unknown[0], list(self._option_string_actions)))
-        if unknown:
-            self.error(f"Did not expect {unknown[0]!r}. A name with spaces needs quotation marks")
-        return found, []
-
-    def _check_value(self, action: Action, value: Any) -> None:
-        if action.choices is not None and value not in action.choices:
-            options = ", ".join(action.choices)
-            raise ArgumentError(action, f"{value!r} is not one of {options}")
-
-
-def _unknown_option(word: str, known: Sequence[str]) -> str:
-    close = get_close_matches(word.partition("=")[0].lower(), known, n=1, cutoff=0.7)
-    return f"There is no option {word!r}" + "".join(f"; the nearest is {each}" for each in close)
-
-
-def build_parser() -> ArgumentParser:
-    parser = _Parser(
-        prog="nearkin",
-        description="Predict a column of a table from each row's nearest neighbours.",
-        epilog="""examples:
+_DATA = mark("a table in a file, such as CSV, Excel, Parquet or SPSS, or - for standard input")
+_EXAMPLES = """
+  nearkin app
   nearkin fit flowers.csv --target species --report flowers.html
   nearkin predict flowers.nearkin new.csv --out predictions.xlsx
   nearkin explain flowers.nearkin new.csv --row 3
   nearkin neighbors sales.csv new.csv --k 5 --out comparables.xlsx
 
-'nearkin fit --help' lists the options of a command.""",
+"""
+
+
+def build_parser() -> ArgumentParser:
+    parser = Parser(
+        prog="nearkin",
+        description=tr("Predict a column of a table from each row's nearest neighbours."),
+        epilog=tr("examples:")
+        + _EXAMPLES
+        + tr("'nearkin fit --help' lists the options of a command."),
     )
-    parser.add_argument("--version", action="version", version=f"nearkin {__version__}")
-    commands = parser.add_subparsers(dest="command", metavar="COMMAND", title="commands")
+    _add_language(parser.add_argument)
+    parser.add_argument(
+        "--version",
+        action="version",
+        version=f"nearkin {__version__}",
+        help=tr("show the version and exit"),
+    )
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", title=tr("commands"))
+    summary = tr("do the whole job on a page in your browser")
+    _app(commands.add_parser("app", help=summary, description=full_stop(capitalized(summary))))
     for name, usage, summary, add_options in (
-        ("fit", "DATA --target COLUMN", "tune a model on a table, score it and save it", _fit),
-        ("predict", "MODEL DATA", "write a prediction for each row of a table", _predict),
-        ("evaluate", "MODEL DATA", "score a model on a table that has the answers", _evaluate),
-        ("explain", "MODEL DATA --row N", "show the reasons for one prediction", _explain),
-        ("neighbors", "MODEL_OR_TABLE [DATA]", "write the nearest rows of each row", _neighbors),
-        ("audit", "DATA", "list duplicates, outliers and doubtful labels", _audit),
-        ("update", "MODEL [--add DATA] [--remove ID ...]", "change a model's rows", _update),
+        ("fit", "DATA --target COLUMN", tr("tune a model on a table, score it and save it"), _fit),
+        ("predict", "MODEL DATA", tr("write a prediction for each row of a table"), _predict),
+        ("evaluate", "MODEL DATA", tr("score a model on a table that has the answers"), _evaluate),
+        ("explain", "MODEL DATA --row N", tr("show the reasons for one prediction"), _explain),
+        (
+            "neighbors",
+            "MODEL_OR_TABLE [DATA]",
+            tr("write the nearest rows of each row"),
+            _neighbors,
+        ),
+        ("audit", "DATA", tr("list duplicates, outliers and doubtful labels"), _audit),
+        ("update", "MODEL [--add DATA] [--remove ID ...]", tr("change a model's rows"), _update),
     ):
         command = commands.add_parser(
             name,
             help=summary,
-            description=f"{summary.capitalize()}.",
-            usage=f"%(prog)s {usage} [options]",
+            description=full_stop(capitalized(summary)),
+            usage=f"%(prog)s {usage} [{tr('options')}]",
         )
         if "MODEL" in usage.split():
-            command.add_argument("model", metavar="MODEL", help="a file saved by nearkin fit")
+            command.add_argument("model", metavar="MODEL", help=tr("a file saved by nearkin fit"))
         if "DATA" in usage.split():
-            command.add_argument("data", metavar="DATA", help=_DATA)
+            command.add_argument("data", metavar="DATA", help=tr(_DATA))
         add_options(command)
         _add_reading(command)
         _add_running(command)
-    summary = "fill the compile cache, for a server or a container image"
-    description = (
-        f"{summary.capitalize()}. It takes about a minute. NUMBA_CACHE_DIR names the folder."
-    )
+    summary = tr("fill the compile cache, for a server or a container image")
+    more = tr("It takes about a minute. NUMBA_CACHE_DIR names the folder.")
+    description = f"{full_stop(capitalized(summary))}\n{more}"
     _add_running(commands.add_parser("compile", help=summary, description=description))
     return parser
+
+
+def _app(command: ArgumentParser) -> None:
+    add = command.add_argument
+    add("file", metavar="FILE", nargs="?", help=tr("a table or a saved model to start with"))
+    add(
+        "--port",
+        type=values.whole(0, 65535),
+        default=0,
+        metavar="N",
+        help=tr("default: any that is free"),
+    )
+    add("--no-browser", action="store_true", help=tr("only print the page's address"))
+    _add_running(command)
 
 
 def _fit(command: ArgumentParser) -> None:
     add = command.add_argument
     add(
-        "-t", "--target", metavar="COLUMN", help="what to predict: a name, or a number (-1 is last)"
+        "-t",
+        "--target",
+        metavar="COLUMN",
+        help=tr("what to predict: a name, or a number (-1 is last)"),
     )
-    add("-o", "--out", metavar="MODEL", help="default: DATA's name with .nearkin, in this folder")
+    add(
+        "-o",
+        "--out",
+        metavar="MODEL",
+        help=tr("default: DATA's name with .nearkin, in this folder"),
+    )
     _add_results(command)
-    add("--predictions", metavar="FILE", help="also write each row's cross-fitted prediction")
+    add("--predictions", metavar="FILE", help=tr("also write each row's cross-fitted prediction"))
     add(
         "--condense",
         type=values.share,
         metavar="SHARE",
-        help="keep only this share of rows, as in 0.1",
+        help=tr("keep only this share of rows, as in 0.1"),
     )
     _add_task(command)
 
     add = _add_roles(command, ROLES)
-    add("--group", metavar="COLUMN", help="keep rows that share it, such as one person's, together")
-    add("--place", metavar="LAT,LON", help="the latitude and the longitude, in degrees")
+    add(
+        "--group",
+        metavar="COLUMN",
+        help=tr("keep rows that share it, such as one person's, together"),
+    )
+    add("--place", metavar="LAT,LON", help=tr("the latitude and the longitude, in degrees"))
     add(
         "--show",
         action="append",
         default=[],
         metavar="COLUMNS",
-        help="store and show with the neighbours, but do not measure",
+        help=tr("store and show with the neighbours, but do not measure"),
     )
-    add("--time", metavar="COLUMN", help="tune and score by predicting later rows from earlier")
+    add("--time", metavar="COLUMN", help=tr("tune and score by predicting later rows from earlier"))
 
-    add = command.add_argument_group("what counts").add_argument
+    add = command.add_argument_group(tr("what counts")).add_argument
     add(
         "--cost",
         type=values.per_label,
         action="append",
         default=[],
         metavar="LABEL=N",
-        help="missing a row of this class costs N, and any other mistake 1; may be repeated",
+        help=tr("missing a row of this class costs N, and any other mistake 1; may be repeated"),
     )
     add(
         "--class-weight",
@@ -161,76 +167,80 @@ def _fit(command: ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="HOW",
-        help="balanced, to give each class the same say in all; or LABEL=N, repeated",
+        help=tr("balanced, to give each class the same say in all; or LABEL=N, repeated"),
     )
-    add("--sample-weight", metavar="COLUMN", help="how much each row counts, in votes and scores")
-    add("--keep-wild", action="store_true", help="let targets that look mistyped count too")
+    add(
+        "--sample-weight",
+        metavar="COLUMN",
+        help=tr("how much each row counts, in votes and scores"),
+    )
+    add("--keep-wild", action="store_true", help=tr("let targets that look mistyped count too"))
 
     add = command.add_argument_group(
-        "settings",
-        "Each is chosen by validation. A value fixes it, and a list narrows it.",
+        tr("settings"),
+        tr("Each is chosen by validation. A value fixes it, and a list narrows it."),
     ).add_argument
-    add("--k", "-k", type=values.ks, help="the number of neighbours: 5, 3,5,7 or 1-20")
+    add("--k", "-k", type=values.ks, help=tr("the number of neighbours: 5, 3,5,7 or 1-20"))
     add(
         "--weights",
         type=values.names_among(WEIGHTINGS),
         metavar="NAMES",
         help=", ".join(WEIGHTINGS),
     )
-    add("--p", type=values.powers, help="Minkowski's power: 1 is Manhattan, 2 Euclidean")
+    add("--p", type=values.powers, help=tr("Minkowski's power: 1 is Manhattan, 2 Euclidean"))
     add("--metric", type=values.names_among(METRICS), metavar="NAMES", help=", ".join(METRICS))
     add("--scaling", type=values.names_among(SCALINGS), metavar="NAMES", help=", ".join(SCALINGS))
     add(
         "--adjust",
         action=BooleanOptionalAction,
-        help="whether to adjust each neighbour's value for how it differs from the row",
+        help=tr("whether to adjust each neighbour's value for how it differs from the row"),
     )
     add(
         "--validation",
         "--cv",
         type=values.validation,
         metavar="HOW",
-        help="loo (leave-one-out), a number of folds, or a share of rows such as 0.2",
+        help=tr("loo (leave-one-out), a number of folds, or a share of rows such as 0.2"),
     )
     add(
         "--seed",
         type=values.whole(0, 2**32 - 1),
         default=0,
         metavar="N",
-        help="for the shuffling; default: 0",
+        help=tr("for the shuffling; default: 0"),
     )
 
 
 def _predict(command: ArgumentParser) -> None:
     add = command.add_argument
     _add_table_out(command)
-    add("--proba", action="store_true", help="add each class's share of the vote")
+    add("--proba", action="store_true", help=tr("add each class's share of the vote"))
     add(
         "--interval",
         type=values.share,
         metavar="SHARE",
-        help="add lower and upper, which hold this share of actual values, such as 0.9",
+        help=tr("add lower and upper, which hold this share of actual values, such as 0.9"),
     )
     add(
         "--abstain",
         type=values.share,
         metavar="SHARE",
-        help="give no answer for unfamiliar rows, and for this share of ordinary ones",
+        help=tr("give no answer for unfamiliar rows, and for this share of ordinary ones"),
     )
     add(
         "--reasons",
         type=values.whole(1, _MOST_REASONS),
         metavar="N",
-        help="add the N values that moved each answer most",
+        help=tr("add the N values that moved each answer most"),
     )
-    add("--keep", action="append", default=[], metavar="COLUMNS", help="copy these from DATA")
-    add("--keep-all", action="store_true", help="copy every column from DATA")
+    add("--keep", action="append", default=[], metavar="COLUMNS", help=tr("copy these from DATA"))
+    add("--keep-all", action="store_true", help=tr("copy every column from DATA"))
     _add_period(command)
 
 
 def _evaluate(command: ArgumentParser) -> None:
     command.add_argument(
-        "-t", "--target", metavar="COLUMN", help="the answers; default: the column used in fit"
+        "-t", "--target", metavar="COLUMN", help=tr("the answers; default: the column used in fit")
     )
     _add_results(command)
 
@@ -241,40 +251,53 @@ def _explain(command: ArgumentParser) -> None:
         "--row",
         type=values.whole(1),
         metavar="N",
-        help="which row; the first below the header is 1",
+        help=tr("which row; the first below the header is 1"),
     )
-    add("--id", metavar="VALUE", help="which row, by the model's id column")
-    _add_show(command, "the most relevant")
+    add("--id", metavar="VALUE", help=tr("which row, by the model's id column"))
+    _add_show(command, tr("the neighbours' columns to show; default: the most relevant"))
     command.add_argument(
-        "-o", "--out", metavar="FILE.html", help="also write a page, with every neighbour"
+        "-o", "--out", metavar="FILE.html", help=tr("also write a page, with every neighbour")
     )
     _add_period(command)
-    command.add_argument("--json", action="store_true", help="print JSON, for scripts")
+    command.add_argument("--json", action="store_true", help=tr("print JSON, for scripts"))
 
 
 def _neighbors(command: ArgumentParser) -> None:
     add = command.add_argument
-    add("model", metavar="MODEL_OR_TABLE", help="the rows to search: a saved model, or any table")
-    add("data", metavar="DATA", nargs="?", help="the rows to search for; default: the same rows")
+    add(
+        "model",
+        metavar="MODEL_OR_TABLE",
+        help=tr("the rows to search: a saved model, or any table"),
+    )
+    add(
+        "data", metavar="DATA", nargs="?", help=tr("the rows to search for; default: the same rows")
+    )
     add(
         "--k",
         "-k",
         type=values.whole(1, values.MOST_K),
         default=5,
-        help="neighbours for each row; default: 5",
+        help=tr("neighbours for each row; default: 5"),
     )
     _add_table_out(command)
-    _add_show(command, "all that are stored")
+    _add_show(command, tr("the neighbours' columns to show; default: all that are stored"))
     _add_period(command)
-    add = _add_roles(command, ROLES, "a table's columns")
-    add("--place", metavar="LAT,LON", help="the latitude and the longitude, in degrees")
-    add("-t", "--target", metavar="COLUMN", help="show, but do not measure, such as the price")
+    add = _add_roles(command, ROLES, tr("a table's columns"))
+    add("--place", metavar="LAT,LON", help=tr("the latitude and the longitude, in degrees"))
+    add("-t", "--target", metavar="COLUMN", help=tr("show, but do not measure, such as the price"))
     plain = [name for name, scaling in SCALINGS.items() if not scaling.is_learned]
-    add("--scaling", choices=plain, metavar="NAME", help=f"{', '.join(plain)}; default: standard")
+    add(
+        "--scaling",
+        choices=plain,
+        metavar="NAME",
+        help=tr("{names}; default: standard", names=", ".join(plain)),
+    )
 
 
 def _audit(command: ArgumentParser) -> None:
-    command.add_argument("-t", "--target", metavar="COLUMN", help="also judge this column's labels")
+    command.add_argument(
+        "-t", "--target", metavar="COLUMN", help=tr("also judge this column's labels")
+    )
     _add_table_out(command)
     _add_task(command)
     _add_roles(command, [role for role in ROLES if role != "match"])
@@ -282,20 +305,20 @@ def _audit(command: ArgumentParser) -> None:
 
 def _update(command: ArgumentParser) -> None:
     add = command.add_argument
-    add("--add", dest="data", metavar="DATA", help="a table of new rows, with their answers")
+    add("--add", dest="data", metavar="DATA", help=tr("a table of new rows, with their answers"))
     add(
         "--remove",
         action="extend",
         nargs="+",
         default=[],
         metavar="ID",
-        help="ids; or with no id column, row numbers in the training file",
+        help=tr("ids; or with no id column, row numbers in the training file"),
     )
-    add("--by-number", action="store_true", help="--remove gives row numbers, and not ids")
-    add("--again", action="store_true", help="add the rows though the model has them already")
-    add("-o", "--out", metavar="MODEL", help="default: replace MODEL")
-    add("-t", "--target", metavar="COLUMN", help="the answers; default: the column used in fit")
-    add("--sample-weight", metavar="COLUMN", help="the new rows' weights; default: as in fit")
+    add("--by-number", action="store_true", help=tr("--remove gives row numbers, and not ids"))
+    add("--again", action="store_true", help=tr("add the rows though the model has them already"))
+    add("-o", "--out", metavar="MODEL", help=tr("default: replace MODEL"))
+    add("-t", "--target", metavar="COLUMN", help=tr("the answers; default: the column used in fit"))
+    add("--sample-weight", metavar="COLUMN", help=tr("the new rows' weights; default: as in fit"))
 
 
 def _add_task(command: ArgumentParser) -> None:
@@ -303,75 +326,98 @@ def _add_task(command: ArgumentParser) -> None:
         "--task",
         choices=("classification", "regression"),
         metavar="TASK",
-        help="classification or regression; default: by the target",
+        help=tr("classification or regression; default: by the target"),
     )
 
 
 def _add_roles(
-    command: ArgumentParser, roles: Collection[str], title: str = "columns"
+    command: ArgumentParser, roles: Collection[str], title: str = ""
 ) -> Callable[..., Action]:
     """Returns the way to add more options to their group."""
     add = command.add_argument_group(
-        title, "Each is judged by its cells, unless named here. Commas separate names."
+        title or tr("columns"),
+        tr("Each is judged by its cells, unless named here. Commas separate names."),
     ).add_argument
     for role in roles:
         metavar = "COLUMN" if role in ("id", "match") else "COLUMNS"
-        add(f"--{role}", action="append", default=[], metavar=metavar, help=ROLES[role])
+        add(f"--{role}", action="append", default=[], metavar=metavar, help=tr(ROLES[role]))
     return add
 
 
 def _add_table_out(command: ArgumentParser) -> None:
     command.add_argument(
-        "-o", "--out", metavar="FILE", help=".csv, .tsv, .xlsx or .parquet; default: print CSV"
+        "-o", "--out", metavar="FILE", help=tr(".csv, .tsv, .xlsx or .parquet; default: print CSV")
     )
 
 
-def _add_show(command: ArgumentParser, default: str) -> None:
-    command.add_argument(
-        "--show",
-        action="append",
-        default=[],
-        metavar="COLUMNS",
-        help=f"the neighbours' columns to show; default: {default}",
-    )
+def _add_show(command: ArgumentParser, help: str) -> None:
+    command.add_argument("--show", action="append", default=[], metavar="COLUMNS", help=help)
 
 
 def _add_period(command: ArgumentParser) -> None:
-    add = command.add_argument_group("who votes", "By the model's time column.").add_argument
-    add("--since", metavar="DATE", help="only rows from this day, month or year on, as in 2024-03")
-    add("--until", metavar="DATE", help="only rows up to the end of it")
+    add = command.add_argument_group(
+        tr("who votes"), tr("By the model's time column.")
+    ).add_argument
+    add(
+        "--since",
+        metavar="DATE",
+        help=tr("only rows from this day, month or year on, as in 2024-03"),
+    )
+    add("--until", metavar="DATE", help=tr("only rows up to the end of it"))
 
 
 def _add_results(command: ArgumentParser) -> None:
     command.add_argument(
-        "--report", metavar="FILE.html", help="also write a page to send to others"
+        "--report", metavar="FILE.html", help=tr("also write a page to send to others")
     )
-    command.add_argument("--json", action="store_true", help="print JSON, for scripts")
+    command.add_argument("--json", action="store_true", help=tr("print JSON, for scripts"))
 
 
 def _add_reading(command: ArgumentParser) -> None:
-    group = command.add_argument_group("reading DATA", "Each is found from the file, unless given.")
+    group = command.add_argument_group(
+        tr("reading DATA"), tr("Each is found from the file, unless given.")
+    )
     add = group.add_argument
-    add("--sheet", metavar="NAME", help="the sheet of a workbook")
-    add("--encoding", metavar="NAME", help="such as big5 or shift_jis")
-    add("--separator", type=values.separator, metavar="MARK", help="one character, tab or space")
-    add("--skip", type=values.whole(0), metavar="N", help="lines above the table")
-    add("--header", action=BooleanOptionalAction, help="whether the first row holds names")
-    add("--header-rows", type=values.whole(0), metavar="N", help="rows to join into the names")
+    add("--sheet", metavar="NAME", help=tr("the sheet of a workbook"))
+    add("--encoding", metavar="NAME", help=tr("such as big5 or shift_jis"))
+    add(
+        "--separator", type=values.separator, metavar="MARK", help=tr("one character, tab or space")
+    )
+    add("--skip", type=values.whole(0), metavar="N", help=tr("lines above the table"))
+    add("--header", action=BooleanOptionalAction, help=tr("whether the first row holds names"))
+    add("--header-rows", type=values.whole(0), metavar="N", help=tr("rows to join into the names"))
     add(
         "--missing",
         action="append",
         default=[],
         metavar="WORD",
-        help="a word or a code that stands for no value, such as 999; may be repeated",
+        help=tr("a word or a code that stands for no value, such as 999; may be repeated"),
     )
-    add("--decimal", choices=("point", "comma"), metavar="MARK", help="point or comma")
+    add("--decimal", choices=("point", "comma"), metavar="MARK", help=tr("point or comma"))
     add = group.add_mutually_exclusive_group().add_argument
-    add("--day-first", action="store_true", default=None, help="01/02/2024 is in February")
-    add("--month-first", action="store_false", default=None, dest="day_first", help="or in January")
+    add("--day-first", action="store_true", default=None, help=tr("01/02/2024 is in February"))
+    add(
+        "--month-first",
+        action="store_false",
+        default=None,
+        dest="day_first",
+        help=tr("or in January"),
+    )
 
 
 def _add_running(command: ArgumentParser) -> None:
-    add = command.add_argument_group("running").add_argument
-    add("--threads", type=values.whole(1, _MOST_THREADS), metavar="N", help="default: all cores")
-    add("--debug", action="store_true", help="show the traceback of an error")
+    add = command.add_argument_group(tr("running")).add_argument
+    _add_language(add)
+    add(
+        "--threads", type=values.whole(1, _MOST_THREADS), metavar="N", help=tr("default: all cores")
+    )
+    add("--debug", action="store_true", help=tr("show the traceback of an error"))
+
+
+def _add_language(add: Callable[..., Action]) -> None:
+    add(
+        "--lang",
+        choices=LANGUAGES,
+        metavar="en|zh",
+        help=tr("English or 中文; default: NEARKIN_LANG, or else the system's language"),
+    )

@@ -5,10 +5,11 @@ from argparse import Namespace
 import polars as pl
 
 from nearkin.cli import terminal
-from nearkin.cli.arguments import UsageError
 from nearkin.cli.output import Output
+from nearkin.cli.parser import UsageError
 from nearkin.cli.source import Source
 from nearkin.fitting import Settings, audit_table
+from nearkin.language import tr
 from nearkin.text import count, listing, show
 
 #: The summary names this many rows. The table has them all.
@@ -17,9 +18,9 @@ _N_NAMED = 5
 
 def run(args: Namespace) -> None:
     if args.task and args.target is None:
-        raise UsageError("--task goes with --target.")
+        raise UsageError(tr("--task goes with --target."))
     output = Output(args.out, [args.data])
-    with terminal.progress("Reading") as advance:
+    with terminal.progress(tr("Reading")) as advance:
         source = Source(args, args.data, predicts=True)
         output.check(len(source.rows))
         task, numbers = source.task, source.rows.numbers.to_numpy()
@@ -41,11 +42,20 @@ def _highlights(found: pl.DataFrame) -> list[str]:
         pairs = zip(top.to_series()[:_N_NAMED], top[column], strict=False)
         return listing(f"{show(name, 28)} ({value:.2f})" for name, value in pairs)
 
-    by, n_duplicates = show(found.columns[0], 28), found["duplicate_of"].count()
-    sentences = [
-        f"Duplicates of an earlier row: {n_duplicates:,} of {count(found.height, 'row')}.",
-        f"Highest outlier scores, where 1 is ordinary: {by} {highest('outlier_score')}.",
+    by = tr("row") if found.columns[0] == "row" else show(found.columns[0], 28)
+    n_duplicates = found["duplicate_of"].count()
+    said = [
+        tr(
+            "Duplicates of an earlier row: {n_duplicates:,} of {rows}.",
+            n_duplicates=n_duplicates,
+            rows=count(found.height, "row"),
+        ),
+        tr(
+            "Highest outlier scores, where 1 is ordinary: {column} {rows}.",
+            column=by,
+            rows=highest("outlier_score"),
+        ),
     ]
     if "label_doubt" in found.columns and (found["label_doubt"] > 0).any():
-        sentences.append(f"Most doubtful: {by} {highest('label_doubt')}.")
-    return sentences
+        said.append(tr("Most doubtful: {column} {rows}.", column=by, rows=highest("label_doubt")))
+    return said

@@ -13,6 +13,7 @@ from nearkin import AutoKNeighborsClassifier, KNeighborsClassifier, NearestNeigh
 from nearkin.cli import terminal
 from nearkin.index import run_every_filter
 from nearkin.kernels import wait_for_compiler, writable_folder
+from nearkin.language import tr
 from nearkin.metrics import resolve_metric
 from nearkin.text import show
 
@@ -21,7 +22,9 @@ _METRICS = ("euclidean", "manhattan", "chebyshev", "cosine")
 
 def run(_: Namespace) -> None:
     if (folder := writable_folder()) is None:
-        raise ValueError("No cache folder can be written to. Set NUMBA_CACHE_DIR to one that can.")
+        raise ValueError(
+            tr("No cache folder can be written to. Set NUMBA_CACHE_DIR to one that can.")
+        )
     rng = np.random.default_rng(0)
     narrow, wide = (rng.normal(size=(12_000, 6)) @ rng.normal(size=(6, n)) for n in (8, 160))
     narrow[:30] = narrow[0]  # a duplicate group
@@ -36,12 +39,12 @@ def run(_: Namespace) -> None:
         partial(_search, rng.normal(size=wide.shape), "cosine", recall=0.5),
         partial(_fit_automatically, narrow[:600]),
     ]
-    with terminal.progress("Compiling") as advance, warnings.catch_warnings(action="ignore"):
+    with terminal.progress(tr("Compiling")) as advance, warnings.catch_warnings(action="ignore"):
         for done, job in enumerate(jobs):
-            advance("Compiling", done, len(jobs))
+            advance(tr("Compiling"), done, len(jobs))
             job()
     wait_for_compiler()
-    terminal.status(f"The compiled kernels are in {show(str(folder))}.")
+    terminal.status(tr("The compiled kernels are in {folder}.", folder=show(str(folder))))
 
 
 def _search(

@@ -6,18 +6,19 @@ from nearkin.cli import summary, terminal
 from nearkin.cli.paths import check_is_no_table, check_outputs
 from nearkin.cli.saved import SavedModel
 from nearkin.fitting import score_fitted
+from nearkin.language import tr
 from nearkin.tables import located
 
 
 def run(args: Namespace) -> None:
     check_outputs([args.model, args.data], [args.report])
     check_is_no_table(args.report, "--report", ".html")
-    with terminal.progress("Reading") as advance:
+    with terminal.progress(tr("Reading")) as advance:
         model = SavedModel(args)
         with model.open_data() as table:
             rows = model.labelled_rows(table, args.target)
         terminal.note(*table.notes)
-        advance("Scoring", 0, 0)
+        advance(tr("Scoring"), 0, 0)
         with located(table, rows):
             X = model.queries(rows.cells)
             score = score_fitted(model.predictor, X, rows.cells[model.target])

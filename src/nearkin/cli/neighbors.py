@@ -8,12 +8,14 @@ import numpy as np
 import polars as pl
 
 from nearkin.cli import summary, terminal
-from nearkin.cli.arguments import ROLES, UsageError
+from nearkin.cli.arguments import ROLES
 from nearkin.cli.output import Output
+from nearkin.cli.parser import UsageError
 from nearkin.cli.reading import columns_named
 from nearkin.cli.saved import SavedModel
 from nearkin.cli.source import Source
 from nearkin.fitting import fit_without_target
+from nearkin.language import tr
 from nearkin.prediction import FlagCounts
 from nearkin.progress import Progress
 from nearkin.storage import ModelFile, is_model_file
@@ -23,9 +25,9 @@ from nearkin.tabular import Comparables, Geometry, or_row_numbers
 
 def run(args: Namespace) -> None:
     if args.model == args.data == "-":
-        raise UsageError("Only one of the two tables can come from standard input.")
+        raise UsageError(tr("Only one of the two tables can come from standard input."))
     output, flags = Output(args.out, [args.model, args.data or args.model]), FlagCounts()
-    with terminal.progress("Reading", hidden=output.is_screen) as advance:
+    with terminal.progress(tr("Reading"), hidden=output.is_screen) as advance:
         model, comparables = (_of_model if is_model_file(args.model) else _of_table)(args)
         if args.data is None:
             output.check(model.predictor.n_rows * min(args.k, model.predictor.n_rows - 1))
@@ -46,7 +48,11 @@ def _of_model(args: Namespace) -> tuple[SavedModel, Comparables]:
     for option in (*ROLES, "place", "target", "scaling"):
         if getattr(args, option):
             raise UsageError(
-                f"--{option} is for a table, and {args.model} is a model. Give it to nearkin fit."
+                tr(
+                    "--{option} is for a table, and {model} is a model. Give it to nearkin fit.",
+                    option=option,
+                    model=args.model,
+                )
             )
     model = SavedModel(args)
     shown = model.stored_columns(args.show) if args.show else None
@@ -71,11 +77,11 @@ def _among_themselves(
     model: SavedModel, comparables: Comparables, flags: FlagCounts, advance: Progress
 ) -> Iterator[pl.DataFrame]:
     numbers = model.training_row_numbers()
-    advance("Searching", 0, len(numbers))
+    advance(tr("Searching"), 0, len(numbers))
     for which, lines, raised in comparables.pieces(None):
         flags.add(raised, numbers[which])
         yield lines
-        advance("Searching", int(which[-1]) + 1, len(numbers))
+        advance(tr("Searching"), int(which[-1]) + 1, len(numbers))
 
 
 def _of_file(
@@ -86,7 +92,7 @@ def _of_file(
     flags: FlagCounts,
     advance: Progress,
 ) -> Iterator[pl.DataFrame]:
-    advance("Searching", 0, len(batches))
+    advance(tr("Searching"), 0, len(batches))
     n_known = 0
     for rows in batches.raw():
         numbers, lines = rows.numbers.to_numpy(), rows.lines.to_numpy()
@@ -100,9 +106,12 @@ def _of_file(
             yield found
             is_same = pl.col("query").cast(pl.String) == pl.col("neighbor").cast(pl.String)
             n_known += found.select((is_same & (pl.col("distance") == 0)).sum()).item()
-            advance("Searching", int(np.max(numbers[which], initial=0)), len(batches))
+            advance(tr("Searching"), int(np.max(numbers[which], initial=0)), len(batches))
     if n_known > len(batches) / 2:
         terminal.note(
-            f"{n_known:,} of the rows are their own neighbours. For the nearest other rows of "
-            "each, leave out the second table."
+            tr(
+                "{n_known:,} of the rows are their own neighbours. For the nearest other rows of "
+                "each, leave out the second table.",
+                n_known=n_known,
+            )
         )

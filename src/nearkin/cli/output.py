@@ -7,6 +7,7 @@ import polars as pl
 
 from nearkin.cli import terminal
 from nearkin.cli.paths import check_outputs
+from nearkin.language import tr
 from nearkin.tables import check_output, write_table
 from nearkin.text import count, show, unused_name
 
@@ -33,7 +34,9 @@ class Output:
 
     def announce(self, noun: str = "row") -> None:
         if self._path is not None:
-            terminal.status(f"Wrote {count(self._n_written, noun)} to {self._path}.")
+            terminal.status(
+                tr("Wrote {rows} to {path}.", rows=count(self._n_written, noun), path=self._path)
+            )
 
 
 def _for_reading(frame: pl.DataFrame) -> pl.DataFrame:

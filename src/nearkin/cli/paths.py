@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TextIO
 
 from nearkin.files import is_read_only
+from nearkin.language import tr
 
 _TABLE_SUFFIXES = (
     *(".csv", ".tsv", ".txt", ".data", ".parquet", ".arff", ".libsvm", ".svm"),
@@ -21,29 +22,49 @@ def check_outputs(inputs: Sequence[str], outputs: Sequence[str | None]) -> None:
     """Standard output counts as an output, and ``-`` as an input, when they are files."""
     read = [sys.stdin if name == "-" else name for name in inputs]
     if any(is_same_file(sys.stdout, file) for file in read):
-        raise ValueError("Standard output leads to a file that this command reads. Choose another.")
+        raise ValueError(
+            tr("Standard output leads to a file that this command reads. Choose another.")
+        )
     written = set()
     for name in outputs:
         if name is None:
             continue
         path = Path(name).resolve()
         if any(is_same_file(name, file) for file in read):
-            raise ValueError(f"{name} is an input, and would be overwritten. Choose another name.")
+            raise ValueError(
+                tr("{name} is an input, and would be overwritten. Choose another name.", name=name)
+            )
         if path in written:
-            raise ValueError(f"{name} is named for two outputs. Choose another name for one.")
+            raise ValueError(
+                tr("{name} is named for two outputs. Choose another name for one.", name=name)
+            )
         if path.is_dir() or name.endswith(("/", os.sep)):
-            raise ValueError(f"{name or '.'} is a folder. Name a file in it.")
+            raise ValueError(tr("{name} is a folder. Name a file in it.", name=name or "."))
         if not Path(name).exists() and not path.parent.is_dir():
-            raise ValueError(f"There is no folder {Path(name).parent} to write {path.name} in.")
+            raise ValueError(
+                tr(
+                    "There is no folder {parent} to write {name} in.",
+                    parent=Path(name).parent,
+                    name=path.name,
+                )
+            )
         if is_read_only(name) or not (Path(name).exists() or os.access(path.parent, os.W_OK)):
-            raise ValueError(f"{name} cannot be written: it or its folder is read-only.")
+            raise ValueError(
+                tr("{name} cannot be written: it or its folder is read-only.", name=name)
+            )
         written.add(path)
 
 
 def check_is_no_table(name: str | None, option: str, suffix: str) -> None:
     """A model or a page that is named like a table is a slip, and may replace real data."""
     if name is not None and (name == "-" or Path(name).suffix.lower() in _TABLE_SUFFIXES):
-        raise ValueError(f"{option} does not write a table. Give it a name that ends in {suffix}.")
+        raise ValueError(
+            tr(
+                "{option} does not write a table. Give it a name that ends in {suffix}.",
+                option=option,
+                suffix=suffix,
+            )
+        )
 
 
 def is_same_file(one: str | TextIO, other: str | TextIO) -> bool:

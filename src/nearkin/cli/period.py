@@ -5,8 +5,9 @@ import re
 
 import polars as pl
 
-from nearkin.cli.arguments import UsageError
+from nearkin.cli.parser import UsageError
 from nearkin.columns import Date
+from nearkin.language import tr
 from nearkin.tabular import TableModel
 from nearkin.text import show
 
@@ -19,8 +20,10 @@ def in_period(
     """The model of the rows from the start of ``since`` to the end of ``until``."""
     if not isinstance(model, TableModel) or (time := model.time) is None:
         raise UsageError(
-            "--since and --until need a model that has one time column. Name it with nearkin fit "
-            "--time."
+            tr(
+                "--since and --until need a model that has one time column. Name it with nearkin "
+                "fit --time."
+            )
         )
     times = model.table[time.name]
     kept = times.is_not_null()
@@ -30,12 +33,22 @@ def in_period(
             kept &= times >= start if option == "--since" else times < end
         elif text is not None:
             if (value := pl.Series([text.strip()]).cast(float, strict=False).item()) is None:
-                raise UsageError(f"{option} takes a number, since {time.name!r} holds numbers.")
+                raise UsageError(
+                    tr(
+                        "{option} takes a number, since {name!r} holds numbers.",
+                        option=option,
+                        name=time.name,
+                    )
+                )
             kept &= times >= value if option == "--since" else times <= value
     if not kept.any():
         raise ValueError(
-            f"No training row lies in that period: {time.name!r} runs from {show(times.min())} to "
-            f"{show(times.max())}."
+            tr(
+                "No training row lies in that period: {name!r} runs from {first} to {last}.",
+                name=time.name,
+                first=show(times.min()),
+                last=show(times.max()),
+            )
         )
     return model.restricted(kept.to_numpy(), n_jobs)
 
@@ -48,7 +61,11 @@ def _span(option: str, text: str) -> tuple[datetime.datetime, datetime.datetime]
         start = datetime.datetime(*[min(parts[0], 9998), *parts[1:], 1, 1][:3])  # type: ignore[arg-type]
     except ValueError:
         raise UsageError(
-            f"{option} takes a day, a month or a year, such as 2024-03-31, 2024-03 or 2024, and "
-            f"not {text!r}."
+            tr(
+                "{option} takes a day, a month or a year, such as 2024-03-31, 2024-03 or 2024, and "
+                "not {text!r}.",
+                option=option,
+                text=text,
+            )
         ) from None
     return start, pl.Series([start]).dt.offset_by(("1y", "1mo", "1d")[len(parts) - 1]).item()

@@ -8,11 +8,12 @@ import numpy as np
 import polars as pl
 
 from nearkin.cli import terminal
-from nearkin.cli.arguments import UsageError
 from nearkin.cli.output import Output
+from nearkin.cli.parser import UsageError
 from nearkin.cli.reading import columns_named
 from nearkin.cli.saved import SavedModel
 from nearkin.explain import explain
+from nearkin.language import mark, tr
 from nearkin.messages import Message
 from nearkin.prediction import Assessment, Flag, FlagCounts
 from nearkin.progress import Progress
@@ -20,7 +21,7 @@ from nearkin.tables import Rows, Table, located
 from nearkin.tabular import answer_columns
 from nearkin.text import show, unused_name
 
-_CROSS_FITTING = "For cross-fitted answers, add --predictions FILE to nearkin fit."
+_CROSS_FITTING = mark("For cross-fitted answers, add --predictions FILE to nearkin fit.")
 
 #: Probabilities held at a time, which bounds the memory when there are many classes.
 _MOST_PROBABILITIES = 1 << 22
@@ -30,26 +31,34 @@ _ROWS_WITH_REASONS = 100
 
 def run(args: Namespace) -> None:
     output = Output(args.out, [args.model, args.data])
-    with terminal.progress("Reading", hidden=output.is_screen) as advance:
+    with terminal.progress(tr("Reading"), hidden=output.is_screen) as advance:
         model = SavedModel(args)
-        if args.proba and model.classes is None:
-            raise UsageError(f"--proba is for classes, and {args.model!r} predicts a number.")
-        if args.interval and model.classes is not None:
-            raise UsageError(f"--interval is for numbers, and {args.model!r} predicts a class.")
-        if args.interval:
-            model.predictor.check_interval(args.interval)
+        check_options(args, model)
         with model.open_data() as table:
-            predictions = _Predictions(model, table, args)
+            predictions = Predictions(model, table, args)
             output.check(predictions.n_rows)
             terminal.note(*table.notes)
             output.write(predictions.frames(advance))
     output.announce()
     if unit := model.predictor.unit:
-        terminal.status(f"The predictions are in {show(unit)}.")
+        terminal.status(tr("The predictions are in {unit}.", unit=show(unit)))
     terminal.note(*predictions.notes())
 
 
-class _Predictions:
+def check_options(args: Namespace, model: SavedModel) -> None:
+    if args.proba and model.classes is None:
+        raise UsageError(
+            tr("--proba is for classes, and {model!r} predicts a number.", model=args.model)
+        )
+    if args.interval and model.classes is not None:
+        raise UsageError(
+            tr("--interval is for numbers, and {model!r} predicts a class.", model=args.model)
+        )
+    if args.interval:
+        model.predictor.check_interval(args.interval)
+
+
+class Predictions:
     def __init__(self, model: SavedModel, table: Table, args: Namespace) -> None:
         self._model, self._table, self._with_proba = model, table, args.proba
         self._coverage, self._abstain, self._n_reasons = args.interval, args.abstain, args.reasons
@@ -76,7 +85,7 @@ class _Predictions:
         size = _ROWS_WITH_REASONS if self._n_reasons else max(_MOST_PROBABILITIES // n_columns, 1)
         for batch in self._batches.raw():
             for rows in batch.pieces(size):
-                advance("Predicting", rows.numbers[0] - 1, self.n_rows)
+                advance(tr("Predicting"), rows.numbers[0] - 1, self.n_rows)
                 values = self._batches.values(rows)
                 with located(self._table, rows):
                     queries = self._model.read(values)
@@ -106,4 +115,4 @@ class _Predictions:
         return pl.DataFrame(copied | answers)
 
     def notes(self) -> Iterator[Message]:
-        return self._flags.notes(self._table.line_word, _CROSS_FITTING)
+        return self._flags.notes(self._table.line_word, tr(_CROSS_FITTING))

@@ -9,13 +9,15 @@ import numpy as np
 import polars as pl
 
 from nearkin.cli.values import items_of
+from nearkin.files import Readable
+from nearkin.language import tr
 from nearkin.tables import CellError, EncodingHint, ReadOptions, Rows, Table, TableError, open_table
 from nearkin.text import count, numbered
 
 
 def open_data(
     args: Namespace,
-    path: str,
+    path: Readable,
     expected: Collection[str],
     hint: EncodingHint | None = None,
     missing: Iterable[str] = (),
@@ -54,10 +56,19 @@ def with_targets(table: Table, rows: Rows, y: pl.Series) -> Rows:
     """Replace the target column by ``y``, and leave out the rows where it is missing."""
     lines = rows.lines.filter(y.is_null())
     if len(lines) == len(rows):
-        raise TableError(f"{table.name} has no value in column {y.name!r}.")
+        raise TableError(
+            tr("{name} has no value in column {column!r}.", name=table.name, column=y.name)
+        )
     if len(lines):
         where = numbered(table.line_word, lines)
-        table.notes.append(f"Left out {count(len(lines), 'row')} with no {y.name!r}: {where}.")
+        table.notes.append(
+            tr(
+                "Left out {rows} with no {name!r}: {where}.",
+                rows=count(len(lines), "row"),
+                name=y.name,
+                where=where,
+            )
+        )
     return rows.with_cells([y]).filter(y.is_not_null())
 
 
@@ -66,6 +77,10 @@ def sample_weights(cells: pl.Series) -> np.ndarray:
     weights = cells.cast(pl.Float64).to_numpy()
     if len(bad := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))):
         row = int(bad[0])
-        text, fault = ("", "is empty") if cells[row] is None else (str(cells[row]), "is not usable")
-        raise CellError(cells.name, row, text, f"{fault}: a sample weight is a number from 0 up")
+        if cells[row] is None:
+            raise CellError(
+                cells.name, row, "", tr("is empty: a sample weight is a number from 0 up")
+            )
+        fault = tr("is not usable: a sample weight is a number from 0 up")
+        raise CellError(cells.name, row, str(cells[row]), fault)
     return weights

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.columns import as_series
+from nearkin.language import tr
 from nearkin.storage import read_model
 from nearkin.tables import as_text
 from nearkin.tabular import TableModel
@@ -17,13 +18,17 @@ def check_replaceable(name: str, X: pl.DataFrame, y: pl.Series) -> list[str]:
     if not Path(name).exists():
         return []
     if not zipfile.is_zipfile(name):
-        return [f"Replaced {name}, which held no model."]
+        return [tr("Replaced {name}, which held no model.", name=name)]
     if not _was_fitted_to(name, X, y):
         raise ValueError(
-            f"{name} already exists, and is not a model of {y.name!r} in this table. Choose a name "
-            f"with --out; or to replace it, add --out {name}."
+            tr(
+                "{name} already exists, and is not a model of {target!r} in this table. Choose a "
+                "name with --out; or to replace it, add --out {name}.",
+                name=name,
+                target=y.name,
+            )
         )
-    return [f"Replaced {name}, an earlier model of this table."]
+    return [tr("Replaced {name}, an earlier model of this table.", name=name)]
 
 
 def _was_fitted_to(name: str, X: pl.DataFrame, y: pl.Series) -> bool:

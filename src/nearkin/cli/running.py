@@ -12,7 +12,9 @@ from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from importlib import import_module
 
 from nearkin.cli import streams
-from nearkin.cli.arguments import UsageError, build_parser
+from nearkin.cli.arguments import build_parser
+from nearkin.cli.parser import UsageError, in_chosen_language
+from nearkin.language import tr
 
 #: The usual exit statuses. The last two are 128 plus the numbers of SIGINT and SIGPIPE.
 FAILED, MISTYPED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
@@ -21,6 +23,11 @@ FAILED, MISTYPED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 def main(words: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
     streams.prepare()
+    with in_chosen_language(words):
+        return _exit_status(words)
+
+
+def _exit_status(words: Sequence[str] | None) -> int:
     parser, args = build_parser(), Namespace(debug=False)
     try:
         parser.parse_args(words, args)
@@ -31,10 +38,10 @@ def main(words: Sequence[str] | None = None) -> int:
                 _run(args, owns_process=words is None)
         sys.stdout.flush()
     except UsageError as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(tr("Error: ") + str(error), file=sys.stderr)
         return MISTYPED
     except KeyboardInterrupt:
-        print("Stopped.", file=sys.stderr)
+        print(tr("Stopped."), file=sys.stderr)
         return INTERRUPTED
     except SystemExit as stop:  # after --help, --version or a signal
         return int(stop.code or 0)
@@ -46,7 +53,7 @@ def main(words: Sequence[str] | None = None) -> int:
             raise
         from nearkin.cli.terminal import tell
 
-        tell("Error", _sentence_for(error))
+        tell(tr("Error: "), sentence_for(error), "bold red")
         return FAILED
     return 0
 
@@ -57,8 +64,8 @@ def _run(args: Namespace, owns_process: bool) -> None:
     from nearkin.cli import terminal
     from nearkin.kernels import on_compile
 
-    notice = "Compiling the search for this processor. Later runs skip this."
-    with warnings.catch_warnings(), on_compile(lambda: terminal.note(notice)):
+    notice = tr("Compiling the search for this processor. Later runs skip this.")
+    with warnings.catch_warnings(), on_compile(lambda: terminal.tell(tr("Note: "), notice)):
         warnings.showwarning = lambda message, *_: terminal.note(str(message))
         with _never_collected() if owns_process else nullcontext():
             command = import_module(f"nearkin.cli.{args.command}")
@@ -66,8 +73,10 @@ def _run(args: Namespace, owns_process: bool) -> None:
     sys.stdout.flush()
     if streams.may_have_garbled():
         terminal.note(
-            "PowerShell garbles this output unless you first run [Console]::OutputEncoding = "
-            "[Text.Encoding]::UTF8. For predictions, --out FILE needs no such step."
+            tr(
+                "PowerShell garbles this output unless you first run [Console]::OutputEncoding = "
+                "[Text.Encoding]::UTF8. For predictions, --out FILE needs no such step."
+            )
         )
 
 
@@ -95,23 +104,29 @@ def _exit_on_signals() -> Iterator[None]:
         yield
 
 
-def _sentence_for(error: BaseException) -> str:
+def sentence_for(error: BaseException) -> str:
     match error:
         case FileNotFoundError():
-            return f"There is no file {error.filename}."
+            return tr("There is no file {filename}.", filename=error.filename)
         case PermissionError() if error.filename:
-            return f"No access to {error.filename}. If another program has it open, close it."
+            return tr(
+                "No access to {filename}. If another program has it open, close it.",
+                filename=error.filename,
+            )
         case OSError(errno=errno.EINVAL) if streams.is_windows():
-            return (
-                f"Windows could not read or write {error.filename or 'a file'}. Check its name, "
-                "and that its network share or OneDrive is connected."
+            name = error.filename or tr("a file")
+            return tr(
+                "Windows could not read or write {name}. Check its name, and that its network "
+                "share or OneDrive is connected.",
+                name=name,
             )
         case OSError() if error.strerror:
             return (
                 f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
             )
         case MemoryError():
-            return "There is not enough memory for this."
-        case ValueError():
+            return tr("There is not enough memory for this.")
+        case ValueError() | UsageError():
             return str(error)
-    return f"A fault in nearkin ({type(error).__name__}: {error}). --debug shows where."
+    cause = f"{type(error).__name__}: {error}"
+    return tr("A fault in nearkin ({cause}). --debug shows where.", cause=cause)

@@ -10,6 +10,7 @@ import polars as pl
 from nearkin.cli.period import in_period
 from nearkin.cli.reading import open_data, with_targets
 from nearkin.cli.values import items_of
+from nearkin.language import tr, tr_n
 from nearkin.prediction import Rows as ModelRows
 from nearkin.storage import ModelFile, read_model
 from nearkin.tables import (
@@ -26,7 +27,7 @@ from nearkin.tables import (
     as_labels,
 )
 from nearkin.tabular import TableModel
-from nearkin.text import count, inflect, quoted, unused_name
+from nearkin.text import count, quoted, unused_name
 
 
 class SavedModel:
@@ -47,7 +48,9 @@ class SavedModel:
         model = self.file.model
         self.columns = model.columns if isinstance(model, TableModel) else None
         if self.columns is None and (model.targets.is_2d or not model.targets.values.size):
-            raise ValueError(f"{args.model} does not predict one column, so use it from Python.")
+            raise ValueError(
+                tr("{model} does not predict one column, so use it from Python.", model=args.model)
+            )
         self.predictor = self.file.predictor(args.threads)
         self.classes = next(iter(model.targets.classes), None)
         self.id_column = self.columns.id_name if self.columns else None
@@ -87,7 +90,12 @@ class SavedModel:
         if target is not None:
             position = table.columns.index(target)
             if names[position] in self.formats:
-                raise TableError(f"The model predicts from {target!r}, so it cannot be the target.")
+                raise TableError(
+                    tr(
+                        "The model predicts from {target!r}, so it cannot be the target.",
+                        target=target,
+                    )
+                )
             names = [unused_name(name, [self.target]) for name in names]
             names[position] = self.target
         table.rename(names)
@@ -100,21 +108,34 @@ class SavedModel:
         missing = [name for name in self.formats if name not in present]
         if missing and self.origin.has_header:
             raise TableError(
-                f"{table.name} lacks the {inflect(len(missing), 'column')} {quoted(missing)}, "
-                "which the model needs."
+                tr_n(
+                    "{name} lacks the column {columns}, which the model needs.",
+                    "{name} lacks the columns {columns}, which the model needs.",
+                    len(missing),
+                    name=table.name,
+                    columns=quoted(missing),
+                )
             )
         return None if missing else names
 
     def _by_position(self, table: Table, target: str | None) -> list[str]:
         names = [name for name in self.origin.columns if name != self.target]
         if len(table.columns) not in (len(names), len(self.origin.columns)):
-            unnamed = "the model has no column names" if table.has_header else "it has no header"
+            cause = (
+                tr("the model has no column names") if table.has_header else tr("it has no header")
+            )
             raise TableError(
-                f"{table.name} has {count(len(table.columns), 'column')}. Since {unnamed}, it "
-                f"needs the training table's {len(names):,}, in order, with or without the target."
+                tr(
+                    "{name} has {columns}. Since {cause}, it needs the training table's "
+                    "{n_names:,}, in order, with or without the target.",
+                    name=table.name,
+                    columns=count(len(table.columns), "column"),
+                    cause=cause,
+                    n_names=len(names),
+                )
             )
         if table.has_header or self.origin.has_header:
-            table.notes.append("Matched the columns to the model's by position, not by name.")
+            table.notes.append(tr("Matched the columns to the model's by position, not by name."))
         if len(table.columns) > len(names):
             where = table.columns if target else self.origin.columns
             names.insert(where.index(target or self.target), self.target)
@@ -128,8 +149,12 @@ class SavedModel:
         self.match(table, None if target is None else table.column(target))
         if self.target not in table.columns:
             raise TableError(
-                f"{table.name} has no column {self.target!r} with the answers. If it has another "
-                "name, give that with --target."
+                tr(
+                    "{name} has no column {target!r} with the answers. If it has another name, "
+                    "give that with --target.",
+                    name=table.name,
+                    target=self.target,
+                )
             )
         numbers = {self.target: self.predictor.target_format} if self.classes is None else {}
         numbers |= {} if weights is None else {table.columns[weights]: NUMBERS}
@@ -148,8 +173,12 @@ class SavedModel:
         names = [known.get(name, known.get(name.casefold(), name)) for name in names]
         if unknown := [n for n in names if n not in (*stored, self.target, self.id_column)]:
             raise ValueError(
-                f"The model does not store {quoted(unknown)}, so it cannot be shown. It has "
-                f"{quoted(stored)}. To keep a column for this, add --show to nearkin fit."
+                tr(
+                    "The model does not store {unknown}, so it cannot be shown. It has {stored}. "
+                    "To keep a column for this, add --show to nearkin fit.",
+                    unknown=quoted(unknown),
+                    stored=quoted(stored),
+                )
             )
         return [name for name in dict.fromkeys(names) if name in stored]
 
@@ -161,7 +190,9 @@ class SavedModel:
         for column in columns:
             if column.has_nulls() and not self.predictor.model.searcher.metric.allows_nan:
                 row = column.is_null().arg_true()[0]
-                raise CellError(column.name, row, "", "is missing, and this model needs every cell")
+                raise CellError(
+                    column.name, row, "", tr("is missing, and this model needs every cell")
+                )
         frame = pl.DataFrame(columns)
         return frame if self.origin.has_header else frame.to_numpy()
 

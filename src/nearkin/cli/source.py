@@ -7,7 +7,8 @@ from dataclasses import replace
 import polars as pl
 
 from nearkin.cli import terminal
-from nearkin.cli.arguments import ROLES, UsageError
+from nearkin.cli.arguments import ROLES
+from nearkin.cli.parser import UsageError
 from nearkin.cli.reading import columns_named, open_data, with_targets
 from nearkin.columns import (
     find_formats,
@@ -16,18 +17,20 @@ from nearkin.columns import (
     type_table,
     why_not_classes,
 )
+from nearkin.files import Readable
 from nearkin.fitting import FEWEST_ROWS_TO_SCORE
+from nearkin.language import mark, tr
 from nearkin.tables import Format, Origin, Table, as_labels, located, parse_columns, with_zones
-from nearkin.text import count, quoted
+from nearkin.text import count, quoted, sentences
 from nearkin.training import Task, has_too_many_classes, infer_task, task_by_columns
 
 #: The options, beside those in `ROLES`, that name one column each.
 _SINGLE_COLUMNS = ("group", "time", "sample-weight")
-_REMEDY = (
+_REMEDY = mark(
     "Correct the cell, or name the column with --number or --date to read such cells as missing, "
     "or with --category or --ignore."
 )
-_TARGET_REMEDY = (
+_TARGET_REMEDY = mark(
     "Correct the cell, or add --task regression to leave out such rows, or --task classification."
 )
 
@@ -48,7 +51,7 @@ class Source:
     """
 
     def __init__(
-        self, args: Namespace, path: str, predicts: bool, needs_target: bool = False
+        self, args: Namespace, path: Readable, predicts: bool, needs_target: bool = False
     ) -> None:
         """Unless the command ``predicts`` the target, that column is only to be shown.
 
@@ -99,8 +102,8 @@ class Source:
         if self.y.dtype.is_nested():
             raise ValueError(str(why_not_classes(self.y)))
         if args.task:
-            return Task(args.task, "as you said")
-        with self.located(_TARGET_REMEDY):
+            return Task(args.task, tr("as you said"))
+        with self.located(tr(_TARGET_REMEDY)):
             return infer_task(self.y)
 
     def _parse(self, roles: dict[str, str]) -> dict[str, Format]:
@@ -108,7 +111,7 @@ class Source:
         are_labels = self.task is not None and self.task.kind == "classification"
         if self.task is not None:
             roles[self.y.name] = "category" if are_labels else "number"
-        with self.located(_REMEDY):
+        with self.located(tr(_REMEDY)):
             formats = find_formats(self.rows.cells, roles)
         self.rows, self._spelling = parse_columns(self.table, self.rows, formats)
         if are_labels:
@@ -118,13 +121,25 @@ class Source:
 
     def _check_enough(self, validation: object) -> None:
         """The fit checks this too, but cannot name the file."""
-        has = f"{self.table.name} has {count(n_rows := len(self.rows), 'row')}"
-        if n_rows < FEWEST_ROWS_TO_SCORE:
+        name, n_rows = self.table.name, len(self.rows)
+        if n_rows < (fewest := FEWEST_ROWS_TO_SCORE):
             raise ValueError(
-                f"{has}, and it takes at least {FEWEST_ROWS_TO_SCORE} to fit and score a model."
+                tr(
+                    "{name} has {rows}, and it takes at least {fewest} to fit and score a model.",
+                    name=name,
+                    rows=count(n_rows, "row"),
+                    fewest=fewest,
+                )
             )
         if isinstance(validation, int) and validation > n_rows:
-            raise ValueError(f"{has}, too few for {validation:,} folds.")
+            raise ValueError(
+                tr(
+                    "{name} has {rows}, too few for {validation:,} folds.",
+                    name=name,
+                    rows=count(n_rows, "row"),
+                    validation=validation,
+                )
+            )
 
     def _unnamed_index(self) -> dict[str, str]:
         """The role of a saved index with no heading, which the name ``column_1`` would hide."""
@@ -144,24 +159,39 @@ class Source:
         if task.kind != first.kind == "regression":
             self.rows = self.rows.with_cells([as_labels(self.y)])
         if task.kind == "classification" and (why := why_not_classes(self.y)):
-            raise ValueError(f"{why} To take each for a class, add --task classification.")
+            raise ValueError(
+                sentences(why, tr("To take each for a class, add --task classification."))
+            )
         if task.kind == "classification" and has_too_many_classes(self.y):
             raise ValueError(
-                f"{self.table.name} has {count(len(self.y), 'row')} and {self.y.n_unique():,} "
-                f"different values of {self.target!r}, too few of each to learn from. Choose "
-                "another --target, or insist with --task classification."
+                tr(
+                    "{name} has {rows} and {n_unique:,} different values of {target!r}, too few of "
+                    "each to learn from. Choose another --target, or insist with --task "
+                    "classification.",
+                    name=self.table.name,
+                    rows=count(len(self.y), "row"),
+                    n_unique=self.y.n_unique(),
+                    target=self.target,
+                )
             )
 
 
 def _find_target(args: Namespace, table: Table, is_needed: bool) -> str | None:
     if is_needed and len(table.columns) == 1 and not table.left_out:
         raise ValueError(
-            f"{table.name} has only one column, {table.columns[0][:60]!r}. If it should have "
-            "more, name what parts them with --separator."
+            tr(
+                "{name} has only one column, {column!r}. If it should have more, name what parts "
+                "them with --separator.",
+                name=table.name,
+                column=table.columns[0][:60],
+            )
         )
     if is_needed and args.target is None:
         raise UsageError(
-            f"Say which column to predict with --target. There are {quoted(table.columns, 13)}."
+            tr(
+                "Say which column to predict with --target. There are {columns}.",
+                columns=quoted(table.columns, 13),
+            )
         )
     return None if args.target is None else table.column(args.target)
 
@@ -176,11 +206,20 @@ def _given_roles(args: Namespace, table: Table, target: str | None) -> dict[str,
     typed["show"] = args.show if args.command == "fit" else []
     if place := getattr(args, "place", None):
         if len(names := columns_named(table, [place])) != 2:
-            raise UsageError("--place takes two columns: the latitude, a comma and the longitude.")
+            raise UsageError(
+                tr("--place takes two columns: the latitude, a comma and the longitude.")
+            )
         typed |= {"latitude": names[:1], "longitude": names[1:]}
     roles = {} if target is None else {target: "target"}
     for role, names in typed.items():
         for name in columns_named(table, names):
             if roles.setdefault(name, role) != role:
-                raise UsageError(f"{name!r} is named by both --{roles[name]} and --{role}.")
+                raise UsageError(
+                    tr(
+                        "{name!r} is named by both --{first} and --{second}.",
+                        name=name,
+                        first=roles[name],
+                        second=role,
+                    )
+                )
     return {name: role for name, role in roles.items() if name != target}

@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from rich.cells import cell_len
@@ -12,6 +13,7 @@ from rich.console import Console
 from rich.text import Text
 
 from nearkin.cli import streams
+from nearkin.language import tr
 from nearkin.progress import Progress, progress_bar
 from nearkin.text import show
 
@@ -24,16 +26,30 @@ def _console(stderr: bool = False) -> Console:
 
 
 _messages = _console(stderr=True)
+_collected = ContextVar[list[str] | None]("collected", default=None)
 
 
-def tell(kind: str, sentence: str) -> None:
-    label = (f"{kind}:", "bold red" if kind == "Error" else "yellow")
-    _messages.print(Text.assemble(label, " ", show(sentence)), soft_wrap=True)
+def tell(label: str, sentence: str, style: str = "yellow") -> None:
+    _messages.print(Text.assemble((label, style), show(sentence)), soft_wrap=True)
 
 
-def note(*sentences: object) -> None:
-    for sentence in sentences:
-        tell("Note", str(sentence))
+def note(*notes: object) -> None:
+    collected = _collected.get()
+    for sentence in map(str, notes):
+        if collected is None:
+            tell(tr("Note: "), sentence)
+        elif sentence not in collected:
+            collected.append(sentence)
+
+
+@contextmanager
+def collecting(notes: list[str]) -> Iterator[None]:
+    """Add this thread's notes to the list, in place of printing them."""
+    token = _collected.set(notes)
+    try:
+        yield
+    finally:
+        _collected.reset(token)
 
 
 def status(sentence: str) -> None:

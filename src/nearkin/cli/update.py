@@ -5,7 +5,7 @@ from argparse import Namespace
 import numpy as np
 
 from nearkin.cli import terminal
-from nearkin.cli.arguments import UsageError
+from nearkin.cli.parser import UsageError
 from nearkin.cli.paths import check_is_no_table, check_outputs
 from nearkin.cli.reading import sample_weights
 from nearkin.cli.replacing import row_hashes
@@ -13,11 +13,12 @@ from nearkin.cli.saved import SavedModel
 from nearkin.core.costs import without_classes
 from nearkin.files import locked
 from nearkin.fitting import Settings, change_rows, wild_notes
+from nearkin.language import tr
 from nearkin.scalings import SCALINGS
 from nearkin.storage import write_model
 from nearkin.tables import located
 from nearkin.tabular import NewRows, TableModel, check_no_private_id, read_new_rows, rows_with_ids
-from nearkin.text import count, listing, quoted
+from nearkin.text import count, quoted, sentences
 
 #: If the model has this many of the new rows in the same order, that is no chance.
 _FEWEST_IN_ORDER = 10
@@ -25,20 +26,22 @@ _FEWEST_IN_ORDER = 10
 
 def run(args: Namespace) -> None:
     if args.data is None and not args.remove:
-        raise UsageError("Say what to change, with --add DATA or --remove ID.")
+        raise UsageError(tr("Say what to change, with --add DATA or --remove ID."))
     out = args.out or args.model
     check_outputs([] if args.data is None else [args.data], [out])
     check_is_no_table(args.out, "--out", ".nearkin")
-    with locked(out), terminal.progress("Reading") as advance:
+    with locked(out), terminal.progress(tr("Reading")) as advance:
         model = SavedModel(args)
         if not isinstance(fitted := model.file.model, TableModel):
-            raise ValueError(f"{args.model} is not from nearkin fit, so update it from Python.")
+            raise ValueError(
+                tr("{model} is not from nearkin fit, so update it from Python.", model=args.model)
+            )
         numbers, parameters = model.training_row_numbers(), model.file.parameters
         removed = _rows_named(fitted, numbers, args.remove, args.by_number)
         added = None if args.data is None else _read_added(args, model, fitted)
         if added is not None and not args.again:
             _check_are_new(added, removed, args.data)
-        advance("Updating", 0, 0)
+        advance(tr("Updating"), 0, 0)
         classes, given = fitted.targets.classes, parameters | {"n_jobs": args.threads}
         del given["columns"]
         origin, known = model.origin.without(numbers[removed]), wild_notes(fitted)
@@ -46,22 +49,31 @@ def run(args: Namespace) -> None:
         numbers = origin.row_numbers(n_rows := len(numbers) - len(removed) + n_added)
         fitted = change_rows(fitted, removed, added, Settings.of(bool(classes), **given), numbers)
         parameters = parameters | without_classes(parameters, classes, fitted.targets.classes)
-        advance("Saving", 0, 0)
+        advance(tr("Saving"), 0, 0)
         write_model(model.file._replace(parameters=parameters, model=fitted, origin=origin), out)
 
-    changes = [f"removed {count(len(removed), 'row')}"] * bool(len(removed))
-    changes += [f"added {count(n_added, 'row')}"] * bool(n_added)
-    terminal.status(f"{listing(changes).capitalize()}. {out} now has {count(n_rows, 'row')}.")
+    gone, new = count(len(removed), "row"), count(n_added, "row")
+    if len(removed) and n_added:
+        change = tr("Removed {gone} and added {new}.", gone=gone, new=new)
+    else:
+        change = tr("Added {new}.", new=new) if n_added else tr("Removed {gone}.", gone=gone)
+    terminal.status(
+        sentences(change, tr("{out} now has {rows}.", out=out, rows=count(n_rows, "row")))
+    )
     if n_added and model.id_column is None:
-        terminal.note(f"The new rows are numbered from {numbers[-n_added]}.")
+        terminal.note(tr("The new rows are numbered from {first}.", first=numbers[-n_added]))
     terminal.note(*(note for note in wild_notes(fitted) if note not in known))
     if not fitted.tuned.n_changed:  # since it was last tuned
-        terminal.note("The table has grown or changed so that the settings were chosen anew.")
+        terminal.note(tr("The table has grown or changed so that the settings were chosen anew."))
     elif len(removed):
         learned = SCALINGS[fitted.tuned.geometry.scaling].is_learned
+        space = tr("learned space") if learned else tr("scaling")
         terminal.note(
-            f"The {'learned space' if learned else 'scaling'} and the settings were chosen with "
-            "the removed rows. For a model that owes them nothing, fit again without them."
+            tr(
+                "The {space} and the settings were chosen with the removed rows. For a model that "
+                "owes them nothing, fit again without them.",
+                space=space,
+            )
         )
 
 
@@ -76,8 +88,11 @@ def _rows_named(
     places = dict(zip(map(str, numbers.tolist()), range(len(numbers)), strict=True))
     if unknown := [text for text in typed if text.strip() not in places]:
         raise ValueError(
-            f"The model has no row {quoted(unknown)}. Without an id column, rows go by their "
-            "numbers in the training file."
+            tr(
+                "The model has no row {unknown}. Without an id column, rows go by their numbers in "
+                "the training file.",
+                unknown=quoted(unknown),
+            )
         )
     return np.unique([places[text.strip()] for text in typed]).astype(np.int64)
 
@@ -102,6 +117,11 @@ def _check_are_new(added: NewRows, removed: np.ndarray, name: str) -> None:
     are_unlikely = n_known > min(len(new) / 2, max(len(new) / 10, 2)) and n_twins < 0.02 * len(old)
     if are_unlikely or (len(new) >= _FEWEST_IN_ORDER and new.tobytes() in old.tobytes()):
         raise ValueError(
-            f"The model already has {n_known:,} of the {count(len(new), 'row')} of {name}. To add "
-            "them a second time, use --again."
+            tr(
+                "The model already has {n_known:,} of the {rows} of {name}. To add them a second "
+                "time, use --again.",
+                n_known=n_known,
+                rows=count(len(new), "row"),
+                name=name,
+            )
         )

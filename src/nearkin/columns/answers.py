@@ -9,6 +9,7 @@ import polars as pl
 from nearkin.columns.detection import correct_misspellings
 from nearkin.columns.frames import as_series, is_categorical
 from nearkin.core import labels
+from nearkin.language import tr
 from nearkin.messages import Message, Note
 from nearkin.tables import (
     MISSING_MARKERS,
@@ -34,7 +35,12 @@ def check_y(y: Any, n_rows: int, classifying: bool) -> np.ndarray:
     """y as an array of one label or value for each row."""
     given = labels.as_labels(y)
     if given.ndim == 2 and given.shape[1] > 1:
-        raise ValueError(f"y has {given.shape[1]} columns, but an Auto model predicts only one.")
+        raise ValueError(
+            tr(
+                "y has {n_columns} columns, but an Auto model predicts only one.",
+                n_columns=given.shape[1],
+            )
+        )
     if given.dtype == object and any(
         isinstance(x, list | tuple | set | np.ndarray) for x in given.flat
     ):
@@ -63,8 +69,11 @@ def read_y(
             numbers = parse(cells, with_spelling(cells, replace(format, placeholders=())))
         except CellError as error:
             raise ValueError(
-                f"y must hold numbers. {error} Leave out the rows that have no value, or use a "
-                "classifier for labels."
+                tr(
+                    "y must hold numbers. {error} Leave out the rows that have no value, or use a "
+                    "classifier for labels.",
+                    error=error,
+                )
             ) from None
         return check_y(numbers, n_rows, classifying), []
     given = labels.as_labels(y)

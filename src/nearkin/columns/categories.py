@@ -9,6 +9,7 @@ import polars as pl
 
 from nearkin.columns.column import Column, FieldKind, Measured, Profile
 from nearkin.columns.quantities import Quantity
+from nearkin.language import mark, tr
 from nearkin.messages import Message, Reason
 from nearkin.personal import are_personal
 from nearkin.tables import Format, as_text, is_named_as_id, match_known
@@ -24,7 +25,7 @@ class Boolean(Measured):
     words: tuple[str, ...] = ()
 
     role = cell_kind = "boolean"
-    description = "yes or no"
+    description = mark("yes or no")
     dtype = pl.Boolean()
 
     @classmethod
@@ -187,8 +188,11 @@ class Ordered(_WithLevels, Quantity):
     def of(cls, profile: Profile, why: Message | None = None, **more: Any) -> Self:
         if not isinstance(dtype := profile.given.dtype, pl.Enum):
             raise ValueError(
-                f"Column {profile.name!r} has no order. Make it an ordered categorical, or a "
-                "Polars Enum."
+                tr(
+                    "Column {name!r} has no order. Make it an ordered categorical, or a Polars "
+                    "Enum.",
+                    name=profile.name,
+                )
             )
         levels = tuple(as_text(dtype.categories).drop_nulls().unique(maintain_order=True))
         return super().of(profile, Reason.CATEGORIES_IN_ORDER(n=len(levels)), levels=levels)

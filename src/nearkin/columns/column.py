@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.columns.serials import are_times
+from nearkin.language import tr
 from nearkin.messages import Message, Wording
 from nearkin.tables import Format, Kind, parse
 
@@ -78,7 +79,7 @@ class Column:
     @property
     def reason(self) -> str:
         """Why the column has its role."""
-        return str(self.why or self.description)
+        return str(self.why or tr(self.description))
 
     @property
     def unit(self) -> str | None:
@@ -259,7 +260,11 @@ def are_plain(cells: pl.Series) -> bool:
 def check_plain(cells: pl.Series) -> None:
     if not are_plain(cells):
         raise ValueError(
-            f"Column {cells.name!r} holds {cells.dtype}, not one plain value per cell."
+            tr(
+                "Column {name!r} holds {dtype}, not one plain value per cell.",
+                name=cells.name,
+                dtype=cells.dtype,
+            )
         )
 
 

@@ -24,6 +24,7 @@ from nearkin.columns.quantities import Clock, Date, Number, has_long_integers
 from nearkin.columns.subjects import subjects_of
 from nearkin.columns.unmeasured import Constant, Group, Id, Ignored, Shown, holds_personal
 from nearkin.core.parameters import InvalidParameterError
+from nearkin.language import tr
 from nearkin.messages import Message, Note, Reason
 from nearkin.personal import PERSONAL_HEADING
 from nearkin.tables import (
@@ -40,7 +41,7 @@ from nearkin.tables import (
     to_values,
     why_not_measured,
 )
-from nearkin.text import quoted
+from nearkin.text import clauses, quoted
 
 #: Every kind of column. A column that has no given role is of the first kind that detects it.
 KINDS: list[type[Column]] = [
@@ -151,7 +152,9 @@ def _by_name(roles: Mapping[Any, str], names: list[str]) -> dict[str, str]:
     for key, role in roles.items():
         is_position = isinstance(key, int) and str(key) not in known and 0 <= key < len(names)
         if not is_position and str(key) not in known:
-            raise ValueError(f"There is no column {str(key)!r} to treat as {role!r}.")
+            raise ValueError(
+                tr("There is no column {key!r} to treat as {role!r}.", key=str(key), role=role)
+            )
         by_name[names[key] if is_position else str(key)] = role
     return by_name
 
@@ -165,8 +168,10 @@ def _find_format(cells: pl.Series) -> Format:
         return detect(cells)
     except CellError as error:
         error.add_note(
-            'Correct the cell, or give the column a role in columns=. Under "number" or "date", '
-            "such cells are missing."
+            tr(
+                'Correct the cell, or give the column a role in columns=. Under "number" or '
+                '"date", such cells are missing.'
+            )
         )
         raise
 
@@ -220,7 +225,9 @@ def _given(profile: Profile, role: str) -> Column:
     if role != "time":
         return kind_of(role).of(profile, Reason.GIVEN())
     if not isinstance(profile.reader, Date | Number):
-        raise ValueError(f"Column {profile.name!r} must hold dates or numbers to be the time.")
+        raise ValueError(
+            tr("Column {name!r} must hold dates or numbers to be the time.", name=profile.name)
+        )
     return profile.reader.of(profile, Reason.GIVEN_TIME())
 
 
@@ -229,10 +236,13 @@ def _with_one_measured(columns: list[Column], profiles: Mapping[str, Profile]) -
     matched = [column.name for column in columns if isinstance(column, Match)]
     if len(matched) > 1:
         raise ValueError(
-            f"Only one column can be matched, not {quoted(matched)}. Join them in one."
+            tr(
+                "Only one column can be matched, not {matched}. Join them in one.",
+                matched=quoted(matched),
+            )
         )
     if len(times := [c.name for c in columns if c.is_because(Reason.GIVEN_TIME)]) > 1:
-        raise ValueError(f"Only one column can be the time, not {quoted(times)}.")
+        raise ValueError(tr("Only one column can be the time, not {times}.", times=quoted(times)))
     if sum(column.used for column in columns) > len(matched):
         return columns
     is_spare = [
@@ -242,8 +252,13 @@ def _with_one_measured(columns: list[Column], profiles: Mapping[str, Profile]) -
         for c in columns
     ]
     if not any(is_spare):
-        reasons = "; ".join(f"{c.name!r}: {c.role}, {c.reason}" for c in columns[:5])
-        raise ValueError(f"No column is left to measure distances with ({reasons}).")
+        reasons = clauses(
+            tr("{name!r}: {role}, {reason}", name=c.name, role=tr(c.role), reason=c.reason)
+            for c in columns[:5]
+        )
+        raise ValueError(
+            tr("No column is left to measure distances with ({reasons}).", reasons=reasons)
+        )
     return [
         profile.reader.of(profile, Reason.LAST_RESORT()) if spare else column
         for column, profile, spare in zip(columns, profiles.values(), is_spare, strict=True)

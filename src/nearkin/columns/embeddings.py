@@ -10,6 +10,7 @@ import polars as pl
 from nearkin.columns.column import Column, FieldKind, Measured, Profile
 from nearkin.columns.frames import spread
 from nearkin.columns.unmeasured import Ignored
+from nearkin.language import tr
 from nearkin.messages import ListFault, Message, Reason
 from nearkin.tables import MISSING_MARKERS, CellError, as_text, holds_number_lists
 
@@ -125,7 +126,7 @@ class Embedding(Vector):
     def unpack(self, packed: np.ndarray | pl.Series) -> pl.Series:
         matrix = np.asarray(packed).reshape(len(packed), self.length)
         if matrix.dtype not in (np.float32, np.float64) or not np.isfinite(matrix).all():
-            raise ValueError(f"the vectors of {self.name!r} are not finite floats")
+            raise ValueError(tr("the vectors of {name!r} are not finite floats", name=self.name))
         return pl.Series(self.name, matrix.ravel()).reshape(matrix.shape)
 
 

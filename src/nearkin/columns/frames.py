@@ -14,8 +14,9 @@ import polars as pl
 
 from nearkin.core.inputs import row_ids
 from nearkin.core.labels import is_missing, unmasked
+from nearkin.language import tr, tr_n
 from nearkin.tables import as_text, check_polars_runs, is_forked, without_extension
-from nearkin.text import amount, count, show
+from nearkin.text import amount, show
 
 _SCALARS = (str, bytes, Real, Decimal, np.bool_, datetime.date, datetime.time, datetime.timedelta)
 _CONTAINERS = (dict, list, set, tuple, np.ndarray)
@@ -29,7 +30,7 @@ def header_of(X: Any) -> list[Any] | None:
         return list(X.columns)
     frame = nw.from_native(X, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
-        raise TypeError("X is a lazy frame. Collect it first.")
+        raise TypeError(tr("X is a lazy frame. Collect it first."))
     return frame.columns if isinstance(frame, nw.DataFrame) else None
 
 
@@ -51,9 +52,17 @@ def as_frame(X: Any, wanted: set[str] | None = None) -> pl.DataFrame:
     kept = [i for i, name in enumerate(names) if wanted is None or name in wanted]
     for name, n_times in Counter(names[i] for i in kept).items():
         if n_times > 1:
-            raise ValueError(f"There are {n_times} columns named {name!r}. Give each its own name.")
+            raise ValueError(
+                tr(
+                    "There are {n_times} columns named {name!r}. Give each its own name.",
+                    n_times=n_times,
+                    name=name,
+                )
+            )
         if name.startswith("^") and name.endswith("$"):
-            raise ValueError(f"Polars takes the column name {name!r} for a pattern. Rename it.")
+            raise ValueError(
+                tr("Polars takes the column name {name!r} for a pattern. Rename it.", name=name)
+            )
     if nw.dependencies.is_pandas_dataframe(X):
         return frame_of([_from_pandas(names[i], X.iloc[:, i]) for i in kept])
     columns = (X if isinstance(X, pl.DataFrame) else nw.from_native(X).to_polars()).get_columns()
@@ -78,8 +87,12 @@ def records_as_frame(
         for cell in () if name in embeddings else cells:
             if isinstance(cell, Sized) and not isinstance(cell, str | bytes):
                 raise TypeError(
-                    f"A dict is one row, but {name!r} holds a {type(cell).__name__}. Give one "
-                    "value for each column, or pass a data frame."
+                    tr(
+                        "A dict is one row, but {name!r} holds a {kind}. Give one value for each "
+                        "column, or pass a data frame.",
+                        name=name,
+                        kind=type(cell).__name__,
+                    )
                 )
         is_typed = isinstance(cells[0], np.generic) and len(set(map(type, cells))) == 1
         columns.append(
@@ -120,7 +133,13 @@ def as_series(values: Any, name: str) -> pl.Series:
     else:
         array = np.asarray(unmasked(values), dtype=object if isinstance(values, list) else None)
         if array.ndim != 1:
-            raise ValueError(f"{name} must have one value per row, but has shape {array.shape}.")
+            raise ValueError(
+                tr(
+                    "{name} must have one value per row, but has shape {shape}.",
+                    name=name,
+                    shape=array.shape,
+                )
+            )
         cells = _from_numpy(name, array)
     refuse_stray_containers(cells, most=1)
     return cells
@@ -232,9 +251,15 @@ def frame_as_html(frame: pl.DataFrame, notes: Sequence[str] = ()) -> str:
 
     lines = [line("th", frame.columns), *(line("td", row) for row in frame[:_MOST_LINES].rows())]
     if (n_more := frame.height - _MOST_LINES) > 0:
-        notes = [f"And {count(n_more, 'more row')}: see to_frame().", *notes]
+        notes = [
+            tr_n(
+                "And {n:,} more row: see to_frame().",
+                "And {n:,} more rows: see to_frame().",
+                n_more,
+            ),
+            *notes,
+        ]
     below = "".join(f"<p>{escape(note)}</p>" for note in notes)
     # The classes keep Jupyter from reading what stands between two $ signs as a formula.
-    return (
-        f'<div class="tex2jax_ignore mathjax_ignore"><table>{"".join(lines)}</table>{below}</div>'
-    )
+    table = f"<table>{''.join(lines)}</table>"
+    return f'<div class="tex2jax_ignore mathjax_ignore">{table}{below}</div>'

@@ -23,8 +23,9 @@ from nearkin.columns.frames import (
 )
 from nearkin.columns.places import Coordinate
 from nearkin.columns.unmeasured import Id, Shown
+from nearkin.language import tr_n
 from nearkin.tables import NUMBERS, Format
-from nearkin.text import inflect, quoted
+from nearkin.text import quoted
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,8 +131,14 @@ class Columns:
         if header is not None and not missing:
             return self.cells_of(X, wanted)
         if header is not None and (rows or self._are_names(header)):
-            columns = inflect(len(missing), "column")
-            raise ValueError(f"The table lacks the {columns} {quoted(missing)}.")
+            raise ValueError(
+                tr_n(
+                    "The table lacks the column {names}.",
+                    "The table lacks the columns {names}.",
+                    len(missing),
+                    names=quoted(missing),
+                )
+            )
         frame = as_frame(X)
         if frame.width != len(self.all):
             raise ValueError(

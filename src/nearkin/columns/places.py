@@ -10,6 +10,7 @@ import polars as pl
 
 from nearkin.columns.column import Column, Profile
 from nearkin.columns.quantities import Number
+from nearkin.language import tr
 from nearkin.messages import Message, Reason
 
 #: The mean radius of the earth.
@@ -33,8 +34,14 @@ class Coordinate(Number):
         if not cls.holds(profile):
             low, high = cls.limits
             raise ValueError(
-                f"Column {profile.name!r} must hold degrees from {low} to {high} to be the "
-                f"{cls.role}. The latitude comes before the longitude."
+                tr(
+                    "Column {name!r} must hold degrees from {low} to {high} to be the {role}. The "
+                    "latitude comes before the longitude.",
+                    name=profile.name,
+                    low=low,
+                    high=high,
+                    role=tr(cls.role),
+                )
             )
         return super().of(profile, why)
 
@@ -84,7 +91,9 @@ def with_place(columns: list[Column], profiles: Mapping[str, Profile]) -> list[C
     """If no place was given, the one pair of numbers with such headings and ranges becomes it."""
     if given := sorted(column.role for column in columns if isinstance(column, Coordinate)):
         if given != ["latitude", "longitude"]:
-            raise ValueError("A place takes one column as the latitude and one as the longitude.")
+            raise ValueError(
+                tr("A place takes one column as the latitude and one as the longitude.")
+            )
         return columns
     numbers = [profiles[c.name] for c in columns if c.role == "number" and c.why != Reason.GIVEN()]
     found: dict[str, Column] = {}

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.columns.column import Column, FieldKind, Measured, Profile, check_plain
+from nearkin.language import mark, tr
 from nearkin.messages import Message, Reason
 from nearkin.tables import (
     DATETIME,
@@ -65,7 +66,7 @@ class Quantity(Measured):
 
 class Number(Quantity):
     role = cell_kind = "number"
-    description = "numbers"
+    description = mark("numbers")
 
     @classmethod
     def detect(cls, profile: Profile) -> Column | None:
@@ -79,8 +80,11 @@ class Number(Quantity):
     def of(cls, profile: Profile, why: Message | None = None, **more: Any) -> Self:
         if has_long_integers(profile.cleaned):
             raise ValueError(
-                f"Column {profile.name!r} holds integers that float64 cannot hold exactly. "
-                "Subtract an offset, such as the column's minimum, or convert it to float yourself."
+                tr(
+                    "Column {name!r} holds integers that float64 cannot hold exactly. Subtract an "
+                    "offset, such as the column's minimum, or convert it to float yourself.",
+                    name=profile.name,
+                )
             )
         return super().of(profile, why)
 
@@ -105,7 +109,7 @@ class Date(Quantity):
     """Its number is days since 1970. Times that have a zone are compared in UTC."""
 
     role = cell_kind = "date"
-    description = "dates"
+    description = mark("dates")
     dtype = DATETIME
     is_time = True
 
@@ -145,7 +149,7 @@ class Clock(Quantity):
     """Its number is the share of the day that has passed."""
 
     role = cell_kind = "clock"
-    description = "times of day"
+    description = mark("times of day")
     dtype = pl.Time()
 
     @classmethod

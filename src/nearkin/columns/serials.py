@@ -40,7 +40,7 @@ def are_serial(values: np.ndarray) -> bool:
     if were_copied and usual <= _MOST_COPIES:
         counts = -(-counts // usual)
     steps = np.diff(distinct).astype(np.int64)
-    steps //= np.gcd.reduce(steps)
+    steps //= np.gcd.reduce(steps) or 1
     are_even = np.mean(counts == 1) > 0.8 and _are_too_even(steps)
     return not are_years(distinct) and (are_even or _repeat_too_seldom(counts, steps))
 

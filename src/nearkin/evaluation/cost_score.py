@@ -7,6 +7,7 @@ import numpy as np
 from nearkin.core.costs import expected_costs, incurred_costs
 from nearkin.core.labels import unite_classes
 from nearkin.evaluation.confidence import mean_interval
+from nearkin.messages import Baseline, Message
 
 
 class Cost(NamedTuple):
@@ -15,9 +16,13 @@ class Cost(NamedTuple):
     value: float
     interval: tuple[float, float]
     baseline: float  # of always giving the one answer that is cheapest
-    baseline_name: str
+    baseline_rule: Message
     saving: tuple[float, float]  # the 95% interval of the baseline less the value
     table: np.ndarray  # see `Costs.table`; over the model's classes and any others in the rows
+
+    @property
+    def baseline_name(self) -> str:
+        return str(self.baseline_rule)
 
     def to_dict(self) -> dict[str, Any]:
         figures = {"value": self.value, "interval": list(self.interval), "baseline": self.baseline}
@@ -47,5 +52,5 @@ def cost_of(
         mean_interval(costs, clusters, weights) for costs in (incurred, guessing - incurred)
     )
     interval = max(interval[0], min(float(table.min()), 0)), min(interval[1], float(wide.max()))
-    name = f"always answering {str(labels[guess])!r}"
-    return Cost(value, interval, baseline, name, saving, wide)
+    rule = Baseline.LABEL(label=str(labels[guess]))
+    return Cost(value, interval, baseline, rule, saving, wide)

@@ -21,6 +21,7 @@ from nearkin.evaluation.score import (
     with_probabilities,
     with_rival,
 )
+from nearkin.language import tr
 from nearkin.messages import Message, Note, Splitting
 from nearkin.prediction import Assessment, FlagCounts, Predictor, Rows, mask_of
 from nearkin.text import quoted
@@ -39,10 +40,10 @@ def score_model(
     """Score a fitted model on a labelled table, beside the answers that ``rivals`` gives for it."""
     targets = predictor.model.targets
     if targets.values.shape[1] > 1:
-        raise ValueError("evaluate takes a model with one output.")
+        raise ValueError(tr("evaluate takes a model with one output."))
     queries, classifying = predictor.training.read(X), bool(targets.classes)
     if (n_rows := len(queries)) == 0:
-        raise ValueError("There are no rows to score.")
+        raise ValueError(tr("There are no rows to score."))
     actual, rows = read_y(y, n_rows, classifying, predictor.target_format)[0], np.arange(n_rows)
     if classifying:
         actual = as_known(actual, targets.classes[0])
@@ -80,8 +81,12 @@ def _check_any_known(labels: np.ndarray, classes: np.ndarray) -> None:
     given = dict.fromkeys(labels.tolist())
     if given.keys().isdisjoint(classes.tolist()):
         raise ValueError(
-            f"None of the labels is one of the model's: they are {quoted(given, 5)}, and the model "
-            f"has {quoted(classes.tolist(), 5)}. Spell them alike, or name the right target."
+            tr(
+                "None of the labels is one of the model's: they are {given}, and the model has "
+                "{known}. Spell them alike, or name the right target.",
+                given=quoted(given, 5),
+                known=quoted(classes.tolist(), 5),
+            )
         )
 
 

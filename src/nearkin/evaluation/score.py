@@ -13,13 +13,14 @@ from nearkin.core.scores import RowWeights
 from nearkin.evaluation.confidence import is_clearly_positive, root_mean_interval, share_interval
 from nearkin.evaluation.cost_score import Cost
 from nearkin.evaluation.ranking import rank
-from nearkin.messages import Message, Note, Splitting
-from nearkin.text import amount, listing, percent
+from nearkin.language import mark, tr
+from nearkin.messages import Baseline, Message, Note, Splitting
+from nearkin.text import amount, clauses, listing, percent
 
 #: A larger confusion matrix is too big to read or to print as JSON.
 _MOST_CONFUSED_CLASSES = 200
 #: What each of the rivals does.
-RIVALS = {"linear": "a linear model", "last value": "repeating the last value"}
+RIVALS = {"linear": mark("a linear model"), "last value": mark("repeating the last value")}
 
 
 class ClassScore(NamedTuple):
@@ -114,7 +115,7 @@ class Score:
     value: float
     interval: tuple[float, float]
     baseline: float
-    baseline_name: str
+    baseline_rule: Message
     others: dict[str, float]
     rows: np.ndarray
     actual: np.ndarray
@@ -141,6 +142,10 @@ class Score:
     groups: np.ndarray | None = None  # of all the table's rows
 
     @property
+    def baseline_name(self) -> str:
+        return str(self.baseline_rule)
+
+    @property
     def method(self) -> str:
         return str(self.splitting)
 
@@ -148,8 +153,8 @@ class Score:
     def notes(self) -> list[str]:
         beaten = (
             Note.BEATEN(
-                rival=RIVALS[name],
-                name=self.name,
+                rival=tr(RIVALS[name]),
+                name=tr(self.name),
                 value=self.figure(self.value),
                 other=self.figure(self.rivals[name]),
             )
@@ -199,17 +204,36 @@ class Score:
 
     def __repr__(self) -> str:
         figure, (low, high) = self.figure, map(self.figure, self.interval)
-        shuffled = "" if self.shuffled is None else f"; shuffled folds: {figure(self.shuffled)}"
-        cost = self.cost and (
-            f"cost per row {self.cost.value:.3g}, against {self.cost.baseline:.3g} for "
-            f"{self.cost.baseline_name}; "
+        others = {self.baseline_name: self.baseline}
+        others |= {tr(RIVALS[name]): value for name, value in self.rivals.items()}
+        rivals = listing(
+            tr("{value} for {rival}", value=figure(value), rival=rival)
+            for rival, value in others.items()
         )
-        rivals = [f"{figure(value)} for {RIVALS[name]}" for name, value in self.rivals.items()]
-        return (cost or "") + (
-            f"{self.name} {figure(self.value)} (95% interval {low} to {high}), against "
-            f"{listing([f'{figure(self.baseline)} for {self.baseline_name}', *rivals])}; "
-            f"tested on {self.method}{shuffled}"
-        )
+        parts = [
+            tr(
+                "{name} {value} (95% interval {low} to {high}), against {rivals}",
+                name=tr(self.name),
+                value=figure(self.value),
+                low=low,
+                high=high,
+                rivals=rivals,
+            ),
+            tr("tested on {method}", method=self.method),
+        ]
+        if cost := self.cost:
+            parts.insert(
+                0,
+                tr(
+                    "cost per row {value:.3g}, against {baseline:.3g} for {baseline_name}",
+                    value=cost.value,
+                    baseline=cost.baseline,
+                    baseline_name=cost.baseline_name,
+                ),
+            )
+        if self.shuffled is not None:
+            parts.append(tr("shuffled folds: {shuffled}", shuffled=figure(self.shuffled)))
+        return clauses(parts)
 
     def to_frame(self) -> pl.DataFrame:
         """Set out the figures, with a line for each.
@@ -233,7 +257,9 @@ class Score:
         return pl.DataFrame(lines, schema, orient="row")
 
     def _repr_html_(self) -> str:
-        return frame_as_html(self.to_frame(), [f"Tested on {self.method}.", *self.notes])
+        return frame_as_html(
+            self.to_frame(), [tr("Tested on {method}.", method=self.method), *self.notes]
+        )
 
     def roc_curve(self, label: Any) -> np.ndarray:
         """Trace what each threshold on one class's probability finds, from the highest down.
@@ -248,7 +274,12 @@ class Score:
             The share of the other rows that are flagged, and the share of the class's that are.
         """
         if self.proba is None or label not in self.labels or len(self.per_class) < 2:
-            raise ValueError(f"The score has no probabilities of {label!r} against other classes.")
+            raise ValueError(
+                tr(
+                    "The score has no probabilities of {label!r} against other classes.",
+                    label=label,
+                )
+            )
         places = np.unique(-self.proba[:, self.labels.index(label)], return_inverse=True)[1]
         weights, is_member = 1.0 if self.weights is None else self.weights, self.actual == label
         sides = ~is_member * weights, is_member * weights
@@ -322,7 +353,7 @@ def score_classes(held_out: Predictions, clusters: np.ndarray, weights: RowWeigh
         scores.accuracy(truth, answers, weights),
         share_interval(hits, clusters, weights),
         scores.accuracy(truth, guesses, weights),
-        f"always answering {str(labels[guesses[0]])!r}",
+        Baseline.LABEL(label=str(labels[guesses[0]])),
         {
             "balanced accuracy": float(np.mean([score.recall for score in per_class])),
             "F1": float(np.mean([score.f1 for score in per_class])),
@@ -373,7 +404,7 @@ def score_values(held_out: Predictions, clusters: np.ndarray, weights: RowWeight
         scores.rmse(actual, predicted, weights),
         (unit * low, unit * high),
         scores.rmse(actual, guessed, weights),
-        "always answering the mean",
+        Baseline.MEAN(),
         others,
         *(rows, actual, predicted, None),
         errs_less=is_clearly_positive(gains, clusters, weights),

@@ -7,6 +7,7 @@ import polars as pl
 
 from nearkin.columns import frame_as_html
 from nearkin.evaluation.score import Score, json_value
+from nearkin.language import quote, tr
 from nearkin.text import listing, number
 from nearkin.training import quantile_bins
 
@@ -57,7 +58,9 @@ class Thresholds(NamedTuple):
         return pl.DataFrame([line._asdict() for line in self.lines], strict=False)
 
     def _repr_html_(self) -> str:
-        return frame_as_html(self.to_frame(), [f"Each line flags rows as {self.label!r}."])
+        return frame_as_html(
+            self.to_frame(), [tr("Each line flags rows as {label!r}.", label=self.label)]
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """Ready for `json.dumps`."""
@@ -124,13 +127,26 @@ def never_predicted(score: Score) -> list[str]:
         return []
     label, rarest = lost[0].label, lost[0].n_rows
     ratio = number(float(max(round(max(each.n_rows for each in score.per_class) / rarest), 2)))
-    names = listing((repr(each.label) for each in lost), 5, "or")
+    names = listing((quote(each.label) for each in lost), 5, either=True)
     typed = f'"{label}={ratio}"' if " " in str(label) else f"{label}={ratio}"
-    advice = f"say what missing one costs, such as --cost {typed}"
-    advice += f" (in Python, costs={{{label!r}: {ratio}}}), or use --class-weight balanced"
     if score.cost:
-        advice = "raise the cost of missing one, with --cost or costs="
-    return [f"The model never predicts {names}. To find such rows, {advice}."]
+        return [
+            tr(
+                "The model never predicts {names}. To find such rows, raise the cost of missing "
+                "one, with --cost or costs=.",
+                names=names,
+            )
+        ]
+    costs = f"{{{label!r}: {ratio}}}"
+    return [
+        tr(
+            "The model never predicts {names}. To find such rows, say what missing one costs, such "
+            "as --cost {typed} (in Python, costs={costs}), or use --class-weight balanced.",
+            names=names,
+            typed=typed,
+            costs=costs,
+        )
+    ]
 
 
 def _worth_showing(lines: list[Threshold]) -> list[Threshold]:

@@ -7,6 +7,7 @@ turns all that into sentences and a table, and ``display`` lays them out.
 
 from nearkin.core.neighbor_list import Tie
 from nearkin.explain.build import explain
+from nearkin.explain.display import without_row_name
 from nearkin.explain.explanation import Explanation, Explanations
 from nearkin.explain.wording import (
     TableColumn,

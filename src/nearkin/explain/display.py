@@ -3,8 +3,7 @@
 import io
 import shutil
 from collections.abc import Iterable, Sequence
-from functools import cache
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from rich import box
 from rich.cells import cell_len
@@ -15,7 +14,8 @@ from rich.text import Text
 from nearkin.explain import wording
 from nearkin.explain.records import ExplanationData, Neighbor
 from nearkin.explain.wording import Step, TableColumn
-from nearkin.text import count
+from nearkin.language import mark, tr, tr_n
+from nearkin.text import capitalized
 
 #: More explanations, or more columns in one, would not fit a screen.
 _MOST_EXPLANATIONS = 5
@@ -53,8 +53,12 @@ def _lay_out(explanation: ExplanationData, width: float, lists_all: bool = False
         columns, n_all = votes + values, len(explanation.names)
         if len(values) < n_all and explanation.shown is None:
             has_order = explanation.parts is not None or explanation.effects
-            which = "the most relevant" if has_order else "the first"
-            remarks.append(("Shown", f"{len(values)} of {n_all:,} columns, {which}."))
+            said = (
+                mark("{n} of {total:,} columns, the most relevant.")
+                if has_order
+                else mark("{n} of {total:,} columns, the first.")
+            )
+            remarks.append((mark("Shown"), tr(said, n=len(values), total=n_all)))
     return _Layout(wording.headline(explanation), wording.steps(explanation), columns, remarks)
 
 
@@ -70,7 +74,7 @@ def for_terminal(explanations: Sequence[ExplanationData], options: ConsoleOption
         if columns:
             yield from ("", _terminal_table(columns), "")
         yield _grid(
-            (Text(topic, "bold red" if topic is wording.FAR else "bold"), Text(sentence))
+            (Text(tr(topic), "bold red" if topic is wording.FAR else "bold"), Text(sentence))
             for topic, sentence in remarks
         )
     if more := _more(explanations):
@@ -89,25 +93,32 @@ def _grid(lines: Iterable[tuple[Text, Text]], justify: Literal["left", "right"] 
 def as_html(explanations: Sequence[ExplanationData], is_page: bool = False) -> str:
     """For a notebook; or a whole page, which leaves out no explanation and no neighbour."""
     shown = explanations if is_page else explanations[:_MOST_EXPLANATIONS]
-    return _template().render(
-        layouts=[_lay_out(each, float("inf"), is_page) for each in shown],
-        more="" if is_page else _more(explanations),
-        is_page=is_page,
-        far=wording.FAR,
-    )
+    layouts = [_lay_out(each, float("inf"), is_page) for each in shown]
+    return _render(layouts, "" if is_page else _more(explanations), is_page)
 
 
-@cache
-def _template() -> Any:
-    from jinja2 import Environment, PackageLoader  # slow to import, and seldom needed
+def without_row_name(explanation: ExplanationData) -> str:
+    """`as_html` for a row that was typed into a form, and so has no number to head it."""
+    layout = _lay_out(explanation, float("inf"))
+    return _render([layout._replace(headline=capitalized(wording.verdict(explanation)))], "", False)
 
-    pages = Environment(loader=PackageLoader("nearkin.explain"), autoescape=True, trim_blocks=True)
-    return pages.get_template("explanation.html")
+
+def _render(layouts: list[_Layout], more: str, is_page: bool) -> str:
+    from nearkin.pages import templates  # Jinja is slow to import, and seldom needed
+
+    template = templates("nearkin.explain").get_template("explanation.html")
+    return template.render(layouts=layouts, more=more, is_page=is_page, far=wording.FAR)
 
 
 def _more(explanations: Sequence[ExplanationData]) -> str:
     n_more = len(explanations) - _MOST_EXPLANATIONS
-    return f"And {count(n_more, 'more row')}: see them by index, or to_frame()." * (n_more > 0)
+    if n_more <= 0:
+        return ""
+    return tr_n(
+        "And {n:,} more row: see them by index, or to_frame().",
+        "And {n:,} more rows: see them by index, or to_frame().",
+        n_more,
+    )
 
 
 def _columns_within(

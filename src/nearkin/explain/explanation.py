@@ -14,6 +14,7 @@ from rich.console import Console, ConsoleOptions, RenderResult
 
 from nearkin.explain import display, wording
 from nearkin.explain.records import ExplanationData, Neighbor, Outcome, Rest, one_or_all
+from nearkin.language import tr
 from nearkin.text import quoted, unused_name
 
 
@@ -83,7 +84,11 @@ class Explanation(_Displayed, ExplanationData):
         columns = [columns] if isinstance(columns, str) else list(dict.fromkeys(columns))
         if unknown := [name for name in columns if name not in self.names]:
             raise ValueError(
-                f"The model does not store {quoted(unknown)}, only {quoted(self.names)}."
+                tr(
+                    "The model does not store {unknown}, only {names}.",
+                    unknown=quoted(unknown),
+                    names=quoted(self.names),
+                )
             )
         return replace(self, shown=columns)
 

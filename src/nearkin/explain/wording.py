@@ -15,16 +15,19 @@ from nearkin.explain.records import (
     Rest,
     Unusualness,
 )
+from nearkin.language import mark, tr, tr_n
 from nearkin.prediction import EMPTY_ROW, VoteSettings, no_match
 from nearkin.scalings import SCALINGS
 from nearkin.text import (
     MISSING,
     amount,
     amounts,
-    count,
+    clauses,
+    full_stop,
     heading_with,
     listing,
     number,
+    numbered,
     percent,
     show,
     show_column,
@@ -42,16 +45,16 @@ _LEAST_EFFECT = 0.03
 #: A row is unusual if more than this share of training rows have a nearer neighbour.
 _UNUSUAL = 0.95
 _WEIGHTINGS = {
-    "uniform": "equal votes",
-    "distance": "votes weighted by 1/distance",
-    "triangular": "votes weighted by a triangular kernel",
-    "gaussian": "votes weighted by a Gaussian kernel",
-    "shepard": "votes weighted by Shepard's kernel",
-    "shepard2": "votes weighted by Shepard's kernel, squared",
-    "custom": "votes weighted by a function",
+    "uniform": mark("equal votes"),
+    "distance": mark("votes weighted by 1/distance"),
+    "triangular": mark("votes weighted by a triangular kernel"),
+    "gaussian": mark("votes weighted by a Gaussian kernel"),
+    "shepard": mark("votes weighted by Shepard's kernel"),
+    "shepard2": mark("votes weighted by Shepard's kernel, squared"),
+    "custom": mark("votes weighted by a function"),
 }
 #: The topic of the remark on a row that is far from the training data, which is shown in red.
-FAR = "Far"
+FAR = mark("Far")
 _PROPER_NAMES = {
     "euclidean",
     "manhattan",
@@ -93,32 +96,35 @@ def _is_sentence(value: Any) -> bool:
 
 
 def name_row(row: int, id: Any) -> str:
-    return f"row {row}" if id is None else show(id, _LONGEST_CELL)
+    return numbered("row", [row]) if id is None else show(id, _LONGEST_CELL)
 
 
 def name_metric(metric: str) -> str:
-    return metric.title() if metric in _PROPER_NAMES else metric
+    return tr(metric.title() if metric in _PROPER_NAMES else metric)
 
 
 def describe_metric(metric: str, p: float | None) -> str:
     if metric == "minkowski":
-        return f"Minkowski distance with p = {p:g}"
-    return f"{name_metric(metric)} distance"
+        return tr("Minkowski distance with p = {p:g}", p=p)
+    return tr("{metric} distance", metric=name_metric(metric))
 
 
 def describe_rule(settings: VoteSettings) -> str:
-    which = f"k = {settings.k}" if settings.k else f"radius {show(settings.radius)}"
-    which += "" if settings.match is None else f" with the same {show(settings.match)}"
-    metric = describe_metric(settings.metric, settings.p)
-    space = "" if settings.scaling is None else f"; {SCALINGS[settings.scaling].description}"
-    return f"{which}, {metric}, {_WEIGHTINGS[settings.weights]}{space}"
+    size = (
+        f"k = {settings.k}" if settings.k else tr("radius {radius}", radius=show(settings.radius))
+    )
+    if settings.match is not None:
+        size = tr("{size} with the same {match}", size=size, match=show(settings.match))
+    metric, votes = describe_metric(settings.metric, settings.p), tr(_WEIGHTINGS[settings.weights])
+    rule = tr("{size}, {metric}, {votes}", size=size, metric=metric, votes=votes)
+    return clauses([rule, tr(SCALINGS[settings.scaling].description) if settings.scaling else ""])
 
 
 def headline(explanation: ExplanationData) -> str:
-    subject = f"Row {explanation.row}"
-    if explanation.id is not None:
-        subject += f" (id {show(explanation.id)})"
-    return f"{subject}: {verdict(explanation)}"
+    row, said = explanation.row, verdict(explanation)
+    if explanation.id is None:
+        return tr("Row {row}: {verdict}", row=row, verdict=said)
+    return tr("Row {row} (id {id}): {verdict}", row=row, id=show(explanation.id), verdict=said)
 
 
 def _digits(explanation: ExplanationData) -> int:
@@ -132,21 +138,29 @@ def verdict(explanation: ExplanationData) -> str:
     if explanation.unusualness is None:
         match = explanation.settings.match
         is_empty = match is None or all(cell is None for cell in explanation.cells)
-        return f"no prediction, because {EMPTY_ROW if is_empty else no_match(show(match))}"
+        cause = tr(EMPTY_ROW) if is_empty else no_match(show(match))
+        return tr("no prediction, because {cause}", cause=cause)
     target = "" if explanation.target is None else f"{show(explanation.target)} = "
     is_value = isinstance(answer := explanation.prediction, float) and not explanation.tally
     said = with_unit(
         amount(answer, _digits(explanation)) if is_value else show(answer), explanation.unit
     )
-    said = f"predicted {target}{said}"
+    said = tr("predicted {answer}", answer=target + said)
     if not explanation.neighbors:
         known = show(explanation.outcomes[0].prediction) != show(None)
-        return f"{said if known else 'no prediction'}, because no training row is within the radius"
+        said = said if known else tr("no prediction")
+        return tr("{said}, because no training row is within the radius", said=said)
     if len(explanation.outcomes) == 1 and (tally := explanation.tally):
-        why = " because of the costs" * (explanation.outcomes[0].settled_by == "costs")
+        if explanation.outcomes[0].settled_by == "costs":
+            said = tr("{said} because of the costs", said=said)
         if explanation.probability is not None:
-            return f"{said}{why}, with a probability of {percent(explanation.probability)}"
-        return f"{said}{why}, with {percent(tally.get(explanation.prediction, 0))} of the vote"
+            return tr(
+                "{said}, with a probability of {probability}",
+                said=said,
+                probability=percent(explanation.probability),
+            )
+        share = percent(tally.get(explanation.prediction, 0))
+        return tr("{said}, with {share} of the vote", said=said, share=share)
     return said
 
 
@@ -170,27 +184,33 @@ def steps(explanation: ExplanationData, most: int = _MOST_EFFECTS) -> list[Step]
     }
     if place := explanation.place:
         effects[place[0]] += effects.pop(place[1])
-        subjects[place[0]] = "place = " + ", ".join(_cell(explanation, n, values[n]) for n in place)
+        degrees = ", ".join(_cell(explanation, n, values[n]) for n in place)
+        subjects[place[0]] = tr("place = {degrees}", degrees=degrees)
     least = _LEAST_EFFECT * max(map(abs, effects.values()))
     ranked = sorted(effects, key=lambda name: -abs(effects[name]))
     n_named = min(sum(abs(effect) > least for effect in effects.values()), most)
     n_named += len(ranked) == n_named + 1 and n_named > 0
     lines = [(subjects[name], effects[name]) for name in ranked[:n_named]]
     if others := ranked[n_named:]:
-        lines.append((count(len(others), "other column"), sum(effects[name] for name in others)))
+        lines.append(
+            (
+                tr_n("{n:,} other column", "{n:,} other columns", len(others)),
+                sum(effects[name] for name in others),
+            )
+        )
 
     sizes = [effect for _, effect in lines]
     if explanation.outcomes[0].tally:
-        of = show(explanation.prediction, _LONGEST_CELL)
-        first = Step(f"Usual probability of {of}", percent(usual))
-        last = Step("This row's probability", percent(answer))
+        label = show(explanation.prediction, _LONGEST_CELL)
+        first = Step(tr("Usual probability of {label}", label=label), percent(usual))
+        last = Step(tr("This row's probability"), percent(answer))
         decimals = int(max(map(abs, sizes)) < 0.05)
-        figures = [f"{100 * size:+z.{decimals}f} points" for size in sizes]
+        figures = [tr("{change} points", change=f"{100 * size:+z.{decimals}f}") for size in sizes]
     else:
         start, end, *figures = amounts([usual, answer, *sizes], _digits(explanation))
         figures = ["+" * (figure[0] != "-") + figure for figure in figures]
         start, end, *figures = (with_unit(f, explanation.unit) for f in (start, end, *figures))
-        first, last = Step("Usual answer", start), Step("This row", end)
+        first, last = Step(tr("Usual answer"), start), Step(tr("This row"), end)
     pairs = enumerate(zip(lines, figures, strict=True))
     return [first, *(Step(s, f, size, i < n_named) for i, ((s, size), f) in pairs), last]
 
@@ -198,13 +218,15 @@ def steps(explanation: ExplanationData, most: int = _MOST_EFFECTS) -> list[Step]
 def reasons(explanation: ExplanationData, most: int) -> list[str]:
     """The largest effects of single columns, each as a phrase."""
     named = (step for step in steps(explanation, most)[1:-1] if step.is_single)
-    of = f" for {show(explanation.prediction, _LONGEST_CELL)}" * bool(explanation.outcomes[0].tally)
-    return [f"{step.subject}: {step.figure}{of}" for step in named][:most]
+    label = show(explanation.prediction, _LONGEST_CELL)
+    has_classes = explanation.outcomes[0].tally
+    phrase = mark("{cell}: {change} for {label}") if has_classes else mark("{cell}: {change}")
+    return [tr(phrase, cell=step.subject, change=step.figure, label=label) for step in named][:most]
 
 
 def _cell(explanation: ExplanationData, name: str, value: Any) -> str:
     unit = explanation.units.get(name)
-    return "(empty)" if value is None else with_unit(show(value, _LONGEST_CELL), unit)
+    return tr("(empty)") if value is None else with_unit(show(value, _LONGEST_CELL), unit)
 
 
 def first_neighbors(explanation: ExplanationData) -> Sequence[Neighbor]:
@@ -217,7 +239,7 @@ def first_neighbors(explanation: ExplanationData) -> Sequence[Neighbor]:
 
 def vote_columns(explanation: ExplanationData, shown: Sequence[Neighbor]) -> list[TableColumn]:
     """Who voted for what, and with how much."""
-    target = explanation.target or ("Label" if explanation.outcomes[0].tally else "Target")
+    target = explanation.target or (tr("Label") if explanation.outcomes[0].tally else tr("Target"))
     labels = [n.label for n in shown]
     columns = [table_column(heading_with(target, explanation.unit), labels).cut()]
     if shown[0].adjusted is not None:
@@ -228,20 +250,20 @@ def vote_columns(explanation: ExplanationData, shown: Sequence[Neighbor]) -> lis
         changes = figures[: len(shown)]
         if explanation.is_log:
             changes = [f"{n.adjusted / n.label - 1:+z.1%}" if n.label else "" for n in shown]
-        columns += [TableColumn("Adjustment", changes, True)]
-        columns += [TableColumn("Adjusted", amounts(adjusted, digits), True)]
+        columns += [TableColumn(tr("Adjustment"), changes, True)]
+        columns += [TableColumn(tr("Adjusted"), amounts(adjusted, digits), True)]
     if shown[0].km is None:
-        columns.append(table_column("Distance", [n.distance for n in shown], 4))
+        columns.append(table_column(tr("Distance"), [n.distance for n in shown], 4))
     else:
         columns.append(
-            TableColumn("km", [f"{n.km:,.2f}".replace("nan", MISSING) for n in shown], True)
+            TableColumn(tr("km"), [f"{n.km:,.2f}".replace("nan", MISSING) for n in shown], True)
         )
     if any(n.weight not in (None, 1) for n in shown):
-        columns.append(table_column("Weight", [n.weight for n in shown], 3))
-    columns.append(TableColumn("Share", [percent(n.share, 1) for n in shown], True))
+        columns.append(table_column(tr("Weight"), [n.weight for n in shown], 3))
+    columns.append(TableColumn(tr("Share"), [percent(n.share, 1) for n in shown], True))
     names = [name_row(n.row, n.id) + " *" * n.tied for n in shown]
     return [
-        TableColumn("Neighbour", ["this row", *names], False),
+        TableColumn(tr("Neighbour"), [tr("this row"), *names], False),
         *(column._replace(cells=["", *column.cells]) for column in columns),
     ]
 
@@ -274,30 +296,33 @@ def value_columns(
 def remarks(
     explanation: ExplanationData, shown: Sequence[Neighbor] | None = None
 ) -> Iterator[tuple[str, str]]:
-    """Topics, each with a sentence. ``shown`` are the neighbours in the table, if not all."""
+    """Topics, still in English, each with a sentence. ``shown`` are the table's neighbours."""
     if explanation.unusualness is None:
         return
     if unshown := [n for n in explanation.neighbors if shown is not None and n not in shown]:
-        yield "Others", _unshown(unshown, explanation)
+        yield mark("Others"), _unshown(unshown, explanation)
     if explanation.rest:
-        yield "Also", _rest(explanation.rest)
+        yield mark("Also"), _rest(explanation.rest)
     if explanation.neighbors:
         for outcome in explanation.outcomes:
             yield from _count(explanation, outcome)
     if explanation.tie:
-        yield "Tie *", _tie(explanation.tie)
+        yield mark("Tie *"), _tie(explanation.tie)
     if explanation.adjustments:
-        yield "Adjusted", _adjustments(explanation)
+        yield mark("Adjusted"), _adjustments(explanation)
     if later := [n.share for n in explanation.neighbors if n.is_later and n.share]:
         yield (
-            "Later",
+            mark("Later"),
             (
-                f"{percent(sum(later))} of the vote comes from rows dated after this one. To "
-                "value it as of its own date, use --until, or where() in Python."
+                tr(
+                    "{later} of the vote comes from rows dated after this one. To value it as of "
+                    "its own date, use --until, or where() in Python.",
+                    later=percent(sum(later)),
+                )
             ),
         )
     yield _unusualness(explanation.unusualness)
-    yield "Rule", f"{describe_rule(explanation.settings)}."
+    yield mark("Rule"), full_stop(describe_rule(explanation.settings))
 
 
 def _adjustments(explanation: ExplanationData) -> str:
@@ -305,27 +330,46 @@ def _adjustments(explanation: ExplanationData) -> str:
     figures = amounts(list(moves.values()), 3, signed=True)
     figures = [f"{move:+z.1%}" for move in moves.values()] if explanation.is_log else figures
     parts = [
-        f"{figure} for {show(name)}"
+        tr("{change} for {column}", change=figure, column=show(name))
         for name, figure in zip(moves, figures, strict=True)
         if figure.strip("+-0.%")
     ]
-    average = f": on average, {listing(parts, 4)}" * bool(parts)
-    return f"The neighbours' values were moved to this row{average}."
+    if not parts:
+        return tr("The neighbours' values were moved to this row.")
+    return tr(
+        "The neighbours' values were moved to this row: on average, {parts}.",
+        parts=listing(parts, 4),
+    )
 
 
 def _unshown(neighbors: Sequence[Neighbor], explanation: ExplanationData) -> str:
     share = sum(n.share for n in neighbors)
-    sentence = f"{count(len(neighbors), 'more neighbour')}, with {percent(share)} of the vote"
+    rows = tr_n("{n:,} more neighbour", "{n:,} more neighbours", len(neighbors))
     if not share or isinstance(neighbors[0].label, tuple):
-        return f"{sentence}."
+        return _with_share(rows, share, [])
     if not explanation.outcomes[0].tally:
-        mean = sum(n.share / share * _voted(n) for n in neighbors)
-        which = "adjusted mean" if explanation.adjustments else "mean"
-        return f"{sentence}: {which} {amount(mean, _digits(explanation))}."
+        mean = amount(sum(n.share / share * _voted(n) for n in neighbors), _digits(explanation))
+        said = (
+            tr("adjusted mean {mean}", mean=mean)
+            if explanation.adjustments
+            else tr("mean {mean}", mean=mean)
+        )
+        return _with_share(rows, share, [said])
     tally: defaultdict[Any, float] = defaultdict(float)
     for neighbor in neighbors:
         tally[neighbor.label] += neighbor.share
-    return f"{sentence}: {_shares(dict(sorted(tally.items(), key=lambda pair: -pair[1])))}."
+    return _with_share(rows, share, [_shares(dict(sorted(tally.items(), key=lambda p: -p[1])))])
+
+
+def _with_share(rows: str, share: float, tallies: list[str]) -> str:
+    if not (share and tallies):
+        return tr("{rows}, with {share} of the vote.", rows=rows, share=percent(share))
+    return tr(
+        "{rows}, with {share} of the vote: {tallies}.",
+        rows=rows,
+        share=percent(share),
+        tallies=clauses(tallies),
+    )
 
 
 def _voted(neighbor: Neighbor) -> float:
@@ -334,54 +378,103 @@ def _voted(neighbor: Neighbor) -> float:
 
 def _rest(rest: Rest) -> str:
     nearest, farthest = number(rest.nearest, 4), number(rest.farthest, 4)
-    where = f"distance {nearest}" if nearest == farthest else f"distances {nearest} to {farthest}"
-    sentence = (
-        f"{count(rest.n_rows, 'more row')} at {where}, with {percent(rest.share)} of the vote"
+    where = (
+        tr("distance {nearest}", nearest=nearest)
+        if nearest == farthest
+        else tr("distances {nearest} to {farthest}", nearest=nearest, farthest=farthest)
     )
-    tallies = [_shares(t) if isinstance(t, dict) else f"mean {amount(t)}" for t in rest.tallies]
-    return f"{sentence}: {'; '.join(tallies)}." if rest.share else f"{sentence}."
+    rows = tr_n("{n:,} more row at {where}", "{n:,} more rows at {where}", rest.n_rows, where=where)
+    tallies = [
+        _shares(t) if isinstance(t, dict) else tr("mean {mean}", mean=amount(t))
+        for t in rest.tallies
+    ]
+    return _with_share(rows, rest.share, tallies)
 
 
 def _count(explanation: ExplanationData, outcome: Outcome) -> Iterator[tuple[str, str]]:
     if outcome.tally:
-        yield "Vote", f"{_shares(outcome.tally)}."
+        yield mark("Vote"), full_stop(_shares(outcome.tally))
     elif len(explanation.outcomes) == 1 and explanation.rest is None:
         values = [_voted(n) for n in explanation.neighbors if n.share]
         low, high = amounts([min(values), max(values)], _digits(explanation))
-        spread = f"are all {low}" if low == high else f"run from {low} to {high}"
-        which = "adjusted values" if explanation.adjustments else "values"
-        yield "Vote", f"The mean, by share, of {which} that {spread}."
+        which = tr("adjusted values") if explanation.adjustments else tr("values")
+        if low == high:
+            yield (
+                mark("Vote"),
+                tr("The mean, by share, of {which} that are all {low}.", which=which, low=low),
+            )
+        else:
+            yield (
+                mark("Vote"),
+                tr(
+                    "The mean, by share, of {which} that run from {low} to {high}.",
+                    which=which,
+                    low=low,
+                    high=high,
+                ),
+            )
         mean = amount(sum(n.share * _voted(n) for n in explanation.neighbors))
         if explanation.adjustments and mean != (limit := amount(outcome.prediction)):
-            yield "Limit", f"That mean is {mean}, but no training value goes past {limit}."
+            yield (
+                mark("Limit"),
+                tr(
+                    "That mean is {mean}, but no training value goes past {limit}.",
+                    mean=mean,
+                    limit=limit,
+                ),
+            )
     else:
-        yield "Vote", f"The mean of the values, by share, is {amount(outcome.prediction)}."
+        yield (
+            mark("Vote"),
+            tr(
+                "The mean of the values, by share, is {prediction}.",
+                prediction=amount(outcome.prediction),
+            ),
+        )
     if outcome.level:
-        yield "Draw", _level(outcome, explanation.settings.ties)
+        yield mark("Draw"), _level(outcome, explanation.settings.ties)
     if outcome.settled_by == "costs":
-        yield "Costs", _overruled(outcome)
+        yield mark("Costs"), _overruled(outcome)
 
 
 def _overruled(outcome: Outcome) -> str:
     answer, likeliest = outcome.prediction, next(iter(outcome.tally))
     less, more = _told_apart([outcome.costs[answer], outcome.costs[likeliest]])
-    return (
-        f"The vote alone gives {show(likeliest)}, but answering that is expected to cost {more}, "
-        f"against {less} for {show(answer)}."
+    return tr(
+        "The vote alone gives {likeliest}, but answering that is expected to cost {more}, against "
+        "{less} for {answer}.",
+        likeliest=show(likeliest),
+        more=more,
+        less=less,
+        answer=show(answer),
     )
 
 
 def _level(outcome: Outcome, ties: str) -> str:
     winner = show(outcome.prediction)
-    level = f"{listing(map(show, outcome.level))} have equal totals"
+    labels = listing(map(show, outcome.level))
     if outcome.settled_by == "nearness":
         nearest, *others = _told_apart(sorted(outcome.level.values()))
-        return (
-            f"{level}; {winner} wins because its rows are nearer "
-            f"(mean distance {nearest} against {listing(others)})."
+        return tr(
+            "{labels} have equal totals; {winner} wins because its rows are nearer (mean distance "
+            "{nearest} against {others}).",
+            labels=labels,
+            winner=winner,
+            nearest=nearest,
+            others=listing(others),
         )
-    equally_near = ", and nearness does not decide" if ties == "share" else ""
-    return f"{level}{equally_near}; {winner} wins as the first in order."
+    if ties == "share":
+        return tr(
+            "{labels} have equal totals, and nearness does not decide; {winner} wins as the first "
+            "in order.",
+            labels=labels,
+            winner=winner,
+        )
+    return tr(
+        "{labels} have equal totals; {winner} wins as the first in order.",
+        labels=labels,
+        winner=winner,
+    )
 
 
 def _told_apart(values: list[float]) -> list[str]:
@@ -391,11 +484,22 @@ def _told_apart(values: list[float]) -> list[str]:
 
 
 def _tie(tie: Tie) -> str:
-    places = "place" if tie.n_places == 1 else f"{tie.n_places} places"
-    tied = f"{tie.n_rows:,} rows at distance {number(tie.distance, 4)}"
+    places = tr_n("the last place", "the last {n} places", tie.n_places)
+    distance = number(tie.distance, 4)
     if tie.shared:
-        return f"{tied} share the last {places} equally."
-    return f"{tied} compete for the last {places}; the first by distance and row number won."
+        return tr(
+            "{n_rows:,} rows at distance {distance} share {places} equally.",
+            n_rows=tie.n_rows,
+            distance=distance,
+            places=places,
+        )
+    return tr(
+        "{n_rows:,} rows at distance {distance} compete for {places}; the first by distance and "
+        "row number won.",
+        n_rows=tie.n_rows,
+        distance=distance,
+        places=places,
+    )
 
 
 def _unusualness(row: Unusualness) -> tuple[str, str]:
@@ -404,26 +508,44 @@ def _unusualness(row: Unusualness) -> tuple[str, str]:
             f"{show(name)} = {show(value, _LONGEST_CELL)}" for name, value in row.unseen
         )
         return (
-            "Unseen",
-            f"No training row has {values}. Check the row before you trust the prediction.",
+            mark("Unseen"),
+            tr(
+                "No training row has {values}. Check the row before you trust the prediction.",
+                values=values,
+            ),
         )
     if row.strays:
-        verb = "is" if len(row.strays) == 1 else "are"
-        return FAR, (
-            f"{listing(map(show, row.strays))} {verb} far outside the training rows' range. "
-            "Check the row before you trust the prediction."
+        return FAR, tr_n(
+            "{columns} is far outside the training rows' range. Check the row before you trust the "
+            "prediction.",
+            "{columns} are far outside the training rows' range. Check the row before you trust "
+            "the prediction.",
+            len(row.strays),
+            columns=listing(map(show, row.strays)),
         )
-    nearest = f"The nearest training row is {number(row.nearest, 4)} away"
+    distance = number(row.nearest, 4)
     if row.far and row.isolation <= _UNUSUAL:
-        return FAR, "Many of its numbers are extreme at once. Any prediction is a guess."
+        return FAR, tr("Many of its numbers are extreme at once. Any prediction is a guess.")
     if row.far:
-        return FAR, f"{nearest}, far more than is usual. Any prediction is a guess."
+        return FAR, tr(
+            "The nearest training row is {distance} away, far more than is usual. Any prediction "
+            "is a guess.",
+            distance=distance,
+        )
     if row.nearest == 0:
-        return "Typical", "A training row matches this row exactly."
+        return mark("Typical"), tr("A training row matches this row exactly.")
     if row.isolation <= _UNUSUAL:
-        return "Typical", f"{nearest}, which is a usual distance in this data."
+        return mark("Typical"), tr(
+            "The nearest training row is {distance} away, which is a usual distance in this data.",
+            distance=distance,
+        )
     most = percent(row.isolation)
-    return "Unusual", f"{nearest}. This row is more isolated than {most} of the training rows."
+    return mark("Unusual"), tr(
+        "The nearest training row is {distance} away. This row is more isolated than {most} of the "
+        "training rows.",
+        distance=distance,
+        most=most,
+    )
 
 
 def _shares(tally: dict[Any, float]) -> str:

@@ -13,6 +13,7 @@ from nearkin.evaluation import N_NEIGHBORS, judge_labels
 from nearkin.fitting.settings import Settings
 from nearkin.fitting.steps import fit, fit_without_target, prepare
 from nearkin.fitting.text_choice import choose_texts
+from nearkin.language import tr
 from nearkin.methods.outlier_factor import OutlierFactors
 from nearkin.progress import Progress, no_progress, show_progress
 from nearkin.scalings import SCALINGS
@@ -66,14 +67,18 @@ def audit(
         the target, ``label_doubt`` (higher is more doubtful), and what is ``suggested``.
     """
     if task not in (None, "classification", "regression"):
-        raise ValueError(f"task must be 'classification', 'regression' or None. Got {task!r}.")
+        raise ValueError(
+            tr("task must be 'classification', 'regression' or None. Got {task!r}.", task=task)
+        )
     table = type_table(X, columns or {})
     if table.columns.match is not None:
-        raise ValueError("An audit compares all rows, so no column can have the role 'match'.")
+        raise ValueError(tr("An audit compares all rows, so no column can have the role 'match'."))
     if y is not None:
         y = as_series(y, "target").alias(str(getattr(y, "name", None) or "target"))
         if len(y) != table.values.height:
-            raise ValueError(f"X has {table.values.height} rows and y has {len(y)}.")
+            raise ValueError(
+                tr("X has {n_rows} rows and y has {n_y}.", n_rows=table.values.height, n_y=len(y))
+            )
         y = y.fill_nan(None) if y.dtype.is_float() else y
         task = task or (task_by_columns(y, lambda: table) or infer_task(y)).kind
     numbers = np.arange(table.values.height) if row_numbers is None else row_numbers
@@ -92,12 +97,12 @@ def audit_table(
     n_jobs = settings.n_jobs
     model, problem = fit_without_target(table, Geometry("standard", "minkowski", 2), 1, n_jobs)
     names = row_names(TableRows(model, n_jobs, model.table).ids, numbers)
-    progress("Finding duplicates", 0, 1)
+    progress(tr("Finding duplicates"), 0, 1)
     found = [
         names.alias(unused_name(model.columns.id_name or "row", _HEADINGS)),
         names.gather(_originals(problem, n_jobs)).alias("duplicate_of"),
     ]
-    with show_progress(partial(progress, "Finding outliers")):
+    with show_progress(partial(progress, tr("Finding outliers"))):
         factors = OutlierFactors.of(model.core, min(_OUTLIER_K, len(names) - 1), n_jobs).factors
     found.append(pl.Series("outlier_score", factors))
     del model, problem
@@ -120,14 +125,17 @@ def _doubts(
     known = y.is_not_null()
     if y.count() <= N_NEIGHBORS:
         raise ValueError(
-            f"Judging targets takes more than {N_NEIGHBORS} rows that have one, not "
-            f"{count(y.count(), 'row')}."
+            tr(
+                "Judging targets takes more than {n_neighbors} rows that have one, not {rows}.",
+                n_neighbors=N_NEIGHBORS,
+                rows=count(y.count(), "row"),
+            )
         )
     groups = [cells.filter(known) for cells in table.groups]
     table = table._replace(values=table.values.filter(known), groups=groups, subjects=[])
     problem = choose_texts(prepare(table, y.filter(known), settings), settings)
     model = _with_fold_spaces(fit(problem, settings, progress), problem)
-    with show_progress(partial(progress, "Judging the targets")):
+    with show_progress(partial(progress, tr("Judging the targets"))):
         found = judge_labels(predictor_for(model, None, settings.n_jobs), np.arange(y.count()))
     suggested = (
         model.targets.classes[0][found.suggested] if problem.classifying else found.suggested

@@ -116,7 +116,7 @@ def _refitted(
     targets = Targets.read(y, len(y), classifying, weights)
     problem = make_problem(Training(model.columns, table, targets, groups, None, []), settings.seed)
     problem = with_dependence(problem, settings) if tested is None else problem
-    validation = plan_validation(problem, cv)
+    validation = plan_validation(problem, cv, min(settings.ks, default=1))
     settings = replace(settings.fixed_as(model.tuned), ks=[])
     scored = np.concatenate([split.test for split in validation.splits])
     guessing = _guessing_loss(problem.targets[scored], classifying, problem.weights_of(scored))

@@ -16,6 +16,7 @@ from nearkin.evaluation import variance_of_mean
 from nearkin.fitting.leaks import leaking_columns
 from nearkin.fitting.settings import Settings
 from nearkin.fitting.trials import Trial, learn_spaces, quick_losses
+from nearkin.language import tr
 from nearkin.messages import Note, Reason
 from nearkin.spaces import SpaceLearner, count_axes
 from nearkin.training import (
@@ -108,7 +109,9 @@ def _timeline(problem: Problem, n_jobs: int | None) -> Timeline | None:
     candidates = list(timelines(problem))
     if given := next((timeline for timeline in candidates if timeline.is_given), None):
         if not forward_folds(problem, given.times):
-            raise ValueError(f"By column {given.name!r}, no row is later than the others.")
+            raise ValueError(
+                tr("By column {name!r}, no row is later than the others.", name=given.name)
+            )
         return given
     if candidates and problem.classifying:  # a date that only one class has orders nothing
         leaks = leaking_columns(problem)

@@ -24,7 +24,8 @@ from nearkin.fitting.rivals import last_values, linear_answers
 from nearkin.fitting.selection import condensed, count_kept
 from nearkin.fitting.settings import Settings
 from nearkin.fitting.steps import fit
-from nearkin.messages import Message, Note, Splitting
+from nearkin.language import tr
+from nearkin.messages import Baseline, Message, Note, Splitting
 from nearkin.progress import Progress, no_progress
 from nearkin.spaces import count_axes
 from nearkin.tabular import TableRows, answer_columns, predictor_for
@@ -96,7 +97,7 @@ def score_other(
     y = problem.training.targets.as_given()
 
     def test_other(evaluator: Evaluator, fold: _Fold) -> None:
-        fold.progress("Fitting", 0, 1)
+        fold.progress(tr("Fitting"), 0, 1)
         predicted, classes, proba = answer(fold.train, fold.test, y[fold.train])
         confidence = np.ones(len(predicted)) if problem.classifying else None
         confidence = confidence if proba is None else proba.max(axis=1)
@@ -116,7 +117,7 @@ def _cross_validated(
 ) -> Score:
     whole = problem.training
     y, counts = whole.targets.as_given(), whole.targets.sample_weight
-    splits, splitting = _plan_tests(problem, settings.cv, every_row)
+    splits, splitting = _plan_tests(problem, settings, every_row)
     splits = training.without_weightless(splits, problem.weights, counts)
     # Stratified folds all have nearly the table's own baseline. Their own would be biased low.
     guess = best_guess(y, problem.classifying, counts)
@@ -148,10 +149,9 @@ def _cross_validated(
     score = evaluator.score(clusters, splitting, counts)
     low, high = next_period_interval(score.actual, score.predicted, periods[score.rows], score.task)
     widest = min(low, score.interval[0]), max(high, score.interval[1])
-    answer = "commonest class" if problem.classifying else "mean"
     return replace(
         score,
-        baseline_name=f"answering the earlier rows' {answer}",
+        baseline_rule=Baseline.EARLIER_LABEL() if problem.classifying else Baseline.EARLIER_MEAN(),
         interval=for_final_model(score.value, widest, score.n_rows, score.task),
         remarks=score.remarks + notes,
     )
@@ -165,16 +165,28 @@ def scored_answers(score: Score, n_rows: int) -> pl.DataFrame:
     return pl.DataFrame({name: spread(cells[first], is_scored) for name, cells in columns.items()})
 
 
-def _plan_tests(problem: Problem, cv: Any, every_row: bool) -> tuple[list[Split], Message]:
-    n_rows, n_units = len(problem.order), training.count_units(problem)
+def _plan_tests(
+    problem: Problem, settings: Settings, every_row: bool
+) -> tuple[list[Split], Message]:
+    n_rows, n_units, cv = len(problem.order), training.count_units(problem), settings.cv
     if n_rows < FEWEST_ROWS_TO_SCORE:
         raise ValueError(
-            f"An honest score takes at least {FEWEST_ROWS_TO_SCORE} rows, not {n_rows}."
+            tr(
+                "An honest score takes at least {fewest} rows, not {n_rows}.",
+                fewest=FEWEST_ROWS_TO_SCORE,
+                n_rows=n_rows,
+            )
         )
     if timeline := problem.timeline:
         splits = [s for s in training.forward_folds(problem, timeline.times) if len(s.train) > 1]
         if not splits:
-            raise ValueError(f"Too few rows come before the last {timeline.name!r} to learn from.")
+            raise ValueError(
+                tr("Too few rows come before the last {name!r} to learn from.", name=timeline.name)
+            )
+        # The fit before each period splits its rows again, and must still have k to vote.
+        splits = [s for s in splits if len(s.train) >= 2 * min(settings.ks, default=1)] or splits[
+            -1:
+        ]
         most = None if every_row else _MOST_TEST_ROWS
         periods = training.periods_of(timeline, len(splits))
         splits = [Split(train, test[:most]) for train, test in splits]
@@ -228,5 +240,7 @@ def _shuffled_score(problem: Problem, settings: Settings) -> float:
 def _within(progress: Progress, number: int, n_splits: int) -> Progress:
     """Report an inner fit's progress as part of the whole."""
     if n_splits == 1:
-        return lambda stage, done, total: progress(f"Scoring: {stage.lower()}", done, total)
-    return lambda _, done, total: progress("Scoring", number * total + done, n_splits * total)
+        return lambda stage, done, total: progress(
+            tr("Scoring: {stage}", stage=stage.lower()), done, total
+        )
+    return lambda _, done, total: progress(tr("Scoring"), number * total + done, n_splits * total)

@@ -11,12 +11,13 @@ import numpy as np
 from nearkin.columns import take_rows
 from nearkin.core import WEIGHTINGS, Model, Rule, Targets
 from nearkin.fitting.trials import as_curves, run_trial
+from nearkin.language import tr
 from nearkin.messages import Splitting
 from nearkin.methods.prototypes import Selection, order_by_contents, strata_of
 from nearkin.progress import Progress
 from nearkin.tables import check_polars_runs
 from nearkin.tabular import TableModel, Tuning, with_rows
-from nearkin.text import count
+from nearkin.text import count, listing
 
 #: Each round takes back dropped rows, up to 5% of those kept, and then shrinks the set to 90%.
 _TAKEN_BACK, _LEFT = 0.05, 0.9
@@ -55,7 +56,13 @@ class Prototypes(NamedTuple):
 
 def check_share(keep: Any, name: str = "keep") -> float:
     if isinstance(keep, bool) or not isinstance(keep, Real) or not 0 < float(keep) < 1:
-        raise ValueError(f"{name} must be a share between 0 and 1, such as 0.1. Got {keep!r}.")
+        raise ValueError(
+            tr(
+                "{name} must be a share between 0 and 1, such as 0.1. Got {keep!r}.",
+                name=name,
+                keep=keep,
+            )
+        )
     return float(keep)
 
 
@@ -72,20 +79,34 @@ def count_kept(
     """
     share, n_rows = check_share(keep), model.searcher.n_rows
     if model.targets.values.shape[1] > 1:
-        raise ValueError("condense takes a model with one output.")
+        raise ValueError(tr("condense takes a model with one output."))
     if model.searcher.metric.is_precomputed:
-        raise ValueError("A model of precomputed distances cannot be condensed: it has no rows.")
+        raise ValueError(
+            tr("A model of precomputed distances cannot be condensed: it has no rows.")
+        )
     n_kept = min(int(share * n_rows * (1 + 1e-12)), model.searcher.n_eligible)
     eligible = slice(None) if model.searcher.eligible is None else model.searcher.eligible
     counts = [len(np.unique(strata[eligible])) for strata in strata_of(model)]
     if may_exceed:
         return min(max(n_kept, sum(counts), 2), model.searcher.n_eligible)
     if n_kept < max(sum(counts), 2):
-        kinds = ["classes"] * len(model.targets.classes)
-        kinds += [f"values of {match!r}"]
-        each = " and ".join(f"{n:,} {kind}" for n, kind in zip(counts, kinds, strict=False))
-        need = f"each of the {each} needs one" if sum(counts) > 2 else "it takes 2"
-        raise ValueError(f"{option}{keep} leaves {count(n_kept, 'row')} of {n_rows:,}, but {need}.")
+        kinds = [count(n, "class") for n in counts[: len(model.targets.classes)]]
+        kinds += [tr("{n:,} values of {match!r}", n=n, match=match) for n in counts[len(kinds) :]]
+        need = (
+            tr("each of the {kinds} needs one", kinds=listing(kinds))
+            if sum(counts) > 2
+            else tr("it takes 2")
+        )
+        raise ValueError(
+            tr(
+                "{option}{keep} leaves {rows} of {n_rows:,}, but {need}.",
+                option=option,
+                keep=keep,
+                rows=count(n_kept, "row"),
+                n_rows=n_rows,
+                need=need,
+            )
+        )
     return n_kept
 
 
@@ -114,7 +135,7 @@ def condensed(
 def choose_prototypes(
     model: Model, n_kept: int, n_jobs: int | None, progress: Progress
 ) -> Prototypes:
-    advance = partial(progress, "Condensing")
+    advance = partial(progress, tr("Condensing"))
     order = order_by_contents(model)
     model = Model(model.schema, model.searcher.take(order, None, n_jobs), model.targets.take(order))
     everyone, sizes = np.arange(len(order)), [len(order)]

@@ -7,6 +7,7 @@ import numpy as np
 
 from nearkin.core import Costs
 from nearkin.core.parameters import InvalidParameterError
+from nearkin.language import tr
 from nearkin.scalings import SCALINGS
 from nearkin.tabular import Geometry, Tuned
 
@@ -59,10 +60,10 @@ class Settings:
         )
         if powers and metrics and "minkowski" not in metrics:
             raise InvalidParameterError(
-                f"p applies only to the minkowski metric, not to {metrics}."
+                tr("p applies only to the minkowski metric, not to {metrics}.", metrics=metrics)
             )
         if "haversine" in metrics and scalings != ["none"]:
-            raise InvalidParameterError("The haversine metric needs scaling 'none'.")
+            raise InvalidParameterError(tr("The haversine metric needs scaling 'none'."))
         geometries = [
             Geometry(space, distance, power)
             for space in scalings or [name for name in SCALINGS if SCALINGS[name].is_tried_unasked]

@@ -57,7 +57,7 @@ def fit(problem: Problem, settings: Settings, progress: Progress = no_progress) 
         plain = settings.geometries if settings.has_given_geometry else settings.geometries[:1]
         settings = replace(settings, ks=[1], geometries=plain, has_given_geometry=True)
     problem = choose_texts(problem, settings)
-    validation = plan_validation(problem, settings.cv)
+    validation = plan_validation(problem, settings.cv, min(settings.ks, default=1))
     tuned = Tuner(problem, validation, settings, progress).tune()
     notes = take_notes(problem, tuned.tuning)
 

@@ -13,6 +13,7 @@ from nearkin.core import Rule
 from nearkin.fitting.adjusting import choose_adjustment, learn_trend
 from nearkin.fitting.settings import Adjustment, Settings
 from nearkin.fitting.trials import Trial, as_curves, hold_out, join, learn_spaces, run_trials
+from nearkin.language import tr
 from nearkin.messages import Splitting
 from nearkin.progress import Progress, no_progress
 from nearkin.scalings import SCALINGS
@@ -103,12 +104,12 @@ class Tuner:
         if n_rows > n_sampled and len(geometries) > _N_FINALISTS:
             trials = _plan_trials(problem, validation, n_sampled, _FIRST_WORK / n_axes)
             trials = self._with_trends(trials)
-            on_sample, _ = self._run(geometries, trials, "Comparing spaces on a sample")
+            on_sample, _ = self._run(geometries, trials, tr("Comparing spaces on a sample"))
             ranked = sorted(on_sample, key=lambda geometry: best_of(on_sample[geometry]).loss.min())
             geometries = ranked[:_N_FINALISTS]
         work = _FINAL_WORK if n_rows > n_sampled else _FIRST_WORK
         trials = self._with_trends(_plan_trials(problem, validation, n_rows, work / n_axes))
-        results, spaces = self._run(geometries, trials, "Choosing the settings")
+        results, spaces = self._run(geometries, trials, tr("Choosing the settings"))
 
         n_scored, splitting = sum(len(trial.queries) for trial in trials), validation.splitting
         if n_scored < sum(len(split.test) for split in validation.splits):
@@ -174,7 +175,11 @@ class Tuner:
         given = self._settings.ks
         if given and given[0] > limit:
             raise ValueError(
-                f"k = {given[0]} is too large: validation leaves only {limit} rows to vote."
+                tr(
+                    "k = {k} is too large: validation leaves only {limit} rows to vote.",
+                    k=given[0],
+                    limit=limit,
+                )
             )
         return [k for k in given if k <= limit]
 

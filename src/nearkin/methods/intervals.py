@@ -16,6 +16,7 @@ from nearkin.core.model import Model
 from nearkin.core.neighbors import Queries
 from nearkin.core.rules import Rule
 from nearkin.core.scores import safe_unit
+from nearkin.language import tr
 from nearkin.locks import built_once
 
 #: A spread is taken over at least this many neighbours, whatever the model's k.
@@ -110,9 +111,14 @@ class HeldOut:
     def check(self, coverage: float) -> None:
         if not self.can_give(coverage):
             raise ValueError(
-                f"An interval with coverage {coverage:g} takes the errors of at least "
-                f"{_fewest_rows(coverage):,} rows, and this model has {len(self.actual):,}. Ask "
-                "for a lower coverage, or fit on more rows."
+                tr(
+                    "An interval with coverage {coverage:g} takes the errors of at least "
+                    "{fewest:,} rows, and this model has {n_rows:,}. Ask for a lower "
+                    "coverage, or fit on more rows.",
+                    coverage=coverage,
+                    fewest=_fewest_rows(coverage),
+                    n_rows=len(self.actual),
+                )
             )
 
     def bounds(self, predicted: np.ndarray, spreads: np.ndarray, coverage: float) -> np.ndarray:
@@ -170,7 +176,10 @@ def central_range(values: np.ndarray, weights: np.ndarray, coverage: float) -> n
 def check_coverage(coverage: Any) -> float:
     if not isinstance(coverage, Real) or not 0 < float(coverage) < 1:
         raise ValueError(
-            f"coverage must be a share between 0 and 1, such as 0.9. Got {coverage!r}."
+            tr(
+                "coverage must be a share between 0 and 1, such as 0.9. Got {coverage!r}.",
+                coverage=coverage,
+            )
         )
     return float(coverage)
 

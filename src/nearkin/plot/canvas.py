@@ -14,6 +14,7 @@ from rich.text import Text
 
 from nearkin.plot.key import FAINT, MUTED, Look
 from nearkin.plot.lettering import write
+from nearkin.text import sentences
 
 #: The font size of the notes under a plot.
 _NOTE_POINTS = 8
@@ -40,7 +41,7 @@ def caption(ax: Axes, title: str, axis_names: Sequence[str], notes: Iterable[str
     """The notes stand between the title and the picture."""
     write(ax.xaxis.label, axis_names[0])
     write(ax.yaxis.label, axis_names[1])
-    lines = _wrap(ax, " ".join(filter(None, notes)), _NOTE_POINTS)
+    lines = _wrap(ax, sentences(*notes), _NOTE_POINTS)
     if lines:
         note = ax.annotate("", (0, 1), (0, 5), xycoords=ax.transAxes, textcoords="offset points")
         write(note, "\n".join(lines), fontsize=_NOTE_POINTS, color=MUTED, va="bottom")

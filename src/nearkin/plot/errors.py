@@ -12,6 +12,7 @@ from matplotlib.ticker import PercentFormatter
 from nearkin.core import scores
 from nearkin.core.labels import check_targets
 from nearkin.evaluation import Score, thresholds
+from nearkin.language import tr
 from nearkin.plot import canvas
 from nearkin.plot.cells import label_cells
 from nearkin.plot.key import COLORS, FAINT, MUTED, number_together, one_column
@@ -48,14 +49,19 @@ def confusion_matrix(actual: Any, predicted: Any, *, ax: Axes | None = None) -> 
     ax = canvas.axes(ax, (side + 1, side))
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     image = ax.imshow(np.ma.masked_equal(shares, 0), cmap=_blues(), vmin=0, vmax=1)
-    canvas.color_bar(ax, image, "share of the actual class", format=PercentFormatter(1))
+    canvas.color_bar(ax, image, tr("share of the actual class"), format=PercentFormatter(1))
     edges = np.arange(len(names) + 1) - 0.5
     for rule in ax.hlines, ax.vlines:
         rule(edges, edges[0], edges[-1], FAINT, linewidth=0.4)
     label_cells(image, names, names, lambda *cell: f"{counts[cell] or ''}")
     n_right = int(np.sum(actual == predicted))
-    title = f"{n_right:,} of {len(actual):,} predicted right ({percent(n_right / len(actual), 1)})"
-    canvas.caption(ax, title, ("predicted", "actual"))
+    title = tr(
+        "{n_right:,} of {n_rows:,} predicted right ({share})",
+        n_right=n_right,
+        n_rows=len(actual),
+        share=percent(n_right / len(actual), 1),
+    )
+    canvas.caption(ax, title, (tr("predicted"), tr("actual")))
     return ax
 
 
@@ -77,7 +83,9 @@ def roc_curve(score: Score, labels: Sequence[Any] | None = None, *, ax: Axes | N
     matplotlib Axes
     """
     if score.proba is None:
-        raise ValueError("A ROC curve takes the score of a classifier that gives probabilities.")
+        raise ValueError(
+            tr("A ROC curve takes the score of a classifier that gives probabilities.")
+        )
     if labels is None:
         table, hardest = thresholds(score), sorted(score.per_class, key=lambda each: each.recall)
         labels = [table.label] if table else [each.label for each in hardest[:_MOST_CURVES]]
@@ -86,11 +94,15 @@ def roc_curve(score: Score, labels: Sequence[Any] | None = None, *, ax: Axes | N
     for i, (label, (alarms, found)) in enumerate(zip(labels, curves, strict=True)):
         (line,) = ax.plot(alarms, found, color=COLORS[i % len(COLORS)])
         area = np.diff(alarms) @ (found[1:] + found[:-1]) / 2
-        entries.append((line, f"{show(label, _LONGEST_LABEL)} (AUC {area:.3f})"))
+        entries.append(
+            (line, tr("{label} (AUC {area:.3f})", label=show(label, _LONGEST_LABEL), area=area))
+        )
     for axis in ax.xaxis, ax.yaxis:
         axis.set_major_formatter(PercentFormatter(1))
     canvas.legend(ax, entries)
-    canvas.caption(ax, "ROC curve", ("false alarms, of the other rows", "found, of the class"))
+    canvas.caption(
+        ax, tr("ROC curve"), (tr("false alarms, of the other rows"), tr("found, of the class"))
+    )
     return ax
 
 
@@ -106,7 +118,7 @@ def count_pairs(
         places = np.full(len(labels), most - 1)
         places[kept] = np.arange(most - 1)
         actual, predicted = places[actual], places[predicted]
-        names = [*(names[c] for c in kept), f"{len(labels) - len(kept):,} others"]
+        names = [*(names[c] for c in kept), tr("{n:,} others", n=len(labels) - len(kept))]
     return names, scores.confusion(actual, predicted, len(names))
 
 
@@ -135,11 +147,17 @@ def predicted_vs_actual(actual: Any, predicted: Any, *, ax: Axes | None = None) 
     else:
         style: dict[str, Any] = {"cmap": _blues(), "bins": "log", "mincnt": 1, "linewidths": 0.1}
         density = ax.hexbin(actual, predicted, gridsize=70, extent=(*limits, *limits), **style)
-        canvas.color_bar(ax, density, "rows")
+        canvas.color_bar(ax, density, tr("rows"))
     ax.plot(limits, limits, color=MUTED, linestyle="--", linewidth=1)
     ax.set(xlim=limits, ylim=limits, aspect="equal")
-    title = f"RMSE {number(scores.rmse(actual, predicted), 4)} on {len(actual):,} rows"
-    canvas.caption(ax, title, ("actual", "predicted"), ["On the dashed line, they are equal."])
+    title = tr(
+        "RMSE {rmse} on {n_rows:,} rows",
+        rmse=number(scores.rmse(actual, predicted), 4),
+        n_rows=len(actual),
+    )
+    canvas.caption(
+        ax, title, (tr("actual"), tr("predicted")), [tr("On the dashed line, they are equal.")]
+    )
     return ax
 
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearkin.core.labels import as_labels, check_labels, plain_values, unite_classes
+from nearkin.language import mark, tr
 from nearkin.text import show
 
 #: From the colour-blind-safe sets of Okabe and Ito, and of Paul Tol.
@@ -38,7 +39,7 @@ class Key:
         commonest = np.sort(np.argsort(-counts, kind="stable")[:n_own])
         self.looks = [look(i, show(labels[c], _LONGEST_LABEL)) for i, c in enumerate(commonest)]
         if n_own < len(labels):
-            self.looks.append(Look(f"{len(labels) - n_own:,} other classes", FAINT, "o"))
+            self.looks.append(Look(tr("{n:,} other classes", n=len(labels) - n_own), FAINT, "o"))
         #: For each class, the position of its look.
         self.of_class = np.full(len(labels), n_own)
         self.of_class[commonest] = np.arange(n_own)
@@ -59,17 +60,32 @@ def sample(n_rows: int, most: int, groups: np.ndarray | None = None) -> np.ndarr
     return order[kept]
 
 
-def sample_note(n_shown: int, n_rows: int, noun: str = "rows") -> str:
-    return f"Showing {n_shown:,} of {n_rows:,} {noun}." if n_shown < n_rows else ""
+def sample_note(
+    n_shown: int, total: int, wording: str = mark("Showing {n:,} of {total:,} rows.")
+) -> str:
+    return tr(wording, n=n_shown, total=total) if n_shown < total else ""
 
 
 def one_column(values: Any, name: str, n_rows: int | None = None) -> np.ndarray:
     column = as_labels(values)
     column = column[:, 0] if column.shape[1:] == (1,) else column
     if column.ndim != 1 or len(column) == 0:
-        raise ValueError(f"{name} must have one value per row, but has shape {column.shape}.")
+        raise ValueError(
+            tr(
+                "{name} must have one value per row, but has shape {shape}.",
+                name=name,
+                shape=column.shape,
+            )
+        )
     if n_rows is not None and len(column) != n_rows:
-        raise ValueError(f"{name} has {len(column):,} values for {n_rows:,} rows.")
+        raise ValueError(
+            tr(
+                "{name} has {n_values:,} values for {n_rows:,} rows.",
+                name=name,
+                n_values=len(column),
+                n_rows=n_rows,
+            )
+        )
     return column
 
 

@@ -11,6 +11,7 @@ from scipy import ndimage
 from nearkin.columns import as_frame
 from nearkin.core import Queries
 from nearkin.explain import describe_rule
+from nearkin.language import tr
 from nearkin.plot import canvas
 from nearkin.plot.key import (
     COLORS,
@@ -74,7 +75,7 @@ def classes(
     matplotlib Axes
     """
     if (X_test is None) != (y_test is None):
-        raise ValueError("X_test and y_test must be given together.")
+        raise ValueError(tr("X_test and y_test must be given together."))
     tables = [as_frame(part) for part in (X, X_test) if part is not None]
     names = choose_columns(tables[0], columns)
     same_header = tables[-1].columns == tables[0].columns or set(names) <= set(tables[-1].columns)
@@ -94,8 +95,8 @@ def classes(
         outlined = {"edgecolors": INK, "linewidths": min(size / 60, 0.8), "zorder": 3}
         marks.draw(ax, spots[1][shown[1]], targets[1][shown[1]], s=size, **outlined)
         extras += [
-            canvas.entry(Look("training", MUTED, "o"), alpha=alpha, markersize=6),
-            canvas.entry(Look("test", MUTED, "o"), markeredgecolor=INK, markeredgewidth=1),
+            canvas.entry(Look(tr("training"), MUTED, "o"), alpha=alpha, markersize=6),
+            canvas.entry(Look(tr("test"), MUTED, "o"), markeredgecolor=INK, markeredgewidth=1),
         ]
     title = ""
     if predicted is not None:
@@ -103,8 +104,12 @@ def classes(
         wrong = np.not_equal(*number_together(given[-1], answers)[1])
         ring(ax, spots[-1][shown[-1]][wrong[shown[-1]]], size * 4)
         hollow = {"markerfacecolor": "none", "markeredgewidth": 1.1, "markersize": 11}
-        extras.append(canvas.entry(Look("predicted wrongly", INK, "o"), **hollow))
-        title = f"{len(wrong) - wrong.sum():,} of {len(wrong):,} predicted right"
+        extras.append(canvas.entry(Look(tr("predicted wrongly"), INK, "o"), **hollow))
+        title = tr(
+            "{n_right:,} of {n_rows:,} predicted right",
+            n_right=len(wrong) - wrong.sum(),
+            n_rows=len(wrong),
+        )
 
     drawn = [each[rows] for each, rows in zip(spots, shown, strict=True)]
     notes = [sample_note(sum(map(len, shown)), sum(map(len, spots))), missing_note(*drawn)]
@@ -152,9 +157,11 @@ def regions(
         predictor, columns, None if at is None else predictor.training.read(one_row(at, "at")).table
     )
     if at is not None and not isinstance(plane, ColumnPlane):
-        raise ValueError("With at, also choose the two columns to vary.")
+        raise ValueError(tr("With at, also choose the two columns to vary."))
     if resolution is not None and resolution < 2:
-        raise ValueError(f"resolution must be at least 2, got {resolution}.")
+        raise ValueError(
+            tr("resolution must be at least 2, got {resolution}.", resolution=resolution)
+        )
     marks = Marks(predictor.classes, predictor.targets)
     rows = marks.sample(predictor.targets, max_rows)
     spots = plane.place_training(rows)
@@ -173,7 +180,8 @@ def regions(
     ax.set(xlim=extent[:2], ylim=extent[2:])
     marks.explain(ax, predictor.target, [])
     notes = [plane.lifting_note(), sample_note(len(rows), predictor.n_rows), missing_note(spots)]
-    title = f"Predicted {show(predictor.target or ('class' if marks.key else 'value'))}"
+    unnamed = tr("Predicted class") if marks.key else tr("Predicted value")
+    title = tr("Predicted {target}", target=show(predictor.target)) if predictor.target else unnamed
     canvas.caption(ax, title, plane.axis_names, [f"{describe_rule(predictor.settings)}.", *notes])
     return ax
 
@@ -191,7 +199,7 @@ def _resolution(predictor: Predictor) -> int:
 def _grid(spots: np.ndarray, n: int) -> np.ndarray:
     """The steps along each axis, of shape (2, n)."""
     if len(spots) == 0:
-        raise ValueError("No training row has a value in both columns.")
+        raise ValueError(tr("No training row has a value in both columns."))
     lows, highs = spots.min(axis=0), spots.max(axis=0)
     margins = np.where(highs > lows, _MARGIN * (highs - lows), np.maximum(np.abs(lows) / 2, 0.5))
     return np.linspace(lows - margins, highs + margins, n).T

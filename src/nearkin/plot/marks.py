@@ -10,6 +10,7 @@ from matplotlib.markers import MarkerStyle
 from matplotlib.path import Path
 from matplotlib.transforms import Affine2D
 
+from nearkin.language import tr
 from nearkin.plot import canvas
 from nearkin.plot.key import COLOR_MAP, INK, Key, sample
 from nearkin.text import show
@@ -46,7 +47,7 @@ class Marks:
         if self.key:
             canvas.legend(ax, [*map(canvas.entry, self.key.looks), *extras])
             return
-        canvas.color_bar(ax, self.scale, show(target or "target"))
+        canvas.color_bar(ax, self.scale, show(target or tr("target")))
         if extras:
             canvas.legend(ax, extras, inside=True)
 
@@ -74,4 +75,8 @@ def are_present(spots: np.ndarray) -> np.ndarray:
 
 def missing_note(*spots: np.ndarray) -> str:
     n_missing = sum(int((~are_present(each)).sum()) for each in spots)
-    return f"Not drawn, for a missing value: {n_missing:,}." if n_missing else ""
+    return (
+        tr("Not drawn, for a missing value: {n_missing:,}.", n_missing=n_missing)
+        if n_missing
+        else ""
+    )

@@ -12,13 +12,16 @@ from sklearn.pipeline import Pipeline
 from nearkin.auto import AutoKNeighbors
 from nearkin.columns import as_frame
 from nearkin.estimators import Learner
+from nearkin.language import tr
 from nearkin.prediction import MatrixRows, Predictor
 
 
 def predictor_of(model: object, X: Any = None) -> Predictor:
     """``X`` holds the training rows, which only a pipeline does not keep."""
     if hasattr(model, "refit") and not hasattr(model, "best_estimator_"):
-        raise ValueError("The search is not fitted, or has no best_estimator_ as refit is False.")
+        raise ValueError(
+            tr("The search is not fitted, or has no best_estimator_ as refit is False.")
+        )
     model = getattr(model, "best_estimator_", model)
     if isinstance(model, Pipeline):
         return _of_pipeline(model, X) if len(model) > 1 else predictor_of(model[0])
@@ -28,22 +31,29 @@ def predictor_of(model: object, X: Any = None) -> Predictor:
 def _of_plain(model: object) -> Predictor:
     if not isinstance(model, Learner):
         raise TypeError(
-            "Expected a nearkin classifier or regressor, or a pipeline or a fitted search that "
-            f"ends in one, not {type(model).__name__}."
+            tr(
+                "Expected a nearkin classifier or regressor, or a pipeline or a fitted search that "
+                "ends in one, not {kind}.",
+                kind=type(model).__name__,
+            )
         )
     if model.model_.targets.values.shape[1] > 1:
-        raise ValueError("Only a model with one output can be drawn.")
+        raise ValueError(tr("Only a model with one output can be drawn."))
     return model._predictor()
 
 
 def _of_pipeline(pipeline: Pipeline, X: Any) -> Predictor:
     predictor = _of_plain(pipeline[-1])
     if X is None:
-        raise ValueError("A pipeline does not keep its rows as they were: pass them as X.")
+        raise ValueError(tr("A pipeline does not keep its rows as they were: pass them as X."))
     given, model = as_frame(X), predictor.model
     if given.height != predictor.n_rows:
         raise ValueError(
-            f"X has {given.height:,} rows, but the model was fitted on {predictor.n_rows:,}."
+            tr(
+                "X has {n_given:,} rows, but the model was fitted on {n_rows:,}.",
+                n_given=given.height,
+                n_rows=predictor.n_rows,
+            )
         )
     backend = nw.get_native_namespace(X) if hasattr(pipeline, "feature_names_in_") else None
     rows = _PipelineRows(model.searcher.rows, model.row_ids, model, given, pipeline[:-1], backend)
@@ -90,5 +100,7 @@ def one_row(X: Any, name: str) -> Any:
         return X.to_frame().T.infer_objects()
     X = [X] if np.ndim(X) == 1 else X
     if (n_rows := np.shape(X)[0] if np.ndim(X) else 0) != 1:
-        raise ValueError(f"{name} must be one row, but has {n_rows:,}.")
+        raise ValueError(
+            tr("{name} must be one row, but has {n_rows:,}.", name=name, n_rows=n_rows)
+        )
     return X

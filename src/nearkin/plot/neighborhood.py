@@ -11,6 +11,7 @@ from matplotlib.patches import Polygon
 from nearkin.core import Queries, Searcher
 from nearkin.core.search import kneighbors
 from nearkin.explain import Explanation, describe_rule, explain, name_row, remarks, verdict
+from nearkin.language import mark, tr, tr_n
 from nearkin.plot import canvas
 from nearkin.plot.key import INK, MUTED, Look, sample_note
 from nearkin.plot.marks import MOST_ROWS, Marks, are_present, size_for
@@ -18,7 +19,7 @@ from nearkin.plot.models import one_row, predictor_of
 from nearkin.plot.planes import Plane, plane_for
 from nearkin.plot.tags import tag
 from nearkin.prediction import Predictor
-from nearkin.text import count, percent
+from nearkin.text import capitalized, full_stop, percent
 
 #: A multiple of 8, so that the corners of a diamond and of a square are among them.
 _N_RAYS = 240
@@ -77,7 +78,9 @@ def neighbors(
     plane = plane_for(predictor, columns, table)
     (centre,) = plane.place(table)
     if explanation.unusualness is None or not np.isfinite(centre).all():
-        raise ValueError("The query cannot be drawn: it lacks a value in one of the two columns.")
+        raise ValueError(
+            tr("The query cannot be drawn: it lacks a value in one of the two columns.")
+        )
     joined = np.array([neighbor.row for neighbor in explanation.neighbors], np.int64)
     neighbor_spots = plane.place_training(joined)
     spots = _place_all(predictor, plane)
@@ -85,12 +88,14 @@ def neighbors(
     widths[widths == 0] = widths.max() or 1
 
     ax, marks = canvas.axes(ax), Marks(predictor.classes, predictor.targets)
-    extras = [canvas.entry(Look("query", INK, "X"), markersize=9)]
+    extras = [canvas.entry(Look(tr("query"), INK, "X"), markersize=9)]
     extent = np.r_[neighbor_spots[are_present(neighbor_spots)], [centre]]
     radius = _radius(explanation)
     if plane.is_whole and (ball := _ball(predictor, plane, centre, radius, widths)) is not None:
         style: dict[str, Any] = {"ec": MUTED, "fc": (0.5, 0.5, 0.5, 0.07), "ls": "--", "lw": 1}
-        extras.append((ax.add_patch(Polygon(ball, **style)), f"distance {radius:.4g}"))
+        extras.append(
+            (ax.add_patch(Polygon(ball, **style)), tr("distance {radius:.4g}", radius=radius))
+        )
         extent = np.r_[extent, ball]
         is_round = np.ptp(np.log(np.ptp(ball, axis=0))) < 1e-3
         if is_round and widths.max() < _MOST_OBLONG * widths.min():
@@ -120,16 +125,15 @@ def neighbors(
 
     marks.explain(ax, predictor.target, extras)
     notes = [
-        f"{describe_rule(predictor.settings)}.",
+        full_stop(describe_rule(predictor.settings)),
         *(text for topic, text in remarks(explanation) if topic in ("Draw", "Tie *")),
         _rest_note(explanation),
         plane.flattening_note(),
-        "Only the rows around the query are in view." if zoom else "",
-        sample_note(len(shown), len(others), "other rows"),
-        "The query is far from the training data." if explanation.unusualness.far else "",
+        tr("Only the rows around the query are in view.") if zoom else "",
+        sample_note(len(shown), len(others), mark("Showing {n:,} of {total:,} other rows.")),
+        tr("The query is far from the training data.") if explanation.unusualness.far else "",
     ]
-    title = verdict(explanation)
-    canvas.caption(ax, title[0].upper() + title[1:], plane.axis_names, notes)
+    canvas.caption(ax, capitalized(verdict(explanation)), plane.axis_names, notes)
     _name(ax, explanation, centre, neighbor_spots)
     return ax
 
@@ -167,7 +171,12 @@ def _name(ax: Axes, explanation: Explanation, centre: np.ndarray, spots: np.ndar
 def _rest_note(explanation: Explanation) -> str:
     if not (rest := explanation.rest):
         return ""
-    return f"Not joined: {count(rest.n_rows, 'more row')}, with {percent(rest.share)} of the vote."
+    return tr_n(
+        "Not joined: {n:,} more row, with {share} of the vote.",
+        "Not joined: {n:,} more rows, with {share} of the vote.",
+        rest.n_rows,
+        share=percent(rest.share),
+    )
 
 
 def _ball(

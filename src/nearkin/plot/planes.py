@@ -9,9 +9,10 @@ import polars as pl
 from sklearn.utils.extmath import randomized_svd
 
 from nearkin.core.matrices import dense
+from nearkin.language import tr
 from nearkin.plot.key import sample
-from nearkin.prediction import Predictor, Rows
-from nearkin.text import listing, percent, show
+from nearkin.prediction import Predictor, Rows, typical_row
+from nearkin.text import listing, percent, quoted, sentences, show
 
 #: Medians and directions come from this many rows.
 _SAMPLE_SIZE = 2000
@@ -49,7 +50,7 @@ class ColumnPlane:
         typical = predictor.training.take(sample(predictor.n_rows, _SAMPLE_SIZE)).table
         self._predictor, self._names = predictor, choose_columns(typical, columns)
         self._is_typical = at is None
-        self._held = _typical_row(typical) if at is None else at[predictor.training.names]
+        self._held = typical_row(typical) if at is None else at[predictor.training.names]
         self.axis_names = axis_names(self._names)
         self.is_whole = len(predictor.training.names) == 2
 
@@ -70,7 +71,11 @@ class ColumnPlane:
 
     def flattening_note(self) -> str:
         n_columns = len(self._predictor.training.names)
-        return "" if self.is_whole else f"Distances use all {n_columns:,} columns, not just these."
+        return (
+            ""
+            if self.is_whole
+            else tr("Distances use all {n_columns:,} columns, not just these.", n_columns=n_columns)
+        )
 
     def lifting_note(self) -> str:
         held = [
@@ -80,8 +85,13 @@ class ColumnPlane:
         ]
         if not held:
             return ""
-        how = "Held at typical values" if self._is_typical else "Held fixed"
-        return f"{how}: {listing(held, 4)}. Rows are drawn whatever their values there."
+        values = listing(held, 4)
+        how = (
+            tr("Held at typical values: {values}.", values=values)
+            if self._is_typical
+            else tr("Held fixed: {values}.", values=values)
+        )
+        return sentences(how, tr("Rows are drawn whatever their values there."))
 
 
 class PrincipalPlane:
@@ -99,8 +109,8 @@ class PrincipalPlane:
         self.is_line = len(sizes) == 1
         shares = [percent(share) for share in sizes**2 / ((offsets**2).sum() or 1)]
         self.axis_names = (
-            f"first direction ({shares[0]} of the variance)",
-            "at random" if self.is_line else f"second direction ({shares[1]})",
+            tr("first direction ({share} of the variance)", share=shares[0]),
+            tr("at random") if self.is_line else tr("second direction ({share})", share=shares[1]),
         )
 
     def place(self, table: pl.DataFrame) -> np.ndarray:
@@ -114,15 +124,15 @@ class PrincipalPlane:
 
     def flattening_note(self) -> str:
         if self.is_line:
-            return "The model's space is a line; rows are spread out vertically at random."
-        return "Projected on the two main directions of the space in which the model searches."
+            return tr("The model's space is a line; rows are spread out vertically at random.")
+        return tr("Projected on the two main directions of the space in which the model searches.")
 
     def lifting_note(self) -> str:
         is_flat = len(self._centre) <= 2
-        held = " Other directions are held at the mean." * (not is_flat)
+        held = tr("Other directions are held at the mean.") * (not is_flat)
         adjuster = self._predictor.adjuster
-        unadjusted = " The values are not adjusted." * bool(adjuster and adjuster.trend.strength)
-        return self.flattening_note() + held + unadjusted
+        unadjusted = tr("The values are not adjusted.") * bool(adjuster and adjuster.trend.strength)
+        return sentences(self.flattening_note(), held, unadjusted)
 
     def _offsets(self, points: np.ndarray) -> np.ndarray:
         return np.nan_to_num(points - self._centre)
@@ -139,9 +149,11 @@ def plane_for(
 ) -> Plane:
     """The chosen columns; or the only two; or else a projection."""
     if predictor.match is not None:
-        raise ValueError(f"A model that matches {predictor.match!r} has no one map to draw.")
+        raise ValueError(
+            tr("A model that matches {match!r} has no one map to draw.", match=predictor.match)
+        )
     if not predictor.has_points:
-        raise ValueError("A model of sparse rows or of precomputed distances cannot be drawn.")
+        raise ValueError(tr("A model of sparse rows or of precomputed distances cannot be drawn."))
     if columns is None:
         first = predictor.training.take(np.arange(1)).table
         if first.width != 2 or not all(map(_is_drawable, first.dtypes)):
@@ -152,18 +164,29 @@ def plane_for(
 def choose_columns(table: pl.DataFrame, columns: Sequence[Any]) -> list[str]:
     """The names of two numeric columns, given by name or by position."""
     if isinstance(columns, str) or np.ndim(columns) != 1 or len(columns) != 2:
-        raise ValueError(f"columns must name two columns, got {columns!r}.")
+        raise ValueError(tr("columns must name two columns, got {columns!r}.", columns=columns))
     drawable = [name for name, dtype in table.schema.items() if _is_drawable(dtype)]
     names = []
     for column in columns:
         is_position = isinstance(column, Integral) and -table.width <= int(column) < table.width
         names.append(table.columns[column] if is_position else str(column))
         if names[-1] not in drawable:
-            fault = "is not numeric" if names[-1] in table.columns else "is not among the columns"
-            choices = listing(map(repr, drawable), 12) or "none"
-            raise ValueError(f"Column {column!r} {fault}. Those that can be drawn: {choices}.")
+            fault = (
+                tr("is not numeric")
+                if names[-1] in table.columns
+                else tr("is not among the columns")
+            )
+            choices = quoted(drawable, 12) or tr("none")
+            raise ValueError(
+                tr(
+                    "Column {column!r} {fault}. Those that can be drawn: {choices}.",
+                    column=column,
+                    fault=fault,
+                    choices=choices,
+                )
+            )
     if names[0] == names[1]:
-        raise ValueError(f"columns names {names[0]!r} twice.")
+        raise ValueError(tr("columns names {name!r} twice.", name=names[0]))
     return names
 
 
@@ -178,19 +201,3 @@ def spots_of(table: pl.DataFrame, names: list[str]) -> np.ndarray:
 
 def _is_drawable(dtype: pl.DataType) -> bool:
     return dtype.is_numeric() or dtype == pl.Boolean
-
-
-def _typical_row(table: pl.DataFrame) -> pl.DataFrame:
-    """The middle value of each numeric column, and the commonest of any other."""
-
-    def typical(cells: pl.Series) -> pl.Series:
-        present = (
-            cells.fill_nan(None).drop_nulls() if cells.dtype.is_float() else cells.drop_nulls()
-        )
-        if present.is_empty():
-            return cells[:1]
-        if cells.dtype.is_numeric() or cells.dtype.is_temporal():
-            return present.sort().slice((len(present) - 1) // 2, 1)
-        return present.mode().sort()[:1]
-
-    return pl.DataFrame({cells.name: typical(cells) for cells in table.get_columns()})

@@ -10,7 +10,8 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from nearkin.auto import AutoKNeighbors
-from nearkin.text import listing, show
+from nearkin.language import tr
+from nearkin.text import listing, quoted, sentences, show
 
 #: Beyond this, folds are so small (one row, under leave-one-out) that their spread says nothing.
 _MOST_FOLDS = 30
@@ -93,8 +94,10 @@ def read_search(
         read = _read_auto(search, score, whole) if is_auto else _read_grid(search, score)
     else:
         raise TypeError(
-            "Expected a grid search or an Auto model, or a dict from k to a score, not "
-            f"{type(search).__name__}."
+            tr(
+                "Expected a grid search or an Auto model, or a dict from k to a score, not {kind}.",
+                kind=type(search).__name__,
+            )
         )
     candidates, best, score_name, spread_name, note = read
     known = list(dict.fromkeys(name for each in candidates for name in each.settings))
@@ -104,16 +107,15 @@ def read_search(
         by = ["weights"] if is_auto and not whole else varied
     by = [_find(name, known) for name in ([by] if isinstance(by, str) else by)]
     if x not in candidates[best].settings:
-        raise ValueError(f"The best candidate does not set {x!r}.")
+        raise ValueError(tr("The best candidate does not set {x!r}.", x=x))
     if others := [name for name in varied if name not in by]:
-        note += f" Each score is for the best {listing(map(_short, others))}."
+        settings = listing(map(_short, others))
+        note = sentences(note, tr("Each score is for the best {settings}.", settings=settings))
 
     lines = _lines(candidates, candidates[best], x, by)
     place = list(lines).index(_label(candidates[best], by))
     winning_x = candidates[best].settings[x]
-    return Results(
-        [*lines.values()], place, winning_x, _short(x), score_name, spread_name, note.strip()
-    )
+    return Results([*lines.values()], place, winning_x, _short(x), score_name, spread_name, note)
 
 
 def _lines(
@@ -141,7 +143,9 @@ def _read_dict(scores: Mapping[Any, Any], name: str | None) -> _Search:
     """The highest score wins, or the lowest if it is called a loss or an error."""
     are_numbers = all(isinstance(v, Real) for pair in scores.items() for v in pair)
     if not are_numbers or not np.isfinite(list(scores.values())).any():
-        raise ValueError("Expected a dict from each k to one number, such as {1: 0.9, 3: 0.95}.")
+        raise ValueError(
+            tr("Expected a dict from each k to one number, such as {1: 0.9, 3: 0.95}.")
+        )
     name = name or "score"
     sign = -1 if "loss" in name.lower() or "error" in name.lower() else 1
     candidates = [
@@ -157,12 +161,21 @@ def _read_grid(search: Any, score: str | None) -> _Search:
     deciding = search.refit if search.refit in scores else None
     score = score or deciding or scores[0]
     if score not in scores:
-        raise ValueError(f"The search has no score {score!r}, only {listing(map(repr, scores))}.")
+        raise ValueError(
+            tr(
+                "The search has no score {score!r}, only {scores}.",
+                score=score,
+                scores=quoted(scores, 6),
+            )
+        )
     means, spreads = results[f"mean_test_{score}"], results[f"std_test_{score}"]
     merits = np.nan_to_num(results[f"mean_test_{deciding or score}"], nan=-np.inf)
-    spread_name = f"standard deviation over {n_splits} folds" * (n_splits > 1)
+    spread_name = tr("standard deviation over {n_folds} folds", n_folds=n_splits) * (n_splits > 1)
     if n_splits > _MOST_FOLDS:
-        spreads, spread_name = spreads / np.sqrt(n_splits), f"standard error of {n_splits:,} splits"
+        spreads, spread_name = (
+            spreads / np.sqrt(n_splits),
+            tr("standard error of {n_splits:,} splits", n_splits=n_splits),
+        )
     # In a list of grids, what one of them leaves unsaid is as in the estimator.
     given = search.estimator.get_params()
     named = dict.fromkeys(name for params in results["params"] for name in params)
@@ -180,7 +193,9 @@ def _read_grid(search: Any, score: str | None) -> _Search:
         int(getattr(search, "best_index_", merits.argmax())),
         score if search.multimetric_ else _name_of_scoring(search),
         spread_name,
-        f"The winner was chosen by {deciding}." if deciding not in (None, score) else "",
+        tr("The winner was chosen by {deciding}.", deciding=deciding)
+        if deciding not in (None, score)
+        else "",
     )
 
 
@@ -193,7 +208,9 @@ def _name_of_scoring(search: Any) -> str:
 
 def _read_auto(model: AutoKNeighbors, score: str | None, whole: bool) -> _Search:
     if score not in (None, "loss"):
-        raise ValueError(f"For an Auto model, score must be None or 'loss', got {score!r}.")
+        raise ValueError(
+            tr("For an Auto model, score must be None or 'loss', got {score!r}.", score=score)
+        )
     tuning, best = model.tuning_, 0
     candidates: list[Candidate] = []
     for curve in tuning.curves:
@@ -211,9 +228,12 @@ def _read_auto(model: AutoKNeighbors, score: str | None, whole: bool) -> _Search
         candidates,
         best,
         tuning.loss_name if score else tuning.score_name,
-        f"standard deviation over {n_folds} folds" * (n_folds > 1),
-        f"The winner has the least {tuning.loss_name}." * (not score)
-        + " The scaling and the metric are the winner's." * (not whole),
+        tr("standard deviation over {n_folds} folds", n_folds=n_folds) * (n_folds > 1),
+        sentences(
+            tr("The winner has the least {loss_name}.", loss_name=tr(tuning.loss_name))
+            * (not score),
+            tr("The scaling and the metric are the winner's.") * (not whole),
+        ),
     )
 
 
@@ -221,8 +241,14 @@ def _find(name: str, known: list[str]) -> str:
     """A setting by its full name, or by the last part of it, as within a pipeline."""
     found = [full for full in known if name in (full, _short(full), full.rpartition("__")[2])]
     if name not in known and len(found) != 1:
-        settings = listing(map(repr, known), 12)
-        raise ValueError(f"{name!r} is not one of the search's settings: {settings}.")
+        settings = quoted(known, 12)
+        raise ValueError(
+            tr(
+                "{name!r} is not one of the search's settings: {settings}.",
+                name=name,
+                settings=settings,
+            )
+        )
     return name if name in known else found[0]
 
 
@@ -234,7 +260,7 @@ def _short(name: str) -> str:
 def _label(candidate: Candidate, names: list[str]) -> str:
     settings = [(_short(n), candidate.settings[n]) for n in names if n in candidate.settings]
     return ", ".join(
-        f"{name} = " * (name not in _UNNAMED) + show_setting(value)
+        tr(show_setting(value)) if name in _UNNAMED else f"{name} = {show_setting(value)}"
         for name, value in settings
         if not (name == "p" and value is None)
     )

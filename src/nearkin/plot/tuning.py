@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
+from nearkin.language import mark, tr
 from nearkin.plot import canvas
 from nearkin.plot.cells import label_cells
 from nearkin.plot.key import COLOR_MAP, COLORS, INK, Look, look, sample_note
@@ -19,6 +20,7 @@ from nearkin.text import number, show
 #: With more lines or longer labels, the plot would not fit a page.
 _MOST_HEAT_MAP_LINES = 40
 _LONGEST_LABEL = 44
+_BEST_LINES = mark("Showing {n:,} of {total:,} lines, the best.")
 
 
 def score_curves(
@@ -74,13 +76,14 @@ def score_curves(
     ax.grid(axis="y", alpha=0.25)
     if entries:
         hollow = {"markerfacecolor": "none", "markeredgewidth": 1.1, "markersize": 11}
-        canvas.legend(ax, [*entries, canvas.entry(Look("winner", INK, "o"), **hollow)])
+        canvas.legend(ax, [*entries, canvas.entry(Look(tr("winner"), INK, "o"), **hollow)])
     notes = [
-        results.spread_name and f"The band is ± one {results.spread_name}.",
+        results.spread_name
+        and tr("The band is ± one {spread_name}.", spread_name=results.spread_name),
         results.note,
-        sample_note(len(lines), len(results.lines), "lines, the best"),
+        sample_note(len(lines), len(results.lines), _BEST_LINES),
     ]
-    canvas.caption(ax, _title(results), (results.x_name, results.score_name), notes)
+    canvas.caption(ax, _title(results), (results.x_name, tr(results.score_name)), notes)
     return ax
 
 
@@ -124,13 +127,13 @@ def heat_map(
     width, height = np.clip(3 + 0.5 * len(names), 6, 12), max(1.6 + 0.3 * len(lines), 3)
     ax = canvas.axes(ax, (width, height))
     image = ax.imshow(scores, cmap=COLOR_MAP + "_r" * (score == "loss"), aspect="auto")
-    canvas.color_bar(ax, image, results.score_name)
+    canvas.color_bar(ax, image, tr(results.score_name))
     labels = [show(line.label, _LONGEST_LABEL) for line in lines]
     label_cells(image, labels, names, lambda *cell: _cell_text(scores[cell]))
     row_number = next(i for i, line in enumerate(lines) if line is results.winner)
     corner = (names.index(show_setting(results.winning_x)) - 0.5, row_number - 0.5)
     ax.add_patch(Rectangle(corner, 1, 1, fill=False, ec=INK, lw=2, clip_on=False, zorder=3))
-    notes = [results.note, sample_note(len(lines), len(results.lines), "lines, the best")]
+    notes = [results.note, sample_note(len(lines), len(results.lines), _BEST_LINES)]
     canvas.caption(ax, _title(results), (results.x_name, ""), notes)
     return ax
 
@@ -143,5 +146,5 @@ def _cell_text(score: float) -> str:
 
 def _title(results: Results) -> str:
     settings = [f"{results.x_name} = {show_setting(results.winning_x)}", results.winner.label]
-    score = f"{results.score_name} {number(results.winning_score, 4)}"
-    return f"Best: {', '.join(filter(None, settings))} ({score})"
+    score = f"{tr(results.score_name)} {number(results.winning_score, 4)}"
+    return tr("Best: {settings} ({score})", settings=", ".join(filter(None, settings)), score=score)

@@ -17,4 +17,4 @@ from nearkin.prediction.flags import (
     row_warnings,
 )
 from nearkin.prediction.predictor import Assessment, Folds, Predictor, VoteSettings
-from nearkin.prediction.rows import Comparison, MatrixRows, Rows
+from nearkin.prediction.rows import Comparison, MatrixRows, Rows, typical_row

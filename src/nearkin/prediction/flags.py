@@ -7,10 +7,11 @@ from typing import Literal
 
 import numpy as np
 
+from nearkin.language import mark, quote, tr
 from nearkin.messages import Message, Warned
-from nearkin.text import count, numbered, quoted
+from nearkin.text import clauses, count, numbered, quoted
 
-EMPTY_ROW = "every cell that the model uses is empty"
+EMPTY_ROW = mark("every cell that the model uses is empty")
 
 #: unseen   a category that no training row has
 #: blank    an empty cell, in a column where that is unusual
@@ -75,7 +76,7 @@ def mask_of(flags: Iterable[Flag], n_rows: int, *kinds: Kind) -> np.ndarray:
 
 
 def no_match(column: str) -> str:
-    return f"no training row has the same {column!r}"
+    return tr("no training row has the same {column!r}", column=column)
 
 
 def is_excess(n_new: int, of_new: int, n_old: int, of_old: int, n_tests: int = 1) -> bool:
@@ -92,32 +93,39 @@ def row_warnings(flags: Sequence[Flag], n_rows: int) -> np.ndarray:
     """Each row's warning, or ""."""
     said: dict[int, list[str]] = {}
     blanks: dict[int, list[str]] = {}
+    for_a_row = {flag.kind: tr(_FOR_A_ROW[flag.kind]) for flag in flags if flag.kind in _FOR_A_ROW}
     for flag in flags:
         for place, row in enumerate(flag.rows):
             if flag.kind == "blank":
                 blanks.setdefault(row, []).append(flag.column)
             elif flag.kind == "unseen":
                 value = flag.values[place][:_LONGEST_VALUE]
-                said.setdefault(row, []).append(f"unseen value {value!r} in {flag.column!r}")
+                said.setdefault(row, []).append(
+                    tr("unseen value {value!r} in {column!r}", value=value, column=flag.column)
+                )
             elif flag.kind == "unmatched":
-                said.setdefault(row, []).append(f"no match: {no_match(flag.column)}")
+                said.setdefault(row, []).append(
+                    tr("no match: {cause}", cause=no_match(flag.column))
+                )
             elif flag.kind in _FOR_A_ROW:
-                said.setdefault(row, []).append(_FOR_A_ROW[flag.kind])
+                said.setdefault(row, []).append(for_a_row[flag.kind])
     for row, columns in blanks.items():
-        said.setdefault(row, []).insert(0, f"no value in {quoted(columns, _MOST_NAMED)}")
+        said.setdefault(row, []).insert(
+            0, tr("no value in {columns}", columns=quoted(columns, _MOST_NAMED))
+        )
     warnings = np.full(n_rows, "", object)
     for row, parts in said.items():
-        rest = [f"{len(parts) - _MOST_NAMED:,} more"] * (len(parts) > _MOST_NAMED)
-        warnings[row] = "; ".join(parts[:_MOST_NAMED] + rest)
+        rest = [tr("{n:,} more", n=len(parts) - _MOST_NAMED)] * (len(parts) > _MOST_NAMED)
+        warnings[row] = clauses(parts[:_MOST_NAMED] + rest)
     return warnings
 
 
 _FOR_A_ROW = {
-    "sparse": "more empty cells than in training",
-    "far": "far from the training data",
-    "early": "dated before its comparables",
-    "unknown": "no prediction: unlike the training rows",
-    "empty": f"no prediction: {EMPTY_ROW}",
+    "sparse": mark("more empty cells than in training"),
+    "far": mark("far from the training data"),
+    "early": mark("dated before its comparables"),
+    "unknown": mark("no prediction: unlike the training rows"),
+    "empty": mark("no prediction: every cell that the model uses is empty"),
 }
 
 
@@ -156,8 +164,8 @@ class FlagCounts:
         if kind != "unseen":
             return column
         values = list(self._values[name])
-        named = [*map(repr, values[: _MOST_NAMED - 1]), *["…"] * (len(values) >= _MOST_NAMED)]
-        return Warned.WITH_VALUES(column=column, values=", ".join(named))
+        named = [*map(quote, values[: _MOST_NAMED - 1]), *["…"] * (len(values) >= _MOST_NAMED)]
+        return Warned.WITH_VALUES(column=column, values=tr(", ").join(named))
 
 
 _SUMMED_UP: dict[Kind, Warned] = {

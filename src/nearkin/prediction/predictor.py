@@ -14,6 +14,7 @@ from nearkin.core.labels import plain_values
 from nearkin.core.matrices import dense
 from nearkin.core.search import kneighbors
 from nearkin.index import Matrix
+from nearkin.language import tr
 from nearkin.methods.domain import Domain, domain_of
 from nearkin.methods.intervals import HeldOut, central_range, check_coverage
 from nearkin.prediction.adjustment import Adjuster, measure_spreads, voting_values
@@ -315,8 +316,10 @@ class Predictor:
         check_coverage(coverage)
         if self.held_out is None:
             raise ValueError(
-                "This model has no record of its errors to make intervals from. Fit it again, "
-                "with nearkin fit or AutoKNeighborsRegressor, and do not condense it."
+                tr(
+                    "This model has no record of its errors to make intervals from. Fit it again, "
+                    "with nearkin fit or AutoKNeighborsRegressor, and do not condense it."
+                )
             )
         self.held_out.check(coverage)
         return self.held_out

@@ -189,3 +189,19 @@ class MatrixRows:
             point, cells = dense(point), dense(cells)
             shares = distance_shares(metric, point, cells[None], columns)
             yield Comparison(names, point[0], cells, None if shares is None else shares[0])
+
+
+def typical_row(table: pl.DataFrame) -> pl.DataFrame:
+    """The middle value of each numeric column, and the commonest of any other."""
+
+    def typical(cells: pl.Series) -> pl.Series:
+        present = (
+            cells.fill_nan(None).drop_nulls() if cells.dtype.is_float() else cells.drop_nulls()
+        )
+        if present.is_empty():
+            return cells[:1]
+        if cells.dtype.is_numeric() or cells.dtype.is_temporal():
+            return present.sort().slice((len(present) - 1) // 2, 1)
+        return present.mode().sort()[:1]
+
+    return pl.DataFrame({cells.name: typical(cells) for cells in table.get_columns()})

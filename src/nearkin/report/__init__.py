@@ -5,6 +5,6 @@ lettering is left to the reader's browser, so it fits any screen and needs no fo
 has no script, and its content policy forbids loading anything.
 """
 
-from nearkin.report.page import render_report, write_report
+from nearkin.report.page import render_report, render_verdict, write_report
 
 __all__ = ["render_report", "write_report"]

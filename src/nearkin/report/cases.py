@@ -6,6 +6,7 @@ import numpy as np
 
 from nearkin.evaluation import N_NEIGHBORS, find_doubtful, neighbors_of
 from nearkin.explain import TableColumn, table_column
+from nearkin.language import tr
 from nearkin.plot.key import Look
 from nearkin.prediction import Rows
 from nearkin.report.study import Study
@@ -46,7 +47,9 @@ def mistakes(study: Study) -> list[Case]:
         case = _case(study, *subject, mistake.predicted, mistake.neighbors, mistake.distances)
         sure = mistake.confidence
         if np.ptp(mistake.shares) > _EVEN:  # or else the table could seem to contradict the vote
-            case.columns.insert(1, TableColumn("Share", ["", *map(percent, mistake.shares)], True))
+            case.columns.insert(
+                1, TableColumn(tr("Share"), ["", *map(percent, mistake.shares)], True)
+            )
         cases.append(case._replace(confidence="" if sure is None else percent(sure)))
     return cases
 
@@ -78,7 +81,7 @@ def _case(
 ) -> Case:
     labels = [actual, *study.model_labels(neighbors).tolist()]
     row, others = subject.shown, study.predictor.training.take(neighbors).shown
-    apart = table_column("Distance", distances.tolist(), 3)
+    apart = table_column(tr("Distance"), distances.tolist(), 3)
     ranked = study.ranked_columns[:MOST_COLUMNS]
     return Case(
         name,
@@ -87,7 +90,7 @@ def _case(
         "",
         [name, *study.training_names(neighbors)],
         list(map(study.look, labels)),
-        table_column(study.target or "Target", labels),
+        table_column(study.target or tr("Target"), labels),
         [
             apart._replace(cells=["", *apart.cells]),
             *(table_column(column, [*row[column], *others[column]]) for column in ranked),

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.evaluation import Score, Thresholds, thresholds
+from nearkin.language import tr
 from nearkin.plot.key import COLORS, MUTED, Look
 from nearkin.report.charts import Chart, Scale
 from nearkin.text import percent, show
@@ -26,7 +27,9 @@ def decisions(score: Score) -> Decisions | None:
 
 def _roc(score: Score, table: Thresholds) -> Chart:
     alarms, found = score.roc_curve(table.label)
-    chart = _square("false alarms, of the other rows", f"{show(table.label, 24)} found", 1)
+    chart = _square(
+        tr("false alarms, of the other rows"), tr("{label} found", label=show(table.label, 24)), 1
+    )
     kept = np.unique(np.searchsorted(alarms + found, np.linspace(0, 2 - 1e-9, _POINTS_OF_CURVE)))
     chart.add_trace(alarms[kept], found[kept], COLORS[0], "bold")
     spots = [
@@ -35,7 +38,10 @@ def _roc(score: Score, table: Thresholds) -> Chart:
     ]
     chart.add_dots(
         np.array(spots).reshape(-1, 2),
-        [Look(f"above {percent(line.threshold, 1)}", COLORS[0], "o") for line in table.lines],
+        [
+            Look(tr("above {threshold}", threshold=percent(line.threshold, 1)), COLORS[0], "o")
+            for line in table.lines
+        ],
         np.array([line.in_use for line in table.lines]),
     )
     return chart
@@ -43,10 +49,15 @@ def _roc(score: Score, table: Thresholds) -> Chart:
 
 def _calibration(table: Thresholds) -> Chart:
     spots = np.array([(band.predicted, band.actual) for band in table.calibration])
-    chart = _square("predicted probability", "actual share", float(spots.max()))
+    chart = _square(tr("predicted probability"), tr("actual share"), float(spots.max()))
     chart.add_trace(spots[:, 0], spots[:, 1], COLORS[0], "thin")
     tips = (
-        f"{b.n_rows:,} rows: predicted {percent(b.predicted, 1)}, actual {percent(b.actual, 1)}"
+        tr(
+            "{n_rows:,} rows: predicted {predicted}, actual {actual}",
+            n_rows=b.n_rows,
+            predicted=percent(b.predicted, 1),
+            actual=percent(b.actual, 1),
+        )
         for b in table.calibration
     )
     chart.add_dots(spots, [Look(tip, COLORS[0], "o") for tip in tips])
@@ -57,6 +68,6 @@ def _square(x_name: str, y_name: str, most: float) -> Chart:
     """Two equal scales of shares, with their diagonal."""
     ends = np.array([0, most])
     x, y = (Scale.around(name, ends, style="percent") for name in (x_name, y_name))
-    chart = Chart(x, y, f"{y_name} against {x_name}")
+    chart = Chart(x, y, tr("{y_name} against {x_name}", y_name=y_name, x_name=x_name))
     chart.add_trace(ends, ends, MUTED, "dashed")
     return chart

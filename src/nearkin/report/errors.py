@@ -7,11 +7,12 @@ import numpy as np
 
 from nearkin.core.scores import relative_errors
 from nearkin.evaluation import ClassScore, Score, quantile_bands
+from nearkin.language import mark, tr
 from nearkin.plot.errors import count_pairs
 from nearkin.plot.key import COLORS, MUTED, Look, number_together, sample, sample_note
 from nearkin.report.charts import Chart, Scale, dot_size, without_outliers
 from nearkin.report.study import Study
-from nearkin.text import amount, amounts, percent, show
+from nearkin.text import amount, amounts, between, percent, sentences, show
 
 #: A larger matrix would not fit across the page.
 _MOST_CLASSES_IN_MATRIX = 30
@@ -36,7 +37,7 @@ class ByClass(NamedTuple):
 class ByValue(NamedTuple):
     chart: Chart
     note: str
-    headings: list[str]
+    headings: list[str]  # still in English
     #: For each band of predictions: its range, and a cell under each heading.
     bands: list[tuple[str, ...]]
 
@@ -62,13 +63,13 @@ def by_value(study: Study) -> ByValue:
     shown = sample(score.n_rows, _MOST_DOTS)
     spots = np.c_[score.actual[shown], score.predicted[shown]]
     usual = without_outliers(spots.ravel())
-    scales = Scale.around("actual", usual), Scale.around("predicted", usual)
-    chart = Chart(*scales, "Predicted against actual values", dot_size(len(shown)))
+    scales = Scale.around(tr("actual"), usual), Scale.around(tr("predicted"), usual)
+    chart = Chart(*scales, tr("Predicted against actual values"), dot_size(len(shown)))
     ends = np.array([chart.x.low, chart.x.high])
     chart.add_trace(ends, ends, MUTED, "dashed")
     chart.add_dots(spots, [Look(tip, COLORS[0], "o") for tip in _row_tips(study, shown)])
-    note = sample_note(len(shown), score.n_rows)
-    note += " Values far from all others are drawn on the edge." * (len(usual) < spots.size)
+    on_edge = tr("Values far from all others are drawn on the edge.") * (len(usual) < spots.size)
+    note = sentences(sample_note(len(shown), score.n_rows), on_edge)
     columns = _bands(score)
     return ByValue(chart, note, list(columns)[1:], list(zip(*columns.values(), strict=True)))
 
@@ -78,7 +79,12 @@ def _row_tips(study: Study, shown: np.ndarray) -> list[str]:
     score = study.score
     lines = study.scored_names(score.rows[shown]), score.actual[shown], score.predicted[shown]
     return [
-        f"{name}: {amount(truth, 6)}, predicted {amount(answer)}"
+        tr(
+            "{name}: {truth}, predicted {answer}",
+            name=name,
+            truth=amount(truth, 6),
+            answer=amount(answer),
+        )
         for name, truth, answer in zip(*lines, strict=True)
     ]
 
@@ -97,14 +103,14 @@ def _bands(score: Score) -> dict[str, list[str]]:
     errors = predicted - actual
     figures = amounts(means(np.abs(errors)) + means(errors), 3)
     columns = {
-        "": [f"{amount(predicted[b].min(), 3)} to {amount(predicted[b].max(), 3)}" for b in bands],
-        "Rows": [f"{band.sum():,}" for band in bands],
-        "Mean error": figures[: len(bands)],
+        "": [between(amount(predicted[b].min(), 3), amount(predicted[b].max(), 3)) for b in bands],
+        mark("Rows"): [f"{band.sum():,}" for band in bands],
+        mark("Mean error"): figures[: len(bands)],
     }
     if "MAPE" in score.others:
-        columns["As a share"] = list(map(percent, means(relative_errors(actual, predicted))))
-    columns["Bias"] = ["−" + b[1:] if b[0] == "-" else "+" + b for b in figures[len(bands) :]]
+        columns[mark("As a share")] = list(map(percent, means(relative_errors(actual, predicted))))
+    columns[mark("Bias")] = ["−" + b[1:] if b[0] == "-" else "+" + b for b in figures[len(bands) :]]
     if score.bounds is not None:
-        columns["Width of 90% range"] = amounts(means(np.ptp(score.bounds, axis=1)), 3)
-        columns["It held"] = list(map(percent, means(score.are_held)))
+        columns[mark("Width of 90% range")] = amounts(means(np.ptp(score.bounds, axis=1)), 3)
+        columns[mark("It held")] = list(map(percent, means(score.are_held)))
     return columns

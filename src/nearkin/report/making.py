@@ -5,7 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.auto import AutoKNeighbors
+from nearkin.columns import Column
 from nearkin.explain import name_metric
+from nearkin.language import tr
+from nearkin.messages import Reason
 from nearkin.plot.key import Look, look
 from nearkin.plot.searches import Results, read_search
 from nearkin.plot.tuning import wants_log_scale
@@ -48,11 +51,18 @@ class TuningSection(NamedTuple):
 
 def columns(study: Study) -> tuple[list[ColumnLine], list[ColumnLine]]:
     """The columns in use, and those set aside."""
-    lines = [ColumnLine(name, "number") for name in study.predictor.training.names]
+    lines = [ColumnLine(name, tr("number")) for name in study.predictor.training.names]
     if isinstance(study.model, AutoKNeighbors):
         decided = study.model.columns_
-        lines = [ColumnLine(c.name, c.role, c.reason, c.n_missing, c.used) for c in decided]
+        lines = [ColumnLine(c.name, tr(c.role), _reason(c), c.n_missing, c.used) for c in decided]
     return [line for line in lines if line.used], [line for line in lines if not line.used]
+
+
+def _reason(column: Column) -> str:
+    """For a column in use, the reason stands alone. Those that do not say what it holds need it."""
+    if column.used and column.is_because(Reason.GIVEN, Reason.LAST_RESORT):
+        return tr("{role}, {reason}", role=tr(column.role), reason=column.reason)
+    return column.reason
 
 
 def tuning(model: AutoKNeighbors) -> TuningSection:
@@ -77,9 +87,9 @@ def _geometry_line(curve: Curve, wins: bool, is_share: bool) -> GeometryLine:
     at = curve.ks.tolist().index(curve.best_k)
     metric = {1: "manhattan", 2: "euclidean"}.get(curve.p or 0, curve.metric)  # type: ignore[arg-type]
     return GeometryLine(
-        SCALINGS[curve.scaling].description,
-        f"Minkowski with p = {curve.p:g}" if metric == "minkowski" else name_metric(metric),
-        curve.weights,
+        tr(SCALINGS[curve.scaling].description),
+        tr("Minkowski with p = {p:g}", p=curve.p) if metric == "minkowski" else name_metric(metric),
+        tr(curve.weights),
         curve.best_k,
         percent(curve.mean[at], 1) if is_share else f"{curve.mean[at]:.3f}",
         f"{curve.loss[at]:.4f}",
@@ -93,9 +103,9 @@ def _curves(results: Results, style: str) -> Chart:
     band = np.r_[results.band[0], results.band[1, ::-1]]
     heights = np.concatenate([band, *(line.means for line in results.lines)])
     chart = Chart(
-        Scale.around("k, the number of neighbours", ks, wants_log_scale(winner.xs), "whole"),
-        Scale.around(results.score_name, heights, style=style),
-        f"{results.score_name} against k",
+        Scale.around(tr("k, the number of neighbours"), ks, wants_log_scale(winner.xs), "whole"),
+        Scale.around(tr(results.score_name), heights, style=style),
+        tr("{score_name} against k", score_name=tr(results.score_name)),
         dot_size=5.5,
     )
     chart.add_trace(np.r_[ks, ks[::-1]], band, look(results.winning_line, "").color, "band")

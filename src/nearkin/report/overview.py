@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.evaluation import RIVALS
+from nearkin.language import tr
 from nearkin.report.study import Study
 from nearkin.text import amount, number, percent
 
@@ -34,17 +35,17 @@ def lead(study: Study) -> Lead:
         else max([0, *figures[np.isfinite(figures)], *score.rivals.values()]) or 1
     )
     others = {
-        name: {"R²": number, "F1": number, "MAPE": _share}.get(name, score.figure)(other)
+        tr(name): {"R²": number, "F1": number, "MAPE": _share}.get(name, score.figure)(other)
         for name, other in score.others.items()
     }
     if score.shuffled is not None:
-        others["for rows of the same period or subjects,"] = score.figure(score.shuffled)
-    ranking = {"AUC": score.auc, "log loss": score.log_loss}
+        others[tr("for rows of the same period or subjects,")] = score.figure(score.shuffled)
+    ranking = {"AUC": score.auc, tr("log loss"): score.log_loss}
     others |= {name: f"{figure:.3f}" for name, figure in ranking.items() if figure is not None}
     baseline_name = score.baseline_name
-    rivals = [(RIVALS[n], score.figure(v), 100 * v / full) for n, v in score.rivals.items()]
+    rivals = [(tr(RIVALS[n]), score.figure(v), 100 * v / full) for n, v in score.rivals.items()]
     if cost := score.cost:
-        others = {"accuracy": value} | others
+        others = {tr("accuracy"): value} | others
         figures = np.array([cost.value, *cost.interval, cost.baseline])
         value, low, high, baseline = (amount(figure, 3) for figure in figures)
         error, guessing, full = cost.value, cost.baseline, np.abs(figures).max() or 1

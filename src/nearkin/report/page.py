@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Template
 
 import nearkin
 from nearkin import text
@@ -12,21 +12,12 @@ from nearkin.auto import AutoKNeighbors, Score
 from nearkin.evaluation import RIVALS, never_predicted
 from nearkin.explain import describe_rule
 from nearkin.files import atomic_write
+from nearkin.language import tr
+from nearkin.pages import templates
 from nearkin.report import cases, errors, making, overview
 from nearkin.report.charts import marker_paths
 from nearkin.report.decisions import decisions
 from nearkin.report.study import Study
-
-_templates = Environment(
-    loader=PackageLoader("nearkin.report"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-_templates.filters |= {
-    name: getattr(text, name) for name in ("count", "listing", "number", "percent", "show")
-}
 
 
 def write_report(
@@ -79,18 +70,12 @@ def render_report(
     """
     study = Study(model, score, X, target, row_numbers, training_row_numbers)
     auto = model if isinstance(model, AutoKNeighbors) else None
-    notes = [*notes, *score.notes, *never_predicted(score), *(auto.notes_ if auto else [])]
     choices = decisions(score)
-    return _templates.get_template("page.html").render(
+    return _page("page.html").render(
+        _verdict(study, notes),
         version=nearkin.__version__,
         source=source,
-        study=study,
-        rule=describe_rule(study.predictor.settings),
-        score=score,
         markers=marker_paths(),
-        notes=list(dict.fromkeys(notes)),
-        winners=[RIVALS[name] for name in score.beaten_by],
-        lead=overview.lead(study),
         decisions=choices,
         line_costs=choices and text.show_column([line.cost for line in choices.table.lines], 3),
         importance=study.importance,
@@ -101,3 +86,27 @@ def render_report(
         most_columns=cases.MOST_COLUMNS,
         suspects=cases.suspects(study),
     )
+
+
+def render_verdict(model: object, score: Score) -> str:
+    """The top of the report of an honest score, for a page that has the report's style sheet."""
+    study = Study(model, score, None, None, None, None)
+    return _page("verdict.html").render(_verdict(study, []))
+
+
+def _verdict(study: Study, notes: Sequence[str]) -> dict[str, Any]:
+    model, score = study.model, study.score
+    of_model = model.notes_ if isinstance(model, AutoKNeighbors) else []
+    return {
+        "study": study,
+        "classifying": study.is_classifying,
+        "score": score,
+        "lead": overview.lead(study),
+        "rule": describe_rule(study.predictor.settings),
+        "winners": [tr(RIVALS[name]) for name in score.beaten_by],
+        "notes": list(dict.fromkeys([*notes, *score.notes, *never_predicted(score), *of_model])),
+    }
+
+
+def _page(name: str) -> Template:
+    return templates("nearkin.report").get_template(name)

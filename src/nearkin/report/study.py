@@ -10,10 +10,11 @@ from nearkin.auto import AutoKNeighbors, settings_of
 from nearkin.evaluation import Score
 from nearkin.explain import explain
 from nearkin.fitting import Importance, importance
+from nearkin.language import tr
 from nearkin.plot.key import Key, Look, sample
 from nearkin.plot.models import predictor_of
 from nearkin.prediction import Rows
-from nearkin.text import heading_with, show
+from nearkin.text import heading_with, numbered, show
 
 #: How many rows are explained to see which columns count.
 _ROWS_FOR_NEARNESS = 100
@@ -39,12 +40,16 @@ class Study:
         self.target = name and heading_with(name, predictor.unit)
         self.is_classifying = bool(predictor.classes)
         if self.is_classifying != (score.task == "classification"):
-            raise ValueError(f"The score is of a {score.task}, but the model is not.")
+            raise ValueError(
+                tr("The score is of a {task}, but the model is not.", task=tr(score.task))
+            )
         self._scored = predictor.training if X is None else predictor.training.read(X)
         self.scores_own_rows = X is None
         n_rows = len(self._scored)
         if score.rows.max() >= n_rows or not self._are_its_rows(n_rows):
-            raise ValueError("The score is of other rows. Pass as X those that evaluate was given.")
+            raise ValueError(
+                tr("The score is of other rows. Pass as X those that evaluate was given.")
+            )
         if X is None:
             row_numbers = training_row_numbers = (
                 training_row_numbers if row_numbers is None else row_numbers
@@ -107,13 +112,25 @@ class Study:
 def _numbering(given: Any, n_rows: int) -> np.ndarray:
     numbers = np.arange(1, n_rows + 1) if given is None else np.asarray(given)
     if numbers.shape != (n_rows,):
-        raise ValueError(f"Expected {n_rows:,} row numbers, got shape {numbers.shape}.")
+        raise ValueError(
+            tr(
+                "Expected {n_rows:,} row numbers, got shape {shape}.",
+                n_rows=n_rows,
+                shape=numbers.shape,
+            )
+        )
     return numbers
 
 
 def _names(ids: list[Any], numbers: np.ndarray) -> list[str]:
     def name(id: Any, number: int) -> str:
         text = show(id, _LONGEST_ID)
-        return f"row {number}" if id is None else f"id {text}" if text.isdigit() else text
+        return (
+            numbered("row", [number])
+            if id is None
+            else tr("id {id}", id=text)
+            if text.isdigit()
+            else text
+        )
 
     return list(map(name, ids, numbers.tolist()))

@@ -18,7 +18,8 @@ from numpy.lib import format as npy
 from zlib_ng.zlib_ng import crc32
 
 from nearkin import __version__
-from nearkin.files import atomic_write
+from nearkin.files import Upload, atomic_write, name_of, open_bytes
+from nearkin.language import tr
 
 FORMAT_VERSION = 3
 #: Parsing JSON takes several times its size in memory. The training rows are not in it.
@@ -50,7 +51,12 @@ def write_archive(
     header = {"format": "nearkin", "version": FORMAT_VERSION, "written_by": __version__}
     manifest = as_json(header | content)
     if len(manifest) > MAX_JSON_BYTES:
-        raise ValueError(f"A model file holds at most {MAX_JSON_BYTES >> 20} MB of text.")
+        raise ValueError(
+            tr(
+                "A model file holds at most {limit} MB of text.",
+                limit=MAX_JSON_BYTES >> 20,
+            )
+        )
     # A bare ZipInfo has a fixed date, so equal models make equal files.
     with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_MANIFEST), manifest)
@@ -60,13 +66,13 @@ def write_archive(
         archive.writestr(zipfile.ZipInfo(_CHECKSUM), _checksum(archive.infolist()))
 
 
-def is_model_file(path: str) -> bool:
+def is_model_file(path: str | Upload) -> bool:
     """Whether a file is named or starts like a model file. A pipe is left unread."""
-    if path.lower().endswith(".nearkin"):
+    if name_of(path).lower().endswith(".nearkin"):
         return True
-    if not Path(path).is_file():
+    if isinstance(path, str) and not Path(path).is_file():
         return False
-    with Path(path).open("rb") as file:
+    with open_bytes(path) as file:
         return _starts_as_model(file)
 
 
@@ -78,17 +84,23 @@ def _starts_as_model(file: BinaryIO) -> bool:
 def read_archive(file: BinaryIO, name: str) -> Content:
     """Damage may raise any exception."""
     if not _starts_as_model(file):
-        raise ModelFileError(f"{name} is not a nearkin model file.")
+        raise ModelFileError(tr("{name} is not a nearkin model file.", name=name))
     if not zipfile.is_zipfile(file):
-        raise ValueError("its end is missing")
+        raise ValueError(tr("its end is missing"))
     with zipfile.ZipFile(file) as archive:
         entries = archive.infolist()
         if any(entry.compress_type != zipfile.ZIP_STORED for entry in entries):
-            raise ValueError("it has been compressed")
-        if sum(entry.file_size for entry in entries) > os.fstat(file.fileno()).st_size:
-            raise ValueError("it claims to hold more than its size")
+            raise ValueError(tr("it has been compressed"))
+        if sum(entry.file_size for entry in entries) > file.seek(0, os.SEEK_END):
+            raise ValueError(tr("it claims to hold more than its size"))
         if archive.getinfo(_MANIFEST).file_size > MAX_JSON_BYTES:
-            raise ModelFileError(f"{name} holds over {MAX_JSON_BYTES >> 20} MB of text, the limit.")
+            raise ModelFileError(
+                tr(
+                    "{name} holds over {limit} MB of text, the limit.",
+                    name=name,
+                    limit=MAX_JSON_BYTES >> 20,
+                )
+            )
         manifest = json.loads(archive.read(_MANIFEST))
         _check_version(manifest, name)
         others = [entry for entry in entries if entry.filename != _CHECKSUM]
@@ -108,14 +120,19 @@ def as_json(content: dict[str, Any]) -> bytes:
 
 def _check_version(manifest: dict[str, Any], name: str) -> None:
     if manifest.get("format") != "nearkin":
-        raise ModelFileError(f"{name} is not a nearkin model file.")
+        raise ModelFileError(tr("{name} is not a nearkin model file.", name=name))
     version = manifest["version"]
     if type(version) is not int or version < 1:
-        raise ValueError("it has no valid version")
+        raise ValueError(tr("it has no valid version"))
     if version > FORMAT_VERSION:
         raise ModelFileError(
-            f"{name} was saved by a newer nearkin, in format {version}; this one reads up to "
-            f"format {FORMAT_VERSION}. Upgrade nearkin."
+            tr(
+                "{name} was saved by a newer nearkin, in format {version}; this one reads up to "
+                "format {format_version}. Upgrade nearkin.",
+                name=name,
+                version=version,
+                format_version=FORMAT_VERSION,
+            )
         )
 
 
@@ -124,12 +141,12 @@ def _read_array(archive: zipfile.ZipFile, file: BinaryIO, name: str) -> np.ndarr
     info = archive.getinfo(name)
     with archive.open(name) as entry:
         if npy.read_magic(entry) != (1, 0):
-            raise ValueError(f"{name} is in an unknown array format")
+            raise ValueError(tr("{name} is in an unknown array format", name=name))
         shape, is_fortran, dtype = npy.read_array_header_1_0(entry)
         if dtype.kind not in _ARRAY_KINDS or not dtype.itemsize:
-            raise ValueError(f"{name} holds neither numbers nor text")
+            raise ValueError(tr("{name} holds neither numbers nor text", name=name))
         if math.prod(shape) * dtype.itemsize != info.file_size - (n_before := entry.tell()):
-            raise ValueError(f"{name} does not have the size that it claims")
+            raise ValueError(tr("{name} does not have the size that it claims", name=name))
     file.seek(info.header_offset + _NAME_AT - 4)
     file.seek(sum(struct.unpack("<HH", file.read(4))), os.SEEK_CUR)  # its name and its extra field
     checksum, content = crc32(file.read(n_before)), np.zeros(info.file_size - n_before, np.uint8)
@@ -137,5 +154,5 @@ def _read_array(archive: zipfile.ZipFile, file: BinaryIO, name: str) -> np.ndarr
         file.readinto(piece := content[start : start + _PIECE].data)  # type: ignore[attr-defined]
         checksum = crc32(piece, checksum)
     if checksum != info.CRC:
-        raise ValueError(f"the checksum of {name} is wrong")
+        raise ValueError(tr("the checksum of {name} is wrong", name=name))
     return content.view(dtype).reshape(shape, order="F" if is_fortran else "C")

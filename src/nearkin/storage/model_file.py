@@ -3,14 +3,14 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from nearkin.core import Costs, Model, Rule
 from nearkin.core.parameters import check_parameter
-from nearkin.files import locked
+from nearkin.files import Readable, locked, name_of, open_bytes
+from nearkin.language import tr
 from nearkin.prediction import Predictor
 from nearkin.storage import migration
 from nearkin.storage.archive import FORMAT_VERSION, ModelFileError, read_archive, write_archive
@@ -49,9 +49,9 @@ def write_model(saved: ModelFile, path: str | os.PathLike[str]) -> None:
         write_archive(path, encode(content, arrays), arrays)
 
 
-def read_model(path: str | os.PathLike[str]) -> ModelFile:
-    with Path(path).open("rb") as file, naming_damage(path):
-        manifest, arrays, is_unedited = read_archive(file, os.fspath(path))
+def read_model(path: Readable) -> ModelFile:
+    with open_bytes(path) as file, naming_damage(path):
+        manifest, arrays, is_unedited = read_archive(file, name_of(path))
         content = decode(manifest, arrays)
         if manifest["version"] < FORMAT_VERSION:
             content, is_unedited = (
@@ -64,20 +64,20 @@ def read_model(path: str | os.PathLike[str]) -> ModelFile:
         if costs := Costs.of(parameters.get("costs")):
             costs.plain(model.targets.classes)  # a matrix must fit; a dict may name a removed class
         if not is_unedited:  # this comes last, since the other checks name the part at fault
-            raise ValueError("it has been edited")
+            raise ValueError(tr("it has been edited"))
     return ModelFile(estimator, parameters, model, origin)
 
 
 @contextmanager
-def naming_damage(path: str | os.PathLike[str]) -> Iterator[None]:
+def naming_damage(path: Readable) -> Iterator[None]:
     """Turn the error of whichever library meets the damage first into a `ModelFileError`."""
     try:
         yield
     except (ModelFileError, MemoryError, ForkError):
         raise
     except Exception as error:
-        cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+        cause = tr("{error} is missing", error=error) if isinstance(error, KeyError) else str(error)
         cause = cause.partition("\n")[0].rstrip(".")
         raise ModelFileError(
-            f"{os.fspath(path)} is damaged or incomplete ({cause:.200})."
+            tr("{path} is damaged or incomplete ({cause:.200}).", path=name_of(path), cause=cause)
         ) from error

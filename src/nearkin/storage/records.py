@@ -13,6 +13,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_typ
 import numpy as np
 
 from nearkin.columns import KINDS, Column
+from nearkin.language import tr
 from nearkin.messages import Message
 
 
@@ -60,7 +61,7 @@ def from_plain(declared: Any, value: Any, place: str) -> Any:
 
 def require(condition: Any, place: str) -> None:
     if not condition:
-        raise ValueError(f"{place} is of the wrong type, or does not fit the rest")
+        raise ValueError(tr("{place} is of the wrong type, or does not fit the rest", place=place))
 
 
 def fields_of(kind: type) -> dict[str, Any]:

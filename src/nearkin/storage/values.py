@@ -15,6 +15,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from nearkin.language import tr
 from nearkin.messages import Message, Wording
 
 #: The types that an array is stored in if it fits one exactly, the narrowest first.
@@ -66,8 +67,12 @@ def encode(value: Any, arrays: list[np.ndarray]) -> Any:
         case sparse.csr_array():
             return tagged("sparse", [list(value.shape), value.data, value.indices, value.indptr])
     raise TypeError(
-        f"A model file cannot hold {value!r:.60}, a {type(value).__name__}. It holds numbers, "
-        "text and dates, but no code."
+        tr(
+            "A model file cannot hold {value!r:.60}, a {kind}. It holds numbers, text and dates, "
+            "but no code.",
+            value=value,
+            kind=type(value).__name__,
+        )
     )
 
 
@@ -103,7 +108,7 @@ def _narrowed(array: np.ndarray) -> np.ndarray:
 
 def _widened(array: np.ndarray, dtype: np.dtype) -> np.ndarray:
     if dtype != array.dtype and not {dtype.kind, array.dtype.kind} <= set("iuf"):
-        raise ValueError("an array is not of the type that is claimed")
+        raise ValueError(tr("an array is not of the type that is claimed"))
     return array.astype(dtype.newbyteorder("="), copy=False)
 
 
@@ -112,7 +117,7 @@ def _join_sparse(
 ) -> sparse.csr_array:
     # SciPy's own check passes over the row starts of a matrix that stores nothing.
     if starts[-1] != len(data) or (starts[1:] < starts[:-1]).any():
-        raise ValueError("the rows of a sparse matrix are out of order")
+        raise ValueError(tr("the rows of a sparse matrix are out of order"))
     matrix = sparse.csr_array((data, indices, starts), shape=tuple(shape))
     matrix.check_format()
     return matrix

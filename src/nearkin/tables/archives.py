@@ -12,6 +12,7 @@ from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
+from nearkin.language import mark, tr
 from nearkin.tables.limits import check_unpacked
 from nearkin.tables.options import TableError
 from nearkin.text import quoted
@@ -26,7 +27,7 @@ _TABLE_NAME = re.compile(
     r"(?i)\.(csv|tsv|data?|arff|libsvm|svm|parquet|xls[xmb]?|ods|jsonl|ndjson|sav|dta)(\.gz)?$"
 )
 _OTHER_TEXT = re.compile(r"(?i)read.?me|licen[cs]e|说明")
-_REMEDY = "If it is a table, unpack it first."
+_REMEDY = mark("If it is a table, unpack it first.")
 
 
 def is_archive(path: Path, signature: bytes) -> bool:
@@ -60,11 +61,17 @@ def _blocks(
         with gzip.open(path) if is_gzip else _table_in_zip(path, name, packed, notes) as stream:
             yield from iter(lambda: stream.read(_BLOCK), b"")
     except NotImplementedError:
-        raise TableError(f"{name} is packed by a method that Python lacks. {_REMEDY}") from None
+        raise TableError(
+            tr(
+                "{name} is packed by a method that Python lacks. If it is a table, unpack it "
+                "first.",
+                name=name,
+            )
+        ) from None
     except (*DAMAGE, OSError) as error:
         if getattr(error, "errno", None):  # the disk's fault, not the file's
             raise
-        raise TableError(f"{name} is damaged or incomplete.") from None
+        raise TableError(tr("{name} is damaged or incomplete.", name=name)) from None
 
 
 def _all_streams(path: Path, start: Callable[[], Any]) -> Iterator[bytes]:
@@ -93,13 +100,17 @@ def _table_in_zip(path: Path, name: str, packed: int, notes: list[str]) -> Itera
         texts = (e for e in files if e.filename.lower().endswith(".txt") and e.file_size > largest)
         tables += [entry for entry in texts if not _OTHER_TEXT.search(entry.filename)]
         if len(tables) != 1:
-            held = quoted(entry.filename for entry in tables) or "no file"
-            raise TableError(f"{name} holds {held}. Unpack it, and name one table.")
+            held = quoted(entry.filename for entry in tables) or tr("no file")
+            raise TableError(
+                tr("{name} holds {held}. Unpack it, and name one table.", name=name, held=held)
+            )
         (table,) = tables
         if len(files) > 1:
-            notes.append(f"Read {table.filename!r}, the only table in the archive.")
+            notes.append(
+                tr("Read {filename!r}, the only table in the archive.", filename=table.filename)
+            )
         if table.flag_bits & 1:
-            raise TableError(f"{name} is protected by a password. Unpack it first.")
+            raise TableError(tr("{name} is protected by a password. Unpack it first.", name=name))
         check_unpacked(name, packed, table.file_size, _REMEDY)
         with archive.open(table) as member:
             yield member

@@ -10,6 +10,7 @@ from datetime import datetime
 
 import polars as pl
 
+from nearkin.language import tr
 from nearkin.tables.cells import refuse
 from nearkin.tables.decoding import TextFile
 from nearkin.tables.layout import Layout
@@ -66,7 +67,12 @@ class ArffTable(RecordTable):
             ):
                 self.weight_column = unused_name("weight", names)
                 names.append(self.weight_column)
-                self.notes.append(f"Read the rows' weights as the column {self.weight_column!r}.")
+                self.notes.append(
+                    tr(
+                        "Read the rows' weights as the column {weight_column!r}.",
+                        weight_column=self.weight_column,
+                    )
+                )
         self._layout = Layout(names, True, data_line + 1, frozenset({len(names)}))
         self.rename(names)
 
@@ -83,11 +89,17 @@ class ArffTable(RecordTable):
                 if found := _ATTRIBUTE.match(line):
                     if found[2].lower().startswith("relational"):
                         raise TableError(
-                            f"{self.place(number)}: {found[1]} holds tables, not cells."
+                            tr(
+                                "{place}: {column} holds tables, not cells.",
+                                place=self.place(number),
+                                column=found[1],
+                            )
                         )
                     names.append(found[1])
                     types.append(found[2])
-        raise TableError(f"{self.name} is ARFF without its @attribute lines or its @data line.")
+        raise TableError(
+            tr("{name} is ARFF without its @attribute lines or its @data line.", name=self.name)
+        )
 
     def _records(self, size: int | None = None) -> Iterator[pl.DataFrame]:
         line, n_zeros, width = 1, 0, len(self._zeros)
@@ -123,7 +135,11 @@ class ArffTable(RecordTable):
                 row[int(index)] = cell
         except (ValueError, IndexError):
             raise TableError(
-                f"{self.place(line)} is not pairs of an index below {len(row):,} and a value."
+                tr(
+                    "{place} is not pairs of an index below {n_columns:,} and a value.",
+                    place=self.place(line),
+                    n_columns=len(row),
+                )
             ) from None
         return row
 
@@ -153,7 +169,11 @@ def _as_declared(cells: pl.Series, declared: str) -> pl.Series:
             # A year of two digits stays so, since its century depends on the whole column.
             moments[cell] = f"{moment:%d.%m.%y %H:%M:%S}" if "%y" in form else moment.isoformat()
     spelt = cells.replace_strict(moments, default=None, return_dtype=pl.String)
-    refuse(cells, spelt.is_null() & cells.is_not_null(), f"is not a date of the form {pattern!r}")
+    refuse(
+        cells,
+        spelt.is_null() & cells.is_not_null(),
+        tr("is not a date of the form {pattern!r}", pattern=pattern),
+    )
     return spelt
 
 

@@ -15,7 +15,8 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from nearkin.messages import Message
+from nearkin.language import tr
+from nearkin.messages import Expected, Message
 from nearkin.tables.dates import DATETIME, read_dates
 from nearkin.tables.numbers import read_numbers
 from nearkin.tables.units import Unit, strip_unit
@@ -89,7 +90,13 @@ class CellError(ValueError):
         self.column, self.row, self.value, self.problem = column, row, value, problem
 
     def __str__(self) -> str:
-        return f"Row {self.row}, column {self.column!r}: {self.value[:60]!r} {self.problem}."
+        return tr(
+            "Row {row}, column {column!r}: {value!r} {problem}.",
+            row=self.row,
+            column=self.column,
+            value=self.value[:60],
+            problem=self.problem,
+        )
 
 
 class AmbiguousCellError(CellError):
@@ -112,7 +119,7 @@ def parse(column: pl.Series, format: Format) -> pl.Series:
     if values is None:
         values = _parse_text(filled_cells(column), format)
     if format.kind == "number":
-        refuse(column, values.is_infinite(), "is not a finite number")
+        refuse(column, values.is_infinite(), tr("is not a finite number"))
         return values.fill_nan(None)
     return values
 
@@ -235,9 +242,9 @@ def loose_key(text: str) -> object:
 def refuse_ambiguous(column: pl.Series, where: pl.Series, kind: Kind) -> None:
     """Raise `AmbiguousCellError` for the first cell marked in ``where``, if there is one."""
     if kind == "date":
-        refuse(column, where, "may have the day or the month first", AmbiguousDateError)
+        refuse(column, where, tr("may have the day or the month first"), AmbiguousDateError)
     else:
-        problem = "may have a decimal mark or a thousands separator"
+        problem = tr("may have a decimal mark or a thousands separator")
         refuse(column, where, problem, AmbiguousCellError)
 
 
@@ -273,21 +280,20 @@ def _parse_text(cells: pl.Series, format: Format) -> pl.Series:
     if format.placeholders and len(rows := is_unread.arg_true()):
         is_known = templates_of(cells.gather(rows)).str.to_lowercase().is_in(format.placeholders)
         is_unread = is_unread.scatter(rows, ~is_known)
-    refuse(cells, is_unread, f"is not {describe(format)}")
+    refuse(cells, is_unread, tr("is not {expected}", expected=describe(format)))
     return values
 
 
-def describe(format: Format) -> str:
+def describe(format: Format) -> Message:
     if format.kind == "boolean":
-        return "true or false"
+        return Expected.BOOLEAN()
     if format.unit_name:
-        return f"a number in {format.unit_name!r}"
+        return Expected.IN_UNIT(unit=format.unit_name)
     if format.kind == "number":
-        mark = "point" if format.decimal == "." else "comma"
-        return "a number" + f" with a decimal {mark}" * bool(format.decimal)
-    if format.day_first is not None:
-        return f"a date with the {'day' if format.day_first else 'month'} first"
-    return "a date"
+        marks = {".": Expected.WITH_POINT, ",": Expected.WITH_COMMA, None: Expected.NUMBER}
+        return marks[format.decimal]()
+    orders = {True: Expected.DAY_FIRST, False: Expected.MONTH_FIRST, None: Expected.DATE}
+    return orders[format.day_first]()
 
 
 def spellings(format: Format) -> tuple[Format, Format]:

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from nearkin.language import tr
 from nearkin.tables.cells import MISSING_MARKERS, CellError, as_text
 
 _CLOCK = (
@@ -36,7 +37,7 @@ def read_clocks(column: pl.Series) -> pl.Series:
     cells = _cleaned(column)
     times = _times(cells)
     if len(strays := (times.is_null() & cells.is_not_null()).arg_true()):
-        raise CellError(column.name, strays[0], str(column[strays[0]]), "is not a time of day")
+        raise CellError(column.name, strays[0], str(column[strays[0]]), tr("is not a time of day"))
     return times.alias(column.name)
 
 

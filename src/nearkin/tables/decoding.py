@@ -9,6 +9,7 @@ from typing import TextIO
 
 from charset_normalizer import from_bytes
 
+from nearkin.language import tr
 from nearkin.tables.limits import MAX_LINE
 from nearkin.tables.options import EncodingHint, ReadOptions, TableError
 
@@ -31,7 +32,11 @@ class TextFile:
         if not options.encoding and self.encoding not in (None, "utf_8"):
             shown = _ENCODINGS.get(str(self.encoding), self.encoding)
             self.notes.append(
-                f"The file's encoding is {shown}. If names look wrong, set {self._option}."
+                tr(
+                    "The file's encoding is {encoding}. If names look wrong, set {option}.",
+                    encoding=shown,
+                    option=self._option,
+                )
             )
         with self.open() as file:
             self.head = self.read(file, _SAMPLE)
@@ -40,7 +45,9 @@ class TextFile:
         try:
             return self.path.open(encoding=self.encoding or "utf_8")
         except LookupError:
-            raise TableError(f"{self.encoding!r} is not a known text encoding.") from None
+            raise TableError(
+                tr("{encoding!r} is not a known text encoding.", encoding=self.encoding)
+            ) from None
 
     def read(self, file: TextIO, size: int) -> str:
         """Return about ``size`` characters, up to the end of a line."""
@@ -48,11 +55,22 @@ class TextFile:
             text, rest = file.read(size), file.readline(MAX_LINE)
         except UnicodeError:
             raise TableError(
-                f"{self.name} is not {self.encoding} text throughout. "
-                f"Name its encoding with {self._option}, or save it again as CSV UTF-8."
+                tr(
+                    "{name} is not {encoding} text throughout. Name its encoding with {option}, or "
+                    "save it again as CSV UTF-8.",
+                    name=self.name,
+                    encoding=self.encoding,
+                    option=self._option,
+                )
             ) from None
         if len(rest) == MAX_LINE:
-            raise TableError(f"{self.name} has a line of more than {MAX_LINE:,} characters.")
+            raise TableError(
+                tr(
+                    "{name} has a line of more than {max_line:,} characters.",
+                    name=self.name,
+                    max_line=MAX_LINE,
+                )
+            )
         # Fixed-width exports pad with NULs, and DOS ends a file with Ctrl-Z.
         return (text + rest).replace("\ufeff", "").replace("\0", "").removesuffix("\x1a")
 
@@ -82,8 +100,12 @@ def _find_encoding(
         return "utf_16"
     if not found and not _decodings(sample, [encoding_hint.encoding]):
         raise TableError(
-            f"{name} is not a spreadsheet, or text in UTF-8, UTF-16, GBK or Windows-1252. "
-            f"If it is text, name its encoding with {option}."
+            tr(
+                "{name} is not a spreadsheet, or text in UTF-8, UTF-16, GBK or Windows-1252. If it "
+                "is text, name its encoding with {option}.",
+                name=name,
+                option=option,
+            )
         )
     texts = _decodings(sample, [encoding_hint.encoding, *found, "gb18030", "cp1252"])
     # Bytes in another encoding seldom make the three-byte characters of UTF-8 by chance.

@@ -9,6 +9,7 @@ from typing import TextIO
 
 import polars as pl
 
+from nearkin.language import tr
 from nearkin.tables.decoding import TextFile
 from nearkin.tables.dialect import count_comments, find_dialect, word_pattern
 from nearkin.tables.options import ReadOptions, TableError
@@ -69,20 +70,34 @@ class DelimitedTable(RecordTable):
             try:
                 fields = next(reader)
             except csv.Error as error:
-                problem = (
-                    f"a cell is longer than {csv.field_size_limit():,} characters, or "
-                    if "limit" in str(error)
-                    else ""
-                )
+                if "limit" in str(error):
+                    limit = csv.field_size_limit()
+                    raise TableError(
+                        tr(
+                            "{place}: a cell is longer than {limit:,} characters, or a quotation "
+                            "mark ({quote}) opens a cell and does not close it.",
+                            place=self.place(start),
+                            limit=limit,
+                            quote=quote,
+                        )
+                    ) from None
                 raise TableError(
-                    f"{self.place(start)}: {problem}a quotation mark ({quote}) opens a cell "
-                    "and does not close it."
+                    tr(
+                        "{place}: a quotation mark ({quote}) opens a cell and does not close it.",
+                        place=self.place(start),
+                        quote=quote,
+                    )
                 ) from None
             if first + reader.line_num > start + 1 and _are_whole_rows(fields, separator):
                 raise TableError(
-                    f"{self.place(start)}: a quotation mark ({quote}) opens a cell that runs to "
-                    f"line {first + reader.line_num - 1}, yet each line looks like a row. "
-                    "Remove the marks, or save the table as Excel or Parquet."
+                    tr(
+                        "{place}: a quotation mark ({quote}) opens a cell that runs to line "
+                        "{last}, yet each line looks like a row. Remove the marks, or save the "
+                        "table as Excel or Parquet.",
+                        place=self.place(start),
+                        quote=quote,
+                        last=first + reader.line_num - 1,
+                    )
                 )
             starts.append(start)
             records.append(fields or [""])

@@ -14,6 +14,7 @@ from xlsxwriter.exceptions import FileCreateError, FileSizeError
 from xlsxwriter.worksheet import Worksheet
 
 from nearkin.files import scratch_folder
+from nearkin.language import tr
 from nearkin.tables.cells import as_text
 from nearkin.tables.options import TableError
 from nearkin.tables.zones import with_offsets
@@ -27,12 +28,17 @@ _FORMATS = {
     timedelta: "[h]:mm:ss",
 }
 _FIRST_SOUND_DAY = "1900-03-01"  # Excel has no earlier year, and a 29 February in this one
-_INSTEAD = "Write .csv or .parquet."
 
 
 def check_height(n_rows: int) -> None:
     if n_rows >= _ROWS:
-        raise TableError(f"An Excel sheet holds {_ROWS - 1:,} rows, not {n_rows:,}. {_INSTEAD}")
+        raise TableError(
+            tr(
+                "An Excel sheet holds {limit:,} rows, not {n_rows:,}. Write .csv or .parquet.",
+                limit=_ROWS - 1,
+                n_rows=n_rows,
+            )
+        )
 
 
 def write_excel(frames: Iterable[pl.DataFrame], file: BinaryIO) -> None:
@@ -50,7 +56,9 @@ def write_excel(frames: Iterable[pl.DataFrame], file: BinaryIO) -> None:
             traceback.clear_frames(cause.__traceback__)  # closes the archive before its file
             if isinstance(cause, OSError):
                 raise cause from None
-            raise TableError(f"The sheet would be larger than 2 GB. {_INSTEAD}") from None
+            raise TableError(
+                tr("The sheet would be larger than 2 GB. Write .csv or .parquet.")
+            ) from None
         finally:
             with suppress(OSError):  # Windows cannot remove an open file
                 sheet.row_data_fh.close()
@@ -101,8 +109,13 @@ def _write_rows(frames: Iterable[pl.DataFrame], sheet: Worksheet) -> None:
         for number, row in enumerate(rows, written):
             if sheet.write_row(number, 0, row):
                 raise TableError(
-                    f"Row {number + 1} is too much for Excel, which holds {_COLUMNS:,} "
-                    f"columns of {_CELL:,} characters. {_INSTEAD}"
+                    tr(
+                        "Row {number} is too much for Excel, which holds {n_columns:,} columns of "
+                        "{n_characters:,} characters. Write .csv or .parquet.",
+                        number=number + 1,
+                        n_columns=_COLUMNS,
+                        n_characters=_CELL,
+                    )
                 )
         written += len(rows)
 

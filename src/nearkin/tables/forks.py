@@ -6,6 +6,8 @@ from functools import cache
 
 import polars as pl
 
+from nearkin.language import tr
+
 _FIRST_PROCESS = os.getpid()
 #: Polars answers the trial in milliseconds if it answers at all, even on a busy machine.
 _TRIAL_SECONDS = 3.0
@@ -22,8 +24,10 @@ def is_forked() -> bool:
 def check_polars_runs() -> None:
     if is_forked() and not _polars_runs(os.getpid()):
         raise ForkError(
-            "Polars, which reads the table, does not work in a forked process. Start processes "
-            "with multiprocessing.get_context('spawn'), or use joblib or threads."
+            tr(
+                "Polars, which reads the table, does not work in a forked process. Start processes "
+                "with multiprocessing.get_context('spawn'), or use joblib or threads."
+            )
         )
 
 

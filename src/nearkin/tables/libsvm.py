@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 
 import polars as pl
 
+from nearkin.language import tr
 from nearkin.tables.decoding import TextFile
 from nearkin.tables.limits import check_implied_zeros, check_width
 from nearkin.tables.options import ReadOptions, TableError
@@ -45,16 +46,21 @@ class LibsvmTable(Table):
             data = dict(_data_lines(file.read(stream, -1)))
         if several := next((n for n, line in data.items() if "," in line.split()[0]), None):
             raise TableError(
-                f"{self.place(several)} has several labels, and a table has one. In Python, "
-                "KNeighborsClassifier takes several: read the file with scikit-learn's "
-                "load_svmlight_file(multilabel=True) and MultiLabelBinarizer."
+                tr(
+                    "{place} has several labels, and a table has one. In Python, "
+                    "KNeighborsClassifier takes several: read the file with scikit-learn's "
+                    "load_svmlight_file(multilabel=True) and MultiLabelBinarizer.",
+                    place=self.place(several),
+                )
             )
         try:
             content = io.BytesIO("\n".join(data.values()).encode())
             matrix, labels = load_svmlight_file(content, zero_based=True)
         except (ValueError, OverflowError) as error:
             cause = str(error).rstrip(".")
-            raise TableError(f"{self.name} cannot be read as LIBSVM: {cause}.") from None
+            raise TableError(
+                tr("{name} cannot be read as LIBSVM: {cause}.", name=self.name, cause=cause)
+            ) from None
         # A feature that is zero in every row is absent from the file, yet a model may need it.
         asked = [int(name[8:]) for name in expected if re.fullmatch(r"feature_\d{1,5}", name)]
         first = min(1, matrix.indices.min(initial=1), *asked)

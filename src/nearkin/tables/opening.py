@@ -1,6 +1,5 @@
 """A path or a pipe as a table, in the format that its content shows."""
 
-import os
 import re
 import shutil
 import sys
@@ -8,7 +7,8 @@ from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 
-from nearkin.files import scratch_folder
+from nearkin.files import Readable, Upload, name_of, open_bytes, scratch_folder
+from nearkin.language import mark, tr
 from nearkin.tables.archives import ZIP, is_archive, unpack
 from nearkin.tables.arff import ArffTable, is_arff
 from nearkin.tables.decoding import TextFile
@@ -24,21 +24,21 @@ from nearkin.tables.workbook import OLE
 _MOST_ARCHIVES = 2  # one inside the other
 _PROGRAMS = {"SPSS": rb"\$FL[23]", "Stata": rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01\0"}
 _OTHER_FORMATS = {
-    "a tar, 7z, RAR or Zstandard archive": rb"(?s).{257}ustar[\0 ]|7z\xbc|Rar!|\x28\xb5\x2f",
-    "a web page or XML": rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype|html|\?xml|table|meta|head)\b",
+    mark("a tar, 7z, RAR or Zstandard archive"): rb"(?s).{257}ustar[\0 ]|7z\xbc|Rar!|\x28\xb5\x2f",
+    mark("a web page or XML"): rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype|html|\?xml|table|meta|head)\b",
     "JSON": rb'(\xef\xbb\xbf)?\s*(\[\s*\{\s*|\{\s*\n\s*)"[^"]*"\s*:|\s*\[\s*\[',
-    "a PDF document": rb"%PDF-",
-    "an Arrow (Feather) file": rb"ARROW1\0",
-    "a NumPy file": rb"\x93NUMPY",
-    "a MATLAB file": rb"MATLAB \d\.\d MAT-file",
-    "an R data file": rb"RD[XA]\d\n|X\n\0\0",
-    "an SQLite database": rb"SQLite format 3\0",
+    mark("a PDF document"): rb"%PDF-",
+    mark("an Arrow (Feather) file"): rb"ARROW1\0",
+    mark("a NumPy file"): rb"\x93NUMPY",
+    mark("a MATLAB file"): rb"MATLAB \d\.\d MAT-file",
+    mark("an R data file"): rb"RD[XA]\d\n|X\n\0\0",
+    mark("an SQLite database"): rb"SQLite format 3\0",
 }
 
 
 @contextmanager
 def open_table(
-    path: str | os.PathLike[str],
+    source: Readable,
     options: ReadOptions | None = None,
     expected: Collection[str] = (),
     encoding_hint: EncodingHint | None = None,
@@ -48,16 +48,17 @@ def open_table(
     ``expected`` names columns that should be there, to help find the header.
     """
     check_polars_runs()
-    is_stdin = os.fspath(path) == "-"
-    name, path, notes = "Standard input" if is_stdin else os.fspath(path), Path(path), []
-    if not is_stdin and path.is_dir():
-        raise TableError(f"{name} is a folder, not a table.")
+    is_stdin, notes = source in ("-", Path("-")), []
+    name = tr("Standard input") if is_stdin else name_of(source)
+    path = None if is_stdin or isinstance(source, Upload) else Path(source)
+    if path and path.is_dir():
+        raise TableError(tr("{name} is a folder, not a table.", name=name))
     with ExitStack() as stack:
-        if is_stdin or not path.is_file():  # a pipe can be read only once, and a table is reread
-            with nullcontext(sys.stdin.buffer) if is_stdin else path.open("rb") as pipe:
+        if not (path and path.is_file()):  # a pipe can be read only once, and a table is reread
+            with nullcontext(sys.stdin.buffer) if is_stdin else open_bytes(source) as stream:
                 path = stack.enter_context(scratch_folder()) / "table"
                 with path.open("wb") as file:
-                    shutil.copyfileobj(pipe, file)
+                    shutil.copyfileobj(stream, file)
         packed = path.stat().st_size
         for depth in range(_MOST_ARCHIVES + 1):
             with path.open("rb") as start:
@@ -65,7 +66,9 @@ def open_table(
             if not is_archive(path, signature):
                 break
             if depth == _MOST_ARCHIVES:
-                raise TableError(f"{name} holds archives within archives. Unpack it first.")
+                raise TableError(
+                    tr("{name} holds archives within archives. Unpack it first.", name=name)
+                )
             archive, path = path, stack.enter_context(scratch_folder()) / "table"
             notes += unpack(archive, signature, name, path, packed)
         options, encoding_hint = options or ReadOptions(), encoding_hint or EncodingHint()
@@ -83,7 +86,7 @@ def _open_file(
     encoding_hint: EncodingHint,
 ) -> Table:
     if signature.startswith(ZIP) and signature[30:40] == b"model.json":
-        raise TableError(f"{name} is a model, not a table.")
+        raise TableError(tr("{name} is a model, not a table.", name=name))
     if signature.startswith((ZIP, OLE)):
         return SheetTable(path, name, options, expected)
     if signature.startswith(b"PAR1") and not signature[4:5].decode("latin-1").isprintable():
@@ -93,7 +96,13 @@ def _open_file(
             return StatisticsTable(path, name, options, program)
     for kind, pattern in _OTHER_FORMATS.items():
         if not options.separator and re.match(pattern, signature):
-            raise TableError(f"{name} is {kind}. Give its table as CSV, Excel or Parquet.")
+            raise TableError(
+                tr(
+                    "{name} is {kind}. Give its table as CSV, Excel or Parquet.",
+                    name=name,
+                    kind=tr(kind),
+                )
+            )
     file = TextFile(path, name, options, encoding_hint)
     if not options.separator and re.match(r'\s*\{\s*"[^"]*"\s*:', file.head):
         return JsonLinesTable(file, options)

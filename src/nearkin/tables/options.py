@@ -13,8 +13,8 @@ class OptionNames(NamedTuple):
     header: str = "--header"
     header_rows: str = "--header-rows"
     missing: str = "--missing"
-    decimal: str = "--decimal comma or --decimal point"
-    day_order: str = "--day-first or --month-first"
+    decimal: tuple[str, str] = "--decimal comma", "--decimal point"
+    day_order: tuple[str, str] = "--day-first", "--month-first"
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 import polars as pl
 
+from nearkin.language import tr
 from nearkin.messages import Note
 from nearkin.tables.opening import open_table
 from nearkin.tables.options import OptionNames, ReadOptions
@@ -21,8 +22,8 @@ _ARGUMENTS = OptionNames(
     "header=True",
     "header_rows=",
     "missing=",
-    'decimal="," or decimal="."',
-    "day_first=True or day_first=False",
+    ('decimal=","', 'decimal="."'),
+    ("day_first=True", "day_first=False"),
 )
 
 
@@ -83,14 +84,19 @@ def read_table(
     """
     separator = _SEPARATORS.get(separator or "", separator)
     if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
-        raise ValueError(f"separator must be one character, 'tab' or 'space', not {separator!r}.")
+        raise ValueError(
+            tr(
+                "separator must be one character, 'tab' or 'space', not {separator!r}.",
+                separator=separator,
+            )
+        )
     if decimal not in _DECIMALS:
-        raise ValueError(f"decimal must be '.' or ',', not {decimal!r}.")
+        raise ValueError(tr("decimal must be '.' or ',', not {decimal!r}.", decimal=decimal))
     for name, n in (("skip", skip), ("header_rows", header_rows)):
         if n is not None and (not isinstance(n, int) or n < 0):
-            raise ValueError(f"{name} must be a number of lines, not {n!r}.")
+            raise ValueError(tr("{name} must be a number of lines, not {n!r}.", name=name, n=n))
     if not isinstance(sheet, str | None):
-        raise ValueError(f"sheet must be a sheet's name, not {sheet!r}.")
+        raise ValueError(tr("sheet must be a sheet's name, not {sheet!r}.", sheet=sheet))
     mark = _DECIMALS[decimal]
     words = tuple(map(str, [missing] if isinstance(missing, str | int | float) else missing))
     options = ReadOptions(
@@ -101,7 +107,7 @@ def read_table(
         rows, as_typed = table.read(), {table.column(name) for name in text}
     texts = (c for c in rows.cells if c.dtype == pl.String and c.name not in as_typed)
     with located(
-        table, rows, "Correct the cell, list it in missing=, or name the column in text=."
+        table, rows, tr("Correct the cell, list it in missing=, or name the column in text=.")
     ):
         formats = {column.name: detect(column) for column in texts}
     rows, spelling = parse_columns(table, rows, formats)
@@ -111,7 +117,13 @@ def read_table(
             and format.unit_name
             and not (format.unit.has_currency and len(format.unit_name) == 1)
         ):
-            table.notes.append(f"Read {name!r} as numbers in {format.unit_name!r}.")
+            table.notes.append(
+                tr(
+                    "Read {name!r} as numbers in {unit_name!r}.",
+                    name=name,
+                    unit_name=format.unit_name,
+                )
+            )
         why = why_not_measured(rows.cells[name]) if format.kind == "text" else None
         if why is not None and why.kind is Note.STRAY_CELLS:
             table.notes.append(str(Note.STRAYS_IN_TEXT(**why.fields)))

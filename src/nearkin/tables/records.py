@@ -5,11 +5,12 @@ from collections.abc import Collection, Iterator
 import numpy as np
 import polars as pl
 
+from nearkin.language import tr
 from nearkin.tables.layout import Layout, Record, find_layout
 from nearkin.tables.limits import check_width
 from nearkin.tables.options import TableError
 from nearkin.tables.table import Table
-from nearkin.text import count, numbered
+from nearkin.text import count, numbered, sentences
 
 #: The first records, among which the header and any title above it are looked for.
 _HEAD_RECORDS = 120
@@ -35,14 +36,18 @@ class RecordTable(Table):
         self.rename(layout.names)
         unasked = [] if self.options.skip_lines is not None else range(1, skip + 1)
         if above := [*unasked, *layout.title_lines]:
-            self.notes.append(f"Skipped {numbered(self.line_word, above)}, above the table.")
+            self.notes.append(
+                tr("Skipped {rows}, above the table.", rows=numbered(self.line_word, above))
+            )
         if len(layout.header) > 1:
             self._know_by_parts(row for _, row in layout.header)
             joined = numbered(self.line_word, (line for line, _ in layout.header))
-            self.notes.append(f"Joined {joined} into the columns' names.")
+            self.notes.append(tr("Joined {joined} into the columns' names.", joined=joined))
         if layout.unused_lines:
             unused = numbered(self.line_word, layout.unused_lines)
-            self.notes.append(f"Skipped the units or descriptions in {unused}, below the names.")
+            self.notes.append(
+                tr("Skipped the units or descriptions in {unused}, below the names.", unused=unused)
+            )
 
     def _head(self, skip: int) -> list[Record]:
         head: list[Record] = []
@@ -55,8 +60,11 @@ class RecordTable(Table):
             if len(head) == _HEAD_RECORDS:
                 break
         if not head:
-            below = f" below line {skip}" if skip else ""
-            raise TableError(f"{self.name} is empty{below}.")
+            raise TableError(
+                tr("{name} is empty below line {skip}.", name=self.name, skip=skip)
+                if skip
+                else tr("{name} is empty.", name=self.name)
+            )
         return head
 
     def _batches(self) -> Iterator[tuple[pl.DataFrame, pl.Series]]:
@@ -98,12 +106,24 @@ class RecordTable(Table):
         line, found = wrong.row(0)
         if self.line_word == "row":
             raise TableError(
-                f"{self.place(line)} has a cell to the right of the table's last column."
+                tr(
+                    "{place} has a cell to the right of the table's last column.",
+                    place=self.place(line),
+                )
             )
         n_fields = len(found) - (min(self._layout.lengths) - width if len(found) > width else 0)
         n_fields = n_fields if n_fields != width else len(found)
-        hint = " A cell that holds the separator needs quotation marks." if n_fields > width else ""
+        hint = (
+            tr("A cell that holds the separator needs quotation marks.") if n_fields > width else ""
+        )
         raise TableError(
-            f"{self.place(line)} has {count(n_fields, 'field')}, but the table has "
-            f"{count(width, 'column')}.{hint}"
+            sentences(
+                tr(
+                    "{place} has {fields}, but the table has {columns}.",
+                    place=self.place(line),
+                    fields=count(n_fields, "field"),
+                    columns=count(width, "column"),
+                ),
+                hint,
+            )
         )

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from nearkin.language import tr
 from nearkin.messages import Message, Note
 from nearkin.tables.cells import (
     LARGEST_EXACT_INTEGER,
@@ -105,7 +106,7 @@ def detect(column: pl.Series) -> Format:
             return Format("text")
         is_stray = cells.is_in(spelt.filter(~found.is_read).implode())
         is_header = cells == column.name  # as in two files that were joined
-        problem = f"is not {describe(format)}, unlike the rest of the column"
+        problem = tr("is not {expected}, unlike the rest of the column", expected=describe(format))
         refuse(cells, is_stray | is_header, problem)
     if format == Format("number") and _are_dates_in_digits(spelt):
         format = Format("date")

@@ -9,12 +9,13 @@ import numpy as np
 import polars as pl
 from xlsxwriter.utility import xl_col_to_name, xl_rowcol_to_cell
 
+from nearkin.language import tr, tr_n
 from nearkin.tables.options import ReadOptions, TableError
 from nearkin.tables.records import RecordTable
 from nearkin.tables.survey import Survey
 from nearkin.tables.totals import is_totals_word
 from nearkin.tables.workbook import Workbook
-from nearkin.text import inflect, listing, numbered
+from nearkin.text import listing, numbered
 
 
 class SheetTable(RecordTable):
@@ -26,9 +27,14 @@ class SheetTable(RecordTable):
         super().__init__(name, options)
         self._book = Workbook(path.read_bytes(), name)
         self._title, self._cells, self._left, survey = self._book.read(options.sheet, expected)
-        if len(self._book.titles) > 1 and options.sheet is None:
+        self.sheets = self._book.titles
+        if len(self.sheets) > 1 and options.sheet is None:
             self.notes.append(
-                f"Read the sheet {self._title!r}. For another one, set {options.names.sheet}."
+                tr(
+                    "Read the sheet {title!r}. For another one, set {option}.",
+                    title=self._title,
+                    option=options.names.sheet,
+                )
             )
         self._leave_out_totals(survey)
         self._fill_down(survey)
@@ -64,7 +70,9 @@ class SheetTable(RecordTable):
             emptied = pl.when(pl.int_range(pl.len()) != row).then(pl.nth(inside))
             self._cells = self._cells.with_columns(emptied.name.keep())
             if not any(chain(*self._cells.slice(row, 1).rows())):
-                self.notes.append(f"Left out row {row + 1}, which holds totals.")
+                self.notes.append(
+                    tr("Left out {rows}, which holds totals.", rows=numbered("row", [row + 1]))
+                )
 
     def _merged(self, survey: Survey) -> Iterator[tuple[slice, range]]:
         """The rows and the columns of `_cells` that each merged cell covers."""
@@ -98,9 +106,13 @@ class SheetTable(RecordTable):
         for row, column in survey.unsolved:
             if row >= (self.options.skip_lines or 0) and row not in (totals, *dict(survey.totals)):
                 raise TableError(
-                    f"{self.name}: cell {xl_rowcol_to_cell(row, column)} holds a formula with no "
-                    "stored result, or with the 0 that a script stores. Open the file in a "
-                    "spreadsheet, recalculate it and save it."
+                    tr(
+                        "{name}: cell {cell} holds a formula with no stored result, or with the 0 "
+                        "that a script stores. Open the file in a spreadsheet, recalculate it and "
+                        "save it.",
+                        name=self.name,
+                        cell=xl_rowcol_to_cell(row, column),
+                    )
                 )
 
     def _note_hidden(self, survey: Survey) -> None:
@@ -109,10 +121,19 @@ class SheetTable(RecordTable):
 
         rows = within(survey.hidden_rows, self._layout.first_line - 1, self._cells.height)
         if rows:
-            self.notes.append(f"Read the hidden {numbered('row', (i + 1 for i in rows))} too.")
+            self.notes.append(
+                tr("Read the hidden {rows} too.", rows=numbered("row", (i + 1 for i in rows)))
+            )
         columns = within(survey.hidden_columns, self._left, self._left + len(self.columns))
         if columns:
             names = listing(
                 f"{xl_col_to_name(i)} ({self.columns[i - self._left]!r})" for i in columns
             )
-            self.notes.append(f"Read the hidden {inflect(len(columns), 'column')} {names} too.")
+            self.notes.append(
+                tr_n(
+                    "Read the hidden column {names} too.",
+                    "Read the hidden columns {names} too.",
+                    len(columns),
+                    names=names,
+                )
+            )

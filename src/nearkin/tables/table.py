@@ -6,13 +6,14 @@ from difflib import get_close_matches
 
 import polars as pl
 
+from nearkin.language import tr
 from nearkin.tables.cells import loose_key, without_missing
 from nearkin.tables.headings import is_named_as_id
 from nearkin.tables.limits import check_width
 from nearkin.tables.options import ReadOptions, TableError
 from nearkin.tables.rows import Rows
 from nearkin.tables.totals import find_sums, is_totals_word
-from nearkin.text import count, listing, numbered, quoted
+from nearkin.text import count, listing, numbered, quoted, sentences
 
 
 class Table:
@@ -26,6 +27,7 @@ class Table:
     day_zero: str | None = None  # the date that a time alone stands for, in a workbook
     weight_column: str | None = None  # if the file gives its rows weights
     left_out: Sequence[str] = ()  # the columns whose cells cannot be read
+    sheets: Sequence[str] = ()  # the titles of all, in a workbook
     has_header = True
     may_end_in_leftovers = False  # empty rows that a spreadsheet leaves below a table
     line_word = "row"
@@ -60,14 +62,29 @@ class Table:
         elif (totals := find_sums(rows.cells)) is not None:
             is_data = rows.lines < rows.lines[totals] if totals else rows.lines > rows.lines[0]
             where = numbered(self.line_word, rows.lines.filter(~is_data))
-            self.notes.append(f"Left out {where}, since {rows.lines[totals]} adds up the others.")
+            self.notes.append(
+                tr(
+                    "Left out {where}, since {line} adds up the others.",
+                    where=where,
+                    line=rows.lines[totals],
+                )
+            )
             rows = rows.filter(is_data)
         typed, rows = rows.cells, self.without_missing(rows)
         if self.options.missing:
             gains = {c.name: c.null_count() - typed[c.name].null_count() for c in rows.cells}
-            where = listing(f"{count(n, 'cell')} of {name!r}" for name, n in gains.items() if n)
+            where = listing(
+                tr("{cells} of {name!r}", cells=count(n, "cell"), name=name)
+                for name, n in gains.items()
+                if n
+            )
+            where = where or tr("no cell")
             self.notes.append(
-                f"Read {quoted(self.options.missing)} as missing in {where or 'no cell'}."
+                tr(
+                    "Read {missing} as missing in {where}.",
+                    missing=quoted(self.options.missing),
+                    where=where,
+                )
             )
         return rows
 
@@ -86,7 +103,12 @@ class Table:
             return False
         if (column == word).sum() > 1 or len(rows) < 3:
             return False  # a category
-        self.notes.append(f"Left out {self.line_word} {rows.lines[-1]}, which holds totals.")
+        self.notes.append(
+            tr(
+                "Left out {rows}, which holds totals.",
+                rows=numbered(self.line_word, rows.lines[-1:]),
+            )
+        )
         return True
 
     def find(self, wanted: str) -> str | None:
@@ -108,18 +130,34 @@ class Table:
             return self.columns[int(wanted) - (int(wanted) > 0)]
         if wanted in self.left_out:
             raise TableError(
-                f"{self.name}: {wanted!r} holds lists, records or bytes, which are not cells. For "
-                "several labels in a row, KNeighborsClassifier takes a column of 0 and 1 for each."
+                tr(
+                    "{name}: {wanted!r} holds lists, records or bytes, which are not cells. For "
+                    "several labels in a row, KNeighborsClassifier takes a column of 0 and 1 for "
+                    "each.",
+                    name=self.name,
+                    wanted=wanted,
+                )
             )
         if not self.has_header:
             raise TableError(
-                f"{self.name} seems to have no header, so give {wanted!r} as a column number from "
-                f"1 to {len(self.columns)}. If its first row does hold names, add "
-                f"{self.options.names.header}."
+                tr(
+                    "{name} seems to have no header, so give {wanted!r} as a column number from 1 "
+                    "to {n_columns}. If its first row does hold names, add {option}.",
+                    name=self.name,
+                    wanted=wanted,
+                    n_columns=len(self.columns),
+                    option=self.options.names.header,
+                )
             )
         close = get_close_matches(wanted, self.columns, n=1)
-        hint = f"Did you mean {close[0]!r}?" if close else f"It has {quoted(self.columns)}."
-        raise TableError(f"{self.name} has no column {wanted!r}. {hint}")
+        hint = (
+            tr("Did you mean {close!r}?", close=close[0])
+            if close
+            else tr("It has {columns}.", columns=quoted(self.columns))
+        )
+        raise TableError(
+            sentences(tr("{name} has no column {wanted!r}.", name=self.name, wanted=wanted), hint)
+        )
 
     def rename(self, names: Sequence[str]) -> None:
         """Name the columns; an empty name is made from the column's position."""
@@ -133,8 +171,16 @@ class Table:
         for i, name in enumerate(self.columns, 1):
             if (first := self._names.setdefault(name, i)) != i:
                 raise TableError(
-                    f"{self.name}: columns {first} and {i} are both called {name!r}. Rename one, "
-                    f"or if the names take several rows, set {self.options.names.header_rows}."
+                    tr(
+                        "{name}: columns {first} and {second} are both called {column!r}. Rename "
+                        "one, or "
+                        "if the names take several rows, set {option}.",
+                        name=self.name,
+                        first=first,
+                        second=i,
+                        column=name,
+                        option=self.options.names.header_rows,
+                    )
                 )
             self._by_key.setdefault(_name_key(name), []).append(name)
 
@@ -145,10 +191,10 @@ class Table:
                 self._by_part.setdefault(_name_key(part), set()).add(position)
 
     def place(self, line: int) -> str:
-        return f"{self.name}, {self.line_word} {line}"
+        return tr("{name}, {row}", name=self.name, row=numbered(self.line_word, [line]))
 
     def no_rows(self) -> TableError:
-        return TableError(f"{self.name} has no rows of data.")
+        return TableError(tr("{name} has no rows of data.", name=self.name))
 
 
 def _name_key(name: str) -> object:

@@ -11,6 +11,7 @@ from typing import Any
 
 import polars as pl
 
+from nearkin.language import mark, tr
 from nearkin.tables.cells import as_text, holds_number_lists
 from nearkin.tables.decoding import TextFile
 from nearkin.tables.limits import check_implied_zeros, check_width
@@ -44,11 +45,14 @@ class _TypedTable(Table):
         ]
         if self.left_out:
             self.notes.append(
-                f"Left out {quoted(self.left_out)}: records, bytes and most lists are not cells."
+                tr(
+                    "Left out {left_out}: records, bytes and most lists are not cells.",
+                    left_out=quoted(self.left_out),
+                )
             )
         self._stored = {name: i for i, name in enumerate(schema) if name not in self.left_out}
         if not self._stored:
-            raise TableError(f"{self.name} has no column of numbers, dates or text.")
+            raise TableError(tr("{name} has no column of numbers, dates or text.", name=self.name))
         self.rename([name.strip() for name in self._stored])
 
     def _batches(self) -> Iterator[tuple[pl.DataFrame, pl.Series]]:
@@ -69,7 +73,14 @@ class _TypedTable(Table):
             yield
         except faults as error:
             cause = str(error).partition("\n")[0].rstrip(".")
-            raise TableError(f"{self.name} cannot be read as {self._format}: {cause}.") from None
+            raise TableError(
+                tr(
+                    "{name} cannot be read as {format}: {cause}.",
+                    name=self.name,
+                    format=tr(self._format),
+                    cause=cause,
+                )
+            ) from None
         finally:
             if not was_set:
                 os.environ.pop(_ANY_ZONE, None)
@@ -83,21 +94,27 @@ class ParquetTable(_TypedTable):
         with path.open("rb") as file:
             file.seek(-4, os.SEEK_END)
             if file.read() != b"PAR1":
-                raise TableError(f"{name} is a damaged or incomplete Parquet file.")
+                raise TableError(tr("{name} is a damaged or incomplete Parquet file.", name=name))
         with self._reading():
             scan = pl.scan_parquet(path.resolve(), glob=False, hive_partitioning=False)
             schema = scan.collect_schema()
         for column, dtype in schema.items():
             if isinstance(dtype, pl.Decimal) and (dtype.precision or 0) > _MOST_DIGITS:
                 raise TableError(
-                    f"{name}: column {column!r} holds decimals of {dtype.precision} digits; "
-                    f"the limit is {_MOST_DIGITS}. Save it as floating-point numbers."
+                    tr(
+                        "{name}: column {column!r} holds decimals of {precision} digits; the limit "
+                        "is {most_digits}. Save it as floating-point numbers.",
+                        name=name,
+                        column=column,
+                        precision=dtype.precision,
+                        most_digits=_MOST_DIGITS,
+                    )
                 )
         self._open(scan)
 
 
 class JsonLinesTable(_TypedTable):
-    _format = "JSON Lines, with one object on each line"
+    _format = mark("JSON Lines, with one object on each line")
 
     def __init__(self, file: TextFile, options: ReadOptions) -> None:
         super().__init__(file.name, options)
@@ -118,12 +135,16 @@ class StatisticsTable(_TypedTable):
 
     def __init__(self, path: Path, name: str, options: ReadOptions, program: str) -> None:
         super().__init__(name, options)
-        self._format = f"a file of {program}"
+        self._format = tr("a file of {program}", program=program)
         try:
             import pyreadstat
         except ImportError:
             raise TableError(
-                f"{name} is {self._format}. To read it, run: pip install pyreadstat"
+                tr(
+                    "{name} is {format}. To read it, run: pip install pyreadstat",
+                    name=name,
+                    format=self._format,
+                )
             ) from None
         read = pyreadstat.read_sav if program == "SPSS" else pyreadstat.read_dta
         with (

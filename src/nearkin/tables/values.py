@@ -8,6 +8,7 @@ from typing import Self, TypeVar
 
 import polars as pl
 
+from nearkin.language import quote, tr
 from nearkin.tables import cells
 from nearkin.tables.cells import AmbiguousCellError, AmbiguousDateError, CellError, Format
 from nearkin.tables.dates import century_around
@@ -16,6 +17,7 @@ from nearkin.tables.rows import Rows
 from nearkin.tables.shapes import notes_on_reading, with_spelling
 from nearkin.tables.table import Table
 from nearkin.tables.zones import NO_ZONE, in_zone, zone_of
+from nearkin.text import between, listing, sentences
 
 T = TypeVar("T")
 
@@ -72,8 +74,14 @@ def parse_columns(table: Table, rows: Rows, formats: Mapping[str, Format]) -> tu
         if len(years):
             first_years[name] = min(max(formats[name].first_year or century_around(years), 1), 9899)
         if formats[name].first_year and not years.is_between(2000, date.today().year).all():
-            span = f"{years.min()!s} to {years.max()!s}"
-            table.notes.append(f"Read the two-digit years of {name!r} as running from {span}.")
+            span = between(years.min(), years.max())
+            table.notes.append(
+                tr(
+                    "Read the two-digit years of {name!r} as running from {span}.",
+                    name=name,
+                    span=span,
+                )
+            )
     return rows, replace(parser.spelling, zones=zones, first_years=first_years)
 
 
@@ -101,7 +109,11 @@ class TypedBatches:
             for name in [name for name in unzoned if zone_of(rows.cells[name]) != NO_ZONE]:
                 unzoned.remove(name)
                 table.notes.append(
-                    f"Read {name!r} as local times, because the training times had no time zone."
+                    tr(
+                        "Read {name!r} as local times, because the training times had no time "
+                        "zone.",
+                        name=name,
+                    )
                 )
             filled = ~rows.is_empty()
             if filled.any():
@@ -144,12 +156,21 @@ def located(table: Table, rows: Rows, remedy: str = "") -> Iterator[None]:
     except CellError as error:
         if isinstance(error, AmbiguousCellError):
             names = table.options.names
-            option = names.day_order if isinstance(error, AmbiguousDateError) else names.decimal
-            remedy = f"Say which with {option}."
-        cell = repr(error.value[:60]) if error.value else "the cell"
+            options = names.day_order if isinstance(error, AmbiguousDateError) else names.decimal
+            remedy = tr("Say which with {options}.", options=listing(options, either=True))
+        cell = quote(error.value[:60]) if error.value else tr("the cell")
+        place = table.place(rows.lines[error.row])
         raise TableError(
-            f"{table.place(rows.lines[error.row])}, column {error.column!r}: "
-            f"{cell} {error.problem}. {remedy}".rstrip()
+            sentences(
+                tr(
+                    "{place}, column {column!r}: {cell} {problem}.",
+                    place=place,
+                    column=error.column,
+                    cell=cell,
+                    problem=error.problem,
+                ),
+                remedy,
+            )
         ) from error
 
 
@@ -191,7 +212,9 @@ class _Parser:
 
     def parse(self, rows: Rows) -> list[pl.Series]:
         option = self._table.options.names.missing
-        remedy = f"Correct the cell, or if it stands for no value, say so with {option}."
+        remedy = tr(
+            "Correct the cell, or if it stands for no value, say so with {option}.", option=option
+        )
         with located(self._table, rows, remedy):
             return [self._parse(column) for column in rows.cells]
 

@@ -15,6 +15,7 @@ import polars as pl
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 from xlsxwriter.utility import xl_rowcol_to_cell
 
+from nearkin.language import mark, tr
 from nearkin.tables.archives import DAMAGE
 from nearkin.tables.cells import as_text, loose_key
 from nearkin.tables.layout import TITLE_LINES
@@ -52,7 +53,7 @@ class Workbook:
             self._book = fastexcel.read_excel(content)
         self.titles = self._book.sheet_names
         if not self.titles:
-            raise TableError(f"{name} has no sheet.")
+            raise TableError(tr("{name} has no sheet.", name=name))
 
     def read(self, wanted: str | None, expected: Collection[str]) -> Sheet:
         """Read the sheet of that name, or else the first that has an expected name or a table."""
@@ -68,7 +69,7 @@ class Workbook:
 
     def _look_inside(self, archive: zipfile.ZipFile) -> None:
         unpacked = sum(entry.file_size for entry in archive.infolist())
-        check_unpacked(self._name, len(self._content), unpacked, "Save the table as CSV.")
+        check_unpacked(self._name, len(self._content), unpacked, mark("Save the table as CSV."))
         if "content.xml" in archive.namelist():
             self._surveys = survey_ods(archive)
             for title, survey in self._surveys.items():
@@ -81,7 +82,14 @@ class Workbook:
             if loose_key(title) == loose_key(wanted):
                 return title
         titles = quoted(self.titles, len(self.titles))
-        raise TableError(f"{self._name} has no sheet {wanted!r}. It has {titles}.")
+        raise TableError(
+            tr(
+                "{name} has no sheet {wanted!r}. It has {titles}.",
+                name=self._name,
+                wanted=wanted,
+                titles=titles,
+            )
+        )
 
     def _likeliest(self, expected: Collection[str]) -> Sheet:
         keys = {key for key in map(loose_key, expected) if isinstance(key, str)}
@@ -194,8 +202,13 @@ class Workbook:
         if area > max(_ANY_SHEET_CELLS, allowed):
             cells = dict.fromkeys(xl_rowcol_to_cell(*c) for c in (survey.rightmost, survey.lowest))
             raise TableError(
-                f"{self._name}: sheet {title!r} reaches as far as {listing(cells)}, and is nearly "
-                "all empty. Delete what lies outside the table."
+                tr(
+                    "{name}: sheet {title!r} reaches as far as {cells}, and is nearly all empty. "
+                    "Delete what lies outside the table.",
+                    name=self._name,
+                    title=title,
+                    cells=listing(cells),
+                )
             )
 
     @contextmanager
@@ -203,14 +216,16 @@ class Workbook:
         try:
             yield
         except DAMAGE:
-            raise TableError(f"{self._name} is damaged or incomplete.") from None
+            raise TableError(tr("{name} is damaged or incomplete.", name=self._name)) from None
         except (fastexcel.FastExcelError, CalamineError, ParseError, KeyError) as error:
             cause = str(error).partition("\n")[0].rstrip(".")
             if "password" in cause or "EncryptedPackage".encode("utf-16-le") in self._content:
                 raise TableError(
-                    f"{self._name} is protected by a password. Save it without one."
+                    tr("{name} is protected by a password. Save it without one.", name=self._name)
                 ) from None
-            raise TableError(f"{self._name} cannot be read as a workbook ({cause}).") from None
+            raise TableError(
+                tr("{name} cannot be read as a workbook ({cause}).", name=self._name, cause=cause)
+            ) from None
 
 
 def _with_old_errors(archive: zipfile.ZipFile) -> bytes:

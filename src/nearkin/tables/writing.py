@@ -12,6 +12,7 @@ from typing import Any, BinaryIO
 import polars as pl
 
 from nearkin.files import atomic_write, scratch_folder
+from nearkin.language import tr
 from nearkin.tables.cells import as_text
 from nearkin.tables.excel_output import check_height, write_excel
 from nearkin.tables.options import TableError
@@ -30,8 +31,14 @@ def check_output(path: str | os.PathLike[str], n_rows: int = 0) -> None:
     """Refuse, before any work, a file name of an unknown kind or more rows than it can hold."""
     suffix = Path(path).suffix.lower()
     if suffix and suffix not in _SUFFIXES:
-        endings = listing(_SUFFIXES, conjunction="or")
-        raise TableError(f"Cannot write {suffix} files. End the name in {endings}.")
+        endings = listing(_SUFFIXES, either=True)
+        raise TableError(
+            tr(
+                "Cannot write {suffix} files. End the name in {endings}.",
+                suffix=suffix,
+                endings=endings,
+            )
+        )
     if suffix == ".xlsx":
         check_height(n_rows)
 

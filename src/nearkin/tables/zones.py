@@ -10,6 +10,7 @@ from datetime import timedelta
 
 import polars as pl
 
+from nearkin.language import tr
 from nearkin.tables.cells import refuse
 from nearkin.tables.dates import DATETIME
 
@@ -73,13 +74,26 @@ def in_zone(column: pl.Series, moments: pl.Series, zone: str) -> pl.Series:
         bare = moments.is_not_null() & (zone_of(column) == NO_ZONE)
     if not bare.any():
         return moments
-    example = "Add its offset, as in 2024-01-31 09:00+01:00"
     if zone == SEVERAL:
-        refuse(column, bare, f"has no time zone, among times at several offsets. {example}")
+        refuse(
+            column,
+            bare,
+            tr(
+                "has no time zone, among times at several offsets. Add its offset, as in "
+                "2024-01-31 09:00+01:00"
+            ),
+        )
     if zone[0] in "+-":
         return (moments - offset_of(zone)).zip_with(bare, moments)
     zoned = moments.dt.replace_time_zone(zone, ambiguous="null", non_existent="null")
-    refuse(column, bare & zoned.is_null(), f"falls where the clocks change in {zone}. {example}")
+    refuse(
+        column,
+        bare & zoned.is_null(),
+        tr(
+            "falls where the clocks change in {zone}. Add its offset, as in 2024-01-31 09:00+01:00",
+            zone=zone,
+        ),
+    )
     return zoned.cast(DATETIME).zip_with(bare, moments)
 
 

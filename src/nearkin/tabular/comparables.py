@@ -12,6 +12,7 @@ from nearkin.columns import as_series, frame_of, kilometres, spread
 from nearkin.core import Queries
 from nearkin.core.neighbor_list import shares_of
 from nearkin.core.search import kneighbors
+from nearkin.language import tr
 from nearkin.prediction import Flag, Predictor, Rows, row_warnings
 from nearkin.tables import as_text
 from nearkin.text import quoted, unused_name
@@ -50,12 +51,18 @@ class Comparables:
     ) -> Self:
         """``row_numbers`` stand in for missing ids. By default they count from 0."""
         if isinstance(k, bool) or not isinstance(k, Integral) or int(k) < 1:
-            raise ValueError(f"n_neighbors must be a whole number from 1 up. Got {k!r}.")
+            raise ValueError(tr("n_neighbors must be a whole number from 1 up. Got {k!r}.", k=k))
         known = (predictor.training.take(np.arange(0)).shown if cells is None else cells).columns
         columns = [columns] if isinstance(columns, str) else columns
         columns = known if columns is None else list(dict.fromkeys(columns))
         if unknown := [name for name in columns if name not in known]:
-            raise ValueError(f"The model does not store {quoted(unknown)}, only {quoted(known)}.")
+            raise ValueError(
+                tr(
+                    "The model does not store {unknown}, only {names}.",
+                    unknown=quoted(unknown),
+                    names=quoted(known),
+                )
+            )
         numbers = np.arange(predictor.n_rows) if row_numbers is None else row_numbers
         return cls(predictor, int(k), row_names(predictor.training.ids, numbers), columns, cells)
 
@@ -91,7 +98,7 @@ class Comparables:
         predictor, queries = self.predictor, self.predictor.training if rows is None else rows
         k = min(self.k, predictor.model.searcher.n_eligible - (rows is None))
         if k == 0:
-            raise ValueError("There is only one row, so it has no neighbour.")
+            raise ValueError(tr("There is only one row, so it has no neighbour."))
         width = k * (len(self.columns) + _CELLS_PER_LINE) + predictor.model.schema.n_features
         step = max(_CELLS_PER_PIECE // width, 1)
         fair = list(predictor.leaving_out(np.arange(predictor.n_rows))) if rows is None else []

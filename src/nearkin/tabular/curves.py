@@ -9,6 +9,7 @@ import polars as pl
 from nearkin.arrays import FloatMatrix, Integers
 from nearkin.columns import frame_as_html
 from nearkin.core import WEIGHTINGS, Rule
+from nearkin.language import tr
 from nearkin.messages import Message, Splitting
 from nearkin.scalings import SCALINGS
 
@@ -90,7 +91,13 @@ class Curve:
         return f"{self.scaling}, {metric}, {self.weights}"
 
     def __repr__(self) -> str:
-        return f"<Curve {self.label}: k from {self.ks[0]} to {self.ks[-1]}, best {self.best_k}>"
+        return tr(
+            "<Curve {label}: k from {first} to {last}, best {best_k}>",
+            label=self.label,
+            first=self.ks[0],
+            last=self.ks[-1],
+            best_k=self.best_k,
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """Give the settings and the figures at each k.
@@ -157,9 +164,15 @@ class Tuning:
     def __repr__(self) -> str:
         best, n_tried = self.best_curve, sum(len(curve.ks) for curve in self.curves)
         score = best.mean[best.ks == self.best_k][0]
-        return (
-            f"<Tuning: k={self.best_k}, {best.label}; {self.score_name} {score:.3f}; "
-            f"best of {n_tried:,} by {self.validation}>"
+        return tr(
+            "<Tuning: k={best_k}, {label}; {score_name} {score:.3f}; best of {n_tried:,} by "
+            "{validation}>",
+            best_k=self.best_k,
+            label=best.label,
+            score_name=tr(self.score_name),
+            score=score,
+            n_tried=n_tried,
+            validation=self.validation,
         )
 
     def to_frame(self) -> pl.DataFrame:
@@ -178,7 +191,9 @@ class Tuning:
         return pl.DataFrame(lines, strict=False)
 
     def _repr_html_(self) -> str:
-        return frame_as_html(self.to_frame(), [f"Chosen by {self.validation}."])
+        return frame_as_html(
+            self.to_frame(), [tr("Chosen by {validation}.", validation=self.validation)]
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """Give every curve and the winner.

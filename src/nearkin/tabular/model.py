@@ -9,6 +9,7 @@ import polars as pl
 
 from nearkin.columns import Columns, Date, Quantity
 from nearkin.core import Model, Schema, Targets
+from nearkin.language import tr
 from nearkin.messages import Message, Note, Reason
 from nearkin.methods.domain import Domain, fit_domain
 from nearkin.methods.tails import Tails
@@ -101,7 +102,7 @@ class TableModel:
         targets = self.targets
         weights = mask * (1.0 if targets.weights is None else targets.weights)
         if not weights.any():
-            raise ValueError("No training row meets the condition, so none could vote.")
+            raise ValueError(tr("No training row meets the condition, so none could vote."))
         if targets.values.size:
             given = mask * targets.sample_weights
             targets = replace(targets, sample_weight=given, weights=weights, usual=None)
@@ -116,7 +117,7 @@ class TableModel:
     def with_names(self, names: np.ndarray | None) -> Self:
         """A table's model takes arrays as it is, and finds a frame's columns by their names."""
         if names is not None and names.tolist() != list(self.columns.by_name):
-            raise ValueError("An automatic model's columns cannot be renamed. Fit it again.")
+            raise ValueError(tr("An automatic model's columns cannot be renamed. Fit it again."))
         return self
 
     def summary(self) -> dict[str, object]:

@@ -13,11 +13,12 @@ import polars as pl
 from nearkin.columns import Boolean, Columns, Id, as_known, as_series, read_y, take_rows
 from nearkin.core import Costs, Targets
 from nearkin.core.inputs import check_row_numbers
+from nearkin.language import tr, tr_n
 from nearkin.messages import Note
 from nearkin.personal import PERSONAL_HEADING
 from nearkin.tables import CellError, as_text, check_polars_runs, is_named_as_id
 from nearkin.tabular.model import TableModel
-from nearkin.text import count, inflect, quoted
+from nearkin.text import count, quoted
 
 #: These quote no row and no label, so they stay when rows are removed.
 _NOTES_ON_COLUMNS = (
@@ -48,9 +49,11 @@ def read_new_rows(model: TableModel, X: Any, y: Any, sample_weight: Any) -> NewR
         )
         return read_new_rows(model, X, y, sample_weight)
     if table.height == 0:
-        raise ValueError("There are no rows to add.")
+        raise ValueError(tr("There are no rows to add."))
     if columns.id_name not in (None, *table.columns) and not columns.id_is_index:
-        raise ValueError(f"The new rows lack the id column {columns.id_name!r}.")
+        raise ValueError(
+            tr("The new rows lack the id column {id_name!r}.", id_name=columns.id_name)
+        )
     y, _ = read_y(y, table.height, bool(classes), columns.target)
     y = as_known(y, classes[0]) if classes else y
     return NewRows(table, Targets.read(y, table.height, bool(classes), sample_weight), model)
@@ -65,8 +68,15 @@ def rows_with_ids(model: TableModel, ids: Any) -> np.ndarray:
     wanted, known = as_text(as_series(ids, "ids")), as_text(model.table[name])
     unknown = wanted.filter(~wanted.is_in(known.implode()).fill_null(False))
     if len(unknown):
-        rows = inflect(len(unknown), "row")
-        raise ValueError(f"The model has no {rows} whose {name!r} is {quoted(unknown)}.")
+        raise ValueError(
+            tr_n(
+                "The model has no row whose {name!r} is {ids}.",
+                "The model has no rows whose {name!r} is {ids}.",
+                len(unknown),
+                name=name,
+                ids=quoted(unknown),
+            )
+        )
     return np.flatnonzero(known.is_in(wanted.implode()).fill_null(False).to_numpy())
 
 
@@ -74,8 +84,10 @@ def rows_that_meet(model: TableModel, condition: Any) -> np.ndarray:
     """The mask of the training rows for which a Polars expression is true."""
     if not isinstance(condition, pl.Expr):
         raise TypeError(
-            "where takes a Polars expression, such as pl.col('area') > 50, not a "
-            f"{type(condition).__name__}."
+            tr(
+                "where takes a Polars expression, such as pl.col('area') > 50, not a {kind}.",
+                kind=type(condition).__name__,
+            )
         )
     check_polars_runs()
     frame = model.columns.exported(model.table)
@@ -83,18 +95,25 @@ def rows_that_meet(model: TableModel, condition: Any) -> np.ndarray:
         frame = frame.with_columns(as_series(model.targets.as_given(), name).alias(name))
     if unknown := [name for name in condition.meta.root_names() if name not in frame.columns]:
         raise ValueError(
-            f"The model does not store {quoted(unknown)}, only {quoted(frame.columns)}. To keep a "
-            "column without measuring it, fit with the role 'show'."
+            tr(
+                "The model does not store {unknown}, only {columns}. To keep a column without "
+                "measuring it, fit with the role 'show'.",
+                unknown=quoted(unknown),
+                columns=quoted(frame.columns),
+            )
         )
     try:
         mask = frame.select(condition)
     except pl.exceptions.PolarsError as error:
         types = ", ".join(
-            f"{name!r} is {frame[name].dtype}" for name in condition.meta.root_names()
+            tr("{name!r} is {dtype}", name=name, dtype=frame[name].dtype)
+            for name in condition.meta.root_names()
         )
-        raise ValueError(f"The condition does not suit the stored columns: {types}.") from error
+        raise ValueError(
+            tr("The condition does not suit the stored columns: {types}.", types=types)
+        ) from error
     if mask.dtypes != [pl.Boolean] or mask.height not in (1, frame.height):
-        raise ValueError("The condition must give one true or false for each training row.")
+        raise ValueError(tr("The condition must give one true or false for each training row."))
     return np.broadcast_to(mask.to_series().fill_null(False).to_numpy(), frame.height).copy()
 
 
@@ -107,8 +126,12 @@ def check_no_private_id(model: TableModel, option: str) -> None:
         if c.has_digits or is_named_as_id(c.name) or PERSONAL_HEADING.search(c.name)
     ]:
         raise ValueError(
-            f"The model does not store {quoted(private)}, so it cannot find a row by that. To "
-            f"remove rows by their place in the training table, use {option}."
+            tr(
+                "The model does not store {private}, so it cannot find a row by that. To remove "
+                "rows by their place in the training table, use {option}.",
+                private=quoted(private),
+                option=option,
+            )
         )
 
 
@@ -164,8 +187,12 @@ def with_rows(
 def _check_enough(n_rows: int, model: TableModel) -> None:
     if n_rows < (k := model.tuned.rule.k):
         raise ValueError(
-            f"That would leave {count(n_rows, 'row')} to vote, and the model has k = {k:,}. Fit it "
-            "again instead."
+            tr(
+                "That would leave {rows} to vote, and the model has k = {k:,}. Fit it again "
+                "instead.",
+                rows=count(n_rows, "row"),
+                k=k,
+            )
         )
 
 
@@ -178,6 +205,10 @@ def _check_new_ids(columns: Columns, old: pl.DataFrame, new: pl.DataFrame) -> No
     if len(again) and known.is_unique().all():
         ids = quoted(again.unique(maintain_order=True), 5)
         raise ValueError(
-            f"Two rows would have the same {columns.id_name!r}: {ids}. To replace a row, remove "
-            "the old one."
+            tr(
+                "Two rows would have the same {id_name!r}: {ids}. To replace a row, remove the old "
+                "one.",
+                id_name=columns.id_name,
+                ids=ids,
+            )
         )

@@ -18,6 +18,7 @@ from nearkin.columns import (
 from nearkin.core import Targets
 from nearkin.core.labels import holds_text
 from nearkin.core.targets import check_any_weight
+from nearkin.language import tr
 from nearkin.messages import Message
 from nearkin.tables import CellError, as_text
 from nearkin.text import quoted
@@ -85,16 +86,26 @@ def read_training(
 def _number_groups(given: list[pl.Series], n_rows: int) -> np.ndarray:
     if len(given) > 1:
         names = quoted(cells.name for cells in given)
-        raise ValueError(f"The groups are given more than once, by {names}. Keep one.")
+        raise ValueError(
+            tr("The groups are given more than once, by {names}. Keep one.", names=names)
+        )
     cells = as_text(given[0])
     if len(cells) != n_rows:
-        raise ValueError(f"groups has {len(cells)} values, but there are {n_rows} rows.")
+        raise ValueError(
+            tr(
+                "groups has {n_values} values, but there are {n_rows} rows.",
+                n_values=len(cells),
+                n_rows=n_rows,
+            )
+        )
     if cells.has_nulls():
         row = cells.is_null().arg_true()[0]
-        raise CellError(cells.name or "groups", row, "", "is empty, but every row needs a group")
+        raise CellError(
+            cells.name or "groups", row, "", tr("is empty, but every row needs a group")
+        )
     numbers = _numbered(cells)
     if not numbers.any():
-        raise ValueError("All rows are in one group, so none can be set apart for validation.")
+        raise ValueError(tr("All rows are in one group, so none can be set apart for validation."))
     return numbers
 
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from nearkin.language import tr
 from nearkin.messages import Message, Splitting
 from nearkin.training.groupings import ranks_within
 from nearkin.training.problem import Problem, Timeline
@@ -48,8 +49,11 @@ def gives_splits(cv: Any) -> bool:
     return not isinstance(cv, str) and (hasattr(cv, "split") or isinstance(cv, list | tuple))
 
 
-def plan_validation(problem: Problem, cv: Any) -> Validation:
-    """The splits that ``cv`` asks for. With None, they follow the problem's timeline or groups."""
+def plan_validation(problem: Problem, cv: Any, k: int = 1) -> Validation:
+    """The splits that ``cv`` asks for. With None, they follow the problem's timeline or groups.
+
+    A period is tested only if ``k`` rows come before it, unless no period has so many.
+    """
     if gives_splits(cv):
         splits = _user_splits(problem, cv)
         wording = Splitting.BY_SPLITTER if hasattr(cv, "split") else Splitting.GIVEN
@@ -59,10 +63,17 @@ def plan_validation(problem: Problem, cv: Any) -> Validation:
         return Validation([hold_out(problem, float(cv))], False, splitting)
     timeline = problem.timeline if cv is None else None
     if timeline and (splits := forward_folds(problem, timeline.times)):
+        splits = [split for split in splits if len(split.train) >= k] or splits
         return Validation(splits, False, periods_of(timeline, len(splits)))
     if isinstance(cv, Integral) and int(cv) > count_units(problem):
-        units = "rows" if problem.groups is None else "groups"
-        raise ValueError(f"{cv} folds need as many {units}; there are {count_units(problem)}.")
+        n_units = count_units(problem)
+        if problem.groups is None:
+            raise ValueError(
+                tr("{cv} folds need as many rows; there are {n_units}.", cv=cv, n_units=n_units)
+            )
+        raise ValueError(
+            tr("{cv} folds need as many groups; there are {n_units}.", cv=cv, n_units=n_units)
+        )
     if not isinstance(cv, Integral) and problem.groups is None:
         return Validation(k_folds(problem, N_FOLDS), True, Splitting.LEAVE_ONE_OUT())
     splits = k_folds(problem, int({None: N_FOLDS, "loo": _MOST_GROUP_FOLDS}.get(cv, cv)))
@@ -128,7 +139,7 @@ def without_weightless(
         for train, test in splits
     ]
     if not (splits := [split for split in splits if len(split.train) > 1 and len(split.test)]):
-        raise ValueError("Too few rows have a weight above zero to set some apart for a score.")
+        raise ValueError(tr("Too few rows have a weight above zero to set some apart for a score."))
     return splits
 
 
@@ -190,13 +201,22 @@ def _user_splits(problem: Problem, cv: Any) -> list[Split]:
     pairs = cv.split(problem.cells, problem.strata, groups) if hasattr(cv, "split") else cv
     given = list(islice(pairs, _MOST_SPLITS + 1))
     if not 0 < len(given) <= _MOST_SPLITS:
-        raise ValueError(f"cv must give 1 to {_MOST_SPLITS} splits. For leave-one-out, use 'loo'.")
+        raise ValueError(
+            tr(
+                "cv must give 1 to {most_splits} splits. For leave-one-out, use 'loo'.",
+                most_splits=_MOST_SPLITS,
+            )
+        )
     for train, test in given:
         if not all(len(side) and np.isin(side, problem.order).all() for side in (train, test)):
-            raise ValueError(f"cv gave a split that does not fit {len(problem.order)} rows.")
+            raise ValueError(
+                tr("cv gave a split that does not fit {n_rows} rows.", n_rows=len(problem.order))
+            )
         if np.isin(test, train).any():
-            raise ValueError("cv gave a split that has a row on both sides.")
+            raise ValueError(tr("cv gave a split that has a row on both sides."))
         if groups is not None and np.isin(groups[test], groups[train]).any():
-            raise ValueError("cv splits a group. Use a splitter that takes groups, or a number.")
+            raise ValueError(
+                tr("cv splits a group. Use a splitter that takes groups, or a number.")
+            )
     rows = np.arange(len(problem.order))
     return [_split(problem, np.isin(rows, train), np.isin(rows, test)) for train, test in given]

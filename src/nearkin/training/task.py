@@ -8,6 +8,7 @@ import polars as pl
 from scipy import stats
 
 from nearkin.columns import Encoding, TypedTable, Vector, as_series, is_categorical, type_table
+from nearkin.language import tr
 from nearkin.tables import AmbiguousCellError, as_text, detect, parse
 
 #: Up to this many whole numbers are taken for classes, if each has a few rows.
@@ -65,25 +66,40 @@ def infer_task(y: Any, X: Any = None, columns: Mapping[str, str] | None = None) 
         return task
     if is_categorical(cells) or (format := detect(cells)).kind != "number":
         n_labels = _count(as_text(cells))
-        labels = "only one label" if n_labels == 1 else f"{n_labels:,} different labels"
-        return Task("classification", f"the target has {labels}")
+        if n_labels == 1:
+            return Task("classification", tr("the target has only one label"))
+        return Task(
+            "classification", tr("the target has {n_labels:,} different labels", n_labels=n_labels)
+        )
     try:
         parsed = parse(cells, format)
     except AmbiguousCellError:  # such as 1,234, which the other columns may settle
-        return Task("regression", "the target holds numbers")
+        return Task("regression", tr("the target holds numbers"))
     values = parsed.drop_nulls()
     n_distinct = _count(values)
+    if n_distinct == 1:
+        return Task("classification", tr("the target has only one value"))
     if n_distinct <= 2:
-        few = "one value" if n_distinct == 1 else f"{n_distinct} different values"
-        return Task("classification", f"the target has only {few}")
+        return Task(
+            "classification",
+            tr("the target has only {n_distinct} different values", n_distinct=n_distinct),
+        )
     if _count(as_text(cells).filter(parsed.is_not_null())) > n_distinct <= 5:
-        return Task("classification", "the target has labels that differ only as text")
+        return Task("classification", tr("the target has labels that differ only as text"))
     are_whole = bool((values % 1 == 0).all())
     if are_whole and n_distinct <= min(_MOST_NUMBERED_CLASSES, len(values) / _ROWS_PER_CLASS):
-        return Task("classification", f"the target has only {n_distinct} different whole numbers")
+        return Task(
+            "classification",
+            tr("the target has only {n_distinct} different whole numbers", n_distinct=n_distinct),
+        )
     if n_distinct <= min(_MOST_DECIMAL_CLASSES, len(values) / (2 * _ROWS_PER_CLASS)):
-        return Task("classification", f"the target has only {n_distinct} different values")
-    return Task("regression", f"the target has {n_distinct:,} different numbers")
+        return Task(
+            "classification",
+            tr("the target has only {n_distinct} different values", n_distinct=n_distinct),
+        )
+    return Task(
+        "regression", tr("the target has {n_distinct:,} different numbers", n_distinct=n_distinct)
+    )
 
 
 def task_by_columns(y: pl.Series, get_table: Callable[[], TypedTable]) -> Task | None:
@@ -103,16 +119,31 @@ def task_by_columns(y: pl.Series, get_table: Callable[[], TypedTable]) -> Task |
         return None
     table = get_table()
     if len(y) != table.values.height:
-        raise ValueError(f"X has {table.values.height} rows and y has {len(y)}.")
+        raise ValueError(
+            tr("X has {n_rows} rows and y has {n_y}.", n_rows=table.values.height, n_y=len(y))
+        )
     table = table._replace(values=table.values.filter(numbers.is_not_null()))
     is_ordered, separation = _find_ordering(known, table)
-    has = f"the target has {n_distinct:,} different whole numbers"
     # Classes of like sizes may be numbered in some order, so order alone does not make a quantity.
     sizes = known.unique_counts().to_numpy()
     if is_ordered and sizes.max() > _UNEVEN * sizes.min() and separation < _WHOLLY_SEPARATE:
-        return Task("regression", f"{has}, and near numbers belong to near rows")
+        return Task(
+            "regression",
+            tr(
+                "the target has {n_distinct:,} different whole numbers, and near numbers belong to "
+                "near rows",
+                n_distinct=n_distinct,
+            ),
+        )
     if not is_ordered and separation > _SEPARATE:
-        return Task("classification", f"{has}, which group the rows in no order")
+        return Task(
+            "classification",
+            tr(
+                "the target has {n_distinct:,} different whole numbers, which group the rows in no "
+                "order",
+                n_distinct=n_distinct,
+            ),
+        )
     return None
 
 

@@ -1,6 +1,5 @@
 """What people read is Chinese, and what scripts read is not."""
 
-import json
 import re
 import sys
 from pathlib import Path
@@ -146,13 +145,11 @@ def test_a_model_in_memory_follows_the_language(tmp_path):
 
     def said():
         reasons = [column.reason for column in model.columns_]
-        return json.dumps(
-            [model.notes_, reasons, repr(score), str(model.explain(X[:1]))], ensure_ascii=False
-        )
+        return " ".join([*model.notes_, *reasons, repr(score), str(model.explain(X[:1]))])
 
     assert {"identify", "categories", "answering", "Usual"} <= english_in(said())
     with using_language("zh"):
-        assert english_in(said().replace("\\n", " ")) == set()
+        assert english_in(said()) == set()
         assert (score.name, model.columns_[1].role) == ("accuracy", "number")
 
 

@@ -9,7 +9,7 @@ import numpy as np
 #: What is the same in every language: options, file names, Python's names and abbreviations.
 _NOT_ENGLISH = re.compile(
     r"--[a-z-]+( (balanced|regression|classification|point|utf-8))?|\S*\.(csv|xlsx|html|nearkin)"
-    r"|nearkin( \w+)?|\w+\(\)|\w+=|'\w+'|[A-Z][A-Z\d_]+\b|Python|Excel|Brier|[Ss]hepard2?"
+    r"|nearkin( \w+)?|\w+\(\)|\w+=|'\w+'|[A-Z][A-Z\d_]+\b|Python|Excel|Brier|Shepard"
     r"|predict(ion)?|lower|upper|warning|proba\w*|standard|boosted|projected"
 )
 

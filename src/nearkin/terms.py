@@ -15,7 +15,10 @@ MEASURES = (
     *(mark("accuracy"), mark("balanced accuracy"), mark("log loss"), mark("Brier score")),
     *(mark("relative squared error"), mark("score")),
 )
-WEIGHTINGS = mark("uniform"), mark("distance"), mark("triangular"), mark("gaussian")
+WEIGHTINGS = (
+    *(mark("uniform"), mark("distance"), mark("triangular"), mark("gaussian")),
+    *(mark("shepard"), mark("shepard2")),
+)
 METRICS = (
     *(mark("Euclidean"), mark("Manhattan"), mark("Chebyshev"), mark("Mahalanobis")),
     *(mark("Hamming"), mark("Jaccard"), mark("cosine"), mark("correlation")),

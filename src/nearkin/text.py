@@ -21,6 +21,7 @@ _COUNTED = {
 }
 _NUMBERED = {
     "row": mark_n("row {numbers}", "rows {numbers}"),
+    "sheet row": mark_n("sheet row {numbers}", "sheet rows {numbers}"),
     "line": mark_n("line {numbers}", "lines {numbers}"),
 }
 

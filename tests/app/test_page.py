@@ -69,7 +69,9 @@ def test_from_a_gbk_table_to_predictions_and_a_report(visit, nearkin, language, 
     written = pl.read_excel(download(page, "#get-predictions"))
     assert written["prediction"].to_list() == pytest.approx(list(map(float, expected)), 1e-12)
     assert written.columns[:2] == ["房源编号", "城区"]
-    assert float(page.inner_text(".figure")) == pytest.approx(fitted["score"]["value"], 1e-3)
+    assert float(page.inner_text(".figure").removesuffix(" 万")) == pytest.approx(
+        fitted["score"]["value"], 1e-3
+    )
     assert download(page, "#get-model").read_bytes() == Path("m.nearkin").read_bytes()
     report = download(page, "#get-report")
     assert report.name == {"zh": "成交-报告.html", "en": "成交-report.html"}[language]
@@ -191,3 +193,25 @@ def test_it_says_when_a_file_is_too_large_and_when_the_app_has_stopped(visit, tm
     page.click("#sample")
     api.expect(page.locator("#lost")).to_be_visible()
     page.complaints.clear()
+
+
+def test_a_corrected_setting_needs_one_click_and_a_fit_does_not_interrupt_typing(visit):
+    page = visit()
+    page.click("#sample")
+    page.click("#choices summary")
+    page.fill("[name=k]", "five")
+    page.click("#fit")
+    settled(page, "#fit >> xpath=../following-sibling::div/p[contains(., 'five')]")
+    page.fill("[name=k]", "5")
+    page.click("#fit")
+    settled(page, "#get-model")
+
+    page.fill("[name=k]", "")
+    page.click("#fit")
+    page.wait_for_selector("#stop")
+    page.fill("#row [name=petal_length]", "1.25")
+    api.expect(page.locator("#answer dl")).not_to_contain_text("k = 5,")
+    api.expect(page.locator("#answer tbody tr").first).to_contain_text("1.25")
+    assert page.evaluate("document.activeElement.name") == "petal_length"
+    page.keyboard.type("x")
+    api.expect(page.locator("#ask .error")).to_contain_text("petal_length: '1.25x' is not a")

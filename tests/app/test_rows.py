@@ -45,16 +45,16 @@ def opened(name):
 def check_rows_survive(data, reading):
     workspace = Workspace()
     workspace.open(opened("m.nearkin"))
-    assert workspace.refused is None and workspace.answer.explanation is not None
+    assert workspace.refused is None and workspace.in_use.answer.explanation is not None
     workspace.start_prediction(opened(data), reading, ".csv")
     while job := workspace.job:
         job.thread.join()
     for number in ("1", "2", "3", "4"):
-        workspace.ask_about(number)
-        from_file = workspace.answer
-        workspace.ask(from_file.values)
-        assert (from_file.error, workspace.answer.error) == ("", "")
-        expected, found = (a.explanation.to_dict() for a in (from_file, workspace.answer))
+        workspace.in_use.ask_about(number)
+        from_file = workspace.in_use.answer
+        workspace.in_use.ask(from_file.values)
+        assert (from_file.error, workspace.in_use.answer.error) == ("", "")
+        expected, found = (a.explanation.to_dict() for a in (from_file, workspace.in_use.answer))
         assert found | {"row": 0} == expected | {"row": 0}
 
 

@@ -204,3 +204,28 @@ def test_a_file_that_needs_an_option_can_be_read_again(start):
     assert "--target 價格 --encoding big5 --missing 3" in client.post(
         "read", encoding="big5", missing="3"
     )
+
+
+def test_choices_outlast_a_wrong_file_and_a_wrong_separator(start):
+    client, chosen = Client(start(IRIS).address), "--target species --ignore sepal_width --k 3"
+    assert chosen in client.post("choose", target="species", option="ignore=sepal_width", k="3")
+    assert "only one column" in errors(client.post("read", separator=";"))[0]
+    assert chosen in client.post("read")
+    assert "--k 3" not in client.post("open", file=upload(b"a,b\n1,2\n3,4\n", "other.csv"))
+    assert chosen in client.post("open", file=upload(IRIS))
+
+    client.post("choose", target="species", option="group=petal_width")
+    page = client.post(
+        "choose", target="species", option=["group=sepal_width", "group=petal_width"]
+    )
+    assert "--target species --group sepal_width --report" in page
+
+
+def test_values_from_the_page_of_an_earlier_model_go_to_their_own_columns(start):
+    client = Client(start(IRIS).address)
+    client.post("choose", target="species", option="ignore=sepal_length", k="3", fit="")
+    client.post("ask", sepal_length="1", sepal_width="2", petal_length="3", petal_width="4")
+    assert client.file("row").decode().replace('"', "").split() == [
+        "sepal_width,petal_length,petal_width,#",
+        "2,3,4,1",
+    ]

@@ -25,10 +25,21 @@ NO_MESSAGES = "messages.py", "storage/migration.py", "storage/schema.py", "plot/
 NOT_PROSE = (
     *("DATA", "MODEL", "%(prog)s", "nearkin {}", "\n  nearkin", "--decimal", "--condense "),
     *("bold red", "upper left", "offset points", "default-src", "yyyy-mm"),
-    *("<", "^<", "(?i)", "mergeCell", " hidden=", "Unnamed: 0", "(removed {})", "Tie *"),
+    *(
+        "<",
+        "^<",
+        "(?i)",
+        "mergeCell",
+        " hidden=",
+        "Unnamed: 0",
+        "(removed {})",
+        "Tie *",
+        "sheet row",
+        "training row",
+    ),
     *("balanced accuracy", "log loss", "last value", "this model", "Brier score"),
-    *("relative squared error", "A model takes 2", "X has {} features", "Complex data"),
-    *("Choosing settings takes", "Row {}, column {}: each cell", "The 'columns' parameter"),
+    *("relative squared error", "X has {} features", "Complex data"),
+    *("Row {}, column {}: each cell", "The 'columns' parameter"),
 )
 
 

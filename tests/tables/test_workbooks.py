@@ -102,7 +102,7 @@ def test_merged_and_hidden_cells_and_times_in_opendocument(ods):
             extra=' table:number-rows-repeated="1048573"',
         ),
     ]
-    with pytest.warns(UserWarning, match="hidden row 3 "):
+    with pytest.warns(UserWarning, match="hidden sheet row 3 "):
         frame = read_table(ods("".join(body)))
     assert frame.rows() == [("north", 1, "15:34:00"), ("north", 2, "15:34:00")]
 
@@ -172,7 +172,10 @@ def test_hidden_rows_and_columns_are_read_with_a_note(xlsx):
 
     with open_table(xlsx(hide)) as table:
         assert len(table.read()) == 6
-        assert table.notes == ["Read the hidden row 4 too.", "Read the hidden column C ('y') too."]
+        assert table.notes == [
+            "Read the hidden sheet row 4 too.",
+            "Read the hidden column C ('y') too.",
+        ]
 
 
 @pytest.mark.parametrize("cell", ["XFD1048576", "AZ1048576", "A1048576", "XFD200"])
@@ -238,7 +241,7 @@ def test_a_declared_totals_row_is_left_out_whatever_its_label(xlsx):
     columns = [{"header": "site", "total_string": "Ergebnis"}, {"header": "x"}, {"header": "y"}]
     columns[2] |= {"total_function": "sum", "total_value": 15}
     path = xlsx(lambda _, sheet: sheet.add_table("A1:C8", {"columns": columns, "total_row": True}))
-    with pytest.warns(UserWarning, match="Left out row 8, which holds totals"):
+    with pytest.warns(UserWarning, match="Left out sheet row 8, which holds totals"):
         assert read_table(path).rows() == list(map(tuple, ROWS[1:]))
     with open_table(path) as table:
         assert len(TypedBatches(table, {}, Spelling())) == 6
@@ -257,7 +260,7 @@ def test_a_header_of_merged_cells_in_two_rows(xlsx):
         sheet.write_row("B3", ["wet", "dry"] * 2)
 
     rows = [tuple(range(i, i + 6)) for i in range(9)]
-    with pytest.warns(UserWarning, match="Skipped row 1|Joined rows 2 and 3"):
+    with pytest.warns(UserWarning, match="Skipped sheet row 1|Joined sheet rows 2 and 3"):
         frame = read_table(xlsx(head, rows, (3, 0)))
     assert frame.columns == ["batch", "in wet", "in dry", "out wet", "out dry", "loss"]
     assert frame.rows() == rows

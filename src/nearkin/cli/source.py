@@ -176,16 +176,21 @@ class Source:
             )
 
 
-def _find_target(args: Namespace, table: Table, is_needed: bool) -> str | None:
-    if is_needed and len(table.columns) == 1 and not table.left_out:
+def check_several_columns(table: Table) -> None:
+    if len(table.columns) == 1 and not table.left_out:
         raise ValueError(
             tr(
-                "{name} has only one column, {column!r}. If it should have more, name what parts "
-                "them with --separator.",
+                "{name} has only one column, {column!r}. If it should have more, give the "
+                "character between its columns with --separator.",
                 name=table.name,
                 column=table.columns[0][:60],
             )
         )
+
+
+def _find_target(args: Namespace, table: Table, is_needed: bool) -> str | None:
+    if is_needed:
+        check_several_columns(table)
     if is_needed and args.target is None:
         raise UsageError(
             tr(

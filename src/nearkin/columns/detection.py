@@ -74,7 +74,7 @@ def type_table(
     check_polars_runs()
     frame = as_frame(X)
     if frame.height < 2:
-        raise ValueError(f"A model takes 2 rows or more; got {frame.height} sample(s).")
+        raise ValueError(tr("A model takes 2 rows or more; got {n} sample(s).", n=frame.height))
     roles = _by_name(given_roles, frame.columns)
     formats = find_formats(frame, roles, known)
     spelling = Spelling.shared_by(formats.values())

@@ -104,7 +104,7 @@ class RecordTable(Table):
         if wrong.is_empty():
             return
         line, found = wrong.row(0)
-        if self.line_word == "row":
+        if self.line_word == "sheet row":
             raise TableError(
                 tr(
                     "{place} has a cell to the right of the table's last column.",

@@ -21,6 +21,8 @@ from nearkin.text import listing, numbered
 class SheetTable(RecordTable):
     day_zero = "1899-12-31"
 
+    line_word = "sheet row"
+
     def __init__(
         self, path: Path, name: str, options: ReadOptions, expected: Collection[str]
     ) -> None:
@@ -71,7 +73,10 @@ class SheetTable(RecordTable):
             self._cells = self._cells.with_columns(emptied.name.keep())
             if not any(chain(*self._cells.slice(row, 1).rows())):
                 self.notes.append(
-                    tr("Left out {rows}, which holds totals.", rows=numbered("row", [row + 1]))
+                    tr(
+                        "Left out {rows}, which holds totals.",
+                        rows=numbered(self.line_word, [row + 1]),
+                    )
                 )
 
     def _merged(self, survey: Survey) -> Iterator[tuple[slice, range]]:
@@ -122,7 +127,10 @@ class SheetTable(RecordTable):
         rows = within(survey.hidden_rows, self._layout.first_line - 1, self._cells.height)
         if rows:
             self.notes.append(
-                tr("Read the hidden {rows} too.", rows=numbered("row", (i + 1 for i in rows)))
+                tr(
+                    "Read the hidden {rows} too.",
+                    rows=numbered(self.line_word, (i + 1 for i in rows)),
+                )
             )
         columns = within(survey.hidden_columns, self._left, self._left + len(self.columns))
         if columns:

@@ -224,7 +224,11 @@ class Workbook:
                     tr("{name} is protected by a password. Save it without one.", name=self._name)
                 ) from None
             raise TableError(
-                tr("{name} cannot be read as a workbook ({cause}).", name=self._name, cause=cause)
+                tr(
+                    "{name} cannot be read as a workbook ({cause}). Save it again as .xlsx.",
+                    name=self._name,
+                    cause=cause,
+                )
             ) from None
 
 

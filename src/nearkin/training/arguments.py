@@ -70,7 +70,7 @@ def read_training(
     if targets.eligible is not None:
         check_any_weight(n_counted := int(targets.eligible.sum()))
         if n_counted < 2:
-            raise ValueError("Choosing settings takes 2 rows or more with a weight above zero.")
+            raise ValueError(tr("Choosing settings takes 2 rows or more with a weight above zero."))
     given = table.groups + ([] if groups is None else [as_series(groups, "groups")])
     return Training(
         columns,

@@ -23,10 +23,9 @@ READING = (
 )
 _ONE_COLUMN_ROLES = "group", "time", "sample-weight"
 COLUMN_ROLES = *ROLES, "show", *_ONE_COLUMN_ROLES
-FITTING = (
-    *("target", "task", *COLUMN_ROLES, "place"),
-    *("k", "validation", "cost", "class-weight", "keep-wild"),
-)
+#: These do not bear on how the table is read.
+SETTINGS = "k", "validation", "cost", "class-weight", "keep-wild"
+FITTING = "target", "task", *COLUMN_ROLES, "place", *SETTINGS
 PREDICTING = "keep-all", "proba", "interval", "reasons", "abstain"
 
 
@@ -40,8 +39,32 @@ def options_in(form: MultiDict[str, str], allowed: Collection[str]) -> Options:
         if name in COLUMN_ROLES and value == form.get("target"):
             continue  # the role that the column had before it became the target
         values = items_of(value) if name in ("missing", "cost") else [value] * bool(is_valued)
-        options[name] = values if name in _ONE_COLUMN_ROLES else options.get(name, []) + values
+        options[name] = options.get(name, []) + values
     return options
+
+
+def only_reading(options: Options) -> Options:
+    return {name: values for name, values in options.items() if name in READING}
+
+
+def with_one_column_each(choices: Options, before: Options) -> Options:
+    """A role that only one column can have goes to the column that was just given it."""
+    return choices | {
+        role: [min(names, key=before.get(role, []).__contains__)]
+        for role in _ONE_COLUMN_ROLES
+        if (names := choices.get(role))
+    }
+
+
+def for_columns(options: Options, columns: Collection[str]) -> Options:
+    """Without the choices that were made for the columns of another table."""
+    if not set(options.get("target", [])) <= set(columns):
+        return only_reading(options)
+    kept = {
+        name: [value for value in values if name not in COLUMN_ROLES or value in columns]
+        for name, values in options.items()
+    }
+    return {name: values for name, values in kept.items() if values or name not in COLUMN_ROLES}
 
 
 @dataclass(frozen=True)

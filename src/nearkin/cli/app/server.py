@@ -2,6 +2,7 @@
 
 import io
 import logging
+import mimetypes
 import secrets
 import socket
 import threading
@@ -9,7 +10,7 @@ import webbrowser
 from argparse import Namespace
 from contextlib import closing
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import waitress
 from flask import Flask, Response, abort, redirect, request, send_file
@@ -17,8 +18,8 @@ from werkzeug.wrappers import Response as AnyResponse
 
 from nearkin import __version__
 from nearkin.cli import terminal
-from nearkin.cli.app.commands import FITTING, PREDICTING, READING, options_in
-from nearkin.cli.app.steps import MOST_COLUMNS, only_reading
+from nearkin.cli.app.commands import FITTING, PREDICTING, READING, only_reading, options_in
+from nearkin.cli.app.steps import MOST_COLUMNS
 from nearkin.cli.app.workspace import Workspace
 from nearkin.explain import without_row_name
 from nearkin.files import Upload
@@ -96,6 +97,7 @@ def _guard(app: Flask, token: str, first_token: str) -> None:
 def _make_app(workspace: Workspace, token: str, first_token: str) -> Flask:
     app, lock = Flask(__name__), threading.Lock()
     app.config.update(MAX_FORM_MEMORY_SIZE=None, MAX_FORM_PARTS=None)
+    mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say otherwise
     _guard(app, token, first_token)
 
     @app.get("/")
@@ -104,6 +106,7 @@ def _make_app(workspace: Workspace, token: str, first_token: str) -> Flask:
         return template.render(
             job=workspace.job,  # before the outcomes, which are complete once there is no job
             **{name: value for name, value in vars(workspace).items() if name[0] != "_"},
+            latest_table=workspace.latest_table,
             fit_command=workspace.fit_command,
             query=f"?token={token}",
             most_bytes=_MOST_BYTES,
@@ -121,7 +124,7 @@ def _make_app(workspace: Workspace, token: str, first_token: str) -> Flask:
 
     @app.get("/files/<name>")
     def download(name: str) -> Response:
-        if (file := _files(workspace).get(name)) is None:
+        if (file := _file(workspace, name)) is None:
             abort(404)
         is_shown = name == "report" and "open" in request.args
         return send_file(io.BytesIO(file.content), None, not is_shown, file.name)
@@ -145,10 +148,10 @@ def _act(workspace: Workspace, action: str) -> None:
                 workspace.start_fit()
         case "stop":
             workspace.stop()
-        case "ask":
-            workspace.ask(form.getlist("value"))
-        case "why":
-            workspace.ask_about(form["row"])
+        case "ask" if workspace.in_use:
+            workspace.in_use.ask({unquote(name): value for name, value in form.items()})
+        case "why" if workspace.in_use:
+            workspace.in_use.ask_about(form["row"])
         case "predict":
             options = options_in(form, PREDICTING if upload else PREDICTING + READING)
             workspace.start_prediction(upload, options, ".csv" if form.get("as") else ".xlsx")
@@ -156,15 +159,21 @@ def _act(workspace: Workspace, action: str) -> None:
             abort(404)
 
 
-def _files(workspace: Workspace) -> dict[str, Upload | None]:
-    table, answer = workspace.table, workspace.answer
-    found = answer and answer.explanation
-    return {
-        "table": table.command.data if table else None,
-        "model": workspace.model.upload if workspace.model else None,
-        "report": workspace.fit.report if workspace.fit else None,
-        "new": workspace.new_rows,
-        "row": answer.command.data if answer else None,
-        "reasons": Upload(tr("reasons.html"), found.to_html().encode()) if found else None,
-        "predictions": workspace.prediction.file if workspace.prediction else None,
-    }
+def _file(workspace: Workspace, name: str) -> Upload | None:
+    table, in_use = workspace.table, workspace.in_use
+    match name:
+        case "table" if table:
+            return table.command.data
+        case "new":
+            return workspace.new_rows
+        case "model" if in_use:
+            return in_use.model.upload
+        case "report" if in_use and in_use.fit:
+            return in_use.fit.report
+        case "row" if in_use:
+            return in_use.answer.command.data
+        case "reasons" if in_use and (found := in_use.answer.explanation):
+            return Upload(tr("reasons.html"), found.to_html().encode())
+        case "predictions" if in_use and in_use.prediction:
+            return in_use.prediction.file
+    return None

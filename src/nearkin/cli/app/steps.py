@@ -15,14 +15,14 @@ import numpy as np
 import polars as pl
 
 from nearkin.cli import summary, terminal
-from nearkin.cli.app.commands import READING, Command, Options
+from nearkin.cli.app.commands import SETTINGS, Command, Options, for_columns, only_reading
 from nearkin.cli.explain import explain_row
 from nearkin.cli.fit import fit_source
 from nearkin.cli.predict import Predictions, check_options
 from nearkin.cli.reading import open_data
 from nearkin.cli.running import sentence_for
 from nearkin.cli.saved import SavedModel
-from nearkin.cli.source import Source
+from nearkin.cli.source import Source, check_several_columns
 from nearkin.evaluation import Score
 from nearkin.explain import Explanation, TableColumn, describe_rule, table_column
 from nearkin.files import Upload, scratch_folder
@@ -30,8 +30,8 @@ from nearkin.language import tr
 from nearkin.prediction import Rows, typical_row
 from nearkin.progress import Progress
 from nearkin.storage import ModelFile, read_model, write_model
-from nearkin.tables import Format, check_output, with_zones, write_table
-from nearkin.text import show, unused_name
+from nearkin.tables import CellError, Format, TableError, check_output, with_zones, write_table
+from nearkin.text import between, show, unused_name
 
 #: What the page shows: of a table's columns, a column's cells, and the predictions' rows.
 MOST_COLUMNS, _N_EXAMPLES, _N_PREVIEWED = 300, 3, 10
@@ -52,6 +52,7 @@ class Step:
     command: Command
     notes: list[str] = field(default_factory=list)
     error: str = ""
+    sheets: list[str] = field(default_factory=list)  # if its file is a workbook
 
     @contextmanager
     def attempt(self) -> Iterator[None]:
@@ -70,30 +71,41 @@ class Reading(Step):
     """A table to learn from. It has ``examples`` if it opens, and a ``source`` if all is well."""
 
     examples: dict[str, list[str]] = field(default_factory=dict)  # each column's first cells
-    sheets: list[str] = field(default_factory=list)
     source: Source | None = None
 
-    def run(self) -> None:
-        command = self.command
+    def run(self, before: "Reading | None") -> None:
+        """If only settings have changed since ``before``, the file is not read again."""
         with self.attempt():
-            args = replace(command, options=only_reading(command.options)).parse()
-            with open_data(args, command.data, command.options.get("target", [])) as table:
-                self.sheets = list(table.sheets)
-                if (head := next(table.batches(), None)) is None:
-                    raise table.no_rows()
-                self.examples = {cells.name: _examples(cells) for cells in head.cells.head(100)}
-            args = command.parse()
+            if before and before.source and before._reads_as(self):
+                self.examples, self.sheets = before.examples, before.sheets
+                self.notes += before.notes
+                self.source = before.source
+                return
+            self._open()
+            command = self.command
+            self.command = replace(command, options=for_columns(command.options, self.examples))
+            args = self.command.parse()
             self.source = Source(args, command.data, True, needs_target=args.target is not None)
+
+    def _open(self) -> None:
+        command = self.command
+        args = replace(command, options=only_reading(command.options)).parse()
+        with open_data(args, command.data, command.options.get("target", [])) as table:
+            self.sheets = list(table.sheets)
+            check_several_columns(table)
+            if (head := next(table.batches(), None)) is None:
+                raise table.no_rows()
+            self.examples = {cells.name: _examples(cells) for cells in head.cells.head(100)}
+
+    def _reads_as(self, other: "Reading") -> bool:
+        ours, theirs = (step.command.options | dict.fromkeys(SETTINGS) for step in (self, other))
+        return self.command.data is other.command.data and ours == theirs
 
     @property
     def uses(self) -> dict[str, tuple[str, str]]:
         """By column, its use and the remarks that ``nearkin fit`` prints."""
         columns = self.source.typed.columns.all[:MOST_COLUMNS] if self.source else []
         return {column.name: summary.use_of([column]) for column in columns}
-
-
-def only_reading(options: Options) -> Options:
-    return {name: values for name, values in options.items() if name in READING}
 
 
 def _examples(cells: pl.Series) -> list[str]:
@@ -105,8 +117,8 @@ class Field(NamedTuple):
 
     name: str
     unit: str | None
-    typical: str
     suggestions: list[str]
+    span: str  # of a number, in the training rows
 
 
 class Model:
@@ -121,17 +133,15 @@ class Model:
         self.rule, self.n_rows = describe_rule(predictor.settings), predictor.n_rows
         self.has_intervals = predictor.held_out is not None
         rows = predictor.training.take(np.arange(0, self.n_rows, self.n_rows // _N_SAMPLED + 1))
-        typical = self.form_values(rows.of_table(typical_row(rows.table)))
+        typical = typical_row(rows.table)
+        if predictor.time:  # most questions are about the present
+            typical = typical.with_columns(rows.table.select(pl.max(predictor.time)))
         self.fields = [
-            Field(
-                name,
-                predictor.units.get(name),
-                typical[name],
-                _suggestions(cells, saved.formats[name]),
-            )
+            Field(cells.name, predictor.units.get(cells.name), *_hints(cells, format))
             for cells in rows.shown
-            if (name := cells.name) in saved.formats
+            if (format := saved.formats.get(cells.name))
         ]
+        self.typical = self.form_values(rows.of_table(typical))
 
     def open(self, command: Command) -> SavedModel:
         return SavedModel(command.parse(), self.file)
@@ -140,29 +150,31 @@ class Model:
         """One row's values as they are shown, but with whole embeddings and zoned times."""
         whole = row.shown.with_columns(cells for cells in row.table if cells.dtype.is_nested())
         values = with_zones(whole, self._zones).row(0, named=True)
-        return {name: _typed(value) for name, value in values.items()}
+        return {field.name: _typed(values[field.name]) for field in self.fields}
 
-    def row_command(self, values: list[str]) -> Command:
-        """The command that explains a row of these values, one for each field."""
+    def row_command(self, values: dict[str, str]) -> Command:
+        """The command that explains a row of these values."""
         text = io.StringIO()
-        names = [field.name for field in self.fields]
         # With a number in the last column, a row of empty values is still a row.
-        rows = [*names, unused_name("#", names)], [*values, "1"]
+        rows = [*values, unused_name("#", values)], [*values.values(), "1"]
         csv.writer(text, quoting=csv.QUOTE_ALL).writerows(rows)
         row = Upload(tr("row.csv"), text.getvalue().encode())
         return Command("explain", row, _ROW_SPELLING, self.upload)
 
 
-def _suggestions(cells: pl.Series, format: Format) -> list[str]:
+def _hints(cells: pl.Series, format: Format) -> tuple[list[str], str]:
+    """The commonest values of a column of text, or the range of a column of numbers."""
+    if cells.dtype.is_numeric() and cells.count():
+        return [], between(show(cells.min()), show(cells.max()))
     if format.kind not in ("text", "boolean"):
-        return []
+        return [], ""
     counts = (
         cells.drop_nulls()
         .alias("value")
         .value_counts()
         .sort("count", "value", descending=[True, False])
     )
-    return list(map(_typed, counts["value"][:_MOST_SUGGESTED]))
+    return list(map(_typed, counts["value"][:_MOST_SUGGESTED])), ""
 
 
 def _typed(value: Any) -> str:
@@ -203,15 +215,27 @@ def _report(saved: ModelFile, score: Score, source: Source) -> tuple[str, str]:
 class Answer(Step):
     """The explanation of one row."""
 
-    values: list[str] = field(default_factory=list)  # for the form
+    values: dict[str, str] = field(default_factory=dict)  # for the form
     explanation: Explanation | None = None
 
     def run(self, model: Model) -> None:
         with self.attempt():
-            found, row = explain_row(self.command.parse(), model.open(self.command))
+            try:
+                found, row = explain_row(self.command.parse(), model.open(self.command))
+            except TableError as error:
+                if not (self.values and isinstance(cell := error.__cause__, CellError)):
+                    raise
+                # The user typed this value, and knows of no file or line.
+                raise ValueError(
+                    tr(
+                        "{column}: {cell!r} {problem}.",
+                        column=cell.column,
+                        cell=cell.value[:60],
+                        problem=cell.problem,
+                    )
+                ) from None
             _ = found.effects  # worked out here, where an error is caught
-            values = model.form_values(row)
-            self.values = self.values or [values[field.name] for field in model.fields]
+            self.values = self.values or model.form_values(row)
             self.explanation = found
 
 
@@ -229,6 +253,7 @@ class Prediction(Step):
             args, saved = self.command.parse(), model.open(self.command)
             check_options(args, saved)
             with saved.open_data() as table:
+                self.sheets = list(table.sheets)
                 predictions = Predictions(saved, table, args)
                 self.n_rows = predictions.n_rows
                 check_output(args.out, self.n_rows)

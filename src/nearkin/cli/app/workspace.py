@@ -4,14 +4,14 @@ A step that fails replaces nothing that had succeeded.
 """
 
 import threading
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import polars as pl
 
-from nearkin.cli.app.commands import READING, Command, Options
-from nearkin.cli.app.steps import Answer, Fit, Model, Prediction, Reading, Step, only_reading, stem
+from nearkin.cli.app.commands import Command, Options, only_reading, with_one_column_each
+from nearkin.cli.app.steps import Answer, Fit, Model, Prediction, Reading, Step, stem
 from nearkin.data import IRIS
 from nearkin.files import Upload
 from nearkin.language import tr
@@ -44,17 +44,49 @@ class Job:
         self.thread.join()
 
 
+@dataclass
+class ModelInUse:
+    """A model, with all that was asked of it. A new model replaces the whole at once."""
+
+    model: Model
+    fit: Fit | None  # None if the model came from a file
+    answer: Answer = field(init=False)
+    prediction: Prediction | None = None
+    last_prediction: Prediction | None = None  # whether or not it succeeded
+
+    def __post_init__(self) -> None:
+        self._answer(self.model.typical)
+
+    def ask(self, typed: Mapping[str, str]) -> None:
+        """``typed`` has values by column name. The other columns keep theirs."""
+        self._answer({name: typed.get(name, old) for name, old in self.answer.values.items()})
+
+    def _answer(self, values: dict[str, str]) -> None:
+        (answer := Answer(self.model.row_command(values), values=values)).run(self.model)
+        self.answer = answer
+
+    def ask_about(self, number: str) -> None:
+        """Explain a row of the file that was predicted."""
+        if self.prediction:
+            command = self.prediction.command
+            options = only_reading(command.options) | {"row": [number]}
+            (answer := Answer(replace(command, name="explain", options=options))).run(self.model)
+            answer.values = answer.values or self.answer.values
+            self.answer = answer
+
+    def predict(self, step: Prediction, advance: Progress) -> None:
+        step.run(self.model, advance)
+        self.prediction = step if step.file else self.prediction
+
+
 class Workspace:
     def __init__(self) -> None:
         self.table: Reading | None = None
         self.refused: Step | None = None  # a later file that did not open
         self.last_fit: Fit | None = None  # whether or not it succeeded
-        self.fit: Fit | None = None  # the one that made the model
-        self.model: Model | None = None
-        self.answer: Answer | None = None
-        self.last_prediction: Prediction | None = None
-        self.prediction: Prediction | None = None
+        self.in_use: ModelInUse | None = None
         self.new_rows: Upload | None = None  # the file to predict
+        self._choices: Options = {}  # they apply to any table that has their columns
         self._job: Job | None = None
 
     @property
@@ -68,14 +100,13 @@ class Workspace:
     def open(self, upload: Upload) -> None:
         """Take a table or a saved model."""
         if not is_model_file(upload):
-            self._read(Command("fit", upload, {}))
+            self._read(upload, {})
             return
         self.refused = step = Step(Command("predict", upload, {}))
         with step.attempt():
-            model = Model(upload)
+            in_use = ModelInUse(Model(upload), None)
             self.stop()
-            self._use(model, None)
-            self.refused = self.table = self.last_fit = None
+            self.in_use, self.refused, self.table, self.last_fit = in_use, None, None, None
 
     def open_sample(self) -> None:
         iris = pl.read_csv(IRIS).with_columns(pl.col("species").map_elements(tr, pl.String))
@@ -88,27 +119,26 @@ class Workspace:
                 (tr("new-flowers.csv"), iris.filter(is_new).drop(target)),
             )
         )
-        self._read(Command("fit", known, {"target": [target]}))
-        self.new_rows = self.new_rows or new
+        self._choices, self.new_rows = {"target": [target]}, self.new_rows or new
+        self._read(known, {})
+
+    @property
+    def latest_table(self) -> Reading | None:
+        """The one that the options for reading apply to."""
+        return self.refused if isinstance(self.refused, Reading) else self.table
 
     def read_again(self, reading: Options) -> None:
-        """Read the latest file with other options. The choices stay if their columns do."""
-        if (latest := self.refused or self.table) is None:
-            return
-        before = self.table
-        self._read(replace(latest.command, options=reading))
-        if before and self.table and self.table.examples.keys() == before.examples.keys():
-            self.choose({n: v for n, v in before.command.options.items() if n not in READING})
+        if latest := self.latest_table:
+            self._read(latest.command.data, reading)
 
     def choose(self, choices: Options) -> None:
         """Set the target, the columns' roles and the settings."""
-        if self.table is not None:
-            command = self.table.command
-            if (options := choices | only_reading(command.options)) != command.options:
-                self._read(replace(command, options=options))
+        if table := self.table:
+            self._choices = with_one_column_each(choices, table.command.options)
+            self._read(table.command.data, only_reading(table.command.options))
 
-    def _read(self, command: Command) -> None:
-        (step := Reading(command)).run()
+    def _read(self, upload: Upload, reading: Options) -> None:
+        (step := Reading(Command("fit", upload, self._choices | reading))).run(self.table)
         self.table, self.refused = (step, None) if step.examples else (self.table, step)
         self.last_fit = self.last_fit if self.job else None
 
@@ -122,53 +152,29 @@ class Workspace:
         return replace(command, options=command.options | {"report": [report]})
 
     def start_fit(self) -> None:
-        if self.job or not (self.table and self.table.source and (command := self.fit_command)):
+        if self.job or not (table := self.table):
+            return
+        if not ((source := table.source) and (command := self.fit_command)):
+            error = table.error or tr("First choose the column to predict.")
+            self.last_fit = Fit(table.command, error=error)
             return
         self.last_fit = step = Fit(command)
-        run = partial(step.run, self.table.source)
 
         def fit(advance: Progress) -> None:
-            run(advance)
+            step.run(source, advance)
             if step.model is not None:
-                self._use(step.model, step)
+                self.in_use = ModelInUse(step.model, step)
 
         self._job = Job("result", fit)
-
-    def _use(self, model: Model, fit: Fit | None) -> None:
-        values = [field.typical for field in model.fields]
-        (answer := Answer(model.row_command(values), values=values)).run(model)
-        self.prediction = self.last_prediction = None
-        self.model, self.fit, self.answer = model, fit, answer
-
-    def ask(self, typed: list[str]) -> None:
-        """``typed`` has the values of the first fields. The others keep theirs."""
-        if self.model and self.answer:
-            values = (typed + self.answer.values[len(typed) :])[: len(self.model.fields)]
-            (answer := Answer(self.model.row_command(values), values=values)).run(self.model)
-            self.answer = answer
-
-    def ask_about(self, number: str) -> None:
-        """Explain a row of the file that was predicted."""
-        if self.model and self.prediction:
-            command = self.prediction.command
-            options = only_reading(command.options) | {"row": [number]}
-            (answer := Answer(replace(command, name="explain", options=options))).run(self.model)
-            answer.values = answer.values or [field.typical for field in self.model.fields]
-            self.answer = answer
 
     def start_prediction(self, upload: Upload | None, options: Options, ending: str) -> None:
         """With no ``upload``, for the latest file."""
         self.new_rows = upload or self.new_rows
         if self._job and self._job.section == "predictions":
             self.stop()
-        if self.job or not (self.new_rows and (model := self.model)):
+        if self.job or not (self.new_rows and (in_use := self.in_use)):
             return
         out = tr("{name}-predictions", name=stem(self.new_rows)) + ending
-        command = Command("predict", self.new_rows, options | {"out": [out]}, model.upload)
-        self.last_prediction = step = Prediction(command)
-
-        def predict(advance: Progress) -> None:
-            step.run(model, advance)
-            self.prediction = step if step.file else self.prediction
-
-        self._job = Job("predictions", predict)
+        command = Command("predict", self.new_rows, options | {"out": [out]}, in_use.model.upload)
+        in_use.last_prediction = step = Prediction(command)
+        self._job = Job("predictions", partial(in_use.predict, step))

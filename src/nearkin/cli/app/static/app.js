@@ -43,8 +43,10 @@ function load(address, options, shown) {
       if (waiting > 1) return;
       update(document.body, page.body);
       if (!typing) resetFields();
-      const job = byId("job").dataset.section;
-      byId(shown && !job ? shown : job ? "" : section)?.focus();
+      const active = document.activeElement, isDone = !byId("job").dataset.section;
+      if (isDone && !active.matches("input:not([type])")) byId(shown || section)?.focus();
+      // A new model starts from a typical row, but the field that has the cursor keeps its value.
+      if (isDone && section && active.form?.id === "row") send(active.form);
       poll();
     } catch {
       byId("lost").hidden = false;

@@ -14,6 +14,7 @@ from jinja2.ext import babel_extract
 
 import nearkin
 from nearkin.messages import Note, Wording
+from tools import terms
 
 SOURCE = Path(nearkin.__file__).parent
 PO_FILES = sorted(SOURCE.glob("locale/*/LC_MESSAGES/nearkin.po"))
@@ -42,6 +43,7 @@ def messages_in_source():
         yield message, Path(path).as_posix()
     for group in Wording.__subclasses__():
         yield from ((kind.value, "messages.py") for kind in group if kind is not Note.TEXT)
+    yield from ((term, "tools/terms.py") for term in terms.ALL)
 
 
 def read(path):
@@ -55,7 +57,7 @@ def updated(old):
     new.mime_headers = old.mime_headers
     for message, path in messages_in_source():
         known = old.get(message)
-        new.add(message, known.string if known else None, [(path, None)])
+        new.add(message, known.string if known and known.id == message else None, [(path, None)])
     return new
 
 

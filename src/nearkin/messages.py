@@ -146,6 +146,7 @@ class Splitting(Wording):
     )
     WHILE_CONDENSING = "{n:,} rows that were left out while condensing"
     WHOLE_GROUPS = "{splitting} of whole groups"
+    OTHER_GROUPS = "{splitting} of other groups"
     COPIES_TOGETHER = "{splitting} that keep copies together"
     SAMPLED = "{splitting}, on a sample of {n:,} rows"
     NESTED = "{splitting}, with the settings chosen anew in each"
@@ -164,7 +165,10 @@ class Note(Wording):
         "In column {column!r}, read {cells!r:4} as missing ({n:,} cells).",
     )
     BARE_IN_UNIT = "In column {column!r}, took the numbers that have no unit to be in {unit!r}."
-    BARE_IN_ONES = "In column {column!r}, multiplied out the numbers that have 万, k or the like."
+    BARE_IN_ONES = (
+        "In column {column!r}, multiplied the numbers that have 万, k or the like, and took the "
+        "others as they stand."
+    )
     STRAY_CELLS = (
         "Column {column!r} was read as text, because a cell like {cell!r:.40} is not {expected}. "
         "Correct such cells, or read them as missing with --{role}, or the role {role!r}."
@@ -211,7 +215,7 @@ class Note(Wording):
         "leave out those rows.",
     )
     WILD = (
-        "The target of {rows} is far from those of similar rows, and looks mistyped. That row "
+        "One target is far from those of similar rows, and looks mistyped: {rows}. That row "
         "neither votes nor is scored. If it is right, use --keep-wild, or keep_wild=True.",
         "{n:,} targets are far from those of similar rows, and look mistyped: {rows:21}. Those "
         "rows neither vote nor are scored. If they are right, use --keep-wild, or keep_wild=True.",
@@ -221,6 +225,7 @@ class Note(Wording):
         "right, so they vote. If they are mistyped or in another unit, correct them and fit again."
     )
     WILD_ROW = "row {row} ({value})"
+    WILD_POSITION = "position {row} ({value})"  # which counts from 0
     WILD_ID = "id {id!r:.40} ({value})"
     SINGLE_ROWS = (
         "Most classes have only one row, so no setting can be tested, and each row gets the class "
@@ -238,10 +243,12 @@ class Note(Wording):
         "otherwise the score will not hold for them."
     )
     LEAK = (
-        "Column {columns!r} gives the target away. If it is not known for new rows, ignore it: "
+        "Column {columns!r} gives the target away. If it is not known for new rows, leave it out "
+        "with --ignore, or the role 'ignore': "
         "the {score} without it.",
-        "Columns {columns!r} give the target away. If they are not known for new rows, ignore "
-        "them: the {score} without them.",
+        "Columns {columns!r} give the target away. If they are not known for new rows, leave them "
+        "out with --ignore, or the role 'ignore': "
+        "the {score} without them.",
     )
     ACCURACY = "accuracy is about {value:.0%}"
     RMSE = "RMSE is about {value:.3g}"
@@ -273,17 +280,16 @@ class Note(Wording):
         "--validation 5, or cv=5."
     )
     REPEATED_ID = (
-        "Several rows share each {column!r}. If they belong together, as one person's do, make "
-        "that column the group: otherwise the score will not hold for new ones."
+        "Several rows share each {column!r}. If they belong together, as one person's do, use "
+        "--group, or the role 'group': otherwise the score will not hold for new ones."
     )
-    LARGEST_K = "The largest k tried, {k:,}, was the best. A larger one may do better."
-    SCORED_EMPTY = (
-        "Rows scored with the baseline's answer, because every cell that the model uses is empty: "
-        "{n:,}."
+    LARGEST_K = (
+        "The best k was the largest that was tried, {k:,}. A larger one may do better: try some "
+        "with --k, or n_neighbors=."
     )
+    SCORED_EMPTY = "Rows that got no neighbours, because every cell in use is empty: {n:,}."
     SCORED_UNMATCHED = (
-        "Rows scored with the baseline's answer, because no training row has the same {column!r}: "
-        "{n:,}."
+        "Rows that got no neighbours, because no training row has the same {column!r}: {n:,}."
     )
     SCORED_FAR = "Rows far from the training data: {n:,}."
     SCORED_TRAINING_ROWS = (
@@ -311,7 +317,7 @@ class Warned(Wording):
     FAR = "Far from the training data, so trust them less: {rows}."
     STRAY = "Numbers far outside the training range: {columns:4}."
     SHIFTED = "Mostly outside the training range, so check the unit: {columns:4}."
-    EARLY = "Dated before their comparables, by {column!r}, and so valued with hindsight: {rows}."
+    EARLY = "Valued only from later rows, by {column!r}, which were not known at the time: {rows}."
     UNKNOWN = "No prediction for {rows}: too unlike the training rows."
     EMPTY = "No prediction for {rows}: every cell that the model uses is empty."
     UNMATCHED = "No match for {rows}: no training row has the same {column!r}."

@@ -11,7 +11,7 @@ from nearkin.core import Costs
 from nearkin.language import tr
 from nearkin.storage import ModelFile, naming_damage, read_model, write_model
 from nearkin.tabular import TableModel
-from nearkin.text import sentences
+from nearkin.text import listing, sentences
 
 #: The estimators that can be saved. A file can name no other class.
 ESTIMATORS = (
@@ -45,15 +45,13 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     if name not in ESTIMATORS or getattr(nearkin, name) is not type(model):
         hint = tr("Save its best_estimator_.") if hasattr(model, "best_estimator_") else ""
         kind = f"{type(model).__module__}.{name}"
-        raise TypeError(
-            sentences(
-                tr(
-                    "save takes one of nearkin's estimators and then a path, not a {kind}.",
-                    kind=kind,
-                ),
-                hint,
-            )
+        refusal = tr(
+            "save takes a model and then a path. A model file can hold nearkin's {names}, but not "
+            "a {kind}.",
+            names=listing(ESTIMATORS, len(ESTIMATORS)),
+            kind=kind,
         )
+        raise TypeError(sentences(refusal, hint))
     fitted = model.model_  # read once, since another thread may be changing the estimator
     parameters = {key: _as_data(key, value) for key, value in model.get_params(deep=False).items()}
     parameters.pop("device", None)  # it belongs to a machine, and changes no answer

@@ -1,6 +1,6 @@
 """The spaces in which an automatic model can search, by the names that ``scaling`` takes.
 
-This module imports nothing, so that the command line's help can read it. `SpaceLearner` has a
+This module is quick to import, so that the command line's help can read it. `SpaceLearner` has a
 method for each learned space but the boosted one, which `BoostedSpaces` makes.
 """
 

@@ -167,3 +167,19 @@ def unused_name(name: str, taken: Container[Any]) -> str:
 
 def _is_missing(value: Any) -> bool:
     return value is None or (isinstance(value, float) and math.isnan(value))
+
+
+def jsonable(value: Any) -> Any:
+    """The value in types that `json.dumps` takes. NaN and infinity become None."""
+    match value:
+        case dict():
+            return {key: jsonable(item) for key, item in value.items()}
+        case list() | tuple():
+            return [jsonable(item) for item in value]
+        case float():
+            return float(value) if math.isfinite(value) else None
+        case None | int() | str():
+            return value
+        case datetime.date():
+            return value.isoformat()
+    return jsonable(value.tolist()) if hasattr(value, "tolist") else str(value)

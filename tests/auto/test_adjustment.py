@@ -118,7 +118,7 @@ def test_wild_targets_are_named_and_spoil_nothing(factor):
     clean, model = (AutoKNeighborsRegressor().fit(X, each) for each in (y, wild))
     assert error_of(model) < 1.1 * error_of(clean)
     assert clean.notes_ == []
-    assert all(f"row {row} (" in model.notes_[0] for row in (3, 400, 401, 650, 999))
+    assert all(f"position {row} (" in model.notes_[0] for row in (3, 400, 401, 650, 999))
 
 
 def test_wild_targets_vote_on_request():
@@ -131,7 +131,7 @@ def test_a_wild_target_that_is_added_later_spoils_nothing():
     model, (more, prices) = AutoKNeighborsRegressor(**QUICK).fit(*sales(500)), sales(20, 1)
     before = error_of(model)
     model.partial_fit(more, prices.scatter(2, prices[2] * 1000))
-    assert "row 502 (" in model.notes_[-1]
+    assert "position 502 (" in model.notes_[-1]
     assert error_of(model.remove(0)) < 1.1 * before
 
 

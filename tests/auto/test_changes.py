@@ -160,3 +160,19 @@ def test_a_model_validated_by_groups_keeps_its_settings_for_a_new_category(tmp_p
     nearkin.save(model.partial_fit(*batches[1]), tmp_path / "m")
     model, new = nearkin.load(tmp_path / "m"), towns(3, 300, ["Ayr", "York"])
     assert model.best_params_ == settings and evaluate(model, *new).value < 1
+
+
+def test_a_model_validated_by_groups_over_time_is_not_tuned_again_without_them():
+    X, y = towns(0, 900, ["Ayr", "Bath"])
+    X = X.with_columns(year=np.arange(900) // 10)
+    model = nearkin.AutoKNeighborsRegressor(columns={"year": "time"})
+    description = model.fit(X[:300], y[:300], np.arange(300) // 5).tuning_.splitting
+    assert model.partial_fit(X[300:], y[300:]).tuning_.splitting == description
+
+
+def test_a_note_on_personal_data_outlasts_tuning_again():
+    X, y = towns(0, 400, ["Ayr", "Bath"])
+    X = X.with_columns(email=pl.Series([f"p{i}@example.org" for i in range(400)]))
+    model = nearkin.AutoKNeighborsRegressor().fit(X[:100], y[:100])
+    (note,) = (note for note in model.notes_ if "'email'" in note)
+    assert note in model.partial_fit(X[100:], y[100:]).notes_

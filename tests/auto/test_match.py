@@ -50,7 +50,7 @@ def test_a_row_with_no_match_is_flagged_and_not_explained(tmp_path):
     found = model.assess(new)
     assert found.empty.tolist() == [False, True, True, False]
     assert found.warnings[1] == "no match: no training row has the same 'shop'"
-    with pytest.warns(PredictionWarning, match="row 1 and 1 more: no training row has the same"):
+    with pytest.warns(PredictionWarning, match="rows 1 and 2: no training row has the same"):
         model.predict(new[[3, 1, 2]])
     alone, unmatched, _, usual = model.explain(new)
     assert [(n.values["shop"], n.share) for n in alone.neighbors] == [("s0", 1)]

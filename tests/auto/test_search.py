@@ -75,7 +75,7 @@ def test_k_is_widened_while_the_best_is_at_the_edge():
 def test_a_given_range_is_not_widened_but_its_edge_is_noted():
     model = classifier(n_neighbors=range(1, 6)).fit(*blobs(gap=0.5))
     assert model.best_params_["n_neighbors"] == 5
-    assert "largest k" in model.notes_[0]
+    assert "the largest that was tried" in model.notes_[0]
 
 
 @pytest.mark.parametrize("scaling", SCALINGS)

@@ -154,3 +154,12 @@ def test_drift_is_found_though_the_first_rows_have_no_weight():
     model, walk = AutoKNeighborsRegressor(**QUICK), rng.normal(size=300).cumsum()
     score = honest_score(model, table, walk, sample_weight=days >= 60)
     assert "predicted from earlier rows" in score.method
+
+
+def test_the_baseline_of_new_rows_is_the_weighted_training_mean():
+    X, _ = loans(200, 0)
+    y, weights = X[:, 0], np.where(X[:, 0] > 0, 9.0, 1.0)
+    model = AutoKNeighborsRegressor(**QUICK).fit(X[:100], y[:100], sample_weight=weights[:100])
+    guess = np.full(100, np.average(y[:100], weights=weights[:100]))
+    expected = metrics.root_mean_squared_error(y[100:], guess)
+    assert evaluate(model, X[100:], y[100:]).baseline == pytest.approx(expected)

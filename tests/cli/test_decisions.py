@@ -1,5 +1,8 @@
 """--cost, --class-weight, --sample-weight and --interval."""
 
+import re
+import shlex
+
 import numpy as np
 import pytest
 
@@ -27,11 +30,14 @@ def test_the_summary_names_the_option_and_the_option_finds_the_class(nearkin):
 
 def test_weights_reach_the_model(nearkin):
     data = write("d.csv", x=X, w=np.arange(400) % 3, label=LABELS)
-    fitted = nearkin.fit(data, "--sample-weight", "W", "--class-weight", "违约=5")
+    options = "--sample-weight", "W", "--class-weight", "违约=5", "--weights", "uniform", "--k", 30
+    fitted = nearkin.fit(data, *options)
     model = load("m.nearkin")
     assert model.used_columns_ == ["x"]
     expected = np.arange(400) % 3 * np.where(LABELS == "违约", 5, 1)
-    assert np.array_equal(model._predictor().model.targets.weights, expected)
+    votes = model.explain({"x": 0.8})[0].neighbors
+    weights = np.array([expected[each.row] for each in votes])
+    assert [each.share for each in votes] == pytest.approx(weights / weights.sum())
     assert fitted["score"]["n_rows"] == np.count_nonzero(expected)
 
 
@@ -62,3 +68,12 @@ def test_refusals(nearkin, words, status, message):
 def test_a_classifier_has_no_interval(nearkin, iris_model):
     words = "predict", iris_model, "iris.csv", "--interval", "0.9"
     assert "is for numbers" in nearkin.fails(*words, status=2)
+
+
+@pytest.mark.parametrize("rare", [">50K", "-1", "not paid"])
+def test_the_suggested_cost_option_can_be_pasted_into_a_shell(nearkin, rare):
+    data = write("d.csv", x=X, label=np.where(LABELS == "违约", rare, "other"))
+    note = nearkin("fit", data, "-t", "label", "--k", "60", *QUICK).err
+    words = shlex.shlex(re.search(r"such as (.*) \(in Python", note)[1], None, True, True)
+    words.whitespace_split = True
+    assert nearkin.fit(data, *words)["score"]["cost"] is not None

@@ -26,7 +26,7 @@ def table_of(result):
 
 
 def test_fit_names_wild_rows_as_the_file_numbers_them(valued, nearkin):
-    assert "The target of row 5 (" in valued.err and "Linear " in valued.out
+    assert "mistyped: row 5 (" in valued.err and "Linear " in valued.out
     kept = nearkin("fit", "t.csv", "-t", "price", "--keep-wild", "--no-adjust", "--k", "3")
     assert "mistyped" not in kept.err and "Adjusted" not in kept.out
 

@@ -56,3 +56,11 @@ def test_rows_beside_many_equal_ones_are_no_outliers(n_copies):
 
 def test_a_table_of_equal_rows_has_no_outlier():
     assert set(LocalOutlierFactor().fit_predict(np.ones((600, 2)))) == {1}
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_a_large_whole_number_in_every_row_changes_no_factor(dtype):
+    X = np.random.default_rng(0).normal(size=(200, 2)).astype(dtype)
+    stamped = np.c_[X, np.full(200, 1.7e15, dtype)]
+    plain, found = (LocalOutlierFactor().fit(A).negative_outlier_factor_ for A in (X, stamped))
+    assert_allclose(found, plain, 1e-5)

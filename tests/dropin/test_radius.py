@@ -124,3 +124,10 @@ def test_bad_settings():
         RadiusNeighborsRegressor(weights="gaussian").fit(ROWS, [0, 0, 1])
     with pytest.raises(ValueError, match="3 items for 2 queries"):
         NearestNeighbors().fit(ROWS).radius_neighbors(QUERIES, [1, 2, 3])
+
+
+def test_large_labels_stay_exact_beside_an_outlier_label():
+    y = [2**53 + 1, 2**53 + 3]
+    model = RadiusNeighborsClassifier(0.5, outlier_label=2**40).fit([[0], [1]], y)
+    with pytest.warns(UserWarning, match="not in training classes"):
+        assert model.predict([[0], [1], [9]]).tolist() == [*y, 2**40]

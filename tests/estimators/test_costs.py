@@ -27,10 +27,6 @@ def test_the_cheapest_class_is_predicted(costs, matrix, tmp_path):
     assert np.array_equal(model.predict_proba(NEW), plain.predict_proba(NEW))
     assert np.array_equal(model.predict(NEW), expected)
     assert [each.prediction for each in model.explain(NEW)] == expected.tolist()
-    view = model._predictor()
-    found = view.assess(view.training.read(NEW))
-    assert np.array_equal(found.predictions, expected)
-    assert np.array_equal(found.confidence, found.proba[expected[:, None] == model.classes_])
     nearkin.save(model, tmp_path / "m")
     assert np.array_equal(nearkin.load(tmp_path / "m").predict(NEW), expected)
     assert np.array_equal(plain.set_params(costs=costs).predict(NEW), expected)
@@ -40,6 +36,13 @@ def test_a_labelled_matrix_goes_by_its_labels():
     frame = pd.DataFrame(MATRIX, index=[*"abc"], columns=[*"abc"]).iloc[::-1, [1, 0, 2]]
     by_label, by_place = (KNeighborsClassifier(costs=c).fit(X, Y) for c in (frame, MATRIX))
     assert np.array_equal(by_label.predict(NEW), by_place.predict(NEW))
+
+
+def test_a_series_is_a_dict_and_a_matrix_with_other_labels_is_refused():
+    series, plain = (KNeighborsClassifier(costs=c).fit(X, Y) for c in (pd.Series({"c": 7}), MISSES))
+    assert np.array_equal(series.predict(NEW), plain.predict(NEW))
+    with pytest.raises(ValueError, match="costs"):
+        KNeighborsClassifier(costs=pd.DataFrame(MATRIX, [*"cbA"], [*"cbA"])).fit(X, Y)
 
 
 def test_equal_costs_change_nothing_even_in_a_level_vote():

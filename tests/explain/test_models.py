@@ -117,3 +117,8 @@ def test_yes_and_no_keep_their_words(yes, no, tmp_path):
     explanations = load(tmp_path / "model").explain(X)
     assert [why.values["member"] for why in explanations] == [yes, no, None, yes]
     assert [why.neighbors[0].values["member"] for why in explanations] == [yes, no, None, yes]
+
+
+def test_a_model_with_just_k_rows_explains_each_by_the_others():
+    model = KNeighborsClassifier(3).fit([[0], [1], [3]], ["a", "a", "b"])
+    assert [[n.row for n in each.neighbors] for each in model.explain()] == [[1, 2], [0, 2], [1, 0]]

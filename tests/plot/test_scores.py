@@ -135,3 +135,8 @@ def test_a_plain_dict_of_scores():
     assert "k = 1" in ax.get_title("left") + ax.get_title()
     with pytest.raises(ValueError, match="each k to one number"):
         plot.score_curves({1: [0.8, 0.9]})
+
+
+def test_of_negated_errors_the_highest_wins():
+    ax = plot.score_curves({1: -9.0, 3: -2.0, 5: -4.0}, score="neg_mean_squared_error")
+    assert "k = 3" in ax.get_title("left") + ax.get_title()

@@ -63,5 +63,5 @@ def test_the_order_is_the_readers():
     sections = re.findall('<section id="(\\w+)"', page)
     assert sections[:4] == ["score", "thresholds", "errors", "importance"]
     assert sections[-1] == "tuning"
-    assert "--cost &lt;b&gt;=N" in page
+    assert "--cost=&#34;&lt;b&gt;=N&#34;" in page
     assert "Its answers cost" in page

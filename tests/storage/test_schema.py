@@ -6,12 +6,12 @@ from typing import get_args
 
 from nearkin.messages import Wording
 from nearkin.storage.archive import FORMAT_VERSION
-from nearkin.storage.records import fields_of, records_in
+from nearkin.storage.records import fields_of, record_types
 from nearkin.storage.schema import StoredFile
 
 
 def records_under(declared, found):
-    for kind in records_in(declared) if isinstance(declared, type) else ():
+    for kind in record_types(declared) if isinstance(declared, type) else ():
         if kind not in found:
             found.append(kind)
             for field_type in fields_of(kind).values():

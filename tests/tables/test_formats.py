@@ -103,6 +103,7 @@ FAULTS = {
     "cannot be read as a workbook": zipped({"[Content_Types].xml": "", "word/document.xml": ""}),
     "line 16 has 2 fields, but the table has 5": ARFF + "1,2\n",
     "line 16 is not pairs": ARFF + "{9 1}\n",
+    "16 is not pairs": ARFF + "{-1 恶性}\n",
     "without its @attribute lines or its @data line": ARFF.partition("@DATA")[0],
     "cannot be read as LIBSVM: .*sorted": "1 2:1 1:1\n",
     "the limit is 50,000": "1 1:1 2000000000:1\n",

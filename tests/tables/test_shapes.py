@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 import nearkin
 from nearkin.tables import CellError, detect, parse
+from nearkin.tables.shapes import without_missing
 
 SEEDED = settings(derandomize=True, deadline=None, max_examples=60)
 ROWS = range(40)
@@ -99,7 +100,7 @@ def test_text_on_a_few_cells_is_no_unit(form):
 def test_a_note_says_how_bare_numbers_were_read_beside_a_multiplier():
     multiplied = [f"{size}万" for size in SIZES]
     assert "no unit to be in '万'" in fitted(every(9, multiplied, list(map(str, SIZES)))).notes_[0]
-    assert "multiplied out" in fitted(every(9, multiplied, ["95000"] * 40)).notes_[0]
+    assert "multiplied the numbers" in fitted(every(9, multiplied, ["95000"] * 40)).notes_[0]
 
 
 def test_a_frame_takes_commas_beside_a_unit_for_thousands():
@@ -289,3 +290,19 @@ def test_clean_columns_and_codes_read_as_they_are(pairs, form):
         column = pl.Series("x", list(map(repr, numbers)))
         assert (detect(column).unit, detect(column).placeholders) == (None, ())
         assert values(column) == numbers
+
+
+@pytest.mark.parametrize(
+    ("cells", "is_missing"),
+    [
+        (["9 kg", "10 kg", "12 kg"], True),
+        (["9 m2", "40", "55.5", "60"], True),
+        (["9B", "10A", "11C", "12B"], False),
+        (["paid 9 dollars", "no", "fine"], False),
+    ],
+)
+def test_a_missing_code_may_have_a_unit_only_among_numbers(cells, is_missing):
+    assert without_missing(pl.Series(cells), ["9"]).to_list() == [
+        None if is_missing else cells[0],
+        *cells[1:],
+    ]

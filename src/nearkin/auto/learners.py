@@ -17,15 +17,16 @@ from nearkin.estimators import KNeighborsClassifier, KNeighborsRegressor, check_
 from nearkin.explain import Explanations, explain
 from nearkin.fitting import Settings, change_rows, fit, prepare
 from nearkin.language import mark, tr
-from nearkin.prediction import EMPTY_ROW, Assessment, FlagCounts, no_match
+from nearkin.prediction import Assessment, FlagCounts
 from nearkin.progress import Progress, no_progress
 from nearkin.tables import check_polars_runs
 from nearkin.tabular import TableModel, Tuning, read_new_rows, rows_with_ids
-from nearkin.text import numbered
+from nearkin.text import sentences
 from nearkin.training import Problem
 from nearkin.warn import warn
 
 _CROSS_FITTING = mark("nearkin.auto.cross_predict gives cross-fitted answers.")
+_STAND_IN = mark("Such a row gets the answer of a vote among all training rows.")
 
 
 class PredictionWarning(UserWarning):
@@ -246,27 +247,10 @@ class AutoKNeighbors(TableShell):
         return prepare(table, y, settings, groups, sample_weight), settings
 
     def _warn(self, found: Assessment) -> Assessment:
-        unanswered = [flag for flag in found.flags if flag.kind in ("empty", "unmatched")]
-        for flag in unanswered:
-            cause = tr(EMPTY_ROW) if flag.kind == "empty" else no_match(flag.column)
-            rows = numbered("row", flag.rows[:1])
-            if len(flag.rows) > 1:
-                rows = tr("{rows} and {n:,} more", rows=rows, n=len(flag.rows) - 1)
-            answer = tr("the commonest class") if is_classifier(self) else tr("the mean")
-            answer = tr("the cheapest on average") if costs_of(self) else answer
-            warn(
-                tr(
-                    "No prediction can be made for {rows}: {cause}. The answer there is only "
-                    "{answer}.",
-                    rows=rows,
-                    cause=cause,
-                    answer=answer,
-                ),
-                PredictionWarning,
-            )
-        if flags := [flag for flag in found.flags if flag not in unanswered]:
-            counts = FlagCounts().add(flags, np.arange(len(found.predictions)))
-            warn(" ".join(map(str, counts.notes("row", tr(_CROSS_FITTING)))), PredictionWarning)
+        if found.flags:
+            counts = FlagCounts().add(found.flags, np.arange(len(found.predictions)))
+            stand_in = tr(_STAND_IN) if found.empty.any() else ""
+            warn(sentences(*counts.notes("row", tr(_CROSS_FITTING)), stand_in), PredictionWarning)
         return found
 
 

@@ -127,7 +127,11 @@ def _fit(command: ArgumentParser) -> None:
         help=tr("default: DATA's name with .nearkin, in this folder"),
     )
     _add_results(command)
-    add("--predictions", metavar="FILE", help=tr("also write each row's cross-fitted prediction"))
+    add(
+        "--predictions",
+        metavar="FILE",
+        help=tr("also write each row's prediction, by a model made without that row"),
+    )
     add(
         "--condense",
         type=values.share,
@@ -214,7 +218,7 @@ def _fit(command: ArgumentParser) -> None:
 def _predict(command: ArgumentParser) -> None:
     add = command.add_argument
     _add_table_out(command)
-    add("--proba", action="store_true", help=tr("add each class's share of the vote"))
+    add("--proba", action="store_true", help=tr("add each class's probability"))
     add(
         "--interval",
         type=values.share,
@@ -225,7 +229,10 @@ def _predict(command: ArgumentParser) -> None:
         "--abstain",
         type=values.share,
         metavar="SHARE",
-        help=tr("give no answer for unfamiliar rows, and for this share of ordinary ones"),
+        help=tr(
+            "give no answer for unfamiliar rows, at the price of this share of ordinary ones, "
+            "such as 0.05"
+        ),
     )
     add(
         "--reasons",

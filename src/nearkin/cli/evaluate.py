@@ -2,7 +2,8 @@
 
 from argparse import Namespace
 
-from nearkin.cli import summary, terminal
+from nearkin.cli import scores, summary, terminal
+from nearkin.cli.blocks import print_blocks
 from nearkin.cli.paths import check_is_no_table, check_outputs
 from nearkin.cli.saved import SavedModel
 from nearkin.fitting import score_fitted
@@ -25,15 +26,15 @@ def run(args: Namespace) -> None:
         if args.report:
             details = {"row_numbers": rows.numbers.to_numpy(), "target": model.target}
             details["training_row_numbers"] = model.training_row_numbers()
-            summary.write_page(args, model.file, score, X, table, advance, **details)
+            scores.write_page(args, model.file, score, X, table, advance, **details)
 
-    notes = summary.score_notes(score)
+    notes = scores.score_notes(score)
     if args.json:
         terminal.print_json(
             {"task": score.task, "target": model.target, "n_rows": len(rows)}
-            | {"score": summary.score_json(score), "notes": table.notes + notes}
+            | {"score": scores.score_json(score), "notes": table.notes + notes}
             | {"data": args.data, "model": args.model, "report": args.report}
         )
     else:
-        summary.print_blocks(*summary.score_blocks(score), summary.saved_lines(args.report))
+        print_blocks(*scores.score_blocks(score), summary.saved_lines(args.report))
     terminal.note(*notes)

@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from nearkin import fitting
-from nearkin.cli import summary, terminal
+from nearkin.cli import scores, summary, terminal
+from nearkin.cli.blocks import print_blocks
 from nearkin.cli.parser import UsageError
 from nearkin.cli.paths import check_is_no_table, check_outputs
 from nearkin.cli.reading import sample_weights, short_name
@@ -45,7 +46,7 @@ def fit_source(args: Namespace, source: Source, advance: Progress) -> Fitted:
     model = fitting.fit(problem, settings, advance)
     del problem
 
-    notes = [*dict.fromkeys([*map(str, model.notes), *summary.score_notes(score)])]
+    notes = [*dict.fromkeys([*map(str, model.notes), *scores.score_notes(score)])]
     origin = source.origin()
     kept = parameters | {"columns": source.roles or None, "n_jobs": None}
     if args.condense:
@@ -70,24 +71,24 @@ def run(args: Namespace) -> None:
         if args.predictions:
             write_table([_cross_fitted(source, score)], args.predictions)
         if args.report:
-            summary.write_page(args, saved, score, None, source.table, advance, row_numbers=numbers)
+            scores.write_page(args, saved, score, None, source.table, advance, row_numbers=numbers)
 
     model, notes = saved.model, notes + replaced
     assert isinstance(model, TableModel) and source.task is not None
     if args.json:
         terminal.print_json(
             model.summary()
-            | {"task_reason": source.task.reason, "score": summary.score_json(score)}
+            | {"task_reason": source.task.reason, "score": scores.score_json(score)}
             | {"notes": source.table.notes + notes, "data": args.data, "model": out}
             | {"report": args.report, "predictions": args.predictions}
         )
     else:
         target = heading_with(source.y.name, model.columns.target.unit_name)
-        summary.print_blocks(
+        print_blocks(
             summary.task_lines(short_name(source.table), len(numbers), target, source.task),
             summary.column_lines(model.columns.all),
             summary.settings_lines(saved.predictor(None), model.tuned.tuning, parameters, column),
-            *summary.score_blocks(score),
+            *scores.score_blocks(score),
             [
                 *summary.saved_lines(out, args.report, args.predictions),
                 *summary.stored_lines(model, len(numbers)),

@@ -13,8 +13,7 @@ from nearkin.cli.saved import SavedModel
 from nearkin.core.costs import without_classes
 from nearkin.files import locked
 from nearkin.fitting import Settings, change_rows, wild_notes
-from nearkin.language import tr
-from nearkin.scalings import SCALINGS
+from nearkin.language import mark, tr
 from nearkin.storage import write_model
 from nearkin.tables import located
 from nearkin.tabular import NewRows, TableModel, check_no_private_id, read_new_rows, rows_with_ids
@@ -22,6 +21,10 @@ from nearkin.text import count, quoted, sentences
 
 #: If the model has this many of the new rows in the same order, that is no chance.
 _FEWEST_IN_ORDER = 10
+_TRACES = mark(
+    "The removed rows are gone from the file, but they helped to choose its scaling and settings. "
+    "To undo that too, fit again without them."
+)
 
 
 def run(args: Namespace) -> None:
@@ -64,17 +67,9 @@ def run(args: Namespace) -> None:
         terminal.note(tr("The new rows are numbered from {first}.", first=numbers[-n_added]))
     terminal.note(*(note for note in wild_notes(fitted) if note not in known))
     if not fitted.tuned.n_changed:  # since it was last tuned
-        terminal.note(tr("The table has grown or changed so that the settings were chosen anew."))
+        terminal.note(tr("The rows have changed so much that the settings were chosen again."))
     elif len(removed):
-        learned = SCALINGS[fitted.tuned.geometry.scaling].is_learned
-        space = tr("learned space") if learned else tr("scaling")
-        terminal.note(
-            tr(
-                "The {space} and the settings were chosen with the removed rows. For a model that "
-                "owes them nothing, fit again without them.",
-                space=space,
-            )
-        )
+        terminal.note(tr(_TRACES))
 
 
 def _rows_named(

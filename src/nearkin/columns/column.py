@@ -86,7 +86,7 @@ class Column:
         """The text that the column's numbers were typed with."""
         return None
 
-    def is_because(self, *reasons: Wording) -> bool:
+    def has_reason(self, *reasons: Wording) -> bool:
         """Whether the column has its role for one of these reasons."""
         return self.why is not None and self.why.kind in reasons
 

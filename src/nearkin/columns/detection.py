@@ -89,7 +89,7 @@ def type_table(
         notes += _on_cells(profile, column)
     columns = with_place(_with_one_measured(columns, profiles), profiles)
 
-    if personal := [column.name for column in columns if column.is_because(Reason.PERSONAL)]:
+    if personal := [column.name for column in columns if column.has_reason(Reason.PERSONAL)]:
         notes.insert(0, Note.PERSONAL(n=len(personal), columns=personal))
 
     has_header = all(isinstance(heading, str) for heading in header_of(X) or [None])
@@ -206,10 +206,10 @@ def _on_cells(profile: Profile, column: Column) -> list[Message]:
     is_meant = (
         is_named_as_id(column.name)
         or PERSONAL_HEADING.search(column.name)
-        or column.is_because(Reason.PERSONAL)
+        or column.has_reason(Reason.PERSONAL)
     )
     if isinstance(column, Category | Id | Text) and not (
-        is_meant or column.is_because(Reason.GIVEN)
+        is_meant or column.has_reason(Reason.GIVEN)
     ):
         return list(filter(None, [why_not_measured(profile.cleaned)]))
     return notes
@@ -241,13 +241,13 @@ def _with_one_measured(columns: list[Column], profiles: Mapping[str, Profile]) -
                 matched=quoted(matched),
             )
         )
-    if len(times := [c.name for c in columns if c.is_because(Reason.GIVEN_TIME)]) > 1:
+    if len(times := [c.name for c in columns if c.has_reason(Reason.GIVEN_TIME)]) > 1:
         raise ValueError(tr("Only one column can be the time, not {times}.", times=quoted(times)))
     if sum(column.used for column in columns) > len(matched):
         return columns
     is_spare = [
         isinstance(c, Id)
-        and not c.is_because(Reason.GIVEN, Reason.PERSONAL)
+        and not c.has_reason(Reason.GIVEN, Reason.PERSONAL)
         and not is_named_as_id(c.name)
         for c in columns
     ]
@@ -269,7 +269,7 @@ def choose_id(columns: list[Column]) -> str | None:
     """The id that was given; else the first of those that are complete and named as one."""
 
     def rank(column: Column) -> tuple[bool, ...]:
-        is_given = column.is_because(Reason.GIVEN)
+        is_given = column.has_reason(Reason.GIVEN)
         return not is_given, column.n_missing > 0, not is_named_as_id(column.name)
 
     ids = [column for column in columns if isinstance(column, Id) and not column.private]

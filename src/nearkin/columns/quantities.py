@@ -41,7 +41,7 @@ class Quantity(Measured):
     @property
     def is_time(self) -> bool:
         """Whether new values are expected to run on beyond the training range."""
-        return self.is_because(Reason.GIVEN_TIME, Reason.LIKE_TIMES)
+        return self.has_reason(Reason.GIVEN_TIME, Reason.LIKE_TIMES)
 
     def learned(self, values: pl.Series) -> Self:
         return replace(self, marks_missing=values.has_nulls())

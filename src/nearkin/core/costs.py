@@ -20,6 +20,8 @@ class Costs:
 
     @classmethod
     def of(cls, given: Any) -> "Costs | None":
+        if hasattr(given, "to_dict") and np.ndim(given) == 1:  # a pandas series
+            given = given.to_dict()
         return None if given is None else cls(given)
 
     def table(self, outputs: Sequence[np.ndarray]) -> np.ndarray:
@@ -29,10 +31,8 @@ class Costs:
         classes, given = outputs[0], self.given
         if isinstance(given, Mapping):
             return by_class(given, classes, "costs")
-        if hasattr(given, "loc") and set(given.index) == set(given.columns) == set(classes):
-            given = given.loc[classes, classes]
         try:
-            matrix = np.array(given, np.float64)
+            matrix = np.array(_in_order_of(classes, given), np.float64)
         except (TypeError, ValueError):
             matrix = np.empty(0)
         if matrix.shape != (len(classes),) * 2 or not np.isfinite(matrix).all():
@@ -64,6 +64,14 @@ class Costs:
         least = expected.min(axis=1, keepdims=True)
         is_cheapest = expected <= least + TIE_TOLERANCE * np.abs(least)
         return np.where(is_cheapest, tallies, -1).argmax(axis=1)
+
+
+def _in_order_of(classes: np.ndarray, matrix: Any) -> Any:
+    """A pandas frame goes by its labels, if it has any. A class that it lacks gets NaN."""
+    if not hasattr(matrix, "reindex"):
+        return matrix
+    has_labels = [*matrix.index, *matrix.columns] != [*range(len(classes))] * 2
+    return matrix.reindex(index=classes, columns=classes) if has_labels else matrix
 
 
 def without_classes(

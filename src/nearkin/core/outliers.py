@@ -57,6 +57,9 @@ def with_label(classes: np.ndarray, label: Any) -> np.ndarray:
         raise TypeError(
             f"outlier_label {label!r} is not of the classes' type, which is {classes.dtype}."
         )
-    extended = np.empty(len(classes) + 1, np.result_type(classes.dtype, needed))
+    dtype = np.result_type(classes.dtype, needed)
+    if dtype.kind == "f" != kind:  # NumPy joins int64 and uint64 as floats
+        dtype = np.dtype(np.int64 if kind == "i" else object)
+    extended = np.empty(len(classes) + 1, dtype)
     extended[:-1], extended[-1] = classes, label
     return extended

@@ -192,7 +192,7 @@ class Searcher:
 
     @property
     def algorithm(self) -> str:
-        """The name of the largest part's index. Reading it builds nothing."""
+        """The name of the largest part's index, or of the one that it is expected to get."""
         part = next(part for part in self._parts if part.n_points)
         if isinstance(part, ThinnedPart) or is_built(part, "index"):
             return part.index(None).name

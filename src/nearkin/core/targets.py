@@ -75,6 +75,10 @@ class Targets:
     def eligible(self) -> np.ndarray | None:
         return None if self.weights is None else self.weights > 0
 
+    def of_voters(self, values: np.ndarray) -> np.ndarray:
+        """Of an array with an item for each row, those of the rows that have a weight."""
+        return values if self.weights is None else values[self.weights > 0]
+
     def is_sound(self) -> bool:
         """Whether the arrays, as they came from a model file, are safe to vote with."""
         values, given, weights = self.values, self.sample_weight, self.weights

@@ -114,6 +114,15 @@ def is_clearly_positive(
     return mean_interval(values / (np.abs(values).max() or 1), clusters, weights)[0] > 0
 
 
+def is_clear_gain(
+    before: np.ndarray, after: np.ndarray, least: float, clusters: np.ndarray, weights: RowWeights
+) -> bool:
+    """Whether the mean loss falls by the share ``least``, and by two standard errors."""
+    variance, _ = variance_of_mean(before - after, clusters, weights)
+    old, new = (np.average(losses, weights=weights) for losses in (before, after))
+    return bool(old - new > max(least * old, 2 * variance**0.5))
+
+
 def next_period_interval(
     actual: np.ndarray, predicted: np.ndarray, periods: np.ndarray, task: str
 ) -> tuple[float, float]:

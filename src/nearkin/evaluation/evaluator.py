@@ -12,15 +12,8 @@ from nearkin.core import Costs
 from nearkin.core.labels import number_classes, plain_values, unite_classes
 from nearkin.core.neighbor_list import NeighborList
 from nearkin.evaluation.cost_score import cost_of
-from nearkin.evaluation.score import (
-    Mistake,
-    Predictions,
-    Score,
-    score_classes,
-    score_values,
-    with_probabilities,
-    with_rival,
-)
+from nearkin.evaluation.score import Mistake, Predictions, Score
+from nearkin.evaluation.scoring import score_classes, score_values, with_probabilities, with_rival
 from nearkin.language import tr
 from nearkin.messages import Message, Note, Splitting
 from nearkin.prediction import Assessment, FlagCounts, Predictor, Rows, mask_of
@@ -50,7 +43,7 @@ def score_model(
         _check_any_known(actual, targets.classes[0])
 
     evaluator = Evaluator(predictor.rule.costs, targets.classes)
-    guess = best_guess(targets.as_given().ravel(), classifying)
+    guess = best_guess(targets.as_given().ravel(), classifying, targets.sample_weight)
     if (usual := targets.usual) is not None:
         guess = targets.classes[0][[usual.argmax()]] if classifying else usual
     assessed = evaluator.add(predictor, queries, actual, rows, np.arange(predictor.n_rows), guess)

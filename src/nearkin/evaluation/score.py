@@ -1,24 +1,18 @@
 """A score with its interval, its baseline and the predictions behind it."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from nearkin.columns import frame_as_html
-from nearkin.core import scores
-from nearkin.core.labels import unite_classes
-from nearkin.core.scores import RowWeights
-from nearkin.evaluation.confidence import is_clearly_positive, root_mean_interval, share_interval
 from nearkin.evaluation.cost_score import Cost
-from nearkin.evaluation.ranking import rank
 from nearkin.language import mark, tr
-from nearkin.messages import Baseline, Message, Note, Splitting
-from nearkin.text import amount, clauses, listing, percent
+from nearkin.messages import Message, Note, Splitting
+from nearkin.text import amount, clauses, jsonable, listing, number, percent
 
-#: A larger confusion matrix is too big to read or to print as JSON.
-_MOST_CONFUSED_CLASSES = 200
 #: What each of the rivals does.
 RIVALS = {"linear": mark("a linear model"), "last value": mark("repeating the last value")}
 
@@ -293,144 +287,17 @@ class Score:
         dict
             Ready for `json.dumps`.
         """
-        per_class = [
-            score._asdict()
-            | {"label": json_value(score.label), "interval": list(score.interval), "f1": score.f1}
-            for score in self.per_class
-        ]
-        return {
-            "task": self.task,
-            "name": self.name,
-            "value": json_value(self.value),
-            "interval": [json_value(end) for end in self.interval],
-            "baseline": json_value(self.baseline),
-            "baseline_name": self.baseline_name,
-            "baselines": {name: json_value(value) for name, value in self.baselines.items()},
-            "beaten_by": self.beaten_by,
-            "n_rows": self.n_rows,
-            "method": self.method,
-            "shuffled": self.shuffled,
-            "others": {name: json_value(value) for name, value in self.others.items()},
-            **({"auc": self.auc, "log_loss": self.log_loss} if self.labels else {}),
-            **({"auc_interval": list(self.auc_interval)} if self.auc_interval else {}),
-            **({"cost": self.cost.to_dict()} if self.cost else {}),
-            **({} if self.labels else {"coverage": self.coverage}),
-            "standing": self.standing,
-            "per_class": per_class,
-            "labels": [json_value(label) for label in self.labels],
-            "confusion": None if self.confusion is None else self.confusion.tolist(),
-            "notes": self.notes,
-        }
+        names = ["task", "name", "value", "interval", "baseline", "baseline_name", "baselines"]
+        names += ["beaten_by", "n_rows", "method", "shuffled", "others"]
+        names += ["auc", "log_loss"] if self.labels else ["coverage"]
+        names += ["auc_interval"] * bool(self.auc_interval)
+        names += ["standing", "labels", "confusion", "notes"]
+        figures = {name: getattr(self, name) for name in names}
+        figures["per_class"] = [each._asdict() | {"f1": each.f1} for each in self.per_class]
+        return jsonable(figures | ({"cost": self.cost.to_dict()} if self.cost else {}))
 
 
-def score_classes(held_out: Predictions, clusters: np.ndarray, weights: RowWeights = None) -> Score:
-    rows, actual, predicted, confidence, guessed = held_out
-    classes, (truth, answers, guesses) = unite_classes(actual, predicted, guessed)
-    labels = classes.tolist()
-    hits = truth == answers
-
-    n_predicted = np.bincount(answers, weights, len(labels))
-    n_found = np.bincount(truth, hits if weights is None else hits * weights, len(labels))
-    n_actual = np.bincount(truth, weights, len(labels))
-    members = np.split(np.argsort(truth), np.cumsum(np.bincount(truth, minlength=len(labels))))
-    per_class = [
-        ClassScore(
-            label,
-            len(its),
-            float(n_found[c] / n_actual[c]),
-            share_interval(hits[its], clusters[its], None if weights is None else weights[its]),
-            float(n_found[c] / n_predicted[c]) if n_predicted[c] else None,
-        )
-        for c, (label, its) in enumerate(zip(labels, members, strict=False))
-        if len(its)
-    ]
-    confusion = None
-    if len(labels) <= _MOST_CONFUSED_CLASSES:
-        confusion = scores.confusion(truth, answers, len(labels))
-    return Score(
-        "classification",
-        "accuracy",
-        scores.accuracy(truth, answers, weights),
-        share_interval(hits, clusters, weights),
-        scores.accuracy(truth, guesses, weights),
-        Baseline.LABEL(label=str(labels[guesses[0]])),
-        {
-            "balanced accuracy": float(np.mean([score.recall for score in per_class])),
-            "F1": float(np.mean([score.f1 for score in per_class])),
-        },
-        *(rows, actual, predicted, confidence),
-        per_class,
-        labels,
-        confusion,
-        weights=weights,
-    )
-
-
-def with_probabilities(
-    score: Score, classes: np.ndarray, proba: np.ndarray, clusters: np.ndarray, is_known: np.ndarray
-) -> Score:
-    """Add what the probabilities tell. Their columns are the model's ``classes``."""
-    united, (truth, columns) = unite_classes(score.actual, classes)
-    shares = np.zeros((len(proba), len(united)))
-    shares[:, columns] = proba
-    auc, loss, beats_chance, interval = rank(truth, shares, clusters, score.weights, is_known)
-    column_of = {label: column for column, label in enumerate(united.tolist())}
-    shown = shares[:, [column_of[label] for label in score.labels]]
-    return replace(
-        score,
-        proba=shown,
-        auc=auc,
-        auc_interval=interval,
-        log_loss=loss,
-        ranks_above_chance=beats_chance,
-    )
-
-
-def score_values(held_out: Predictions, clusters: np.ndarray, weights: RowWeights = None) -> Score:
-    rows, actual, predicted, _, guessed = held_out
-    unit = scores.safe_unit(actual, predicted)
-    truth, values = actual[:, None] / unit, predicted[:, None] / unit
-    squares = scores.squared_errors(truth, values)[:, 0]
-    low, high = root_mean_interval(squares, clusters, weights)
-    gains = scores.squared_errors(truth, guessed[:, None] / unit)[:, 0] - squares
-    r2 = scores.r2(truth, values, weights)
-    others = {} if np.isnan(r2) else {"R²": r2}
-    others["MAE"] = unit * np.average(scores.absolute_errors(truth, values), 0, weights).item()
-    if actual.min() > 0:
-        others["MAPE"] = np.average(scores.relative_errors(truth, values), 0, weights).item()
-    return Score(
-        "regression",
-        "RMSE",
-        scores.rmse(actual, predicted, weights),
-        (unit * low, unit * high),
-        scores.rmse(actual, guessed, weights),
-        Baseline.MEAN(),
-        others,
-        *(rows, actual, predicted, None),
-        errs_less=is_clearly_positive(gains, clusters, weights),
-        weights=weights,
-    )
-
-
-def with_rival(score: Score, name: str, answers: np.ndarray, clusters: np.ndarray) -> Score:
-    """Add a rival's ``answers`` for the scored rows, and compare the two row by row."""
-    if score.task == "classification":
-        _, (truth, ours, theirs) = unite_classes(score.actual, score.predicted, answers)
-        value = scores.accuracy(truth, theirs, score.weights)
-        gains = 1.0 * (theirs == truth) - (ours == truth)
-    else:
-        value = scores.rmse(score.actual, answers, score.weights)
-        unit = scores.safe_unit(score.actual, score.predicted, answers)
-        truth, ours, theirs = (each / unit for each in (score.actual, score.predicted, answers))
-        gains = (ours - truth) ** 2 - (theirs - truth) ** 2
-    # With costs the model does not aim at accuracy, so a rival's is no fault of it.
-    is_beaten = score.cost is None and is_clearly_positive(gains, clusters, score.weights)
-    is_beaten = is_beaten and score.figure(value) != score.figure(score.value)
-    beaten_by = score.beaten_by + [name] * is_beaten
-    return replace(score, rivals=score.rivals | {name: value}, beaten_by=beaten_by)
-
-
-def json_value(value: Any) -> Any:
-    if isinstance(value, float) and not np.isfinite(value):
-        return None
-    return value if isinstance(value, str | int | float) else str(value)
+def other_figures(score: Score) -> dict[str, str]:
+    """The score's ``others``, each rounded for reading."""
+    styles: dict[str, Any] = {"R²": number, "F1": number, "MAPE": partial(percent, decimals=1)}
+    return {name: styles.get(name, score.figure)(value) for name, value in score.others.items()}

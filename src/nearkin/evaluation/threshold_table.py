@@ -1,14 +1,15 @@
 """For two classes: what each threshold on the probability finds, and how true those are."""
 
+import re
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from nearkin.columns import frame_as_html
-from nearkin.evaluation.score import Score, json_value
+from nearkin.evaluation.score import Score
 from nearkin.language import quote, tr
-from nearkin.text import listing, number
+from nearkin.text import jsonable, listing, number
 from nearkin.training import quantile_bins
 
 #: The thresholds are those at which missing a row costs this many false alarms.
@@ -65,7 +66,7 @@ class Thresholds(NamedTuple):
     def to_dict(self) -> dict[str, Any]:
         """Ready for `json.dumps`."""
         parts = {name: getattr(self, name) for name in ("lines", "calibration")}
-        head = {"label": json_value(self.label), "share": self.share}
+        head = {"label": jsonable(self.label), "share": self.share}
         return head | {name: [x._asdict() for x in lines] for name, lines in parts.items()}
 
 
@@ -128,7 +129,6 @@ def never_predicted(score: Score) -> list[str]:
     label, rarest = lost[0].label, lost[0].n_rows
     ratio = number(float(max(round(max(each.n_rows for each in score.per_class) / rarest), 2)))
     names = listing((quote(each.label) for each in lost), 5, either=True)
-    typed = f'"{label}={ratio}"' if " " in str(label) else f"{label}={ratio}"
     if score.cost:
         return [
             tr(
@@ -141,12 +141,18 @@ def never_predicted(score: Score) -> list[str]:
     return [
         tr(
             "The model never predicts {names}. To find such rows, say what missing one costs, such "
-            "as --cost {typed} (in Python, costs={costs}), or use --class-weight balanced.",
+            "as {option} (in Python, costs={costs}), or use --class-weight balanced.",
             names=names,
-            typed=typed,
+            option=cost_option(str(label), ratio),
             costs=costs,
         )
     ]
+
+
+def cost_option(label: str, cost: str) -> str:
+    """``--cost`` as it must be typed, also for a label such as ``>50K`` or ``-1``."""
+    is_word = re.fullmatch(r"\w[\w.-]*", label)
+    return f"--cost {label}={cost}" if is_word else f'--cost="{label}={cost}"'
 
 
 def _worth_showing(lines: list[Threshold]) -> list[Threshold]:

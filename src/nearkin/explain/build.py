@@ -32,6 +32,8 @@ def explain(predictor: Predictor, rows: Rows | None) -> Explanations:
     if rows is not None:
         return _explain(predictor, rows, rows.queries)
     found: dict[int, Explanation] = {}
+    k = min(predictor.rule.k, max(predictor.model.searcher.n_eligible - 1, 1))
+    predictor = replace(predictor, rule=predictor.rule._replace(k=k))
     for which, fair in predictor.leaving_out(np.arange(predictor.n_rows)):
         some = _explain(fair, fair.training.take(which), fair.model.searcher.left_out(which))
         found |= {row: replace(one, row=row) for row, one in zip(which.tolist(), some, strict=True)}

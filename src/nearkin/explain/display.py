@@ -13,7 +13,9 @@ from rich.text import Text
 
 from nearkin.explain import wording
 from nearkin.explain.records import ExplanationData, Neighbor
-from nearkin.explain.wording import Step, TableColumn
+from nearkin.explain.remarks import FAR, remarks_on
+from nearkin.explain.table import TableColumn, first_neighbors, value_columns, vote_columns
+from nearkin.explain.wording import Step
 from nearkin.language import mark, tr, tr_n
 from nearkin.text import capitalized
 
@@ -44,19 +46,19 @@ class _Layout(NamedTuple):
 
 
 def _lay_out(explanation: ExplanationData, width: float, lists_all: bool = False) -> _Layout:
-    shown = explanation.neighbors if lists_all else wording.first_neighbors(explanation)
-    columns, remarks = [], list(wording.remarks(explanation, shown))
+    shown = explanation.neighbors if lists_all else first_neighbors(explanation)
+    columns, remarks = [], list(remarks_on(explanation, shown))
     if shown:
-        votes = wording.vote_columns(explanation, shown)
+        votes = vote_columns(explanation, shown)
         room = width + _GAP - sum(_width(column, column.heading) for column in votes)
         values = _columns_within(explanation, shown, room)
         columns, n_all = votes + values, len(explanation.names)
         if len(values) < n_all and explanation.shown is None:
             has_order = explanation.parts is not None or explanation.effects
             said = (
-                mark("{n} of {total:,} columns, the most relevant.")
+                mark("The {n} most relevant of {total:,} columns.")
                 if has_order
-                else mark("{n} of {total:,} columns, the first.")
+                else mark("The first {n} of {total:,} columns.")
             )
             remarks.append((mark("Shown"), tr(said, n=len(values), total=n_all)))
     return _Layout(wording.headline(explanation), wording.steps(explanation), columns, remarks)
@@ -74,7 +76,7 @@ def for_terminal(explanations: Sequence[ExplanationData], options: ConsoleOption
         if columns:
             yield from ("", _terminal_table(columns), "")
         yield _grid(
-            (Text(tr(topic), "bold red" if topic is wording.FAR else "bold"), Text(sentence))
+            (Text(tr(topic), "bold red" if topic is FAR else "bold"), Text(sentence))
             for topic, sentence in remarks
         )
     if more := _more(explanations):
@@ -107,7 +109,7 @@ def _render(layouts: list[_Layout], more: str, is_page: bool) -> str:
     from nearkin.pages import templates  # Jinja is slow to import, and seldom needed
 
     template = templates("nearkin.explain").get_template("explanation.html")
-    return template.render(layouts=layouts, more=more, is_page=is_page, far=wording.FAR)
+    return template.render(layouts=layouts, more=more, is_page=is_page, far=FAR)
 
 
 def _more(explanations: Sequence[ExplanationData]) -> str:
@@ -126,7 +128,7 @@ def _columns_within(
 ) -> list[TableColumn]:
     """The most relevant of the user's columns that fit, in the user's order."""
     chosen = {}
-    for position, column in wording.value_columns(explanation, shown, _MOST_COLUMNS).items():
+    for position, column in value_columns(explanation, shown, _MOST_COLUMNS).items():
         needed = _width(column.cut(), *_heading_lines(column))
         if needed > room and explanation.shown is None:
             break

@@ -1,21 +1,18 @@
 """An explanation, and its forms as data."""
 
-import datetime
 import json
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import narwhals.stable.v2 as nw
-import numpy as np
 import polars as pl
 from rich.console import Console, ConsoleOptions, RenderResult
 
 from nearkin.explain import display, wording
 from nearkin.explain.records import ExplanationData, Neighbor, Outcome, Rest, one_or_all
 from nearkin.language import tr
-from nearkin.text import quoted, unused_name
+from nearkin.text import jsonable, quoted, unused_name
 
 
 class _Displayed:
@@ -112,7 +109,7 @@ class Explanation(_Displayed, ExplanationData):
             "tied",
             "values",
         )
-        return _jsonable(
+        return jsonable(
             {
                 "row": self.row,
                 "id": self.id,
@@ -248,20 +245,3 @@ def _rest_as_dict(rest: Rest) -> dict[str, Any]:
 def _pairs(by_label: dict[Any, float], name: str) -> list[dict[str, Any]]:
     """JSON's keys are text, which labels need not be."""
     return [{"label": label, name: value} for label, value in by_label.items()]
-
-
-def _jsonable(value: Any) -> Any:
-    match value:
-        case dict():
-            return {key: _jsonable(item) for key, item in value.items()}
-        case list() | tuple():
-            return [_jsonable(item) for item in value]
-        case float():
-            return float(value) if math.isfinite(value) else None
-        case None | int() | str():
-            return value
-        case np.generic():
-            return _jsonable(value.item())
-        case datetime.date():
-            return value.isoformat()
-    return str(value)

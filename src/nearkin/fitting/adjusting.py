@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.core import Rule
-from nearkin.evaluation import variance_of_mean
+from nearkin.evaluation import is_clear_gain
 from nearkin.fitting.settings import Adjustment
 from nearkin.fitting.trials import Trial, adjusted_errors, search_of
 from nearkin.prediction import Trend
@@ -23,8 +23,8 @@ _STRENGTHS = (0.0, 0.25, 0.5, 1.0)
 _WIDE_K = 20
 #: A trend's mean comes from this many rows.
 _ROWS_FOR_MEAN = 5000
-#: Adjusting within the range must lower the loss by this share, and by this many standard errors.
-_LEAST_GAIN, _FEWEST_ERRORS = 0.01, 2.0
+#: Adjusting within the range must lower the loss by this share.
+_LEAST_GAIN = 0.01
 #: An adjustment that lowers the loss by this share may well change the best settings.
 _GAIN_TO_TUNE_AGAIN = 0.2
 
@@ -82,9 +82,9 @@ def choose_adjustment(
     losses, means = losses[np.arange(len(losses)), means.argmin(axis=1)], means.min(axis=1)
 
     def is_clearly_better(one: int, other: int) -> bool:
-        variance, _ = variance_of_mean(losses[other] - losses[one], problem.clusters[rows], weights)
-        least = max(_LEAST_GAIN * means[other], _FEWEST_ERRORS * variance**0.5)
-        return bool(means[other] - means[one] > least)
+        return is_clear_gain(
+            losses[other], losses[one], _LEAST_GAIN, problem.clusters[rows], weights
+        )
 
     choices = [None, *(Adjustment(is_log, strength) for strength in _STRENGTHS)]
     plain, only_beyond, *within = range(len(choices))

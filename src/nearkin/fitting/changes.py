@@ -18,8 +18,17 @@ from nearkin.training import problem_of
 _STALE = 2
 #: A model does not store the groups or the splits of these validations, and cannot repeat them.
 _UNREPEATABLE = (
-    *(Splitting.WHOLE_GROUPS, Splitting.GIVEN, Splitting.BY_SPLITTER),
+    *(Splitting.WHOLE_GROUPS, Splitting.OTHER_GROUPS, Splitting.GIVEN, Splitting.BY_SPLITTER),
     Splitting.WHILE_CONDENSING,
+)
+#: Tuning again does not look for what these notes say, so they are carried over.
+_LASTING_NOTES = (
+    Note.WILD,
+    Note.MANY_WILD,
+    Note.LEAK,
+    Note.SERIAL,
+    Note.PERSONAL,
+    Note.PERSONAL_INDEX,
 )
 #: Tuning on fewer rows than this would be mostly chance.
 _FEWEST_TO_TUNE = 50
@@ -48,8 +57,9 @@ def change_rows(
     has_new_kinds = added is not None and _brings_new_kinds(model, added, new)
     can_tune = n_rows >= _FEWEST_TO_TUNE and not tuned.tuning.splitting.mentions(*_UNREPEATABLE)
     if can_tune and (is_stale or has_new_kinds):
-        tuned_anew, wild = _fitted_anew(new, settings), wild_notes(new)
-        return replace(tuned_anew, notes=[*wild, *tuned_anew.notes])
+        tuned_anew = _fitted_anew(new, settings)
+        lasting = [note for note in new.notes if note.kind in _LASTING_NOTES]
+        return replace(tuned_anew, notes=[*lasting, *tuned_anew.notes])
     if not has_new_kinds:
         return replace(new, tuned=tuned)
     ks = [min(tuned.rule.k, max(n_rows // 2, 1))]
@@ -72,9 +82,8 @@ def _screened(
     new = added.targets.values
     if len(old) and old.min() <= new.min() and new.max() <= old.max():
         return model
-    found = without_wild_targets(
-        problem_of(model, settings.seed), numbers, settings.n_jobs
-    ).training
+    problem = problem_of(model, settings.seed)
+    found = without_wild_targets(problem, numbers, settings.n_jobs).training
     if not found.notes:
         return model
     model = replace(model, notes=[*model.notes, *found.notes])

@@ -184,11 +184,10 @@ def _plan_tests(
                 tr("Too few rows come before the last {name!r} to learn from.", name=timeline.name)
             )
         # The fit before each period splits its rows again, and must still have k to vote.
-        splits = [s for s in splits if len(s.train) >= 2 * min(settings.ks, default=1)] or splits[
-            -1:
-        ]
+        fewest = 2 * min(settings.ks, default=1)
+        splits = [split for split in splits if len(split.train) >= fewest] or splits[-1:]
         most = None if every_row else _MOST_TEST_ROWS
-        periods = training.periods_of(timeline, len(splits))
+        periods = training.periods_of(problem, len(splits))
         splits = [Split(train, test[:most]) for train, test in splits]
         return splits, Splitting.NESTED(splitting=periods)
     n_cases = n_rows - np.bincount(problem.targets).max() if problem.classifying else n_rows

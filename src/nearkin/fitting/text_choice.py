@@ -6,7 +6,7 @@ from functools import cache, partial
 import numpy as np
 
 from nearkin.columns import Column, Ignored
-from nearkin.evaluation import variance_of_mean
+from nearkin.evaluation import is_clear_gain
 from nearkin.fitting.settings import Settings
 from nearkin.fitting.trials import Trial, learn_spaces, quick_losses
 from nearkin.messages import Reason
@@ -18,13 +18,13 @@ _SCALINGS = "stretched", "weighted"
 _KS = (2, 5, 12, 30, 75)
 #: The test works on samples, so that it adds little to the time of a fit.
 _MOST_SEARCHED, _MOST_SCORED = 8000, 5000
-#: A column must lower the loss by this share, and by this many standard errors.
-_LEAST_GAIN, _FEWEST_ERRORS = 0.005, 2.0
+#: A column must lower the loss by this share.
+_LEAST_GAIN = 0.005
 
 
 def choose_texts(problem: Problem, settings: Settings) -> Problem:
     """The problem without the columns of free text that do not help."""
-    untested = [c for c in problem.encoding.columns if c.is_because(Reason.UNTESTED_TEXT)]
+    untested = [c for c in problem.encoding.columns if c.has_reason(Reason.UNTESTED_TEXT)]
     if not untested:
         return problem
     chosen = _choose(problem, [column.name for column in untested], settings)
@@ -49,10 +49,15 @@ def _choose(problem: Problem, candidates: list[str], settings: Settings) -> froz
     splits = plan_validation(problem, settings.cv).splits
     losses = cache(partial(_losses, problem, splits, settings.n_jobs))
     others = chosen = names.difference(candidates)
+
+    def helps(name: str) -> bool:
+        (rows, before), (_, after) = losses(chosen), losses(chosen | {name})
+        return is_clear_gain(before, after, _LEAST_GAIN, problem.clusters[rows], None)
+
     # The candidates are in the order of their fields, so the table's order cannot settle a tie.
     for name in sorted(candidates, key=lambda name: losses(others | {name})[1].mean()):
         is_needed = chosen <= {problem.training.columns.match}  # nothing else is measured
-        if is_needed or _is_clear_gain(problem, *losses(chosen), losses(chosen | {name})[1]):
+        if is_needed or helps(name):
             chosen |= {name}
     return chosen
 
@@ -68,11 +73,3 @@ def _losses(
     ]
     spaces = learn_spaces(problem, _SCALINGS, trials)
     return quick_losses(problem, trials, spaces, _KS, "triangular", n_jobs)
-
-
-def _is_clear_gain(
-    problem: Problem, rows: np.ndarray, before: np.ndarray, after: np.ndarray
-) -> bool:
-    gains = before - after
-    variance, _ = variance_of_mean(gains, problem.clusters[rows])
-    return bool(gains.mean() > max(_LEAST_GAIN * before.mean(), _FEWEST_ERRORS * variance**0.5))

@@ -124,7 +124,7 @@ def adjusted_errors(
     return (np.array(predicted) - values[trial.queries, 0]) / problem.target_spread
 
 
-def hold_out(
+def measure_new_rows(
     problem: Problem,
     geometry: Geometry,
     rule: Rule,

@@ -12,7 +12,14 @@ import numpy as np
 from nearkin.core import Rule
 from nearkin.fitting.adjusting import choose_adjustment, learn_trend
 from nearkin.fitting.settings import Adjustment, Settings
-from nearkin.fitting.trials import Trial, as_curves, hold_out, join, learn_spaces, run_trials
+from nearkin.fitting.trials import (
+    Trial,
+    as_curves,
+    join,
+    learn_spaces,
+    measure_new_rows,
+    run_trials,
+)
 from nearkin.language import tr
 from nearkin.messages import Splitting
 from nearkin.progress import Progress, no_progress
@@ -46,7 +53,7 @@ _AGREEMENT = 0.5
 _FEWEST_NUMBERS, _MOST_NUMBERS = 100, 4096
 
 
-class Comparison(NamedTuple):
+class Compared(NamedTuple):
     tuning: Tuning
     trials: list[Trial]  # of the last round
     spaces: list[Space]  # the winner's, for each of those trials
@@ -77,7 +84,9 @@ class Tuner:
         """Compare the settings, and learn the winning space and any trend from all rows."""
         (tuning, trials, spaces), problem = self.compare(), self._problem
         geometry, folds = tuning.best_curve.geometry, None
-        spacings, errors = hold_out(problem, geometry, tuning.rule, trials, spaces, self._n_jobs)
+        spacings, errors = measure_new_rows(
+            problem, geometry, tuning.rule, trials, spaces, self._n_jobs
+        )
         trend = self._adjustment and learn_trend(problem, problem.order, self._adjustment)
         trend = trend if trend and (trend.strength or trend.run_on.any()) else None
         if geometry.scaling == "boosted":
@@ -86,7 +95,7 @@ class Tuner:
             space = self._whole.learn(geometry.scaling)
         return Tuned(tuning, space, folds, errors, spacings=spacings, trend=trend)
 
-    def compare(self) -> Comparison:
+    def compare(self) -> Compared:
         """Score every setting. If a regression gains by adjusting, do so again with that."""
         plain, problem, adjust = self._compare(), self._problem, self._settings.adjust
         if problem.classifying or adjust is False or self._adjustment:
@@ -97,7 +106,7 @@ class Tuner:
         self._adjustment = choice.adjustment
         return self._compare() if choice.needs_tuning else plain._replace(trials=choice.trials)
 
-    def _compare(self) -> Comparison:
+    def _compare(self) -> Compared:
         """On a large table, a first round on a sample picks the finalists."""
         problem, validation, geometries = self._problem, self._validation, self._geometries
         n_rows, n_axes, n_sampled = len(problem.order), count_axes(problem), self._sample_size()
@@ -117,7 +126,7 @@ class Tuner:
         curves = [curve for curves in results.values() for curve in curves]
         best = best_of(curves)
         tuning = Tuning(curves, curves.index(best), best.best_k, problem.classifying, splitting)
-        return Comparison(tuning, trials, spaces[best.geometry])
+        return Compared(tuning, trials, spaces[best.geometry])
 
     def _with_trends(self, trials: list[Trial]) -> list[Trial]:
         problem, chosen = self._problem, self._adjustment

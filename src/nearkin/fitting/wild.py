@@ -114,9 +114,10 @@ def _named(problem: Problem, rows: np.ndarray, numbers: np.ndarray | None) -> li
     ids: list[Any] = [None] * len(first)
     if (name := training.columns.id_name) is not None:
         ids = as_text(training.table[name][first]).to_list()
+    by_number = Note.WILD_POSITION if numbers is None else Note.WILD_ROW
     numbers = first if numbers is None else numbers[first]
     values = training.targets.as_given(first)
     return [
-        (Note.WILD_ROW if id is None else Note.WILD_ID)(row=number, id=id, value=amount(value, 6))
+        (by_number if id is None else Note.WILD_ID)(row=number, id=id, value=amount(value, 6))
         for number, id, value in zip(numbers.tolist(), ids, values.tolist(), strict=True)
     ]

@@ -1,4 +1,4 @@
-"""Methods that are built on the search and the vote. Each module stands alone.
+"""Methods that are built on the search and the vote.
 
 ``domain`` and ``tails``   whether a query is like the training rows
 ``imputation``             missing values from the nearest rows that have them

@@ -27,6 +27,7 @@ from nearkin.core.targets import Targets
 #: Added to a mean distance, as in scikit-learn, so that a table of equal rows has a density.
 _LEAST_DISTANCE = 1e-10
 #: A distance below this share of a row's largest value comes from rounding, by the rows' type.
+#: Whole numbers are exact, and so do not count.
 _ROUNDING = {"float64": 1e-12, "float32": 4e-7}
 
 
@@ -93,11 +94,11 @@ def _widen_zeros(
     k_distances: np.ndarray, batches: list[_Shares], searcher: Searcher, k: int, n_jobs: int | None
 ) -> None:
     points, is_zero = searcher.rows, k_distances == 0
-    if isinstance(points, np.ndarray) and not searcher.metric.is_precomputed:
-        sizes = np.maximum(
-            np.fmax.reduce(points, axis=1), -np.fmin.reduce(points, axis=1).astype(float)
-        )
-        is_zero = k_distances <= _ROUNDING.get(points.dtype.name, 0) * sizes
+    # Only under a plain Minkowski metric is a distance in the unit of the values.
+    is_plain = searcher.metric.power is not None and searcher.metric.params.get("w") is None
+    if isinstance(points, np.ndarray) and points.dtype.name in _ROUNDING and is_plain:
+        sizes = np.abs(points, where=points % 1 != 0, out=np.zeros_like(points)).max(axis=1)
+        is_zero = k_distances <= _ROUNDING[points.dtype.name] * sizes
     if not is_zero.any():
         return
     if searcher.metric.is_precomputed and not isinstance(points, np.ndarray):

@@ -43,6 +43,8 @@ def _of_plain(model: object) -> Predictor:
 
 
 def _of_pipeline(pipeline: Pipeline, X: Any) -> Predictor:
+    if isinstance(pipeline[-1], AutoKNeighbors):
+        raise TypeError(tr("To draw an automatic model, pass it without its pipeline."))
     predictor = _of_plain(pipeline[-1])
     if X is None:
         raise ValueError(tr("A pipeline does not keep its rows as they were: pass them as X."))

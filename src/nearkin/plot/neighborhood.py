@@ -10,7 +10,7 @@ from matplotlib.patches import Polygon
 
 from nearkin.core import Queries, Searcher
 from nearkin.core.search import kneighbors
-from nearkin.explain import Explanation, describe_rule, explain, name_row, remarks, verdict
+from nearkin.explain import Explanation, describe_rule, explain, name_row, remarks_on, verdict
 from nearkin.language import mark, tr, tr_n
 from nearkin.plot import canvas
 from nearkin.plot.key import INK, MUTED, Look, sample_note
@@ -126,7 +126,7 @@ def neighbors(
     marks.explain(ax, predictor.target, extras)
     notes = [
         full_stop(describe_rule(predictor.settings)),
-        *(text for topic, text in remarks(explanation) if topic in ("Draw", "Tie *")),
+        *(text for topic, text in remarks_on(explanation) if topic in ("Tied vote", "Tie *")),
         _rest_note(explanation),
         plane.flattening_note(),
         tr("Only the rows around the query are in view.") if zoom else "",

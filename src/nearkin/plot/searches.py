@@ -1,5 +1,6 @@
 """The results of a grid search or of an automatic fit, as curves of a score against a setting."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -140,14 +141,14 @@ def _lines(
 
 
 def _read_dict(scores: Mapping[Any, Any], name: str | None) -> _Search:
-    """The highest score wins, or the lowest if it is called a loss or an error."""
+    """The highest score wins, or the lowest if it is called a loss or an error, not negated."""
     are_numbers = all(isinstance(v, Real) for pair in scores.items() for v in pair)
     if not are_numbers or not np.isfinite(list(scores.values())).any():
         raise ValueError(
             tr("Expected a dict from each k to one number, such as {1: 0.9, 3: 0.95}.")
         )
     name = name or "score"
-    sign = -1 if "loss" in name.lower() or "error" in name.lower() else 1
+    sign = -1 if re.match(r"(?i)(?!neg).*(loss|error)", name) else 1
     candidates = [
         Candidate({"n_neighbors": k}, score, 0, np.nan_to_num(sign * score, nan=-np.inf))
         for k, score in sorted(scores.items())

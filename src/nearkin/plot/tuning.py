@@ -41,7 +41,8 @@ def score_curves(
         settings at their best. By default: all that a grid varies, or an Auto model's weights.
     score : str, optional
         Which of a search's several scores; or ``"loss"``, by which an Auto model chooses. For a
-        dict, what to call the score: the lowest wins if the name has "error" or "loss" in it.
+        dict, what to call the score: the lowest wins if the name has "error" or "loss" in it,
+        unless it starts with "neg".
     ax : matplotlib Axes, optional
         Where to draw. By default, in a new figure.
 

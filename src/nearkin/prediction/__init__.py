@@ -11,6 +11,7 @@ from nearkin.prediction.flags import (
     EMPTY_ROW,
     Flag,
     FlagCounts,
+    flagged,
     is_excess,
     mask_of,
     no_match,

@@ -121,7 +121,7 @@ class Adjuster(NamedTuple):
         """``levels`` are those of the model's rows."""
         values = model.targets.values
         moved = model.with_values(trend.move(values, -levels[:, None]))
-        return cls(trend, levels, moved, limits_of(voting_values(model)))
+        return cls(trend, levels, moved, limits_of(model.targets.of_voters(values)))
 
     def predictions(self, means: np.ndarray, levels: np.ndarray) -> np.ndarray:
         """From the means of ``model``'s votes on queries that have these levels."""
@@ -155,11 +155,6 @@ def measure_spreads(
     inside = replace(trend, run_on=np.zeros_like(trend.run_on)).levels(cells)
     doubts = _DOUBT * (predictions - adjuster.predictions(means, inside))
     return np.array([predictions, np.where(doubts == 0, spreads, np.hypot(spreads, doubts))])
-
-
-def voting_values(model: Model) -> np.ndarray:
-    values, eligible = model.targets.values, model.targets.eligible
-    return values if eligible is None else values[eligible]
 
 
 def limits_of(values: np.ndarray) -> tuple[float, float]:

@@ -66,6 +66,11 @@ class Flag:
     values: list[str] = field(default_factory=list)
 
 
+def flagged(kind: Kind, mask: np.ndarray, column: str = "") -> list[Flag]:
+    """A flag for the rows in the mask, if there are any."""
+    return [Flag(kind, np.flatnonzero(mask).tolist(), column)] if mask.any() else []
+
+
 def mask_of(flags: Iterable[Flag], n_rows: int, *kinds: Kind) -> np.ndarray:
     """The mask of the rows that have a flag of one of these kinds."""
     mask = np.zeros(n_rows, np.bool_)

@@ -17,8 +17,8 @@ from nearkin.index import Matrix
 from nearkin.language import tr
 from nearkin.methods.domain import Domain, domain_of
 from nearkin.methods.intervals import HeldOut, central_range, check_coverage
-from nearkin.prediction.adjustment import Adjuster, measure_spreads, voting_values
-from nearkin.prediction.flags import Flag, Kind, is_excess, mask_of, row_warnings
+from nearkin.prediction.adjustment import Adjuster, measure_spreads
+from nearkin.prediction.flags import Flag, flagged, is_excess, mask_of, row_warnings
 from nearkin.prediction.rows import MatrixRows, Rows
 from nearkin.tables import NUMBERS, Format
 
@@ -257,7 +257,7 @@ class Predictor:
         flags = [flag for flag in rows.flag_cells() if flag.column != self.match]
         if self.match is not None:
             unmatched = np.isinf(nearest) & ~empty
-            flags += _flagged("unmatched", unmatched, self.match)
+            flags += flagged("unmatched", unmatched, self.match)
             far &= ~unmatched
         if far.any():
             which = np.flatnonzero(far)
@@ -271,7 +271,7 @@ class Predictor:
                 name = rows.names[rows.column_of_fields[small]]
                 flags.append(Flag("stray", which[(fields == small) & ~far[which]].tolist(), name))
             far[which] = True
-        return flags + _flagged("far", far) + _flagged("empty", empty)
+        return flags + flagged("far", far) + flagged("empty", empty)
 
     def _flag_shifted(self, rows: Rows, flags: list[Flag]) -> list[Flag]:
         """The columns that lie mostly outside their training range, as after a change of unit.
@@ -300,7 +300,7 @@ class Predictor:
         n_old = int(np.count_nonzero(spacings == 0))
         are_all = n_new == len(rows) and (not n_old or self._is_training_table(rows))
         are_many = are_all or is_excess(n_new, len(rows), n_old, len(spacings))
-        return _flagged("trained", is_equal) if are_many else []
+        return flagged("trained", is_equal) if are_many else []
 
     def _is_training_table(self, rows: Rows) -> bool:
         """Whether each column holds the training rows' values, in any order."""
@@ -333,7 +333,11 @@ class Predictor:
         ]
         bounds = held_out.bounds(found.predictions, np.concatenate([[], *parts]), coverage)
         bounds[found.empty] = central_range(held_out.actual, held_out.weights, coverage)
-        return np.maximum(bounds, 0) if voting_values(self.model).min() >= 0 else bounds
+        return (
+            np.maximum(bounds, 0)
+            if self.model.targets.of_voters(self.targets).min() >= 0
+            else bounds
+        )
 
     def leaving_out(self, rows: np.ndarray) -> Iterator[tuple[np.ndarray, "Predictor"]]:
         """Positions in these training rows, each with a predictor that can fairly leave them out.
@@ -347,8 +351,3 @@ class Predictor:
         folds = self.folds.of_rows[rows]
         for fold in np.unique(folds).tolist():
             yield np.flatnonzero(folds == fold), replace(self.folds.model(fold), rule=self.rule)
-
-
-def _flagged(kind: Kind, mask: np.ndarray, column: str = "") -> list[Flag]:
-    """A flag for the rows in the mask, if there are any."""
-    return [Flag(kind, np.flatnonzero(mask).tolist(), column)] if mask.any() else []

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.evaluation import Score, Thresholds, thresholds
+from nearkin.evaluation import Score, Thresholds, cost_option, thresholds
 from nearkin.language import tr
 from nearkin.plot.key import COLORS, MUTED, Look
 from nearkin.report.charts import Chart, Scale
@@ -18,11 +18,14 @@ class Decisions(NamedTuple):
     table: Thresholds
     roc: Chart
     calibration: Chart
+    option: str  # which chooses a line
 
 
 def decisions(score: Score) -> Decisions | None:
-    table = thresholds(score)
-    return table and Decisions(table, _roc(score, table), _calibration(table))
+    if (table := thresholds(score)) is None:
+        return None
+    option = cost_option(show(table.label, 40), "N")
+    return Decisions(table, _roc(score, table), _calibration(table), option)
 
 
 def _roc(score: Score, table: Thresholds) -> Chart:

@@ -60,7 +60,7 @@ def columns(study: Study) -> tuple[list[ColumnLine], list[ColumnLine]]:
 
 def _reason(column: Column) -> str:
     """For a column in use, the reason stands alone. Those that do not say what it holds need it."""
-    if column.used and column.is_because(Reason.GIVEN, Reason.LAST_RESORT):
+    if column.used and column.has_reason(Reason.GIVEN, Reason.LAST_RESORT):
         return tr("{role}, {reason}", role=tr(column.role), reason=column.reason)
     return column.reason
 

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.evaluation import RIVALS
+from nearkin.evaluation import RIVALS, other_figures
 from nearkin.language import tr
 from nearkin.report.study import Study
-from nearkin.text import amount, number, percent
+from nearkin.text import amount, percent
 
 
 class Lead(NamedTuple):
@@ -34,12 +34,11 @@ def lead(study: Study) -> Lead:
         if study.is_classifying
         else max([0, *figures[np.isfinite(figures)], *score.rivals.values()]) or 1
     )
-    others = {
-        tr(name): {"R²": number, "F1": number, "MAPE": _share}.get(name, score.figure)(other)
-        for name, other in score.others.items()
-    }
+    others = {tr(name): figure for name, figure in other_figures(score).items()}
     if score.shuffled is not None:
-        others[tr("for rows of the same period or subjects,")] = score.figure(score.shuffled)
+        others[tr("with shuffled folds, which hold only for the same period or subjects:")] = (
+            score.figure(score.shuffled)
+        )
     ranking = {"AUC": score.auc, tr("log loss"): score.log_loss}
     others |= {name: f"{figure:.3f}" for name, figure in ranking.items() if figure is not None}
     baseline_name = score.baseline_name
@@ -59,7 +58,3 @@ def lead(study: Study) -> Lead:
     return Lead(
         value, [low, high], baseline, baseline_name, bars, score.standing, gain, others, rivals
     )
-
-
-def _share(value: float) -> str:
-    return percent(value, 1)

@@ -30,7 +30,7 @@ def from_plain(declared: Any, value: Any, place: str) -> Any:
     origin, parts = get_origin(declared), get_args(declared)
     if declared is Any or (value is None and NoneType in parts):
         return value
-    if records := {kind.__name__: kind for kind in records_in(declared)}:
+    if records := {kind.__name__: kind for kind in record_types(declared)}:
         require(isinstance(value, dict) and value.get("type") in tuple(records), place)
         kind = records[value["type"]]
         # A file may be older than a field. Such a field has a default, which keeps its answers.
@@ -78,10 +78,10 @@ def _declared_fields(kind: type) -> dict[str, Any]:
 
 
 @cache
-def records_in(declared: Any) -> Sequence[type]:
+def record_types(declared: Any) -> Sequence[type]:
     """The classes of record that a declared type allows."""
     if get_origin(declared) in (Union, UnionType):
-        return tuple(kind for part in get_args(declared) for kind in records_in(part))
+        return tuple(kind for part in get_args(declared) for kind in record_types(part))
     if declared is Column:
         return KINDS
     return (declared,) if isinstance(declared, type) and fields_of(declared) else ()

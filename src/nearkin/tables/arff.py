@@ -14,16 +14,15 @@ from nearkin.language import tr
 from nearkin.tables.cells import refuse
 from nearkin.tables.decoding import TextFile
 from nearkin.tables.layout import Layout
-from nearkin.tables.limits import check_implied_zeros
+from nearkin.tables.limits import BATCH_CELLS, check_implied_zeros
 from nearkin.tables.options import ReadOptions, TableError
 from nearkin.tables.records import RecordTable
 from nearkin.tables.rows import Rows
 from nearkin.tables.values import located
 from nearkin.text import unused_name
 
-#: The bytes that are read, and the cells that are parsed, at a time. They bound the memory.
+#: The bytes that are read at a time, which bounds the memory.
 _BLOCK = 1 << 22
-_BATCH_CELLS = 1 << 20
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
 _TOKEN = rf"{_QUOTED}|%.*|[^\s,{{}}%]+"
 _ATTRIBUTE = re.compile(rf"(?i)\s*@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S.*)")
@@ -118,7 +117,7 @@ class ArffTable(RecordTable):
                 n_pairs = records.filter("sparse")["fields"].list.len().cast(pl.Int64) // 2
                 n_zeros += int((width - n_pairs).sum())
                 check_implied_zeros(self.name, n_zeros)
-                for part in records.iter_slices(max(1, _BATCH_CELLS // width)):
+                for part in records.iter_slices(max(1, BATCH_CELLS // width)):
                     if part["sparse"].any():
                         rows = [
                             self._dense(number, cells) if is_sparse else cells
@@ -129,18 +128,19 @@ class ArffTable(RecordTable):
                     yield part.select("line", pl.concat_list("fields", *weight))
 
     def _dense(self, line: int, pairs: list[str]) -> list[str]:
-        row = self._zeros.copy()
-        try:
-            for index, cell in zip(pairs[::2], pairs[1::2], strict=True):
-                row[int(index)] = cell
-        except (ValueError, IndexError):
+        row, indices = self._zeros.copy(), pairs[::2]
+        if len(pairs) % 2 or not all(
+            i.isdecimal() and len(i) < 10 and int(i) < len(row) for i in indices
+        ):
             raise TableError(
                 tr(
                     "{place} is not pairs of an index below {n_columns:,} and a value.",
                     place=self.place(line),
                     n_columns=len(row),
                 )
-            ) from None
+            )
+        for index, cell in zip(indices, pairs[1::2], strict=True):
+            row[int(index)] = cell
         return row
 
     def batches(self) -> Iterator[Rows]:

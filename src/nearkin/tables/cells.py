@@ -168,19 +168,6 @@ def templates_of(cells: pl.Series) -> pl.Series:
     return cells.str.replace_all(r"\d+([.,]\d+)?", "#")
 
 
-def without_missing(column: pl.Series, words: Collection[str]) -> pl.Series:
-    """With null for each cell that is one of these words or numbers, in any letter case."""
-    if column.dtype.is_nested():
-        return column
-    cells, keys = as_text(column), set(map(loose_key, words))
-    is_word = cells.str.to_lowercase().is_in([word.strip().lower() for word in words])
-    numbers = cells.str.replace_all(r"^[\p{Sc}\p{Han}]+|(m[23]|\D)+$", "")  # less any unit
-    is_code = numbers.cast(pl.Float64, strict=False).is_in(
-        [k for k in keys if isinstance(k, float)]
-    )
-    return column.clone().scatter((is_word | is_code).arg_true(), None)
-
-
 def holds_number_lists(dtype: pl.DataType) -> bool:
     return isinstance(dtype, pl.List | pl.Array) and dtype.inner.is_numeric()
 

@@ -8,12 +8,10 @@ import polars as pl
 
 from nearkin.language import tr
 from nearkin.tables.decoding import TextFile
-from nearkin.tables.limits import check_implied_zeros, check_width
+from nearkin.tables.limits import BATCH_CELLS, check_implied_zeros, check_width
 from nearkin.tables.options import ReadOptions, TableError
 from nearkin.tables.table import Table
 
-#: The cells that are parsed at a time, which bounds the memory.
-_BATCH_CELLS = 1 << 20
 _NUMBER = r"(?:[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|nan)"
 _LINE = re.compile(rf"(?i){_NUMBER}(,\d+)*(\s+(\d+|qid):{_NUMBER})*")
 _CLOCKS = re.compile(r"\S+(\s+\d\d?:[0-5]\d)*")
@@ -75,7 +73,7 @@ class LibsvmTable(Table):
         self.rename(["label", *(f"feature_{index}" for index in range(first, stop))])
 
     def _batches(self) -> Iterator[tuple[pl.DataFrame, pl.Series]]:
-        size = max(100, _BATCH_CELLS // len(self.columns))
+        size = max(100, BATCH_CELLS // len(self.columns))
         for start in range(0, len(self._lines), size):
             rows = slice(start, start + size)
             columns = [self._labels[rows], *self._matrix[rows].toarray(order="F").T]

@@ -9,6 +9,8 @@ MAX_COLUMNS = 50_000
 MAX_LINE = 1 << 24  # characters
 MAX_UNPACKED_BYTES = 2 << 30
 MAX_IMPLIED_ZEROS = 50_000_000
+#: The cells that are parsed at a time, which bounds the memory.
+BATCH_CELLS = 1 << 20
 
 _ANY_ARCHIVE_BYTES = 64 << 20  # what an archive of any size may unpack to
 _MAX_RATIO = 600  # gzip packs a wide one-hot table 400 times, and one byte repeated 1,000 times

@@ -6,7 +6,7 @@ spares the work where the answer is plainly no.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -19,9 +19,11 @@ from nearkin.tables.cells import (
     Format,
     Kind,
     are_booleans,
+    as_text,
     depend_on_spelling,
     describe,
     filled_cells,
+    loose_key,
     read_both_ways,
     refuse,
     spellings,
@@ -29,7 +31,7 @@ from nearkin.tables.cells import (
 )
 from nearkin.tables.dates import are_compact_dates, find_first_year
 from nearkin.tables.headings import is_named_as_id
-from nearkin.tables.units import find_unit, mixes_multiplied_with_bare
+from nearkin.tables.units import Unit, find_unit, mixes_multiplied_with_bare, strip_unit
 
 _CLEAR_POINT = re.compile(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,}))")
 _HAS_NUMBER = r"\d|^[-+]?(?i:inf|infinity)$"
@@ -282,3 +284,26 @@ def _are_codes(cells: pl.Series) -> bool:
         return False
     inexact = cells.cast(pl.Float64, strict=False).abs() >= LARGEST_EXACT_INTEGER
     return cells.str.contains(r"^0\d+$").any() or inexact.any()
+
+
+def without_missing(column: pl.Series, words: Collection[str]) -> pl.Series:
+    """With null for each cell that is one of these words or numbers, in any letter case.
+
+    Among numbers, it may have a unit, as ``999 kg`` has. ``9B`` among codes is not the number 9.
+    """
+    if column.dtype.is_nested():
+        return column
+    cells, codes = as_text(column), [k for k in map(loose_key, words) if isinstance(k, float)]
+    is_word = cells.str.to_lowercase().is_in([word.strip().lower() for word in words])
+    is_code = cells.cast(pl.Float64, strict=False).is_in(codes).fill_null(False)
+    digits = cells.str.extract(r"(-?\d+(?:\.\d+)?)").cast(pl.Float64, strict=False)
+    with_text = cells.filter(digits.is_in(codes) & ~is_code)
+    if len(with_text) and _are_mostly_numbers(cells):
+        numbers, factors = strip_unit(cells, find_unit(cells) or find_unit(with_text) or Unit())
+        is_code |= numbers.cast(pl.Float64, strict=False).is_in(codes) & (factors == 1)
+    return column.clone().scatter((is_word | is_code).arg_true(), None)
+
+
+def _are_mostly_numbers(cells: pl.Series) -> bool:
+    kinds = kinds_of_cells(sample_of_values(cells).to_list(), share_unit=True)
+    return 2 * kinds.count("number") > len(kinds)

@@ -7,11 +7,12 @@ from difflib import get_close_matches
 import polars as pl
 
 from nearkin.language import tr
-from nearkin.tables.cells import loose_key, without_missing
+from nearkin.tables.cells import loose_key
 from nearkin.tables.headings import is_named_as_id
 from nearkin.tables.limits import check_width
 from nearkin.tables.options import ReadOptions, TableError
 from nearkin.tables.rows import Rows
+from nearkin.tables.shapes import without_missing
 from nearkin.tables.totals import find_sums, is_totals_word
 from nearkin.text import count, listing, numbered, quoted, sentences
 

@@ -14,14 +14,12 @@ import polars as pl
 from nearkin.language import mark, tr
 from nearkin.tables.cells import as_text, holds_number_lists
 from nearkin.tables.decoding import TextFile
-from nearkin.tables.limits import check_implied_zeros, check_width
+from nearkin.tables.limits import BATCH_CELLS, check_implied_zeros, check_width
 from nearkin.tables.options import ReadOptions, TableError
 from nearkin.tables.table import Table
 from nearkin.tables.zones import offset_of
 from nearkin.text import quoted
 
-#: The cells that are read at a time, which bounds the memory.
-_BATCH_CELLS = 1 << 20
 #: The most digits that Polars' decimals hold.
 _MOST_DIGITS = 38
 _ANY_ZONE = "POLARS_IGNORE_TIMEZONE_PARSE_ERROR"  # without it, Polars panics at +05:30
@@ -56,7 +54,7 @@ class _TypedTable(Table):
         self.rename([name.strip() for name in self._stored])
 
     def _batches(self) -> Iterator[tuple[pl.DataFrame, pl.Series]]:
-        size = max(1000, _BATCH_CELLS // len(self.columns))
+        size = max(1000, BATCH_CELLS // len(self.columns))
         for start in range(0, self._height, size):
             with self._reading():
                 stored = self._scan.slice(start, size).select(pl.nth(*self._stored.values()))

@@ -13,7 +13,7 @@ from nearkin.core import Queries
 from nearkin.core.neighbor_list import shares_of
 from nearkin.core.search import kneighbors
 from nearkin.language import tr
-from nearkin.prediction import Flag, Predictor, Rows, row_warnings
+from nearkin.prediction import Flag, Predictor, Rows, flagged, row_warnings
 from nearkin.tables import as_text
 from nearkin.text import quoted, unused_name
 
@@ -124,8 +124,7 @@ class Comparables:
         others = self.predictor.training.take(np.maximum(found.rows, 0).ravel())
         times = others.numbers_in([name]).reshape(found.rows.shape)
         are_later = (times > asked.numbers_in([name])) | (found.rows < 0)
-        rows = np.flatnonzero(are_later.all(axis=1) & (found.rows[:, 0] >= 0))
-        return [Flag("early", rows.tolist(), name)] * bool(len(rows))
+        return flagged("early", are_later.all(axis=1) & (found.rows[:, 0] >= 0), name)
 
     def _lines(
         self, asked: Rows, names: pl.Series, found: Found, warnings: np.ndarray

@@ -62,20 +62,10 @@ class TableModel:
         domain = fit_domain(core.searcher, ranges, order, n_jobs, tuned.spacings)
         tuned, levels = replace(tuned, spacings=None), None  # the domain has them now
         if tuned.trend is not None:
-            voters = cells if targets.eligible is None else cells[targets.eligible]
-            tuned = replace(tuned, trend=(trend := tuned.trend.within_range_of(voters)))
-            levels = trend.levels(cells)
-        return cls(
-            columns,
-            table,
-            tuned,
-            core,
-            replace(domain, tails=tails),
-            novelty,
-            target_name,
-            notes,
-            levels=levels,
-        )
+            trend = tuned.trend.within_range_of(targets.of_voters(cells))
+            tuned, levels = replace(tuned, trend=trend), trend.levels(cells)
+        domain = replace(domain, tails=tails)
+        return cls(columns, table, tuned, core, domain, novelty, target_name, notes, levels=levels)
 
     @property
     def targets(self) -> Targets:
@@ -92,7 +82,7 @@ class TableModel:
         """The column that was given as the time, or that the rows drift along, or the only date."""
         quantities = self.columns.encoding.quantities
         drifting = [note.fields["column"] for note in self.notes if note.kind is Note.DRIFT]
-        given = [column for column in quantities if column.is_because(Reason.GIVEN_TIME)]
+        given = [column for column in quantities if column.has_reason(Reason.GIVEN_TIME)]
         found = given or [column for column in quantities if column.name in drifting]
         found = found or [column for column in quantities if isinstance(column, Date)]
         return found[0] if len(found) == 1 else None

@@ -13,7 +13,7 @@ import polars as pl
 
 from nearkin.arrays import Integers
 from nearkin.columns import Measured
-from nearkin.prediction import Flag, is_excess
+from nearkin.prediction import Flag, flagged, is_excess
 
 #: The share of ordinary rows that may be flagged for empty cells, and again for unseen categories.
 _FALSE_ALARMS = 0.002
@@ -77,8 +77,7 @@ class Novelty:
             rows = np.flatnonzero(mask & ~empty)
             if is_unusual(rows, self.n_empty[i], not self.n_empty[i] and not are_scattered):
                 flags.append(Flag("blank", rows.tolist(), columns[i].name))
-        sparse = np.flatnonzero((sum(masks.values()) > self.most_empty) & ~empty)
-        return flags + [Flag("sparse", sparse.tolist())] * bool(len(sparse))
+        return flags + flagged("sparse", (sum(masks.values()) > self.most_empty) & ~empty)
 
 
 def _empty_cells(values: dict[int, pl.Series]) -> dict[int, np.ndarray]:

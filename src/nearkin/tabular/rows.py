@@ -12,7 +12,7 @@ import polars as pl
 from nearkin.columns import Shown, check_can_read, frame_of, records_in
 from nearkin.core import Costs, Queries
 from nearkin.methods.smoothing import Smoothing
-from nearkin.prediction import Comparison, Flag, Folds, Predictor
+from nearkin.prediction import Comparison, Flag, Folds, Predictor, flagged
 from nearkin.tables import check_polars_runs
 from nearkin.tabular.model import TableModel, index_cells
 from nearkin.tabular.tuned import queries_in
@@ -146,8 +146,7 @@ class TableRows:
         if time is None or model.targets.classes or not model.targets.values.size:
             return []
         place = model.columns.encoding.quantities.index(time)
-        rows = np.flatnonzero(self.numbers[:, place] < model.domain.lows[place])
-        return [Flag("early", rows.tolist(), time.name)] * bool(len(rows))
+        return flagged("early", self.numbers[:, place] < model.domain.lows[place], time.name)
 
     def name_numbers(self, columns: np.ndarray) -> list[str]:
         return [self.model.columns.encoding.quantities[j].name for j in columns]

@@ -35,7 +35,7 @@ def timelines(problem: Problem) -> Iterator[Timeline]:
         # Years that never repeat order the rows, where years of birth or of building do not.
         are_unique_years = are_years(times) and len(np.unique(times)) == len(times)
         if column.is_time or are_unique_years or (_only_rise(times) and _lack_ties(times)):
-            yield Timeline(name, times, column.is_because(Reason.GIVEN_TIME))
+            yield Timeline(name, times, column.has_reason(Reason.GIVEN_TIME))
     for pair in pairwise(problem.training.columns.used):
         for year, month in (pair, pair[::-1]):
             is_year = _YEAR.search(year) and year in numbers and are_years(numbers[year])
@@ -50,7 +50,7 @@ def serials_in_target_order(problem: Problem) -> list[str]:
     """
     if len(problem.order) < _FEWEST_ROWS or not _is_sorted_by_target(problem):
         return []
-    unasked = (c.name for c in problem.encoding.quantities if c.is_because(Reason.WHOLE_NUMBERS))
+    unasked = (c.name for c in problem.encoding.quantities if c.has_reason(Reason.WHOLE_NUMBERS))
     numbers = _numbers(problem)
 
     def is_serial(name: str, values: np.ndarray) -> bool:
@@ -92,9 +92,7 @@ def file_order(problem: Problem) -> Timeline | None:
     is_slow = near < (_SLOW - 2 / len(starts) ** 0.5) * far
     if not (is_slow & (np.maximum(ups, downs) < _SORTED * (ups + downs))).any():
         return None
-    if problem.classifying and _is_sorted_by_target(
-        problem
-    ):  # each class is a recording of its own
+    if problem.classifying and _is_sorted_by_target(problem):  # each class is its own recording
         times = ranks_within(problem.targets) / np.bincount(problem.targets)[problem.targets]
         return Timeline(None, times, False)
     return Timeline(None, np.arange(n_rows, dtype=np.float64), False)

@@ -151,7 +151,7 @@ def _numbered_targets(training: Training) -> np.ndarray:
     if not targets.classes:
         values = targets.values[:, 0] if targets.values.size else np.zeros(training.table.height)
         # A row that has no weight must not stretch the scale, however wild its value.
-        voting = values if targets.eligible is None else values[targets.eligible]
+        voting = targets.of_voters(values)
         return np.clip(values, voting.min(), voting.max())
     by_text = np.argsort([str(label) for label in targets.classes[0]], kind="stable")
     return np.argsort(by_text)[targets.values[:, 0]]

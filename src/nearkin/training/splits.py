@@ -13,7 +13,7 @@ import numpy as np
 from nearkin.language import tr
 from nearkin.messages import Message, Splitting
 from nearkin.training.groupings import ranks_within
-from nearkin.training.problem import Problem, Timeline
+from nearkin.training.problem import Problem
 from nearkin.training.shuffle import redraw
 
 #: Each fold's model learns from four fifths of the rows, which is near enough to all of them.
@@ -64,7 +64,7 @@ def plan_validation(problem: Problem, cv: Any, k: int = 1) -> Validation:
     timeline = problem.timeline if cv is None else None
     if timeline and (splits := forward_folds(problem, timeline.times)):
         splits = [split for split in splits if len(split.train) >= k] or splits
-        return Validation(splits, False, periods_of(timeline, len(splits)))
+        return Validation(splits, False, periods_of(problem, len(splits)))
     if isinstance(cv, Integral) and int(cv) > count_units(problem):
         n_units = count_units(problem)
         if problem.groups is None:
@@ -80,9 +80,12 @@ def plan_validation(problem: Problem, cv: Any, k: int = 1) -> Validation:
     return Validation(splits, False, keeping_together(problem, Splitting.FOLDS(n=len(splits))))
 
 
-def periods_of(timeline: Timeline, n: int) -> Message:
+def periods_of(problem: Problem, n: int) -> Message:
     """The description of so many forward folds."""
-    return Splitting.PERIODS(n=n, column=timeline.name) if timeline.name else Splitting.RUNS(n=n)
+    assert problem.timeline is not None
+    name = problem.timeline.name
+    periods = Splitting.PERIODS(n=n, column=name) if name else Splitting.RUNS(n=n)
+    return periods if problem.training.groups is None else Splitting.OTHER_GROUPS(splitting=periods)
 
 
 def keeping_together(problem: Problem, splitting: Message) -> Message:
@@ -108,7 +111,7 @@ def hold_out(problem: Problem, share: float) -> Split:
     return _split(problem, ~is_test, is_test)
 
 
-def forward_folds(problem: Problem, times: np.ndarray, n_folds: int = N_FOLDS) -> list[Split]:
+def forward_folds(problem: Problem, times: np.ndarray) -> list[Split]:
     """Cut the rows into periods, and test each but the first on those before it.
 
     Rows of one time stay together, so there may be fewer folds, or none. A row with no time is
@@ -119,7 +122,7 @@ def forward_folds(problem: Problem, times: np.ndarray, n_folds: int = N_FOLDS) -
     later = ordered[ordered > ordered[0]]
     if not len(later):
         return []
-    edges = ordered[np.arange(1, n_folds + 1) * len(times) // (n_folds + 1)]
+    edges = ordered[np.arange(1, N_FOLDS + 1) * len(times) // (N_FOLDS + 1)]
     periods = pairwise([*np.unique(np.maximum(edges, later[0])), np.inf])
     splits = [
         _forward_split(problem, times < start, (start <= times) & (times < end), number % 2)

@@ -8,7 +8,7 @@ import polars as pl
 from scipy import stats
 
 from nearkin.columns import Encoding, TypedTable, Vector, as_series, is_categorical, type_table
-from nearkin.language import tr
+from nearkin.language import mark, mark_n, tr, tr_n
 from nearkin.tables import AmbiguousCellError, as_text, detect, parse
 
 #: Up to this many whole numbers are taken for classes, if each has a few rows.
@@ -29,6 +29,8 @@ _UNEVEN = 4
 _MOST_ROWS, _MOST_LEVELS = 20_000, 64
 #: A column tells the numbers apart if its F ratio is above this.
 _CLEAR_RATIO = 3
+_LABELS = mark_n("the target has only one label", "the target has {n:,} different labels")
+_VALUES = mark_n("the target has only one value", "the target has only {n} different values")
 
 
 class Task(NamedTuple):
@@ -65,41 +67,27 @@ def infer_task(y: Any, X: Any = None, columns: Mapping[str, str] | None = None) 
     if X is not None and (task := task_by_columns(cells, lambda: type_table(X, columns or {}))):
         return task
     if is_categorical(cells) or (format := detect(cells)).kind != "number":
-        n_labels = _count(as_text(cells))
-        if n_labels == 1:
-            return Task("classification", tr("the target has only one label"))
-        return Task(
-            "classification", tr("the target has {n_labels:,} different labels", n_labels=n_labels)
-        )
+        return _classes(_LABELS, _count(as_text(cells)))
     try:
         parsed = parse(cells, format)
     except AmbiguousCellError:  # such as 1,234, which the other columns may settle
         return Task("regression", tr("the target holds numbers"))
     values = parsed.drop_nulls()
-    n_distinct = _count(values)
-    if n_distinct == 1:
-        return Task("classification", tr("the target has only one value"))
-    if n_distinct <= 2:
-        return Task(
-            "classification",
-            tr("the target has only {n_distinct} different values", n_distinct=n_distinct),
-        )
-    if _count(as_text(cells).filter(parsed.is_not_null())) > n_distinct <= 5:
+    n = _count(values)
+    if n <= 2:
+        return _classes(_VALUES, n)
+    if _count(as_text(cells).filter(parsed.is_not_null())) > n <= 5:
         return Task("classification", tr("the target has labels that differ only as text"))
-    are_whole = bool((values % 1 == 0).all())
-    if are_whole and n_distinct <= min(_MOST_NUMBERED_CLASSES, len(values) / _ROWS_PER_CLASS):
-        return Task(
-            "classification",
-            tr("the target has only {n_distinct} different whole numbers", n_distinct=n_distinct),
-        )
-    if n_distinct <= min(_MOST_DECIMAL_CLASSES, len(values) / (2 * _ROWS_PER_CLASS)):
-        return Task(
-            "classification",
-            tr("the target has only {n_distinct} different values", n_distinct=n_distinct),
-        )
-    return Task(
-        "regression", tr("the target has {n_distinct:,} different numbers", n_distinct=n_distinct)
-    )
+    if (values % 1 == 0).all() and n <= min(_MOST_NUMBERED_CLASSES, len(values) / _ROWS_PER_CLASS):
+        reason = tr("the target has only {n} different whole numbers", n=n)
+        return Task("classification", reason)
+    if n <= min(_MOST_DECIMAL_CLASSES, len(values) / (2 * _ROWS_PER_CLASS)):
+        return _classes(_VALUES, n)
+    return Task("regression", tr("the target has {n:,} different numbers", n=n))
+
+
+def _classes(wording: tuple[str, str], n: int) -> Task:
+    return Task("classification", tr_n(*wording, n))
 
 
 def task_by_columns(y: pl.Series, get_table: Callable[[], TypedTable]) -> Task | None:
@@ -127,23 +115,15 @@ def task_by_columns(y: pl.Series, get_table: Callable[[], TypedTable]) -> Task |
     # Classes of like sizes may be numbered in some order, so order alone does not make a quantity.
     sizes = known.unique_counts().to_numpy()
     if is_ordered and sizes.max() > _UNEVEN * sizes.min() and separation < _WHOLLY_SEPARATE:
-        return Task(
-            "regression",
-            tr(
-                "the target has {n_distinct:,} different whole numbers, and near numbers belong to "
-                "near rows",
-                n_distinct=n_distinct,
-            ),
+        reason = mark(
+            "the target has {n:,} different whole numbers, and near numbers belong to near rows"
         )
+        return Task("regression", tr(reason, n=n_distinct))
     if not is_ordered and separation > _SEPARATE:
-        return Task(
-            "classification",
-            tr(
-                "the target has {n_distinct:,} different whole numbers, which group the rows in no "
-                "order",
-                n_distinct=n_distinct,
-            ),
+        reason = mark(
+            "the target has {n:,} different whole numbers, which group the rows in no order"
         )
+        return Task("classification", tr(reason, n=n_distinct))
     return None
 
 

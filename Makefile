@@ -9,8 +9,8 @@ ENVS ?= build
 DATA_PACKAGES := dataset-fashion-mnist dict-gcide r-cran-mlbench r-cran-modeldata r-cran-cardata \
 	r-cran-ggplot2
 
-.PHONY: demo test test-cpus test-sklearn test-oldest test-newest test-windows test-arm lint bench \
-	bench-data clean
+.PHONY: demo test test-cpus test-sklearn test-oldest test-newest test-windows test-arm lint docs \
+	bench bench-data clean
 
 demo: .venv/with-core
 	$(BIN)/python examples/first_steps.py
@@ -62,6 +62,9 @@ lint: .venv/with-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: .venv/with-docs
+	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs . build/docs
+
 bench: .venv/with-bench bench-data
 	$(BIN)/python -m benchmarks
 
@@ -87,7 +90,7 @@ build/data/unpacked: Makefile
 	$(BIN)/pip install --quiet $(TORCH)
 	touch $@
 
-.venv/with-lint .venv/with-bench: .venv/with-%: .venv/with-core
+.venv/with-lint .venv/with-docs .venv/with-bench: .venv/with-%: .venv/with-core
 	$(BIN)/pip install --quiet --editable '.[$*]'
 	touch $@
 

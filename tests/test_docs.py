@@ -11,15 +11,10 @@ import pytest
 
 import nearkin
 import nearkin.report
-from nearkin.language import using_language
+from tools import manual
+from tools.manual import PAGES, ROOT
 
-ROOT = Path(__file__).parent.parent
-PAGES = [*sorted(ROOT.glob("README*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 PACKAGE = Path(nearkin.__file__).parent
-
-
-def code_of(page):
-    return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
 
 
 def anchors_of(page):
@@ -27,15 +22,19 @@ def anchors_of(page):
     return {re.sub(r"[^\w\- ]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", list(filter(code_of, PAGES)), ids=lambda page: page.name)
-def test_code_runs(page, tmp_path, monkeypatch):
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_run_and_print_what_is_quoted(page, tmp_path, monkeypatch):
     if page.stem == "dask":
         pytest.importorskip("dask")
     monkeypatch.chdir(tmp_path)
-    namespace = {"__name__": "__main__"}
-    with using_language("en"):
-        for number, block in enumerate(code_of(page), 1):
-            exec(compile(block, f"{page.name}, block {number}", "exec"), namespace)
+    assert manual.run(page) == page.read_text("utf-8")
+
+
+def test_a_wrongly_quoted_output_is_found(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page = tmp_path / "page.md"
+    page.write_text("```python\nprint(1 + 1)\n```\n\n```text\n3\n```\n")
+    assert manual.run(page) == page.read_text().replace("3", "2")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -48,10 +47,19 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_reference_has_every_public_name():
-    reference = (ROOT / "docs" / "api.md").read_text("utf-8")
+    overview = (ROOT / "docs" / "api.md").read_text("utf-8")
+    reference = (ROOT / "docs" / "reference.rst").read_text("utf-8")
     modules = {"": nearkin, "plot.": nearkin.plot, "report.": nearkin.report}
     names = [prefix + name for prefix, module in modules.items() for name in module.__all__]
-    assert [name for name in names if not re.search(rf"`{name}\b", reference)] == []
+    assert [name for name in names if not re.search(rf"`{name}\b", overview)] == []
+    names = [*nearkin.__all__, *(f"auto.{name}" for name in nearkin.auto.__all__)]
+    left_out = {name for name in names if f" nearkin.{name}\n" not in reference}
+    assert left_out == {"VALID_METRICS", "VALID_METRICS_SPARSE", "sort_graph_by_row_values"}
+
+
+def test_the_changelog_starts_with_this_version():
+    versions = re.findall(r"^## (.*)", (ROOT / "CHANGELOG.md").read_text("utf-8"), re.MULTILINE)
+    assert versions[0] == nearkin.__version__
 
 
 @pytest.mark.parametrize(

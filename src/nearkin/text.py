@@ -3,6 +3,7 @@
 import datetime
 import math
 import re
+import unicodedata
 from collections.abc import Container, Iterable, Sequence
 from typing import Any
 
@@ -84,7 +85,9 @@ def amount(value: float, digits: int = 4) -> str:
 
 
 def with_unit(figure: str, unit: str | None) -> str:
-    """``335 万``."""
+    """``335 万``, but with a currency sign in front: ``-$5``."""
+    if unit is not None and len(unit) == 1 and unicodedata.category(unit) == "Sc":
+        return re.sub(r"(?=\d)", unit, figure, count=1)
     return figure if unit is None else f"{figure} {show(unit)}"
 
 

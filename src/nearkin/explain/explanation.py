@@ -65,7 +65,43 @@ class _Displayed:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Explanation(_Displayed, ExplanationData):
-    """Why a model predicts what it does for one row. Print it, or read its `ExplanationData`."""
+    """Why a model predicts what it does for one row. Print it, or read its attributes.
+
+    Attributes
+    ----------
+    row, id
+        The row's position among the queries, and its id if it has one.
+    prediction, tally
+        The answer, and each label's share of the vote.
+    usual, effects
+        The answer for an ordinary row, and by column name the signed steps from there to this one.
+    neighbors : tuple
+        The rows that voted, nearest first. Each has its ``row``, ``id``, ``label``, ``distance``,
+        ``share`` and ``values``, any ``km``, and in regression its ``adjusted`` value.
+    adjustments : dict
+        By column name, how far it moved the neighbours' values on average: as an amount, or if
+        ``is_log``, as a share. Empty if no value was adjusted.
+    rest : Rest or None
+        The number and the shares of further rows, when a tie or a radius brings in too many to
+        list. With those of ``neighbors``, the shares add up to the vote.
+    tie : Tie or None
+        How many rows competed for the last places, and whether they shared them.
+    outcomes : tuple
+        For each output: the ``prediction``, the ``tally``, what it was ``settled_by``, and any
+        expected ``costs``.
+    columns : list
+        For each column: ``distance``, its share of the distance to the neighbours, and
+        ``nearness``, its share of how much nearer they are than other rows. These describe the
+        distance, not the answer. They are None for a metric that cannot be split by column.
+    trees : TreePart or None
+        In a boosted space, the same two shares for the axes that the trees supply.
+    unusualness : Unusualness or None
+        The ``nearest`` distance; ``isolation``, the share of training rows that have a nearer
+        neighbour; whether the row is ``far``; the ``strays``, which are columns far outside their
+        range; and the ``unseen`` categories. None for a row that gets no prediction.
+    unit, units
+        The unit of the prediction, or None; and by name, those of the columns that have one.
+    """
 
     def showing(self, columns: Sequence[str]) -> "Explanation":
         """Choose the columns to print, in place of the most relevant ones.

@@ -96,32 +96,7 @@ class Unusualness:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ExplanationData:
-    """The parts of an `Explanation`.
-
-    Attributes
-    ----------
-    row, id
-        The row's position among the queries, and its id if it has one.
-    usual, effects
-        The answer for an ordinary row, and by column name the signed steps from there to this one.
-    neighbors : tuple of Neighbor
-        The rows that voted, nearest first.
-    adjustments : dict
-        By column name, how far it moved the neighbours' values on average: as an amount, or if
-        ``is_log``, as a share. Empty if no value was adjusted.
-    rest : Rest or None
-        The rows beyond those, when a tie or a radius brings in too many to list.
-    tie : Tie or None
-        The contest for the last places, if there was one.
-    outcomes : tuple of Outcome
-        One per output: the prediction, the tally and what settled it.
-    unusualness : Unusualness or None
-        None only for a row that gets no prediction: every cell is empty, or it has no match.
-    trees : TreePart or None
-        In a boosted space, how much of the distance the trees supply.
-    unit, units
-        The unit of the prediction, or None; and by name, those of the columns that have one.
-    """
+    """The parts of an `Explanation`, which describes them."""
 
     row: int
     id: Any

@@ -1,11 +1,10 @@
-"""Remake this folder's pictures by running the code of the pages that show them.
+"""Remake the manual's pictures by running the pages that show them: ``python -m tools.pictures``.
 
 Needs the ``test`` extra, and Chromium on the PATH.
 """
 
 import contextlib
 import io
-import re
 import shutil
 import subprocess
 import sys
@@ -16,16 +15,12 @@ import matplotlib as mpl
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
-HERE = Path(__file__).resolve().parent
+from tools import manual
+
+DOCS = manual.ROOT / "docs"
 PAGES = ["tutorial.md", "explaining.md", "tutorial.zh.md"]
 DESKTOP, PHONE, HEIGHT, GAP = 980, 375, 1330, 24
 APP_WIDTH = 820
-
-
-def run(page):
-    blocks = re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
-    with mpl.rc_context({"savefig.dpi": 110}):
-        exec("\n".join(blocks), {})
 
 
 def photograph(report):
@@ -63,15 +58,16 @@ def photograph_app(language, name):
 
 def main():
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        for name in PAGES:
-            run(HERE.parent / name)
+        with mpl.rc_context({"savefig.dpi": 110}):
+            for name in PAGES:
+                manual.run(DOCS / name)
         photograph(Path("report.html"))
         photograph_app("en", "app.png")
         photograph_app("zh", "app.zh.png")
         for path in Path().glob("*.png"):
             with Image.open(path) as picture:
-                small = picture.convert("RGB").quantize(dither=Image.Dither.NONE)
-            small.save(HERE / path.name, optimize=True)
+                small = picture.convert("RGB").quantize(method=Image.Quantize.FASTOCTREE)
+            small.save(DOCS / "images" / path.name, optimize=True)
 
 
 if __name__ == "__main__":

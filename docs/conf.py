@@ -1,4 +1,4 @@
-"""Sphinx's settings, for ``make docs``. The site is the repository's Markdown, with the README first."""
+"""Sphinx's settings, for ``make docs``. The site is the repository's Markdown pages."""
 
 import re
 import shutil

@@ -58,16 +58,14 @@ def photograph_app(language, name):
 
 def main():
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        with mpl.rc_context({"savefig.dpi": 110}):
+        with mpl.rc_context({"savefig.dpi": 110, "savefig.bbox": "tight"}):
             for name in PAGES:
                 manual.run(DOCS / name)
         photograph(Path("report.html"))
         photograph_app("en", "app.png")
         photograph_app("zh", "app.zh.png")
         for path in Path().glob("*.png"):
-            with Image.open(path) as picture:
-                small = picture.convert("RGB").quantize(method=Image.Quantize.FASTOCTREE)
-            small.save(DOCS / "images" / path.name, optimize=True)
+            shutil.copy(path, DOCS / "images")
 
 
 if __name__ == "__main__":

@@ -103,7 +103,7 @@ def percent(share: float, decimals: int = 0) -> str:
         return f"<{step:.{decimals}f}%"
     if 1e-9 < 100 * (1 - share) <= step / 2:
         return f">{100 - step:.{decimals}f}%"
-    return f"{share:z.{decimals}%}"
+    return f"{round(share, 12):z.{decimals}%}"  # so that the last bits do not decide a half
 
 
 def count(n: int, noun: str) -> str:

@@ -152,3 +152,9 @@ def test_the_weights_of_an_arff_file_count_and_are_not_measured(nearkin):
     header = ["@relation r", "@attribute a real", "@attribute label real", "@data"]
     Path("d.arff").write_text("\n".join(header + lines))
     assert nearkin.fit("d.arff")["score"] == expected["score"]
+
+
+def test_a_currency_sign_is_shown_before_the_digits(nearkin):
+    nearkin.fit(houses(price="${}"), target="price")
+    explained = nearkin("explain", "m.nearkin", "d.csv", "--row", 1).out
+    assert "price = $" in explained and "-$" in explained and "$-" not in explained

@@ -32,7 +32,7 @@ from nearkin.columns.detection import (
     kind_of,
     type_table,
 )
-from nearkin.columns.embeddings import Vector
+from nearkin.columns.embeddings import Embedding, Vector
 from nearkin.columns.encoding import Encoding
 from nearkin.columns.frames import (
     as_frame,

@@ -190,6 +190,13 @@ class Searcher:
             return Queries(self.rows, np.arange(self.n_rows), self.keys)
         return Queries(self.rows[rows], rows, None if self.keys is None else self.keys[rows])
 
+    def count_eligible(self, queries: Queries) -> np.ndarray:
+        """For each new query, the number of rows that could be its neighbours."""
+        if self.keys is None or queries.keys is None:
+            return np.full(queries.points.shape[0], self.n_eligible)
+        keys = np.sort(self.keys if self.eligible is None else self.keys[self.eligible])
+        return np.searchsorted(keys, queries.keys, "right") - np.searchsorted(keys, queries.keys)
+
     @property
     def algorithm(self) -> str:
         """The name of the largest part's index, or of the one that it is expected to get."""

@@ -22,6 +22,8 @@ from nearkin.text import capitalized
 #: More explanations, or more columns in one, would not fit a screen.
 _MOST_EXPLANATIONS = 5
 _MOST_COLUMNS = 12
+#: A page lists a few neighbours side by side, which leaves room for more columns down the page.
+_MOST_SIDE_BY_SIDE, _MOST_COLUMNS_DOWN = 10, 60
 #: The spaces between two columns.
 _GAP = 2
 #: A rule under the headings, in characters that every Windows code page can print.
@@ -43,15 +45,18 @@ class _Layout(NamedTuple):
     steps: list[Step]
     columns: list[TableColumn]
     remarks: list[tuple[str, str]]
+    is_turned: bool  # whether each column is drawn as a line, and each neighbour as a column
 
 
 def _lay_out(explanation: ExplanationData, width: float, lists_all: bool = False) -> _Layout:
     shown = explanation.neighbors if lists_all else first_neighbors(explanation)
     columns, remarks = [], list(remarks_on(explanation, shown))
+    is_turned = lists_all and len(shown) <= _MOST_SIDE_BY_SIDE < 2 * len(explanation.names)
     if shown:
         votes = vote_columns(explanation, shown)
         room = width + _GAP - sum(_width(column, column.heading) for column in votes)
-        values = _columns_within(explanation, shown, room)
+        most = _MOST_COLUMNS_DOWN if is_turned else _MOST_COLUMNS
+        values = _columns_within(explanation, shown, room, most)
         columns, n_all = votes + values, len(explanation.names)
         if len(values) < n_all and explanation.shown is None:
             has_order = explanation.parts is not None or explanation.effects
@@ -61,12 +66,13 @@ def _lay_out(explanation: ExplanationData, width: float, lists_all: bool = False
                 else mark("The first {n} of {total:,} columns.")
             )
             remarks.append((mark("Shown"), tr(said, n=len(values), total=n_all)))
-    return _Layout(wording.headline(explanation), wording.steps(explanation), columns, remarks)
+    headline, steps = wording.headline(explanation), wording.steps(explanation)
+    return _Layout(headline, steps, columns, remarks, is_turned)
 
 
 def for_terminal(explanations: Sequence[ExplanationData], options: ConsoleOptions) -> RenderResult:
     for i, explanation in enumerate(explanations[:_MOST_EXPLANATIONS]):
-        headline, steps, columns, remarks = _lay_out(explanation, options.max_width)
+        headline, steps, columns, remarks, _ = _lay_out(explanation, options.max_width)
         yield Text("\n" * (i > 0) + headline, "bold")
         if steps:
             lines = [
@@ -124,11 +130,11 @@ def _more(explanations: Sequence[ExplanationData]) -> str:
 
 
 def _columns_within(
-    explanation: ExplanationData, shown: Sequence[Neighbor], room: float
+    explanation: ExplanationData, shown: Sequence[Neighbor], room: float, most: int
 ) -> list[TableColumn]:
     """The most relevant of the user's columns that fit, in the user's order."""
     chosen = {}
-    for position, column in value_columns(explanation, shown, _MOST_COLUMNS).items():
+    for position, column in value_columns(explanation, shown, most).items():
         needed = _width(column.cut(), *_heading_lines(column))
         if needed > room and explanation.shown is None:
             break

@@ -233,10 +233,7 @@ def _unusualness(row: Unusualness) -> tuple[str, str]:
     if row.nearest == 0:
         return mark("Typical"), tr("A training row matches this row exactly.")
     if row.isolation <= _UNUSUAL:
-        return mark("Typical"), tr(
-            "The nearest training row is {distance} away, which is a usual distance in this data.",
-            distance=distance,
-        )
+        return mark("Typical"), tr("The nearest training row is as close as is usual in this data.")
     most = percent(row.isolation)
     return mark("Unusual"), tr(
         "The nearest training row is {distance} away. This row is more isolated than {most} of the "

@@ -13,7 +13,7 @@ from nearkin.text import MISSING, amounts, heading_with, percent, show, show_col
 
 #: Up to the first number of neighbours, all are printed. Of more, only the second number are.
 _MOST_LINES, _FEW_LINES = 10, 5
-#: A column with a cell wider than the first is free text, which is shown up to the second.
+#: A cell wider than the first is free text even if it has few words. Text is cut at the second.
 _WIDEST_LABEL, _WIDEST_TEXT = 40, 80
 
 
@@ -43,7 +43,9 @@ def table_column(heading: str, values: Sequence[Any], digits: int = 6) -> TableC
 
 
 def _is_sentence(value: Any) -> bool:
-    return isinstance(value, str) and cell_len(value) > _WIDEST_LABEL
+    if not isinstance(value, str):
+        return False
+    return cell_len(value) > (LONGEST_CELL if value.count(" ") > 3 else _WIDEST_LABEL)
 
 
 def first_neighbors(explanation: ExplanationData) -> Sequence[Neighbor]:
@@ -91,10 +93,11 @@ def value_columns(
     """The user's columns by position, the most relevant first; or those asked for."""
     order = np.arange(len(explanation.names))
     if effects := explanation.effects:
-        # Adjusted columns come first, and then those kept to be shown. km says more than degrees.
+        # Columns kept to be shown come first, and then adjusted ones. km says more than degrees.
         sizes = {n: 0 if n in explanation.place else abs(size) for n, size in effects.items()}
         keys = [
-            (n not in explanation.adjustments, -sizes.get(n, np.inf)) for n in explanation.names
+            (n in sizes, n not in explanation.adjustments, -sizes.get(n, 0))
+            for n in explanation.names
         ]
         order = np.array(sorted(order, key=keys.__getitem__))
     elif explanation.parts is not None:

@@ -51,6 +51,8 @@ class Importance(NamedTuple):
     #: Of the columns that were not tried alone and those that showed about none, dropped at once.
     rest: ScoreDrop | None
     is_sample: bool
+    #: If no single drop is notable: the score of each column by itself, the best first.
+    alone: dict[str, float]
 
 
 def importance(
@@ -95,7 +97,12 @@ def importance(
     others = [each.columns[0] for each in drops if not each.is_notable] + list(ranked[n_alone:])
     rest = drop(others) if len(others) > 1 else None
     is_sample = max(predictor.n_rows, len(tested or ())) > _MOST_ROWS
-    return Importance(float(1 - whole.mean()), drops, rest, is_sample)
+    alone = {}
+    if rest and rest.is_clear and not any(each.is_notable for each in drops):
+        scores = {name: 1 - losses(np.isin(names, name)).mean() for name in ranked[:n_alone]}
+        best = sorted(scores, key=scores.__getitem__, reverse=True)
+        alone = {name: float(scores[name]) for name in best if scores[name] > 2 * least}
+    return Importance(float(1 - whole.mean()), drops, rest, is_sample, alone)
 
 
 def _refitted(

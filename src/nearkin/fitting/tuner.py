@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nearkin.columns import Embedding
 from nearkin.core import Rule
 from nearkin.fitting.adjusting import choose_adjustment, learn_trend
 from nearkin.fitting.settings import Adjustment, Settings
@@ -78,7 +79,11 @@ class Tuner:
         self._adjustment = settings.adjust if isinstance(settings.adjust, Adjustment) else None
         self._geometries = settings.geometries
         if not settings.has_given_geometry and _suits_logistic(problem):
-            self._geometries = [*settings.geometries, Geometry("logistic", "minkowski", 2)]
+            # The other spaces shrink the directions that do not tell the classes apart. In an
+            # embedding, those directions show that a row belongs to none of the classes.
+            is_plain = _is_one_embedding(problem)
+            kept = [g for g in settings.geometries if not is_plain or g.scaling == "standard"]
+            self._geometries = [*kept, Geometry("logistic", "minkowski", 2)]
 
     def tune(self) -> Tuned:
         """Compare the settings, and learn the winning space and any trend from all rows."""
@@ -242,6 +247,16 @@ def _suits_logistic(problem: Problem) -> bool:
     return (
         "component" in kinds or _FEWEST_NUMBERS <= kinds.tolist().count("number") <= _MOST_NUMBERS
     )
+
+
+def _is_one_embedding(problem: Problem) -> bool:
+    """Whether the table is one column of long vectors, or its rows all have the length 1."""
+    first, *others = problem.encoding.columns
+    if isinstance(first, Embedding) and not others:
+        return first.length >= _FEWEST_NUMBERS
+    sample = problem.cells[problem.order[:_FEWEST_QUERIES]].astype(np.float64)
+    lengths = np.hypot.reduce(sample, axis=1)
+    return len(others) + 1 >= _FEWEST_NUMBERS and bool(np.allclose(lengths, 1, atol=0.01))
 
 
 def _usual_weightings(problem: Problem) -> list[str]:

@@ -121,6 +121,23 @@ class HeldOut:
                 )
             )
 
+    def fill_spreads(
+        self, predicted: np.ndarray, spreads: np.ndarray, n_voters: np.ndarray, k: int
+    ) -> np.ndarray:
+        """Correct the spreads of rows for which only a few training rows can vote.
+
+        A few values agree by chance, and a single one always does. So the neighbours that are
+        lacking count with the usual spread of similar predictions. A mean of fewer than k values
+        also errs more: its variance is 1 + 1/n times that of one value.
+        """
+        lacking = 1 - n_voters / min(_FEWEST_NEIGHBORS, len(self.actual))
+        if self.widening == 1:  # an older model's ranges stay as they were
+            return spreads
+        bands = self._bands(_ROWS_FOR_FLOOR)
+        usual = self._between(bands, [self.spreads[rows].mean() for rows in bands], predicted)
+        filled = spreads + np.maximum(lacking, 0) * np.maximum(usual - spreads, 0)
+        return filled * np.sqrt((1 + 1 / np.clip(n_voters, 1, k)) / (1 + 1 / k))
+
     def bounds(self, predicted: np.ndarray, spreads: np.ndarray, coverage: float) -> np.ndarray:
         """The intervals of new rows, of shape (n_rows, 2). Each holds its own prediction."""
         errors, weights = self.actual - self.predicted, self.weights

@@ -91,7 +91,7 @@ class ColumnPlane:
             if self._is_typical
             else tr("Held fixed: {values}.", values=values)
         )
-        return sentences(how, tr("Rows are drawn whatever their values there."))
+        return sentences(how, tr("Rows with other values are drawn too."))
 
 
 class PrincipalPlane:

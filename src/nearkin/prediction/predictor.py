@@ -54,7 +54,7 @@ class Assessment:
     nearest : ndarray
         The distance to the nearest training row.
     far : ndarray of bool
-        The row is unlike any training row, so its prediction deserves no trust.
+        The row is unlike any training row or has an unseen category, so its prediction is a guess.
     empty : ndarray of bool
         The row has no value, or no match. Its answer is only the commonest class, or the mean.
     flags : list of Flag
@@ -327,11 +327,17 @@ class Predictor:
     def interval(self, rows: Rows, found: Assessment, coverage: float) -> np.ndarray:
         """Bounds of shape (n_rows, 2) around the predictions that `assess` has ``found``."""
         held_out, voters = self.check_interval(coverage), (self.model, self.adjuster)
-        parts = [
-            measure_spreads(*voters, piece.queries, piece.cells, self.rule, self.n_jobs)[1]
-            for piece in rows.pieces(_MOST_TALLIES)
-        ]
-        bounds = held_out.bounds(found.predictions, np.concatenate([[], *parts]), coverage)
+        spreads, n_voters = [np.empty(0)], [np.empty(0)]
+        for piece in rows.pieces(_MOST_TALLIES):
+            queries = piece.queries
+            spreads.append(
+                measure_spreads(*voters, queries, piece.cells, self.rule, self.n_jobs)[1]
+            )
+            n_voters.append(self.model.searcher.count_eligible(queries))
+        filled = held_out.fill_spreads(
+            found.predictions, np.concatenate(spreads), np.concatenate(n_voters), self.rule.k
+        )
+        bounds = held_out.bounds(found.predictions, filled, coverage)
         bounds[found.empty] = central_range(held_out.actual, held_out.weights, coverage)
         return (
             np.maximum(bounds, 0)

@@ -203,8 +203,9 @@ def misspellings(column: pl.Series) -> dict[str, str]:
     """Map each word that is now and then typed in another case or width to its usual spelling.
 
     Spellings that are both common may be meant, and so may those of short codes (``Aa``, ``aa``).
+    The one short word that is joined is "no", which goes with "yes".
     """
-    words = column.filter(column.str.contains(r"\p{L}{3}")).alias("word")
+    words = column.filter(column.str.contains(r"(?i)\p{L}{3}|^no$")).alias("word")
     if words.n_unique() > _MOST_WORDS:
         return {}
     usual: dict[object, tuple[str, int]] = {}

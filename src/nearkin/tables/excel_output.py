@@ -27,6 +27,7 @@ _FORMATS = {
     time: "hh:mm:ss",
     timedelta: "[h]:mm:ss",
 }
+_WIDTH = 19  # in characters; Excel shows #### for a date and time that does not fit
 _FIRST_SOUND_DAY = "1900-03-01"  # Excel has no earlier year, and a 29 February in this one
 
 
@@ -71,6 +72,8 @@ def _add_sheet(book: Workbook) -> Worksheet:
     def write_value(sheet: Worksheet, row: int, column: int, value: Any, _: None) -> int:
         if _needs_text(value):
             return sheet.write_string(row, column, str(value))
+        if isinstance(value, datetime) and value.time() == time():
+            value = value.date()
         if type(value) in formats:
             return sheet.write_datetime(row, column, value, formats[type(value)])
         return sheet.write_number(row, column, _Exact(value))
@@ -103,7 +106,7 @@ def _write_rows(frames: Iterable[pl.DataFrame], sheet: Worksheet) -> None:
     for frame in frames:
         rows: list[Any] = pl.DataFrame({c.name: _as_shown(c) for c in frame}).rows()
         if not written:
-            sheet.set_column(0, min(frame.width, _COLUMNS) - 1, 16)
+            sheet.set_column(0, min(frame.width, _COLUMNS) - 1, _WIDTH)
             rows.insert(0, frame.columns)
         check_height(written + len(rows) - 1)
         for number, row in enumerate(rows, written):
@@ -118,6 +121,7 @@ def _write_rows(frames: Iterable[pl.DataFrame], sheet: Worksheet) -> None:
                     )
                 )
         written += len(rows)
+        sheet.autofilter(0, 0, written - 1, frame.width - 1)  # the buttons to sort and filter
 
 
 def _as_shown(column: pl.Series) -> pl.Series:

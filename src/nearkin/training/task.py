@@ -9,7 +9,7 @@ from scipy import stats
 
 from nearkin.columns import Encoding, TypedTable, Vector, as_series, is_categorical, type_table
 from nearkin.language import mark, mark_n, tr, tr_n
-from nearkin.tables import AmbiguousCellError, as_text, detect, parse
+from nearkin.tables import AmbiguousCellError, as_text, detect, misspellings, parse
 
 #: Up to this many whole numbers are taken for classes, if each has a few rows.
 _MOST_NUMBERED_CLASSES = 20
@@ -67,7 +67,9 @@ def infer_task(y: Any, X: Any = None, columns: Mapping[str, str] | None = None) 
     if X is not None and (task := task_by_columns(cells, lambda: type_table(X, columns or {}))):
         return task
     if is_categorical(cells) or (format := detect(cells)).kind != "number":
-        return _classes(_LABELS, _count(as_text(cells)))
+        labels = as_text(cells)
+        n_joined = 0 if is_categorical(cells) else len(misspellings(labels))
+        return _classes(_LABELS, _count(labels) - n_joined)
     try:
         parsed = parse(cells, format)
     except AmbiguousCellError:  # such as 1,234, which the other columns may settle

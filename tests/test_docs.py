@@ -52,7 +52,10 @@ def test_the_reference_has_every_public_name():
     modules = {"": nearkin, "plot.": nearkin.plot, "report.": nearkin.report}
     names = [prefix + name for prefix, module in modules.items() for name in module.__all__]
     assert [name for name in names if not re.search(rf"`{name}\b", overview)] == []
-    names = [*nearkin.__all__, *(f"auto.{name}" for name in nearkin.auto.__all__)]
+    names = [
+        *nearkin.__all__,
+        *(f"auto.{name}" for name in set(nearkin.auto.__all__) - set(nearkin.__all__)),
+    ]
     left_out = {name for name in names if f" nearkin.{name}\n" not in reference}
     assert left_out == {"VALID_METRICS", "VALID_METRICS_SPARSE", "sort_graph_by_row_values"}
 

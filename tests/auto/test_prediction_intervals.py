@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 
 import nearkin
@@ -82,3 +83,15 @@ def test_refusals(model):
     old = nearkin.load(Path(__file__).parents[1] / "storage/version1/regressor.nearkin")
     with pytest.raises(ValueError, match="Fit it again"):
         old.predict_interval(old.training_rows_)
+
+
+@pytest.mark.parametrize("n_comparables", [1, 2, 4])
+def test_it_holds_where_only_a_few_rows_can_vote(n_comparables):
+    random, shops = np.random.default_rng(n_comparables), np.repeat(np.arange(200), 20)
+    X = pl.DataFrame({"shop": shops, "turn": np.tile(np.arange(20), 200)})
+    X = X.with_columns(size=random.normal(size=len(X)))
+    y, actual = shops % 7 + random.normal(size=(2, len(X)))
+    model = AutoKNeighborsRegressor(8, scaling="standard", cv=5)
+    model.set_params(columns={"shop": "match", "turn": "show"}).fit(X, y)
+    bounds = model.where(pl.col("turn") < n_comparables).predict_interval(X)
+    assert 0.87 < held(bounds, actual).mean() < 0.97

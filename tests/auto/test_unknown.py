@@ -70,3 +70,13 @@ def test_a_new_class_keeps_the_type_of_the_labels():
     model.partial_fit(vectors([7] * 6, 1), [7] * 6)
     predicted = model.assess(vectors([0, 7], 2)).predictions
     assert (predicted.tolist(), predicted.dtype.kind) == ([0, 7], "i")
+
+
+@pytest.mark.parametrize("form", [np.asarray, lambda rows: pl.DataFrame({"v": rows})])
+def test_a_few_rows_of_a_few_classes_tell_the_other_classes(form):
+    labels, caught = np.repeat(np.arange(4), 10), []
+    others = form(vectors(np.repeat(np.arange(10, 50), 5), 0, 1.8))
+    for seed in range(1, 9):
+        model = AutoKNeighborsClassifier().fit(form(vectors(labels, seed, 1.8)), labels)
+        caught.append(model.assess(others).unknown.mean())
+    assert min(caught) > 0.8

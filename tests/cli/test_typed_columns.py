@@ -158,3 +158,30 @@ def test_a_currency_sign_is_shown_before_the_digits(nearkin):
     nearkin.fit(houses(price="${}"), target="price")
     explained = nearkin("explain", "m.nearkin", "d.csv", "--row", 1).out
     assert "price = $" in explained and "-$" in explained and "$-" not in explained
+
+
+def test_a_model_is_replaced_after_a_column_gets_another_role(nearkin):
+    terms = [f"{12 * (1 + i % 4)}个月" for i in range(60)]
+    write("d.csv", term=terms, area=AREAS, price=PRICES)
+    for words in (), ("--number", "term"), ("--category", "term"):
+        said = nearkin("fit", "d.csv", "-t", "price", *QUICK, *words).err
+        assert ("an earlier model of this table" in said) == bool(words)
+
+
+def test_yes_and_no_are_two_classes_in_any_letter_case(nearkin):
+    labels = ["yes", *["Yes"] * 29, "no", *["No"] * 29]
+    said = nearkin("fit", write("d.csv", area=AREAS, label=labels), "-t", "label", *QUICK).out
+    assert "has 2 different labels" in said and "Flagging rows" in said
+
+
+def test_an_explanation_shows_what_was_kept_to_be_shown(nearkin, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "100")
+    numbers = np.random.default_rng(0).normal(size=(12, 60)).round(3)
+    columns = {f"measure{i}": each for i, each in enumerate(numbers)}
+    remarks = [f"I get error {i} on the main page" for i in range(60)]
+    write("d.csv", **columns, remark=remarks, price=numbers.sum(axis=0))
+    nearkin.fit("d.csv", "--show", "remark", "--adjust", "--k", 5, target="price")
+    assert "I get error 0 on the main" in nearkin("explain", "m.nearkin", "d.csv", "--row", 1).out
+    nearkin("explain", "m.nearkin", "d.csv", "--row", 1, "--out", "why.html")
+    page = Path("why.html").read_text("utf-8")
+    assert all(f'<th scope="row">{name}</th>' in page for name in [*columns, "remark"])

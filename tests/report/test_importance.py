@@ -65,3 +65,13 @@ def test_the_order_is_the_readers():
     assert sections[-1] == "tuning"
     assert "--cost=&#34;&lt;b&gt;=N&#34;" in page
     assert "Its answers cost" in page
+
+
+def test_where_no_column_is_needed_each_is_scored_alone():
+    table, y = X.drop("b"), A + ERROR / 2
+    model = AutoKNeighborsRegressor(scaling="stretched").fit(table, y)
+    page = render_report(model, honest_score(model, table, y))
+    lines = re.findall(r"<th>(\w+)</th>.*?<span>([\d.]+)<", page.partition("With only")[2])
+    expected = 100 * np.corrcoef(A, y)[0, 1] ** 2
+    scores = {name: float(score) for name, score in lines[:2]}
+    assert scores == pytest.approx({"a": expected, "copy": expected}, abs=2)

@@ -40,21 +40,17 @@ def _was_fitted_to(name: str, X: pl.DataFrame, y: pl.Series) -> bool:
         rows = fitted.columns.read(X)
     except ValueError:
         return False
-    # A column that is now read in another role has other values, so only the rest are compared.
-    old, new = map(fitted.columns.encoding.encode, (fitted.table, rows))
-    alike = [j for j in range(old.shape[1]) if _mostly_among(old[:, j], new[:, j])]
-    if fitted.target_name != y.name or 2 * len(alike) < old.shape[1]:
-        return False
-    return _mostly_among(
-        row_hashes(old[:, alike], fitted.targets.as_given()), row_hashes(new[:, alike], y)
-    )
+    # A column that was text, and is now parsed as numbers or dates, cannot be compared.
+    used = fitted.columns.used
+    parsed = X.select(pl.selectors.numeric() | pl.selectors.temporal()).columns
+    changed = [name for name in parsed if name in used and used[name].cell_kind == "text"]
+    blanks = {name: pl.lit(None, pl.String) for name in changed if len(changed) < len(used)}
+    old = row_hashes(fitted, fitted.table.with_columns(**blanks), fitted.targets.as_given())
+    new = row_hashes(fitted, rows.with_columns(**blanks), y)
+    return fitted.target_name == y.name and np.isin(old, new).mean() >= 0.8
 
 
-def _mostly_among(old: np.ndarray, new: np.ndarray) -> bool:
-    return pl.Series(old).is_in(pl.Series(new).implode()).sum() >= 0.8 * len(old)
-
-
-def row_hashes(cells: np.ndarray, y: pl.Series | np.ndarray) -> np.ndarray:
-    """Equal for rows that have the same encoded cells and the same target."""
-    hashes = pl.DataFrame(cells, orient="row").hash_rows()
-    return hashes.to_numpy() + as_text(as_series(y, "y")).hash().to_numpy()
+def row_hashes(model: TableModel, table: pl.DataFrame, y: pl.Series | np.ndarray) -> np.ndarray:
+    """Equal for rows that have the same target, and the same values in the model's columns."""
+    cells = pl.DataFrame(model.columns.encoding.encode(table), orient="row")
+    return cells.hash_rows().to_numpy() + as_text(as_series(y, "y")).hash().to_numpy()

@@ -106,9 +106,8 @@ def _read_added(args: Namespace, model: SavedModel, fitted: TableModel) -> NewRo
 def _check_are_new(added: NewRows, removed: np.ndarray, name: str) -> None:
     """Refuse rows that were added before. In a coarse table, new rows equal old ones by chance."""
     model = added.model  # whose columns can hold the new values too
-    encode = model.columns.encoding.encode
-    old = np.delete(row_hashes(encode(model.table), model.targets.as_given()), removed)
-    new = row_hashes(encode(added.table), added.targets.as_given())
+    old = np.delete(row_hashes(model, model.table, model.targets.as_given()), removed)
+    new = row_hashes(model, added.table, added.targets.as_given())
     n_known, n_twins = int(np.isin(new, old).sum()), len(old) - len(np.unique(old))
     are_unlikely = n_known > min(len(new) / 2, max(len(new) / 10, 2)) and n_twins < 0.02 * len(old)
     if are_unlikely or (len(new) >= _FEWEST_IN_ORDER and new.tobytes() in old.tobytes()):

@@ -1,10 +1,12 @@
-"""Rerun all that docs/performance.md reports: ``python -m benchmarks``."""
+"""Rerun all that docs/performance.md and accuracy.md report: ``python -m benchmarks``."""
 
 import subprocess
 import sys
 
-PARTS = "search chart serving cold bulk uses broad features classify choice cliffs peak"
+#: ``intents`` is left out, since it needs a file.
+SPEED = "search chart classify serving cold bulk broad metrics sparse rows tuning scale cli cluster"
+ACCURACY = "accuracy honesty flags intervals valuation text"
 
-for part in PARTS.split():
+for part in [*SPEED.split(), *ACCURACY.split()]:
     print(f"\n## {part}\n", flush=True)
     subprocess.run([sys.executable, "-m", f"benchmarks.{part}"], check=True)

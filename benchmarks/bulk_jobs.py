@@ -67,7 +67,7 @@ JOBS = {
     "large-shifted": Job(
         "Graph of shifted images, 3,500,000 x 50",
         lambda: shifted([*product(range(-3, 4), repeat=2), (0, 4)]),
-        tools=("nearkin", "rinnd"),  # the fastest peer at a tenth of the size
+        tools=("nearkin", "rinnd", "PyNNDescent"),  # the fastest peers at a tenth of the size
     ),
     "large-text": Job(
         "Text-like, 1,000,000 x 384, 100,000 queries",

@@ -49,7 +49,12 @@ def run(page):
         printed = output.read()
         return block.group()
 
-    with using_language("en"), mock.patch.dict(os.environ, COLUMNS="100", NEARKIN_LANG="en"):
+    with (
+        using_language("en"),
+        mock.patch.dict(os.environ, COLUMNS="100", NEARKIN_LANG="en"),
+        # On an old Windows console, Rich leaves the last column free, and so wraps lines sooner.
+        mock.patch("rich.console.detect_legacy_windows", return_value=False),
+    ):
         return _BLOCK.sub(run_block, page.read_text("utf-8"))
 
 

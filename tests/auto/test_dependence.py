@@ -132,6 +132,14 @@ def days(n_rows=300, seed=0):
     return pl.DataFrame({"x": x, "day": day, "other": other}), noise
 
 
+def test_the_score_with_shuffled_folds_keeps_a_given_k():
+    table, noise = days()
+    y = noise.cumsum()
+    shuffled = honest_score(regressor(n_neighbors=1), table, y).shuffled
+    plain = honest_score(regressor(n_neighbors=1, cv=10), table, y).value
+    assert shuffled == pytest.approx(plain, rel=0.06)
+
+
 def test_a_random_walk_is_scored_from_its_past_in_any_row_order():
     table, noise = days(350)
     y, rows = noise.cumsum(), np.random.default_rng(0).permutation(300)

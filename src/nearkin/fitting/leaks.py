@@ -24,7 +24,9 @@ def with_note_on_leaks(problem: Problem, settings: Settings) -> Problem:
     others = set(problem.encoding.spans) - names
     if not names or not others - {problem.training.columns.match}:
         return problem
-    score = tuning_score(problem.with_columns(others), settings)
+    if any(g.metric != "minkowski" for g in settings.geometries):  # it may need those columns
+        settings = Settings.of(problem.classifying, n_jobs=settings.n_jobs, adjust=settings.adjust)
+    score = tuning_score(problem.with_columns(others), replace(settings, ks=[]))
     without = Note.ACCURACY if problem.classifying else Note.RMSE
     note = Note.LEAK(n=len(names), columns=sorted(names), score=without(value=score))
     return replace(
@@ -43,11 +45,7 @@ def tuning_score(problem: Problem, settings: Settings) -> float:
         rows = np.flatnonzero(problem.weights)
         problem = problem.remade(problem.training.take(rows), rows)
     problem, y = replace(problem, weights=None), problem.training.targets.as_given()
-    usual = Settings.of(problem.classifying, n_jobs=settings.n_jobs, adjust=settings.adjust)
-    settings = usual if any(g.metric != "minkowski" for g in settings.geometries) else settings
-    tuning = (
-        Tuner(problem, plan_validation(problem, None), replace(settings, ks=[])).compare().tuning
-    )
+    tuning = Tuner(problem, plan_validation(problem, None), settings).compare().tuning
     curve = tuning.best_curve
     value = float(curve.mean[curve.ks == tuning.best_k][0])
     return value if problem.classifying else (1 - value) ** 0.5 * rmse(y, best_guess(y, False))

@@ -289,7 +289,8 @@ class Note(Wording):
     )
     SCORED_EMPTY = "Rows that got no neighbours, because every cell in use is empty: {n:,}."
     SCORED_UNMATCHED = (
-        "Rows that got no neighbours, because no training row has the same {column!r}: {n:,}."
+        "Rows that got no neighbours, because no training row that may vote has the same "
+        "{column!r}: {n:,}."
     )
     SCORED_FAR = "Rows far from the training data: {n:,}."
     SCORED_TRAINING_ROWS = (
@@ -320,7 +321,7 @@ class Warned(Wording):
     EARLY = "Valued only from later rows, by {column!r}, which were not known at the time: {rows}."
     UNKNOWN = "No prediction for {rows}: too unlike the training rows."
     EMPTY = "No prediction for {rows}: every cell that the model uses is empty."
-    UNMATCHED = "No match for {rows}: no training row has the same {column!r}."
+    UNMATCHED = "No match for {rows}: no training row that may vote has the same {column!r}."
     TRAINED = (
         "{n:,} of {total} is in the training data. Such a row votes on itself, so its answer "
         "looks better than a new row's would. {advice}",

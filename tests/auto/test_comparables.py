@@ -54,7 +54,7 @@ def test_rows_with_few_or_no_neighbours():
     new = pl.DataFrame({"x": [2.0, 2.0, None], "shop": ["b", "c", None]})
     lines = model.neighbors(new)
     assert lines["query", "neighbor", "x"].rows() == [(0, 3, 3.5), (1, None, None), (2, None, None)]
-    assert "no training row has the same 'shop'" in lines["warning"][1]
+    assert "no training row that may vote has the same 'shop'" in lines["warning"][1]
     assert "empty" in lines["warning"][2]
     assert model.kneighbors(new, 5)[1].tolist() == [[3, -1, -1, -1, -1], [-1] * 5, [-1] * 5]
 

@@ -49,12 +49,17 @@ def test_a_row_with_no_match_is_flagged_and_not_explained(tmp_path):
     new = pl.DataFrame({"a": [0.5] * 4, "shop": ["s0", "elsewhere", None, "s3"], "b": [0.5] * 4})
     found = model.assess(new)
     assert found.empty.tolist() == [False, True, True, False]
-    assert found.warnings[1] == "no match: no training row has the same 'shop'"
-    with pytest.warns(PredictionWarning, match="rows 1 and 2: no training row has the same"):
+    assert found.warnings[1] == "no match: no training row that may vote has the same 'shop'"
+    with pytest.warns(
+        PredictionWarning, match="rows 1 and 2: no training row that may vote has the same"
+    ):
         model.predict(new[[3, 1, 2]])
     alone, unmatched, _, usual = model.explain(new)
     assert [(n.values["shop"], n.share) for n in alone.neighbors] == [("s0", 1)]
-    assert unmatched.prediction is None and "no training row has the same 'shop'" in repr(unmatched)
+    assert (
+        unmatched.prediction is None
+        and "no training row that may vote has the same 'shop'" in repr(unmatched)
+    )
     assert {n.values["shop"] for n in usual.neighbors} == {"s3"}
     assert sum(each.prediction is None for each in model.explain()) == 1
 

@@ -77,6 +77,17 @@ def test_only_the_rows_that_meet_a_condition_vote(tmp_path):
     assert whole.predict(new).tolist() == before.tolist()
 
 
+@pytest.mark.parametrize("scaling", ["standard", "boosted"])
+def test_an_explanation_counts_the_rows_that_may_not_vote(scaling):
+    X, y = sales(300)
+    whole = AutoKNeighborsRegressor(6, scaling=scaling).fit(X, y)
+    large = whole.where(pl.col("size") > X["size"].median())
+    n_small = (X["size"] <= X["size"].median()).sum()
+    for rows in sales(1, 1)[0], None:
+        assert f"{n_small} training rows may not vote" in str(large.explain(rows)[0])
+        assert "may not vote" not in str(whole.explain(rows)[0])
+
+
 def test_fewer_rows_than_k_all_vote_and_none_is_an_error():
     X, y = sales(200)
     model = AutoKNeighborsClassifier(30).fit(X, y > y.median())

@@ -41,6 +41,16 @@ def remarks_on(
         yield mark("Later"), tr(_LATER, later=percent(sum(later)))
     yield _unusualness(explanation.unusualness)
     yield mark("Rule"), full_stop(describe_rule(explanation.settings))
+    if explanation.settings.n_excluded:
+        yield mark("Excluded"), _excluded(explanation.settings.n_excluded)
+
+
+def _excluded(n_rows: int) -> str:
+    return tr_n(
+        "{n:,} training row may not vote. The neighbours are the nearest of the others.",
+        "{n:,} training rows may not vote. The neighbours are the nearest of the others.",
+        n_rows,
+    )
 
 
 def _adjustments(explanation: ExplanationData) -> str:

@@ -81,7 +81,7 @@ def mask_of(flags: Iterable[Flag], n_rows: int, *kinds: Kind) -> np.ndarray:
 
 
 def no_match(column: str) -> str:
-    return tr("no training row has the same {column!r}", column=column)
+    return tr("no training row that may vote has the same {column!r}", column=column)
 
 
 def is_excess(n_new: int, of_new: int, n_old: int, of_old: int, n_tests: int = 1) -> bool:

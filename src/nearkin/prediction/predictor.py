@@ -38,6 +38,7 @@ class VoteSettings:
     p: float | None  # the power, if the metric is Minkowski's
     scaling: str | None = None  # the space that an automatic model chose
     match: str | None = None  # the column whose value a neighbour must share
+    n_excluded: int = 0  # the training rows that may not vote
 
 
 @dataclass(frozen=True, eq=False)
@@ -176,6 +177,7 @@ class Predictor:
             p=metric.power,
             scaling=self.scaling,
             match=self.match,
+            n_excluded=self.n_rows - self.model.searcher.n_eligible,
         )
 
     def assess(self, rows: Rows, with_proba: bool = True, abstain: float = 0) -> Assessment:

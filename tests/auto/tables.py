@@ -4,6 +4,8 @@ import numpy as np
 import polars as pl
 
 from nearkin import AutoKNeighborsClassifier, AutoKNeighborsRegressor
+from nearkin.columns import type_table
+from nearkin.fitting import Settings, prepare
 
 QUICK = {"scaling": "standard", "p": 2}
 
@@ -14,6 +16,12 @@ def classifier(**settings):
 
 def regressor(**settings):
     return AutoKNeighborsRegressor(**QUICK | settings)
+
+
+def problem_of(table, y, groups=None, columns=None, **settings):
+    """The rows as tuning gets them."""
+    settings = Settings.of(y.dtype.kind != "f", **QUICK | settings)
+    return prepare(type_table(table, columns or {}), y, settings, groups)
 
 
 def blobs(n_rows=120, gap=4.0, seed=0):

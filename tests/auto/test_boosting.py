@@ -13,12 +13,7 @@ from nearkin.spaces import boosting
 from nearkin.spaces.boosting import BoosterRows, train_boosters
 from nearkin.tabular import Margins
 from nearkin.training import k_folds
-from tests.auto.tables import classifier, mixed, regressor
-
-
-def problem_of(table, y):
-    model = regressor() if y.dtype.kind == "f" else classifier()
-    return model._prepare(table, y, None, None)[0]
+from tests.auto.tables import mixed, problem_of
 
 
 def train(problem, **settings):

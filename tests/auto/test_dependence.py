@@ -10,14 +10,9 @@ from nearkin.columns.serials import are_serial
 from nearkin.training import plan_validation
 from nearkin.training.copies import find_copies
 from nearkin.training.measurements import Measurements
-from tests.auto.tables import blobs, classifier, mixed, regressor, roles
+from tests.auto.tables import blobs, classifier, mixed, problem_of, regressor, roles
 
 N = 100
-
-
-def problem_of(table, y, groups=None, **settings):
-    model = (regressor if y.dtype.kind == "f" else classifier)(**settings)
-    return model._prepare(table, y, groups, None)[0]
 
 
 def copied(kind, random):

@@ -11,8 +11,7 @@ from sklearn.ensemble import RandomForestRegressor
 from nearkin import AutoKNeighborsClassifier
 from nearkin.auto import honest_score
 from nearkin.training import k_folds
-from tests.auto.tables import classifier, mixed, regressor, roles
-from tests.auto.test_dependence import problem_of
+from tests.auto.tables import classifier, mixed, problem_of, regressor, roles
 
 
 def table_of(kind, n_rows=150):
